@@ -32,7 +32,7 @@ settings = { preset = "paper", evaluations = 300 }
 """
 
 
-def stop_early(command, out):
+def stop_early(command, out, after=0.7):
     share = [0.0]
 
     def progress(self, done, total, status):
@@ -43,7 +43,7 @@ def stop_early(command, out):
         patch("fcs_hpc.search.islands.LONGEST_LEG_SECONDS", 0),
         patch("fcs_hpc.synergy.campaigns.LEG_SECONDS", 0),
         patch.object(Console, "progress", progress),
-        patch.object(Console, "stop_signal", lambda self: 15 * (0.7 <= share[0] < 1)),
+        patch.object(Console, "stop_signal", lambda self: 15 * (after <= share[0] < 1)),
     ):
         assert main([*command.split(), "--out", out]) == 128 + 15
 

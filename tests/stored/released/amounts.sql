@@ -1,0 +1,6 @@
+SELECT
+  -- f1 = dose / (`body mass` - (dose + dose))
+  CASE WHEN abs(COALESCE(NULLIF(CAST("data"."dose" AS DOUBLE PRECISION), 'NaN'), 3.46e0) / (COALESCE(NULLIF(CAST("data"."body mass" AS DOUBLE PRECISION), 'NaN'), 65.85e0) - (COALESCE(NULLIF(CAST("data"."dose" AS DOUBLE PRECISION), 'NaN'), 3.46e0) + COALESCE(NULLIF(CAST("data"."dose" AS DOUBLE PRECISION), 'NaN'), 3.46e0)))) <= 1.7976931348623157e+308 THEN COALESCE(NULLIF(CAST("data"."dose" AS DOUBLE PRECISION), 'NaN'), 3.46e0) / (COALESCE(NULLIF(CAST("data"."body mass" AS DOUBLE PRECISION), 'NaN'), 65.85e0) - (COALESCE(NULLIF(CAST("data"."dose" AS DOUBLE PRECISION), 'NaN'), 3.46e0) + COALESCE(NULLIF(CAST("data"."dose" AS DOUBLE PRECISION), 'NaN'), 3.46e0))) ELSE 0.06195524322217151e0 END AS "f1",
+  -- f2 = [smoker == "yes"]
+  CASE WHEN abs(CASE WHEN "data"."smoker" IS NULL THEN 1e0 WHEN CAST("data"."smoker" AS TEXT) IN ('yes') THEN 1e0 ELSE 0e0 END) <= 1.7976931348623157e+308 THEN CASE WHEN "data"."smoker" IS NULL THEN 1e0 WHEN CAST("data"."smoker" AS TEXT) IN ('yes') THEN 1e0 ELSE 0e0 END ELSE 1e0 END AS "f2"
+FROM "data";
