@@ -21,10 +21,11 @@ from fcs_hpc._core import loop
 from fcs_hpc._core.evaluator import Evaluator, pack_table
 from fcs_hpc._core.memo import Memo
 from fcs_hpc._core.search import Search
-from fcs_hpc.construction.job import Batch, SearchJob, arrays_to_share
+from fcs_hpc.construction.job import SearchJob, arrays_to_share
 from fcs_hpc.construction.problem import Problem
 from fcs_hpc.construction.split import Split, Training
-from fcs_hpc.learners.recipe import Recipe
+from fcs_hpc.engine.schedulers import Batch
+from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.validation import Validation
 from fcs_hpc.settings import Settings, resolve_settings
 from fcs_hpc.types import Arrays, Floats
@@ -84,8 +85,8 @@ class Trace:
     """Programs drawn evenly from those with distinct values."""
     best: list[int]
 
-    def cross_validations(self, recipe: Recipe) -> int:
-        return self.distinct_ranks if recipe.by_ranks else self.distinct_values
+    def cross_validations(self, config: LearnerConfig) -> int:
+        return self.distinct_ranks if config.learner.by_ranks else self.distinct_values
 
 
 class _Census:
@@ -94,7 +95,7 @@ class _Census:
     def __init__(self, job: SearchJob, shared: Arrays) -> None:
         self.work = job.worker(shared, np.zeros(1, np.int32))
         self.by_values = job.screen(shared)
-        self.by_ranks = replace(job, recipe=replace(job.recipe, learner="xgb")).screen(shared)
+        self.by_ranks = replace(job, config=replace(job.config, given="xgb")).screen(shared)
         self.values_keys: dict[int, int | None] = {}
         self.scored: dict[int, tuple[float, bytes]] = {}
         self.ranks_keys: set[int | None] = set()
@@ -111,7 +112,7 @@ class _Census:
             program = np.frombuffer(encoded, np.uint64)
             key = self.values_keys[program_key] = self.by_values.key(program)
             if key is not None and key not in self.scored:
-                (error,) = self.work(Batch(encoded, [0, len(program)], []))
+                (error,) = self.work(Batch([encoded]))
                 self.scored[key] = error, encoded
                 self.ranks_keys.add(self.by_ranks.key(program))
         key = self.values_keys[program_key]
@@ -120,9 +121,9 @@ class _Census:
 
 
 def trace_run(table: str, settings: Settings) -> list[Trace]:
-    recipe = Recipe.of(settings, paper_table(table).task)
+    config = settings.learner_config(paper_table(table).task)
     training = training_rows(table, settings.seed)
-    problem, shared = Problem(training, settings, recipe, ()), arrays_to_share(training, recipe)
+    problem, shared = Problem(training, settings, config, ()), arrays_to_share(training, config)
     traces: list[Trace] = []
     for k in range(1, settings.features + 1):
         earlier = [trace.best for trace in traces]
@@ -169,9 +170,9 @@ def problem(
         [evaluator.values(np.array(program, np.uint64)) for program in programs]
         for programs in (trace.earlier, trace.sample[:count])
     )
-    recipe = Recipe.of(paper_settings(table, learner=learner), paper_table(table).task)
+    config = paper_settings(table, learner=learner).learner_config(paper_table(table).task)
     fixed = np.reshape(earlier, (-1, rows)).T
-    validation = Validation(recipe, training.target, training.labels, training.folds, fixed, seed)
+    validation = Validation(config, training.target, training.labels, training.folds, fixed, seed)
     return validation, candidates
 
 

@@ -17,16 +17,18 @@ from scipy import stats
 from benchmarks.common import SHARED_DATA, paper_table, print_table
 from benchmarks.splits import tables_of
 from fcs_hpc.construction import Split, construct
-from fcs_hpc.construction.job import Batch, arrays_to_share
+from fcs_hpc.construction.job import arrays_to_share
 from fcs_hpc.construction.problem import Problem
+from fcs_hpc.engine.schedulers import Batch
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.operators import PAPER_OPERATORS
 from fcs_hpc.learners.components import principal_components
+from fcs_hpc.reading import TableOptions
 from fcs_hpc.report.study.statistics import LEVEL, holm, signed_rank
-from fcs_hpc.search.islands import Leg
-from fcs_hpc.search.plan import Plan
+from fcs_hpc.search.islands import IslandTask
+from fcs_hpc.search.plan import SearchPlan
 from fcs_hpc.settings import resolve_settings
-from fcs_hpc.table import Dataset, TableOptions, load_dataset
+from fcs_hpc.table import Dataset, load_dataset
 from tests.oracles import OPERATIONS
 
 SEEDS = range(30)
@@ -47,11 +49,11 @@ def scores(dataset: Dataset, seeds: range, **given: object) -> np.ndarray:
     )
 
 
-def first_search(split: Split) -> tuple[Plan, Callable[[Any], Any]]:
+def first_search(split: Split) -> tuple[SearchPlan, Callable[[Any], Any]]:
     """The plan of the first feature's search, and a worker for it."""
-    problem = Problem(split.training(), split.settings, split.recipe, split.encoding.inputs)
-    shared = arrays_to_share(problem.training, problem.recipe)
-    return problem.plan, problem.job(1, []).worker(shared, np.zeros(1, np.int32))
+    problem = Problem(split.training(), split.settings, split.config, split.encoding.inputs)
+    shared = arrays_to_share(problem.training, problem.config)
+    return problem.plan(0), problem.job(1, []).worker(shared, np.zeros(1, np.int32))
 
 
 def ties() -> None:
@@ -150,7 +152,7 @@ def second_opinion(split: Split) -> tuple[float, int]:
     @cache
     def error_of(node: tuple) -> float:
         program = Formula(nodes(node)).program()
-        return work(Batch(program.tobytes(), [0, len(program)], [0]))[0]
+        return work(Batch([program.tobytes()]))[0]
 
     return plain_sgp(error_of, leaf, rng), error_of.cache_info().currsize
 
@@ -183,12 +185,12 @@ def linkage() -> None:
         """For each budget: the generations of mixing, the evaluations and the CV error."""
         _, work = first_search(split_of(dataset, seed, search=search, **given))
         generations, found = 0, []
-        standing = work(Leg(0, None, 1))
+        state = work(IslandTask(0, None, 1))
         for budget in LINKAGE_BUDGETS:
-            while standing.spent < budget or not standing.idle:
-                generations += standing.idle
-                standing = work(Leg(0, standing.state, 1 + generations))
-            found.append((generations, standing.spent, standing.error))
+            while state.spent < budget or not state.idle:
+                generations += state.idle
+                state = work(IslandTask(0, state.arrays, 1 + generations))
+            found.append((generations, state.spent, state.error))
         return found
 
     learned, drawn = (
@@ -213,7 +215,7 @@ def wide() -> None:
 
     def row(name: str, share: float) -> list[str]:
         path, options = SHARED_DATA / "wide" / f"{name}.csv.gz", TableOptions(task="classification")
-        dataset = load_dataset(path, options, paper=True)
+        dataset = load_dataset(path, options, drop_gaps=True)
         if share:
             limit = np.quantile(dataset.features, share)
             dataset = replace(dataset, features=(dataset.features - limit).clip(lower=0))

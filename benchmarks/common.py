@@ -7,7 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from fcs_hpc.datasets import CATALOGUE, locate
-from fcs_hpc.table import Dataset, TableOptions, load_dataset
+from fcs_hpc.reading import TableOptions
+from fcs_hpc.table import Dataset, load_dataset
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 PAPER_TABLES = tuple(CATALOGUE)
@@ -24,7 +25,7 @@ def paper_path(name: str) -> Path:
 
 @cache
 def paper_table(name: str) -> Dataset:
-    return load_dataset(paper_path(name), TableOptions(task=CATALOGUE[name].task), paper=True)
+    return load_dataset(paper_path(name), TableOptions(task=CATALOGUE[name].task), drop_gaps=True)
 
 
 def cpu_seconds(function: Callable[[], object], repeats: int = 1) -> float:

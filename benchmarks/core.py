@@ -17,12 +17,13 @@ from benchmarks.common import SHARED_DATA, cpu_seconds, paper_table, print_table
 from fcs_hpc._core.evaluator import Evaluator, pack_table
 from fcs_hpc._core.paths import PATHS
 from fcs_hpc.construction import Split, construct
-from fcs_hpc.construction.run import find_features
+from fcs_hpc.construction.pipeline import find_features
 from fcs_hpc.engine import Engine
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.operators import PAPER_OPERATORS
+from fcs_hpc.reading import TableOptions
 from fcs_hpc.settings import resolve_settings
-from fcs_hpc.table import Dataset, TableOptions, load_dataset
+from fcs_hpc.table import Dataset, load_dataset
 from fcs_hpc.types import Floats
 from tests.oracles import evaluate_nodes, random_nodes
 
@@ -114,8 +115,8 @@ def run_row(name: str) -> list[str]:
 def search_row(dataset: Dataset) -> list[str]:
     seconds = []
     for features in (2, 5):
-        split = Split.of(dataset, resolve_settings(dataset.task, preset="paper", features=features))
-        seconds.append(cpu_seconds(partial(find_features, split, split.training(), Engine()), 3))
+        settings = resolve_settings(dataset.task, preset="paper", features=features)
+        seconds.append(cpu_seconds(partial(find_features, dataset, settings, Engine()), 3))
     return [
         dataset.name,
         "{:,} x {:,}".format(*dataset.features.shape),
@@ -132,7 +133,7 @@ def main() -> None:
     )
     large = [paper_table("madelon"), paper_table("tower")]
     if (wide := SHARED_DATA / "wide" / "nakayama_sarcoma.csv.gz").exists():
-        large.append(load_dataset(wide, TableOptions(), paper=True))
+        large.append(load_dataset(wide, TableOptions(), drop_gaps=True))
     print_table(["Table", "Rows x columns", "K = 2 (s)", "K = 5 (s)"], map(search_row, large))
 
 

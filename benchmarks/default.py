@@ -8,6 +8,7 @@ All of them take about two hours.
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from unittest.mock import patch
@@ -22,9 +23,11 @@ from benchmarks.splits import (
     table,
     tables_of,
 )
-from fcs_hpc.construction import construct, together
-from fcs_hpc.construction.prices import NATS, Nats
+from fcs_hpc.construction import construct
+from fcs_hpc.construction.stages import STAGES, anneal
 from fcs_hpc.formula.operators import PAPER_OPERATORS
+from fcs_hpc.objectives import USUAL
+from fcs_hpc.objectives.base import Nats
 from fcs_hpc.search.annealing import Annealing
 from fcs_hpc.settings import resolve_settings
 from tests.laws import LAWS, is_recovered, law_table
@@ -64,20 +67,25 @@ def print_outside() -> None:
 
 
 def annealing_with(**changes: object) -> AbstractContextManager:
-    return patch.object(together, "Annealing", lambda **given: Annealing(**given | changes))
+    return patch.object(anneal, "Annealing", lambda **given: Annealing(**given | changes))
 
 
-def prices_with(change: Callable[[Nats], Nats]) -> AbstractContextManager:
-    return patch.dict(NATS, {task: change(nats) for task, nats in NATS.items()})
+def nats_with(change: Callable[[Nats], Nats]) -> AbstractContextManager:
+    changed = {task: copy(objective) for task, objective in USUAL.items()}
+    for objective in changed.values():
+        objective.nats = change(objective.nats)
+    return patch.dict(USUAL, changed)
 
 
 def stepped_f1() -> AbstractContextManager:
-    make = together._job
-    return patch.object(together, "_job", lambda *given: replace(make(*given), smooth=False))
+    make = anneal._job
+    return patch.object(
+        anneal, "_job", lambda *given, **own: replace(make(*given, **own), smooth=False)
+    )
 
 
 def print_ablation() -> None:
-    flat = prices_with(lambda nats: nats._replace(function=nats.operator, constant=nats.operator))
+    flat = nats_with(lambda nats: nats._replace(function=nats.operator, constant=nats.operator))
     variants = {
         "The default": (nullcontext(), {}),
         "`gomea-rt`, one feature at a time": (
@@ -86,9 +94,9 @@ def print_ablation() -> None:
         ),
         "Only downhill steps": (annealing_with(hottest=1e-12, coldest=1e-12), {}),
         "No repair of constants": (annealing_with(repairs=False), {}),
-        "No price on nodes": (prices_with(lambda _: Nats(0, 0, 0, 0)), {}),
+        "No price on nodes": (nats_with(lambda _: Nats(0, 0, 0, 0)), {}),
         "Functions and constants as cheap as operators": (flat, {}),
-        "No denoising": (patch.object(together, "_has_scouts", lambda _: False), {}),
+        "No denoising": (patch.dict(STAGES, pilot=lambda draft: None), {}),
         "`aq` in place of `div`": (nullcontext(), {"functions": PAPER_OPERATORS}),
         "F1 with its steps": (stepped_f1(), {}),
     }

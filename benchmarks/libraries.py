@@ -15,17 +15,17 @@ from sklearn.tree import _criterion, _splitter, _tree
 
 from benchmarks.candidates import cached
 from fcs_hpc._core.search import stream_key
-from fcs_hpc.learners.base import Learner, Setup
+from fcs_hpc.learners.base import Learner, LearnerSetup
 from fcs_hpc.learners.kinds import rf, svm
-from fcs_hpc.learners.metrics import macro_f1, squared_error
 from fcs_hpc.learners.model import Model
 from fcs_hpc.learners.validation import Validation
+from fcs_hpc.objectives.metrics import macro_f1, squared_error
 from fcs_hpc.types import Floats
 
 C_SVC, EPSILON_SVR = 0, 3
 
 
-def libsvm(setup: Setup, train: Floats, target: Floats, valid: Floats) -> Floats:
+def libsvm(setup: LearnerSetup, train: Floats, target: Floats, valid: Floats) -> Floats:
     """Without the estimator around it. It predicts positions among the classes that it saw."""
     kind = EPSILON_SVR if setup.task == "regression" else C_SVC
     kernel = {"svm_type": kind, "kernel": "rbf", "gamma": 1 / setup.columns, "cache_size": 200}
@@ -35,7 +35,7 @@ def libsvm(setup: Setup, train: Floats, target: Floats, valid: Floats) -> Floats
     return _libsvm.predict(valid, *machine[:7], **kernel)
 
 
-def xgboost_train(setup: Setup, train: Floats, target: Floats, valid: Floats) -> Floats:
+def xgboost_train(setup: LearnerSetup, train: Floats, target: Floats, valid: Floats) -> Floats:
     options = {**setup.options, "nthread": 1}
     rounds = options.pop("n_estimators")
     if setup.task == "classification":
@@ -45,13 +45,13 @@ def xgboost_train(setup: Setup, train: Floats, target: Floats, valid: Floats) ->
 
 
 def unchecked(
-    learner: Learner, setup: Setup, train: Floats, target: Floats, valid: Floats
+    learner: Learner, setup: LearnerSetup, train: Floats, target: Floats, valid: Floats
 ) -> Floats:
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
         return learner.model(setup).fit(train, target).predict(valid)
 
 
-def bare_trees(setup: Setup, train: Floats, target: Floats, valid: Floats) -> Floats:
+def bare_trees(setup: LearnerSetup, train: Floats, target: Floats, valid: Floats) -> Floats:
     """The same forest from scikit-learn's private tree builder, with no estimator around it."""
     options, rows = rf.settings(setup), len(target)
     train, valid = np.asfortranarray(train, np.float32), valid.astype(np.float32)
@@ -71,7 +71,7 @@ def bare_trees(setup: Setup, train: Floats, target: Floats, valid: Floats) -> Fl
     return total[:, 0] / options["n_estimators"] if regression else total.argmax(axis=1)
 
 
-CALLS: dict[str, Callable[[Setup, Floats, Floats, Floats], Floats]] = {
+CALLS: dict[str, Callable[[LearnerSetup, Floats, Floats, Floats], Floats]] = {
     "svm": partial(unchecked, svm.LEARNER),
     "rf": partial(unchecked, rf.LEARNER),
     "rf-private": bare_trees,
@@ -94,14 +94,14 @@ def scaled(validation: Validation, candidate: Floats) -> tuple[Floats, Floats]:
     """Return the columns and the target as either backend gets them."""
     columns = np.column_stack([validation.fixed, candidate])
     target = validation.target.astype(np.float64)
-    model = Model(validation.recipe, columns, target)
-    if validation.recipe.task == "regression":
+    model = Model(validation.config, columns, target)
+    if validation.config.task == "regression":
         target = (target - model.shift) * model.factor
     return model.scaler.apply(columns), target
 
 
 def outcome(validation: Validation, target: Floats, predictions: Floats, seconds: float) -> Outcome:
-    regression = validation.recipe.task == "regression"
+    regression = validation.config.task == "regression"
     spread = target.std() if regression else 1
     predictions, errors, start = np.asarray(predictions) / spread, [], 0
     for _, valid in validation.folds:
@@ -122,7 +122,7 @@ def library_outcome(
         began, predictions = time.process_time(), []
         for fold, (train, valid) in enumerate(folds):
             seed = stream_key(validation.seed, fold, list(CALLS).index(call))
-            setup = validation.recipe.setup(columns.shape[1], seed)
+            setup = validation.config.setup(columns.shape[1], seed)
             if setup.task == "regression":
                 predicted = CALLS[call](setup, columns[train], target[train], columns[valid])
             else:  # the libraries number the classes that the fold has

@@ -19,7 +19,7 @@ import numpy as np
 from benchmarks.common import paper_path, paper_table, print_table
 from fcs_hpc.construction import construct
 from fcs_hpc.construction.job import SearchJob
-from fcs_hpc.search.islands import LEG_SECONDS
+from fcs_hpc.search.islands import TASK_SECONDS
 from fcs_hpc.settings import resolve_settings
 from tests.mpi import finish, mpirun_command
 from tests.support import ROOT, wait_until
@@ -182,7 +182,11 @@ def master() -> None:
             searches = metered(1, "real", f"{PAPER} {flags} --population 20 --jobs 2", table=table)
             each = sum(one["cpu_seconds"] - one["master_seconds"] for one in searches)
             each /= sum(one["scored"] for one in searches)
-            ranks = [each * single, each * batched, LEG_SECONDS * legs * ("library" not in learner)]
+            ranks = [
+                each * single,
+                each * batched,
+                TASK_SECONDS * legs * ("library" not in learner),
+            ]
         return [f"`{learner}`", f"{1e3 * each:.2g} ms", *(f"{x:,.0f}" if x else "" for x in ranks)]
 
     learners = (

@@ -73,7 +73,7 @@ class Learner:
     """Our own learner, in the shape that M3GP wraps."""
 
     def __init__(self, split: Split) -> None:
-        self.model = split.recipe.estimator(FEATURES, 0)
+        self.model = split.config.estimator(FEATURES, 0)
 
     def fit(self, columns: pd.DataFrame, target: Floats) -> None:
         self.model.fit(self.finite(columns), np.asarray(target))

@@ -26,7 +26,7 @@ from benchmarks.libraries import CALLS_OF, library_outcome
 from benchmarks.scorers import native_outcomes
 from fcs_hpc._core.paths import PATHS
 from fcs_hpc.construction import construct
-from fcs_hpc.settings import DEFAULT_LEARNERS
+from fcs_hpc.presets import PAPER
 
 SPLITS = 30
 CHEAP = "nb or ols"
@@ -66,7 +66,7 @@ def library_seconds(
     table: str, learner: str, k: int, call: int, seed: int, folder: Path | None
 ) -> float:
     """Time one cross-validation."""
-    name = DEFAULT_LEARNERS[paper_table(table).task] if learner == CHEAP else learner
+    name = PAPER.learners[paper_table(table).task] if learner == CHEAP else learner
     trace = compared_trace(table, k, seed, folder)
     validation, (candidate,) = problem(table, seed, name, trace, 1)
     if learner == CHEAP:
@@ -98,7 +98,7 @@ class Run:
         for k, trace in enumerate(traces(self.table, self.search, self.seed, self.folder), 1):
             validation, candidates = problem(self.table, self.seed, self.learner, trace, timed)
             each = fmean(one.seconds for one in native_outcomes(validation, candidates, path))
-            seconds += trace.cross_validations(validation.recipe) * each
+            seconds += trace.cross_validations(validation.config) * each
             seconds += FINAL_MODEL * self._library(k, PUBLIC)
         return seconds
 

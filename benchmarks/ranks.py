@@ -18,12 +18,12 @@ import numpy as np
 from fcs_hpc._core import loop
 from fcs_hpc._core.memo import Memo
 from fcs_hpc.cli.main import program
-from fcs_hpc.construction import campaigns
+from fcs_hpc.construction import candidates
 from fcs_hpc.construction.job import SearchJob
 from fcs_hpc.engine import Engine
-from fcs_hpc.learners.recipe import Recipe
+from fcs_hpc.engine.schedulers import BatchScheduler
 from fcs_hpc.pools.mpi.master import RankPool
-from fcs_hpc.search.islands import Leg, Standing
+from fcs_hpc.search.islands import IslandState, IslandTask
 from fcs_hpc.settings import Settings
 
 real_worker = SearchJob.worker
@@ -34,28 +34,32 @@ def made_up_error(key: int) -> float:
 
 
 def instant_worker(job, shared, stop):
-    return lambda batch: list(map(made_up_error, batch.keys))
+    return lambda batch: list(map(made_up_error, batch.key))
 
 
 def sleeping_worker(durations: np.ndarray):
     def worker(job, shared, stop):
-        if job.recipe.cheap:
+        if job.config.tier.quick:
             return real_worker(job, shared, stop)
-        ols = replace(Recipe.of(Settings(learner="ols"), "regression"), scaling=job.recipe.scaling)
-        score, plan = real_worker(replace(job, recipe=ols), shared, stop), job.plan_on(shared)
+        ols = replace(
+            Settings(learner="ols").learner_config("regression"), scaling=job.config.scaling
+        )
+        score, plan = real_worker(replace(job, config=ols), shared, stop), job.plan_on(shared)
 
-        def advance(leg):
+        def advance(task):
             """An island's errors are made up: the few real cores could not score so many."""
-            search, memo = leg.search(plan), Memo(0)
+            search, memo = task.search(plan), Memo(0)
             first = search.spent
-            while (search.spent - first) * mean < leg.seconds and not search.idle:
+            while (search.spent - first) * mean < task.seconds(0) and not search.idle:
                 for lane, key, _ in loop.ask(search, None, memo, 1.0)[0]:
                     search.answer(lane, made_up_error(key))
-            return Standing.of(search), range(first, search.spent)
+            return IslandState.of(search), range(first, search.spent)
 
         def work(task):
             began = time.perf_counter()
-            answer, keys = advance(task) if isinstance(task, Leg) else (score(task), task.keys)
+            answer, keys = (
+                advance(task) if isinstance(task, IslandTask) else (score(task), task.key)
+            )
             time.sleep(max(0.0, began + seconds_for(keys, durations) - time.perf_counter()))
             return answer
 
@@ -69,12 +73,12 @@ def seconds_for(keys, durations: np.ndarray) -> float:
     return float(durations[np.array(keys, np.uint64) % len(durations)].sum())
 
 
-def drawn_seconds(durations: np.ndarray, campaign, done) -> float:
+def drawn_seconds(durations: np.ndarray, scheduler, done) -> float:
     """Leaves out what a worker lost waiting for one of the few real cores."""
-    if isinstance(done.task, Leg):
-        keys = range(campaign.islands.spent[done.task.island], done.answer.spent)
+    if isinstance(done.task, IslandTask):
+        keys = range(scheduler.islands.spent[done.task.island], done.answer.spent)
     else:
-        keys = done.task.keys
+        keys = done.task.key
     return seconds_for(keys, durations)
 
 
@@ -86,21 +90,21 @@ def install_meters(path: Path, durations: np.ndarray | None) -> None:
         with path.open("a") as file:
             print(json.dumps(values), file=file)
 
-    def metered_drive(engine, job, campaign, *more):
-        if isinstance(campaign, campaigns.ListCampaign):
-            return drive(engine, job, campaign, *more)
-        complete, tasks, scored = campaign.complete, [], []
+    def metered_drive(engine, job, scheduler, *more):
+        if isinstance(scheduler, BatchScheduler):
+            return drive(engine, job, scheduler, *more)
+        complete, tasks, scored = scheduler.complete, [], []
 
         def metered_complete(done):
-            busy = done.seconds if durations is None else drawn_seconds(durations, campaign, done)
+            busy = done.seconds if durations is None else drawn_seconds(durations, scheduler, done)
             tasks.append(busy)
-            scored.append(0 if isinstance(done.task, Leg) else len(done.answer))
+            scored.append(0 if isinstance(done.task, IslandTask) else len(done.answer))
             complete(done)
 
-        campaign.complete = metered_complete
+        scheduler.complete = metered_complete
         began, cpu = time.perf_counter(), time.process_time()
         master = time.thread_time() - waiting[0]
-        drive(engine, job, campaign, *more)
+        drive(engine, job, scheduler, *more)
         return record(
             seconds=time.perf_counter() - began,
             master_seconds=time.thread_time() - waiting[0] - master,
@@ -108,10 +112,10 @@ def install_meters(path: Path, durations: np.ndarray | None) -> None:
             busy_seconds=sum(tasks),
             tasks=len(tasks),
             scored=sum(scored),
-            evaluations=campaign.progress()[0],
+            evaluations=scheduler.progress()[0],
             workers=engine.pool.workers,
             islands=job.plan.islands,
-            migrations=int(campaign.gather().save()["epochs"].min()),
+            migrations=int(scheduler.islands.save()["epochs"].min()),
         )
 
     def metered_save(engine, snapshot):
@@ -141,7 +145,7 @@ def main() -> None:
     elif learner != "real":
         SearchJob.worker = instant_worker
     if learner == "single":
-        campaigns.BATCH_SECONDS = 1e-12
+        candidates.BATCH_SECONDS = 1e-12
     install_meters(Path(folder, "meters"), durations)
     program(["run", *flags])
 

@@ -15,8 +15,7 @@ import psutil
 
 from benchmarks.common import print_table
 from fcs_hpc import FeatureConstructor, FormulaRegressor
-from fcs_hpc.construction import Split
-from fcs_hpc.construction.run import find_features
+from fcs_hpc.construction.pipeline import find_features
 from fcs_hpc.engine import Engine, Watcher
 from fcs_hpc.settings import resolve_settings
 from fcs_hpc.table import dataset_from_arrays
@@ -49,8 +48,7 @@ def one_size(learner: str, rows: int, columns: int) -> str:
     )
 
     def search(X: np.ndarray, y: np.ndarray) -> None:
-        split = Split.of(dataset_from_arrays(X, y, task=task, paper=False), settings)
-        find_features(split, split.training(), Engine())
+        find_features(dataset_from_arrays(X, y, task=task, drop_gaps=False), settings, Engine())
 
     search(*made_table(50, 3, learner == "nb"))  # loads the libraries
     before, table = peak(), made_table(rows, columns, learner == "nb")
@@ -71,10 +69,10 @@ def long_search(search: str, learner: str, evaluations: int) -> list[float]:
         def progress(self, done: float, total: float, status: str) -> None:
             seen.append(resident())
 
-    dataset = dataset_from_arrays(*made_table(100, 10), task="regression", paper=False)
+    dataset = dataset_from_arrays(*made_table(100, 10), task="regression", drop_gaps=False)
     given = {"search": search, "learner": learner, "evaluations": evaluations}
-    split = Split.of(dataset, resolve_settings("regression", features=1, **given))
-    find_features(split, split.training(), Engine(watcher=Sampler()))
+    settings = resolve_settings("regression", features=1, **given)
+    find_features(dataset, settings, Engine(watcher=Sampler()))
     return [seen[len(seen) // 10], seen[len(seen) // 2], seen[-1]]
 
 

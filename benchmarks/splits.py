@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from benchmarks.common import SHARED_DATA, paper_path, paper_table
 from fcs_hpc.construction import construct
 from fcs_hpc.datasets import CATALOGUE
+from fcs_hpc.reading import TableOptions
 from fcs_hpc.settings import resolve_settings
-from fcs_hpc.table import Dataset, TableOptions, load_dataset
+from fcs_hpc.table import Dataset, load_dataset
 
 TASKS = ("regression", "classification")
 OUTSIDE = {
@@ -40,10 +41,12 @@ def tables_of(task: str) -> list[str]:
 def table(name: str, paper: bool = False) -> Dataset:
     if name in OUTSIDE:
         source, options = OUTSIDE[name]
-        return load_dataset(SHARED_DATA / source if "/" in source else source, options, paper=paper)
+        return load_dataset(
+            SHARED_DATA / source if "/" in source else source, options, drop_gaps=paper
+        )
     if paper:
         return paper_table(name)
-    return load_dataset(paper_path(name), TableOptions(task=CATALOGUE[name].task), paper=False)
+    return load_dataset(paper_path(name), TableOptions(task=CATALOGUE[name].task), drop_gaps=False)
 
 
 def run(name: str, seed: int, **given: Any) -> Scores:

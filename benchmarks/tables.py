@@ -34,13 +34,14 @@ def write_table(path: Path, rows: int, columns: int) -> None:
 def measure(path: str) -> None:
     import pandas as pd
 
-    from fcs_hpc.table import Encoding, TableOptions, load_dataset, make_folds, split_rows
+    from fcs_hpc.reading import TableOptions
+    from fcs_hpc.table import Encoding, load_dataset, make_folds, split_rows
 
     began = time.process_time()
-    dataset = load_dataset(path, TableOptions(), paper=False)
+    dataset = load_dataset(path, TableOptions(), drop_gaps=False)
     train, _ = split_rows(dataset, 0.2, 0)
     make_folds(dataset, train, 5, 0)
-    Encoding.fit(dataset.features, train, paper=False).transform(dataset.features)
+    Encoding.fit(dataset.features, train, codes=False).transform(dataset.features)
     ours = time.process_time() - began
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     began = time.process_time()

@@ -4,17 +4,25 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Any
 
 from fcs_hpc.errors import InputError, suggest
-from fcs_hpc.formula.operators import DEFAULT_OPERATORS, NUMBER_OF, PAPER_OPERATORS
-from fcs_hpc.search.plan import SEARCHES
+from fcs_hpc.formula.operators import NUMBER_OF, PAPER_OPERATORS
+from fcs_hpc.learners.config import LearnerConfig
+from fcs_hpc.objectives import Objective, objective_for
+from fcs_hpc.objectives.scorer import check_scoring
+from fcs_hpc.presets import PRESETS, REVISION, Preset, preset_name
+from fcs_hpc.search.kinds import SEARCHES, SearchKind
 from fcs_hpc.types import Task
+from fcs_hpc.wording import setting
 
 
 @dataclass(frozen=True)
 class Settings:
-    """All that decides a result besides the data. The defaults are the study's protocol."""
+    """All that decides a result besides the data. The defaults are the study's protocol.
+
+    A file that lacks a setting gets its default, so that has to be how things were without it.
+    """
 
     preset: str = "paper"
     features: int = 2
@@ -44,13 +52,31 @@ class Settings:
     keep_original: bool = False
     search_rows: int | None = None
     """The most training rows that the search uses."""
+    revision: int = 1
+    """Of the default search. It comes from the preset or from a file, and never from the user."""
 
     @property
-    def paper(self) -> bool:
-        return self.preset == "paper"
+    def protocol(self) -> Preset:
+        return PRESETS[preset_name(self.preset, self.revision)]
 
-    def metric(self, task: Task) -> str:
-        return str(self.scoring or ("R2" if task == "regression" else "macro-F1"))
+    @property
+    def search_kind(self) -> SearchKind:
+        return SEARCHES[self.search]
+
+    def objective(self, task: Task) -> Objective:
+        return objective_for(task, self.scoring)
+
+    def learner_config(self, task: Task) -> LearnerConfig:
+        check_scoring(self.scoring)
+        return LearnerConfig.of(
+            self.learner,
+            task,
+            self.objective(task),
+            self.learner_options,
+            scaling=self.protocol.scaling,
+            own_scaling=self.scale,
+            kernels=self.backend == "native",
+        )
 
     def describe(self) -> dict[str, Any]:
         """Return the settings as JSON values; a Python object becomes its repr."""
@@ -60,19 +86,11 @@ class Settings:
         return {name: v if isinstance(v, plain) else repr(v) for name, v in values.items()} | listed
 
 
+GIVEN = tuple(item.name for item in fields(Settings) if item.name != "revision")
+"""The settings that a user can give."""
 LISTS = ("functions", "start", "fix")
 FUNCTIONS = tuple(NUMBER_OF)
 SIGNS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "plog": "log"}
-PRESETS = {
-    "default": Settings(
-        preset="default",
-        search="anneal",
-        max_nodes=15,
-        functions=DEFAULT_OPERATORS,
-    ),
-    "paper": Settings(),
-}
-DEFAULT_LEARNERS: dict[Task, str] = {"regression": "ols", "classification": "nb"}
 CHOICES = {
     "preset": tuple(PRESETS),
     "search": tuple(SEARCHES),
@@ -90,13 +108,8 @@ WHOLE_NUMBERS = {
     "seed": (0, 2**32 - 1),
     "max_nodes": (1, 100),
     "search_rows": (50, 10**9),
+    "revision": (1, REVISION),
 }
-Cost = Literal["cheap", "native", "library"]
-"""Of a cross-validation: microseconds, milliseconds, or tens of them."""
-ANNEALING_EVALUATIONS: dict[Cost, int] = {"cheap": 600_000, "native": 6_000, "library": 1_200}
-"""For a whole run of up to three features. Each further one adds a third."""
-ANNEALING_ROWS: dict[Cost, int] = {"cheap": 10_000, "native": 4_000, "library": 4_000}
-EXHAUSTIVE_LIMITS: dict[Cost, int] = {"cheap": 50_000_000, "native": 200_000, "library": 10_000}
 MOST_SYMBOLS = 10**8
 """In all populations together; a symbol takes 8 bytes, and a few copies exist."""
 
@@ -105,13 +118,15 @@ def resolve_settings(task: Task, **given: Any) -> Settings:
     """Check the given settings, and take those that are absent or None from the preset."""
     refuse_unknown(given, Settings)
     given = {name: check_setting(name, value) for name, value in given.items() if value is not None}
-    given.setdefault("learner", DEFAULT_LEARNERS[task])
-    settings = replace(PRESETS[given.get("preset", "default")], **given)
+    preset = PRESETS[preset_name(given.setdefault("preset", "default"), given.get("revision"))]
+    settings = Settings(**{"learner": preset.learners[task], **preset.settings, **given})
     if "features" not in given:
         settings = replace(
             settings, features=max(2, len(settings.fix) + max(1, len(settings.start)))
         )
-    settings = replace(settings, **_search_defaults(settings, given.get("evaluations")) | given)
+    settings = replace(
+        settings, **_search_defaults(settings, task, given.get("evaluations")) | given
+    )
     if "migrants" not in given:
         settings = replace(settings, migrants=min(settings.migrants, settings.population - 1))
     _check_together(settings)
@@ -124,46 +139,19 @@ def refuse_unknown(given: Mapping[str, Any], kind: type) -> None:
         raise InputError(f"There is no setting {name!r}. {suggest(name, names)}")
 
 
-def defaults_beside(settings: Settings) -> Settings:
+def defaults_beside(settings: Settings, task: Task) -> Settings:
     """What this preset, search and learner come with when nothing else is given."""
-    defaults = _search_defaults(settings, None)
-    return replace(PRESETS[settings.preset], **defaults)
+    return Settings(**{**settings.protocol.settings, **_search_defaults(settings, task, None)})
 
 
-def _search_defaults(settings: Settings, evaluations: int | None) -> dict[str, Any]:
-    cost = _cost(settings)
-    if settings.search == "exhaustive":
-        return {"height": 2, "evaluations": EXHAUSTIVE_LIMITS[cost]}
-    if settings.search != "anneal":
-        return {}
-    evaluations = evaluations or ANNEALING_EVALUATIONS[cost] // min(settings.features, 3)
-    sizes = annealing_sizes(evaluations, cheap=cost == "cheap")
-    return sizes | {"height": 8, "max_nodes": 15, "search_rows": ANNEALING_ROWS[cost]}
-
-
-def annealing_sizes(evaluations: int, *, cheap: bool) -> dict[str, Any]:
-    """A larger budget gets more chains, and so has work for more workers."""
-    chains, per_island = (evaluations // 6_000, 6) if cheap else (evaluations // 500, 4)
-    islands = max(1, min(chains // per_island, 256), min(evaluations // 500, 4) * cheap)
-    return {
-        "evaluations": evaluations,
-        "islands": islands,
-        "population": max(2, min(chains // islands, per_island)),
-        "migrants": 1,
-        "migration_interval": 20,
-    }
-
-
-def _cost(settings: Settings) -> Cost:
-    named = isinstance(settings.learner, str)
-    if not named or settings.backend != "native" or settings.scoring is not None:
-        return "library"
-    return "cheap" if settings.learner in DEFAULT_LEARNERS.values() else "native"
+def _search_defaults(settings: Settings, task: Task, evaluations: int | None) -> dict[str, Any]:
+    tier = settings.learner_config(task).tier
+    return settings.search_kind.defaults(tier, settings.features, evaluations)
 
 
 def check_setting(name: str, value: Any) -> Any:
     """Return the value as a plain Python one."""
-    spoken = name.replace("_", "-")
+    spoken = setting(name)
     if name in CHOICES and value not in CHOICES[name]:
         raise InputError(f"Unknown {spoken} {value!r}. {suggest(str(value), CHOICES[name])}")
     if name in WHOLE_NUMBERS:
@@ -172,11 +160,11 @@ def check_setting(name: str, value: Any) -> Any:
         return whole_number(spoken, value, 2, 10**6)
     if name == "test_size":
         if not (_is_number(value) and 0 <= value < 1):
-            raise InputError(f"test-size must be at least 0 and below 1, not {value!r}.")
+            raise InputError(f"{spoken} must be at least 0 and below 1, not {value!r}.")
         return float(value)
     if name == "time_limit":
         if not (_is_number(value) and 0 < value < math.inf):
-            raise InputError(f"time-limit must be a positive number of seconds, not {value!r}.")
+            raise InputError(f"{spoken} must be a positive number of seconds, not {value!r}.")
         return float(value)
     if name in ("scale", "keep_original"):
         if value not in (True, False):
@@ -187,7 +175,7 @@ def check_setting(name: str, value: Any) -> Any:
         return _functions(texts) if name == "functions" else texts
     if name == "learner_options":
         if not isinstance(value, Mapping):
-            raise InputError(f"learner-options must map names to values, not be {value!r}.")
+            raise InputError(f"{spoken} must map names to values, not be {value!r}.")
         return dict(value)
     return value
 
@@ -223,10 +211,10 @@ def _is_number(value: Any) -> bool:
 def _check_together(settings: Settings) -> None:
     if (given := len(settings.fix) + len(settings.start)) > settings.features:
         raise InputError(
-            f"fix and start hold {given} formulas, and features is {settings.features}. "
-            "Raise features, or leave some out."
+            f"fix and start hold {given} formulas, and {setting('features')} is "
+            f"{settings.features}. Raise {setting('features')}, or leave some out."
         )
-    if settings.start and settings.search != "anneal":
+    if settings.start and not settings.search_kind.joint:
         raise InputError("Only the search anneal takes start. Use it, or pass the formula to fix.")
     if settings.evaluations < settings.islands:
         raise InputError(
@@ -239,7 +227,7 @@ def _check_together(settings: Settings) -> None:
             f"({settings.population})."
         )
     per_individual = 2 ** (settings.height + 1)
-    if settings.search == "anneal":
+    if settings.search_kind.joint:
         per_individual = 2 * settings.features * (settings.max_nodes or 0)
     symbols = settings.islands * settings.population * per_individual
     if symbols > MOST_SYMBOLS:

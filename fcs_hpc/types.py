@@ -12,6 +12,8 @@ Program = NDArray[np.uint64]
 """Formulas as the kernels hold them; see cython_ext/kernels/program.h."""
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
+Target = NDArray[Any]
+"""Numbers, or the classes' own labels."""
 Folds = list[tuple[Integers, Integers]]
 """For each fold, the positions of its training rows and of its validation rows."""
 Arrays = dict[str, NDArray[Any]]

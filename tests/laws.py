@@ -35,7 +35,7 @@ def law_table(law, seed, rescaled):
     columns = rng.uniform(1, 5, (ROWS, len(factors)))
     target = evaluate_text(law, dict(zip("abcd", columns.T, strict=False)))
     target += NOISE * target.std() * rng.normal(size=ROWS)
-    return dataset_from_arrays(columns * factors, target, task="regression", paper=False)
+    return dataset_from_arrays(columns * factors, target, task="regression", drop_gaps=False)
 
 
 def is_recovered(law, formula, inputs, seed, rescaled):

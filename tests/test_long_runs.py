@@ -2,8 +2,9 @@
 
 import pytest
 
+from fcs_hpc import timing
 from fcs_hpc.construction import Split, forecast
-from fcs_hpc.engine import Engine, Stopped, Watcher, loop, pace
+from fcs_hpc.engine import Engine, Stopped, Watcher, loop
 from fcs_hpc.settings import resolve_settings
 from fcs_hpc.synergy import SynergySettings, analyse
 from tests.construction.common import made_table, run
@@ -35,10 +36,10 @@ def test_an_endless_search_is_announced(start, monkeypatch):
 
 
 def test_the_time_left_leaves_out_earlier_work_and_has_a_floor_before_any_is_done(monkeypatch):
-    monkeypatch.setattr(pace.Pace, "elapsed", 10.0)
-    assert pace.Pace(100).seconds_left(120, 200) == 40
-    assert pace.Pace(0).seconds_left(0, 20_000) is None
-    assert pace.duration(pace.Pace(0).seconds_left(0, 20_000, under_way=2)) == "28 hours"
+    monkeypatch.setattr(timing.Pace, "elapsed", 10.0)
+    assert timing.Pace(100).seconds_left(120, 200) == 40
+    assert timing.Pace(0).seconds_left(0, 20_000) is None
+    assert timing.duration(timing.Pace(0).seconds_left(0, 20_000, under_way=2)) == "28 hours"
 
 
 @pytest.mark.parametrize("power", [1, 1.3, 2])
@@ -49,7 +50,7 @@ def test_a_trend_is_continued_from_a_few_seconds_of_timing(power):
         spent.append(1e-7 * rows**power)
         return spent[-1]
 
-    assert forecast.extrapolated(seconds_on, 10**7) == pytest.approx(1e-7 * 10 ** (7 * power))
+    assert timing.extrapolated(seconds_on, 200, 10**7) == pytest.approx(1e-7 * 10 ** (7 * power))
     assert sum(spent) < 3
 
 

@@ -70,7 +70,7 @@ def public_names():
         "workflow key": [*workflow.PART_KEYS, "parts"],
         "dataset key": sources.OPTIONS,
         "site key": site.KEYS,
-        "setting": [item.name for item in fields(settings.Settings)],
+        "setting": settings.GIVEN,
         "synergy setting": [item.name for item in fields(synergy.SynergySettings)],
         "function": settings.FUNCTIONS,
         "learner": LEARNERS,

@@ -14,15 +14,15 @@ from fcs_hpc.cli.table_options import add_format_arguments, table_options
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula.values import FeatureSet, evaluate
 from fcs_hpc.learners.model import Model
-from fcs_hpc.learners.recipe import Recipe
 from fcs_hpc.pools.limits import single_threaded_blas
+from fcs_hpc.reading.files import COMPRESSED_SUFFIXES
+from fcs_hpc.reading.frames import unique_names
+from fcs_hpc.reading.numerals import inert
 from fcs_hpc.store.run_file import read_run
 from fcs_hpc.store.run_result import RunResult
-from fcs_hpc.table.frames import unique_names
 from fcs_hpc.table.new_rows import read_new_rows
-from fcs_hpc.table.reading import COMPRESSED_SUFFIXES
-from fcs_hpc.table.wording import counted, inert
 from fcs_hpc.types import Floats
+from fcs_hpc.wording import counted
 
 NOT_TEXT = (".xlsx", ".xls", ".ods", ".parquet", ".h5", ".hdf5", ".arff", *COMPRESSED_SUFFIXES)
 
@@ -72,9 +72,9 @@ def execute(arguments: argparse.Namespace) -> int:
 
 def _refitted(result: RunResult) -> Model:
     """The model whose scores the run reported."""
-    recipe, rows = Recipe.of(result.settings, result.task), result.train_rows
+    config, rows = result.settings.learner_config(result.task), result.train_rows
     target = result.labelled_target[rows]
-    return Model.fitted(recipe, result.outputs[rows], target, result.settings.seed)
+    return Model.fitted(config, result.outputs[rows], target, result.settings.seed)
 
 
 def _replacements(features: FeatureSet, inputs: Floats) -> Iterator[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from fcs_hpc.cli import signals
 from fcs_hpc.engine import Watcher
-from fcs_hpc.engine.pace import Pace, duration
+from fcs_hpc.timing import Pace, duration
 
 FIRST_LINE_SECONDS = 3.0
 MOST_SECONDS_BETWEEN_LINES = 60.0

@@ -23,8 +23,11 @@ from fcs_hpc.grid.shipped import shipped
 from fcs_hpc.grid.site import KEYS, Site, read_site
 from fcs_hpc.grid.slurm_fleet import SlurmFleet
 from fcs_hpc.grid.workflow import read_workflow
+from fcs_hpc.presets import REVISION
 from fcs_hpc.settings import whole_number
+from fcs_hpc.store.compat import carrying_on
 from fcs_hpc.store.folder import Folder
+from fcs_hpc.store.revisions import revision_of_study
 
 SITE = "slurm/site.toml"
 MOST_WORKERS = 100_000
@@ -95,8 +98,11 @@ def _site(arguments: argparse.Namespace) -> Site:
     return replace(site, cores=cores, max_jobs=min(site.max_jobs, arguments.workers // cores))
 
 
-def _plan(arguments: argparse.Namespace, console: Console) -> Plan:
-    return make_plan(read_workflow(arguments.workflow, arguments.data_dir), console.warn)
+def _plan(arguments: argparse.Namespace, folder: Folder, console: Console) -> Plan:
+    workflow = read_workflow(arguments.workflow, arguments.data_dir)
+    if (revision := revision_of_study(folder)) != REVISION:
+        console.say(carrying_on(folder.path, revision))
+    return make_plan(workflow, console.warn, revision)
 
 
 def _run(arguments: argparse.Namespace, folder: Folder, console: Console) -> int:
@@ -106,7 +112,7 @@ def _run(arguments: argparse.Namespace, folder: Folder, console: Console) -> int
         else LocalFleet(arguments.workers, arguments.dashboard)
     )
     driver = Driver(
-        _plan(arguments, console), folder, fleet, console, arguments.checkpoint_interval
+        _plan(arguments, folder, console), folder, fleet, console, arguments.checkpoint_interval
     )
     progress = Progress.of(driver.run())
     console.close()
@@ -121,7 +127,7 @@ def _run(arguments: argparse.Namespace, folder: Folder, console: Console) -> int
 
 
 def _dry_run(arguments: argparse.Namespace, folder: Folder, console: Console) -> int:
-    site, plan = _site(arguments), _plan(arguments, console)
+    site, plan = _site(arguments), _plan(arguments, folder, console)
     stored = folder.read("cells", lambda path: console.warn(f"{path} is damaged."), plan.tables)
     try:
         require("dask_jobqueue", "cluster")

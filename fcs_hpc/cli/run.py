@@ -3,32 +3,36 @@
 import argparse
 import json
 import time
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fcs_hpc.cli.execution import Execution, add_execution_arguments
+from fcs_hpc.cli.console import Console
+from fcs_hpc.cli.execution import Execution, add_execution_arguments, checkpoint_path
 from fcs_hpc.cli.run_text import repeats_text, run_text
 from fcs_hpc.cli.table_options import add_table_arguments, table_options
 from fcs_hpc.construction import construct, identity
 from fcs_hpc.construction.repeats import repeats_summary
-from fcs_hpc.engine.pace import LONG_SECONDS, duration
 from fcs_hpc.errors import InputError
 from fcs_hpc.learners.kinds import LEARNERS
-from fcs_hpc.learners.recipe import Recipe
+from fcs_hpc.presets import PRESETS, REVISION, preset_name
 from fcs_hpc.settings import (
     CHOICES,
     FUNCTIONS,
+    GIVEN,
     Settings,
     check_setting,
     resolve_settings,
     whole_number,
 )
+from fcs_hpc.store.compat import at_revision, carrying_on
+from fcs_hpc.store.revisions import revision_of_run
 from fcs_hpc.store.run_file import read_run, write_run
 from fcs_hpc.store.run_result import RunResult
 from fcs_hpc.table import Dataset, load_dataset
-from fcs_hpc.table.wording import counted
+from fcs_hpc.timing import LONG_SECONDS, duration
+from fcs_hpc.wording import counted
 
 MOST_REPEATS = 1000
 
@@ -53,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--repeats", type=int, default=1, metavar="N", help="run seeds S to S + N - 1")
 
     add = parser.add_argument_group("how to search").add_argument
-    add("--preset", metavar="|".join(CHOICES["preset"]), help="paper: the published protocol")
+    add("--preset", metavar="|".join(CHOICES["preset"]), help="paper: as published; v1: as in 1.0")
     add("--search", metavar="|".join(CHOICES["search"]), help="default: anneal")
     add("--height", type=int, metavar="H", help="the greatest depth of a formula")
     add("--population", type=int, metavar="P", help="of each island")
@@ -76,14 +80,16 @@ def _construct(execution: Execution) -> None:
     given = _given_settings(arguments)
     repeats = whole_number("repeats", arguments.repeats, 1, MOST_REPEATS)
     write_report = _report_writer() if arguments.report else None
-    paper = arguments.preset == "paper"
+    first = given.get("seed", 0)
+    seeds = range(first, check_setting("seed", first + repeats - 1) + 1)
+    outs = [_file_for(arguments.out, seed, first) for seed in seeds]
+    if arguments.resume:
+        given = _as_begun(given, [out for out in outs if out], console)
+    drop_gaps = PRESETS[preset_name(given.get("preset"), given.get("revision"))].drops_gaps
     dataset = execution.engine.call(
-        lambda: load_dataset(arguments.data, table_options(arguments), paper=paper)
+        lambda: load_dataset(arguments.data, table_options(arguments), drop_gaps=drop_gaps)
     )
     settings = resolve_settings(dataset.task, **given)
-    Recipe.of(settings, dataset.task)
-    seeds = range(settings.seed, check_setting("seed", settings.seed + repeats - 1) + 1)
-    outs = [_file_for(arguments.out, seed, seeds[0]) for seed in seeds]
     for path in filter(None, outs):
         execution.check_output(path)
     console.relay(dataset.notes, dataset.warnings)
@@ -105,6 +111,14 @@ def _construct(execution: Execution) -> None:
         console.note(f"Wrote {arguments.report}.")
 
 
+def _as_begun(given: dict[str, Any], outs: list[Path], console: Console) -> dict[str, Any]:
+    revision = revision_of_run(path for out in outs for path in (checkpoint_path(out), out))
+    if revision == REVISION:
+        return given
+    console.say(carrying_on(outs[0], revision))
+    return at_revision(given, revision)
+
+
 def _run_once(
     execution: Execution, dataset: Dataset, settings: Settings, out: Path | None
 ) -> RunResult:
@@ -117,7 +131,7 @@ def _run_once(
 
 
 def _given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    given = {item.name: getattr(arguments, item.name, None) for item in fields(Settings)}
+    given = {name: getattr(arguments, name, None) for name in GIVEN}
     given["learner_options"] = dict(map(_learner_option, arguments.learner_option or []))
     return {name: check_setting(name, value) for name, value in given.items() if value is not None}
 
@@ -137,7 +151,7 @@ def _file_for(out: Path | None, seed: int, first_seed: int) -> Path | None:
 
 
 def _plan_text(settings: Settings, workers: int) -> str:
-    bounded = settings.time_limit or settings.search == "exhaustive"
+    bounded = settings.time_limit or settings.search_kind.enumerates
     budget = f"{'at most ' * bool(bounded)}{settings.evaluations:,} evaluations each"
     return (
         f"Searching for {counted(settings.features, 'feature')} for "

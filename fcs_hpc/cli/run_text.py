@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fcs_hpc.cli.text import score_text, table_text
-from fcs_hpc.formula.text import LEGEND, name_text
+from fcs_hpc.formula.text import legends, name_text
 from fcs_hpc.store.run_result import RunResult
 
 MOST_COLUMNS_LISTED = 20
@@ -15,8 +15,7 @@ MOST_COLUMNS_LISTED = 20
 def run_text(result: RunResult) -> str:
     formulas, learner = result.features.formulas, result.settings.describe()["learner"]
     lines = [f"f{k} = {text}" for k, text in enumerate(result.features.texts, 1)]
-    if any("log" in formula.nodes for formula in formulas):
-        lines.append(LEGEND)
+    lines += legends(formulas)
     rows = [
         [f"{learner} on", "nodes", "CV error", f"train {result.metric}", f"test {result.metric}"]
     ]

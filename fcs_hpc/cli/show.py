@@ -11,7 +11,7 @@ from fcs_hpc.cli.run_text import run_text
 from fcs_hpc.cli.synergy_text import synergy_text
 from fcs_hpc.cli.text import table_text
 from fcs_hpc.errors import InputError, suggest
-from fcs_hpc.formula.text import LEGEND
+from fcs_hpc.formula.text import legends
 from fcs_hpc.grid.progress import Heartbeat, Progress
 from fcs_hpc.settings import whole_number
 from fcs_hpc.store import run_file
@@ -61,8 +61,7 @@ def _front_text(result: RunResult) -> str:
         texts += features.texts_of(entry.formulas)
     columns = table_text(numbers).split("\n")
     lines = [f"{left:{len(columns[0])}}  {text}" for left, text in zip(columns, texts, strict=True)]
-    if any("log" in formula.nodes for entry in result.front for formula in entry.formulas):
-        lines.append(LEGEND)
+    lines += legends(formula for entry in result.front for formula in entry.formulas)
     own = " (* is this run's)" * any(row[0] for row in numbers)
     hint = "To use a set, run again with --fix for each formula, and their number as --features."
     return "\n".join([f"Size against error, on the training rows{own}:", *lines, hint])

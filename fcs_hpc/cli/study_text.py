@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from fcs_hpc.cli.text import score_text, table_text
-from fcs_hpc.engine.pace import duration
 from fcs_hpc.grid.progress import Progress, cell_text, setup_text
 from fcs_hpc.store.folder import Folder
 from fcs_hpc.store.study import Study
 from fcs_hpc.store.tables import DONE, Tables
-from fcs_hpc.table.wording import counted
+from fcs_hpc.timing import duration
 from fcs_hpc.types import Floats
+from fcs_hpc.wording import counted
 
 MOST_ERRORS_LISTED = 10
 

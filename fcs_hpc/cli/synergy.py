@@ -21,7 +21,7 @@ from fcs_hpc.synergy import (
 )
 from fcs_hpc.synergy.settings import CHOICES
 from fcs_hpc.table import load_dataset
-from fcs_hpc.table.wording import counted
+from fcs_hpc.wording import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,7 +53,7 @@ def _analyse(execution: Execution) -> None:
     if arguments.report:  # now, so that a missing library fails before the search
         from fcs_hpc.report.synergy import write_synergy_report
     dataset = execution.engine.call(
-        lambda: load_dataset(arguments.data, table_options(arguments), paper=False)
+        lambda: load_dataset(arguments.data, table_options(arguments), drop_gaps=False)
     )
     console.relay(dataset.notes, dataset.warnings)
     console.note(

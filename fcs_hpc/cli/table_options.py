@@ -4,9 +4,9 @@ import argparse
 from dataclasses import fields
 from typing import get_args
 
-from fcs_hpc.table import BUNDLED, TableOptions
-from fcs_hpc.table.bundled import DEFAULT_TABLE
-from fcs_hpc.table.options import SEPARATORS
+from fcs_hpc.reading import BUNDLED, TableOptions
+from fcs_hpc.reading.bundled import DEFAULT_TABLE
+from fcs_hpc.reading.options import SEPARATORS
 from fcs_hpc.types import Task
 
 

@@ -1,6 +1,6 @@
-"""Feature construction: one search after another, each for the feature that helps most."""
+"""Feature construction: from a dataset and its settings to a few formulas."""
 
-from fcs_hpc.construction.run import construct, identity
+from fcs_hpc.construction.pipeline import construct, find_features, identity
 from fcs_hpc.construction.split import Split
 
-__all__ = ["Split", "construct", "identity"]
+__all__ = ["Split", "construct", "find_features", "identity"]

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from fcs_hpc.learners.recipe import Recipe
-from fcs_hpc.search.plan import Plan
-from fcs_hpc.settings import annealing_sizes
+from fcs_hpc.learners.config import LearnerConfig
+from fcs_hpc.search.plan import SearchPlan
+from fcs_hpc.wording import flag
 
 SPARE = 2
 """Tasks end at different times, so it takes this many for each worker to keep them busy."""
@@ -14,7 +14,7 @@ ROUND_BUDGETS = [digit * 10**power for power in range(3, 10) for digit in (1, 2,
 
 
 def advice(
-    plan: Plan, recipe: Recipe, workers: int, by_island: bool, seconds: float
+    plan: SearchPlan, config: LearnerConfig, workers: int, by_island: bool, seconds: float
 ) -> Iterator[str]:
     """`seconds` is for one cross-validation, and infinite where that does not matter."""
     if plan.migrates:
@@ -35,10 +35,10 @@ def advice(
     else:
         return
     islands = SPARE * workers if by_island or crowded else -(-SPARE * workers // plan.population)
-    yield f"{problem} {_flags_for(plan, recipe, islands)} would keep them busy."
+    yield f"{problem} {_flags_for(plan, config, islands)} would keep them busy."
 
 
-def _on_migration(plan: Plan) -> Iterator[str]:
+def _on_migration(plan: SearchPlan) -> Iterator[str]:
     hardly = f"The {plan.islands} islands will hardly migrate"
     if plan.annealing:
         # A larger budget makes generations longer before it makes more of them.
@@ -46,25 +46,32 @@ def _on_migration(plan: Plan) -> Iterator[str]:
         if generations <= plan.migration_interval:
             yield (
                 f"{hardly}: the search has about {generations} generations. "
-                "Lower --migration-interval, or raise --evaluations."
+                f"Lower {flag('migration_interval')}, or raise {flag('evaluations')}."
             )
     elif plan.evaluations < (needed := plan.evaluations_to_migrate()):
-        yield f"{hardly}: that takes about --evaluations {needed}. Raise it, or lower --islands."
+        yield (
+            f"{hardly}: that takes about {flag('evaluations', needed)}. Raise it, or lower "
+            f"{flag('islands')}."
+        )
 
 
-def _flags_for(plan: Plan, recipe: Recipe, islands: int) -> str:
+def _flags_for(plan: SearchPlan, config: LearnerConfig, islands: int) -> str:
     """The flags that give at least so many islands, and enough for each to do."""
     islands = max(islands, plan.islands)
     if not plan.annealing:
         least = 2 * plan.evaluations_to_migrate() * islands // plan.islands
-        return f"--islands {islands}" + f" --evaluations {least}" * (least > plan.evaluations)
+        return _flags(islands, least) if least > plan.evaluations else flag("islands", islands)
     evaluations = plan.evaluations // plan.annealing.features
 
     def follow(budget: int) -> int:
-        return int(annealing_sizes(budget, cheap=recipe.cheap)["islands"])
+        return config.tier.annealing_sizes(budget)["islands"]
 
     if follow(evaluations) == plan.islands:  # the islands follow the budget
         for budget in ROUND_BUDGETS:
             if budget > evaluations and follow(budget) >= islands:
-                return f"--evaluations {budget}"
-    return f"--islands {islands} --evaluations {evaluations * islands // plan.islands}"
+                return flag("evaluations", budget)
+    return _flags(islands, evaluations * islands // plan.islands)
+
+
+def _flags(islands: int, evaluations: int) -> str:
+    return f"{flag('islands', islands)} {flag('evaluations', evaluations)}"

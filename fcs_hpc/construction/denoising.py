@@ -1,4 +1,4 @@
-"""On a small, noisy table a long search fits the noise. So it aims at a calmer target.
+"""A calmer target for a small, noisy table, on which a long search would fit the noise.
 
 The mean prediction of several short searches holds up on new rows better than any one of them.
 The target is moved toward that mean, the further the noisier the table is for its size.
@@ -13,7 +13,6 @@ from fcs_hpc.construction.problem import Problem
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.values import evaluate
 from fcs_hpc.learners.model import Model
-from fcs_hpc.learners.validation import scaled_target
 from fcs_hpc.types import Floats
 
 HALFWAY_ROWS = 600
@@ -34,16 +33,15 @@ class Denoised(NamedTuple):
 def denoise(problem: Problem, sets: Sequence[Sequence[Formula]]) -> Denoised | None:
     """Return None if the rows are enough for their noise."""
     training = problem.training
-    scaled = scaled_target(problem.recipe, training.target)
+    scaled = problem.config.scaled_target(training.target)
     least, width = scaled.min(), np.ptp(scaled)
     if not sets or not width:
         return None
     target = (scaled - least) / width
 
     def predictions(formulas: Sequence[Formula]) -> Floats:
-        kept = [training.inputs] * problem.settings.keep_original
-        columns = np.hstack([*kept, evaluate([*problem.fixed, *formulas], training.inputs)])
-        return Model.fitted(problem.recipe, columns, target, 0).predict(columns)
+        columns = evaluate([*problem.kept, *problem.fixed, *formulas], training.inputs)
+        return Model.fitted(problem.config, columns, target, 0).predict(columns)
 
     mean = np.rint(GRID * np.mean([predictions(one) for one in sets], axis=0)) / GRID
     noise = np.mean((target - mean) ** 2)

@@ -1,11 +1,11 @@
-"""What a worker does in one search: score a batch of candidates, or advance an island."""
+"""What a worker does in one search: score a batch of programs' bytes, or advance an island."""
 
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import Any, Literal, NamedTuple
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
@@ -16,32 +16,24 @@ from fcs_hpc._core.scoring import Scorer
 from fcs_hpc._core.search import stream_key
 from fcs_hpc._core.validator import CrossValidator
 from fcs_hpc.construction.split import Training
-from fcs_hpc.learners.model import Target
-from fcs_hpc.learners.recipe import Recipe
+from fcs_hpc.engine.schedulers import Batch
+from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.validation import Validation
 from fcs_hpc.pools.limits import single_threaded_openmp
-from fcs_hpc.search.islands import Leg, Standing
-from fcs_hpc.search.plan import Plan
+from fcs_hpc.presets import Screening
+from fcs_hpc.search.islands import IslandState, IslandTask
+from fcs_hpc.search.plan import SearchPlan
 from fcs_hpc.table.splits import unpacked_folds
-from fcs_hpc.types import Arrays, Floats, Integers, Program
+from fcs_hpc.types import Arrays, Floats, Integers, Program, Target
 
 SUBTREE_CACHE_BYTES = 512 << 10
-MOST_MEMO_ENTRIES = 1 << 20
-MOST_CHEAP_MEMO_ENTRIES = 1 << 15
-"""A larger memo leaves the processor's cache, and then costs more than it saves."""
-MAX_CORRELATION = 0.98
 PROBE_ROWS = 32
+SYMBOL_BYTES = 8
 
 
-class Batch(NamedTuple):
-    programs: bytes
-    starts: list[int]
-    keys: list[int]
-
-
-def shared_order(training: Training, recipe: Recipe) -> Integers:
-    """The cheap kernels are fastest where rows of one fold and class stand together."""
-    if not recipe.cheap:
+def shared_order(training: Training, config: LearnerConfig) -> Integers:
+    """The order of the shared rows. Quick kernels want those of one fold and class together."""
+    if not config.tier.quick:
         return np.arange(len(training.target))
     parts = np.zeros(len(training.target), np.uint64)
     for fold, (train, valid) in enumerate(training.folds):
@@ -50,8 +42,8 @@ def shared_order(training: Training, recipe: Recipe) -> Integers:
     return np.lexsort((training.target * bool(len(training.labels)), parts))
 
 
-def arrays_to_share(training: Training, recipe: Recipe) -> Arrays:
-    rows, order = len(training.target), shared_order(training, recipe)
+def arrays_to_share(training: Training, config: LearnerConfig) -> Arrays:
+    rows, order = len(training.target), shared_order(training, config)
     place = np.argsort(order).astype(np.int32)
     lists = [place[part] for fold in training.folds for part in fold]
     return {
@@ -65,14 +57,12 @@ def arrays_to_share(training: Training, recipe: Recipe) -> Arrays:
 
 @dataclass(frozen=True)
 class SearchJob:
-    plan: Plan
-    recipe: Recipe
+    plan: SearchPlan
+    config: LearnerConfig
     labels: Target
     others: tuple[Program, ...]
     """The features that the learner gets beside the candidate."""
-    screening: Literal["paper", "strict", "lenient"]
-    """Strict also refuses near-copies, and logarithms of values that cross zero. Lenient, for
-    features that are already chosen, refuses only what the learner could not take."""
+    screening: Screening
     max_nodes: int | None
     learner_seed: int
     companions: int = 0
@@ -81,18 +71,17 @@ class SearchJob:
     target: Floats | None = None
     """In place of the shared one, and in its order."""
 
-    def plan_on(self, shared: Arrays) -> Plan:
+    def plan_on(self, shared: Arrays) -> SearchPlan:
         return replace(self.plan, probe=shared["probe"])
 
     def memo(self) -> Memo:
-        most = MOST_CHEAP_MEMO_ENTRIES if self.recipe.cheap else MOST_MEMO_ENTRIES
-        return Memo(min(2 * self.plan.evaluations, most))
+        return Memo(min(2 * self.plan.evaluations, self.config.tier.memo_entries))
 
     def screen(self, shared: Arrays) -> Scorer:
         return self._scorer(*self._evaluate_others(shared), None)
 
     def _evaluate_others(self, shared: Arrays) -> tuple[Evaluator, Floats]:
-        guards = {"paper": "division", "strict": "all", "lenient": "none"}[self.screening]
+        guards = self.screening.guards
         evaluator = Evaluator(shared["table"], len(shared["target"]), SUBTREE_CACHE_BYTES, guards)
         others = [evaluator.values(program) for program in self.others]
         return evaluator, np.reshape(others, (-1, evaluator.rows))
@@ -103,25 +92,25 @@ class SearchJob:
         return Scorer(
             evaluator,
             others,
-            self.screening == "paper",
-            self.recipe.scaling,
+            self.screening.paper_limits,
+            self.config.scaling,
             validator,
-            self.recipe.by_ranks,
+            self.config.native and self.config.learner.by_ranks,
             max_nodes=self.max_nodes or sys.maxsize,
-            max_correlation=MAX_CORRELATION if self.screening == "strict" else 1,
+            max_correlation=self.screening.max_correlation,
             companions=self.companions,
         )
 
     def worker(self, shared: Arrays, stop: Integers) -> Callable[[Any], Any]:
         evaluator, others = self._evaluate_others(shared)
         folds = unpacked_folds(shared["fold_rows"].copy(), shared["fold_starts"])
-        recipe = self.recipe
+        config = self.config
         target = shared["target"].copy() if self.target is None else self.target
-        validation = Validation(recipe, target, self.labels, folds, others.T, self.learner_seed)
-        validator = validation.native(stop, self.companions, self.smooth) if recipe.native else None
+        validation = Validation(config, target, self.labels, folds, others.T, self.learner_seed)
+        validator = validation.native(stop, self.companions, self.smooth) if config.native else None
         scorer = self._scorer(evaluator, others, validator)
-        if not recipe.native:
-            recipe.estimator(1, 0)  # loads its library, so that the limit reaches it
+        if not config.native:
+            config.load_library()  # so that the limit reaches it
             single_threaded_openmp()
         memo, plan = self.memo(), self.plan_on(shared)
 
@@ -131,16 +120,16 @@ class SearchJob:
                 return np.inf
             return validation.library_error(np.column_stack([*scorer.companions(), values]))
 
-        def work(task: Leg | Batch) -> Standing | list[float]:
-            if isinstance(task, Leg):
+        def work(task: IslandTask | Batch) -> IslandState | list[float]:
+            if isinstance(task, IslandTask):
                 began = time.thread_time()
                 search = task.search(plan)
                 seconds = task.seconds(time.thread_time() - began)
-                loop.advance(search, scorer, memo, not recipe.cheap, seconds)
-                return Standing.of(search)
-            programs = np.frombuffer(task.programs, np.uint64)
-            if recipe.native:
-                return scorer.errors(programs, np.array(task.starts)).tolist()
-            return [library_error(programs[start:end]) for start, end in pairwise(task.starts)]
+                loop.advance(search, scorer, memo, not config.tier.quick, seconds)
+                return IslandState.of(search)
+            if not config.native:
+                return [library_error(np.frombuffer(one, np.uint64)) for one in task.items]
+            starts = np.array([0, *accumulate(map(len, task.items))]) // SYMBOL_BYTES
+            return scorer.errors(np.frombuffer(b"".join(task.items), np.uint64), starts).tolist()
 
         return work

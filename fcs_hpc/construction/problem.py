@@ -1,9 +1,10 @@
-"""What both ways of building features start from, and what they return."""
+"""What every stage starts from: the rows, the settings and the learner."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -15,38 +16,25 @@ from fcs_hpc.formula import Formula, formula_text
 from fcs_hpc.formula.parse import parse_formula
 from fcs_hpc.formula.trimming import trimmed
 from fcs_hpc.formula.values import evaluate
-from fcs_hpc.learners.recipe import Recipe
-from fcs_hpc.learners.validation import error_unit
-from fcs_hpc.search.plan import Plan
+from fcs_hpc.learners.config import LearnerConfig
+from fcs_hpc.presets import LENIENT
+from fcs_hpc.search.plan import SearchPlan
 from fcs_hpc.settings import Settings
 from fcs_hpc.table import Input
-from fcs_hpc.types import Floats
+from fcs_hpc.wording import setting
 
-SEARCH, LEARNER, SAMPLE, STAND_IN, SCOUTS = range(5)
+SEARCH, LEARNER, SAMPLE, PROXY, PILOT = range(5)
 """What a random stream is for."""
 MOST_KEPT_COLUMNS = 1_000
-
-
-@dataclass(frozen=True)
-class Found:
-    """A feature, with the learner's error on it and the features before it."""
-
-    formula: Formula
-    error: float
-    evaluations: int
-    convergence: Floats
-    seconds: float
-
-    @classmethod
-    def unsearched(cls, formula: Formula, error: float) -> "Found":
-        return cls(formula, error, 0, np.array([[0, error]]), 0.0)
+PLANNED = ("search", "height", "population", "evaluations", "islands",
+           "migration_interval", "migrants", "topology")  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Problem:
     training: Training
     settings: Settings
-    recipe: Recipe
+    config: LearnerConfig
     inputs: Sequence[Input]
 
     def check(self) -> None:
@@ -54,8 +42,8 @@ class Problem:
         _ = self.fixed, self.start
         if self.settings.keep_original and len(self.inputs) > MOST_KEPT_COLUMNS:
             raise InputError(
-                f"keep-original takes at most {MOST_KEPT_COLUMNS:,} columns, and the table has "
-                f"{len(self.inputs):,}. Leave it out, or drop columns."
+                f"{setting('keep_original')} takes at most {MOST_KEPT_COLUMNS:,} columns, and the "
+                f"table has {len(self.inputs):,}. Leave it out, or drop columns."
             )
 
     @cached_property
@@ -71,57 +59,64 @@ class Problem:
         return formulas
 
     @cached_property
+    def kept(self) -> list[Formula]:
+        """The columns that the learner gets beside the features."""
+        return [Formula((j,)) for j in range(len(self.inputs) * self.settings.keep_original)]
+
+    @cached_property
     def start(self) -> list[Formula]:
         return [self._given("start", text) for text in self.settings.start]
 
     @cached_property
     def unit(self) -> float:
         """Turns a search's error into one in the target's own units."""
-        return error_unit(self.recipe, self.training.target)
+        return self.config.objective.unit(self.training.target, self.config.scaling)
 
     @cached_property
-    def plan(self) -> Plan:
-        settings, inputs = self.settings, self.training.inputs
-        return Plan(
-            search=settings.search,
-            height=settings.height,
-            population=settings.population,
-            evaluations=settings.evaluations,
-            islands=settings.islands,
-            migration_interval=settings.migration_interval,
-            migrants=settings.migrants,
-            topology=settings.topology,
-            columns=inputs.shape[1],
-            constants=(float(inputs.min()), float(inputs.max())),
-            key=0,
-            operators=settings.functions,
-        )
+    def _constants(self) -> tuple[float, float]:
+        return float(self.training.inputs.min()), float(self.training.inputs.max())
 
-    def job(self, k: int, earlier: Sequence[Formula]) -> SearchJob:
-        """The search for the k-th feature, with these ones in place."""
+    def plan(self, *stream: int, **own: Any) -> SearchPlan:
+        """A search with this random stream, by the settings unless a stage has its `own`."""
         settings = self.settings
-        kept = [Formula((j,)) for j in range(len(self.inputs) * settings.keep_original)]
-        return SearchJob(
-            plan=replace(self.plan, key=stream_key(settings.seed, SEARCH, k)),
-            recipe=self.recipe,
-            labels=self.training.labels,
-            others=tuple(formula.program() for formula in (*kept, *earlier)),
-            screening="paper" if settings.paper else "strict",
-            max_nodes=settings.max_nodes,
-            learner_seed=stream_key(settings.seed, LEARNER, k),
+        return SearchPlan(
+            columns=self.training.inputs.shape[1],
+            constants=self._constants,
+            key=stream_key(settings.seed, *stream),
+            operators=settings.functions,
+            **{name: getattr(settings, name) for name in PLANNED} | own,
         )
 
-    def judge(self, k: int = 0) -> SearchJob:
+    def job(self, k: int, earlier: Sequence[Formula], **own: Any) -> SearchJob:
+        """The search for the k-th feature, with these in place. A stage may have `own` fields."""
+        settings = self.settings
+        usual: dict[str, Any] = {
+            "plan": self.plan(SEARCH, k),
+            "config": self.config,
+            "labels": self.training.labels,
+            "others": tuple(formula.program() for formula in (*self.kept, *earlier)),
+            "screening": settings.protocol.screening,
+            "max_nodes": settings.max_nodes,
+            "learner_seed": stream_key(settings.seed, LEARNER, k),
+        }
+        return SearchJob(**usual | own)
+
+    def judge(self) -> SearchJob:
         """A job that only cross-validates sets of features that are already chosen."""
-        most = self.settings.features - 1
-        return replace(self.job(k, []), screening="lenient", max_nodes=None, companions=most)
+        companions = self.settings.features - 1
+        return self.job(0, [], screening=LENIENT, max_nodes=None, companions=companions)
 
     def trim(self, formula: Formula) -> Formula:
-        """The study's protocol leaves a winner as it is."""
-        if self.settings.paper:
+        """The formula without the nodes that do nothing, if the preset allows that."""
+        if not self.settings.protocol.trims:
             return formula
-        may_square, affine = "square" in self.settings.functions, self.recipe.learner == "ols"
+        may_square, affine = "square" in self.settings.functions, self.config.learner.affine
         return trimmed(formula, self.training.inputs, may_square=may_square, affine=affine)
+
+    @property
+    def hurried(self) -> bool:
+        """Whether a few more cross-validations could overrun the time limit."""
+        return self.settings.time_limit is not None and not self.config.tier.quick
 
     def seconds_left(self, spent: float) -> float:
         return max((self.settings.time_limit or math.inf) - spent, 1e-3)
@@ -129,16 +124,13 @@ class Problem:
     def text(self, formula: Formula) -> str:
         return formula_text(formula, self.inputs)
 
-    def error_text(self, error: float) -> str:
-        return f"CV error {error * self.unit:.4g}"
-
-    def _given(self, setting: str, text: str) -> Formula:
+    def _given(self, role: str, text: str) -> Formula:
         formula, most = parse_formula(text, self.inputs), self.settings.max_nodes
         if not formula.columns:
-            raise InputError(f"The formula {text!r} given to {setting} has to use a column.")
+            raise InputError(f"The formula {text!r} given to {role} has to use a column.")
         if most is not None and formula.size > most:
             raise InputError(
-                f"The formula {text!r} given to {setting} has {formula.size} nodes, and max-nodes "
-                f"is {most}. Raise max-nodes, or shorten it."
+                f"The formula {text!r} given to {role} has {formula.size} nodes, and "
+                f"{setting('max_nodes')} is {most}. Raise {setting('max_nodes')}, or shorten it."
             )
         return formula

@@ -1,122 +1,132 @@
 """Runs the searches of one construction on the pool, and keeps their checkpoint.
 
-A resumed run asks for the same searches in the same order; those that had ended are not run again.
+A search is stored under its name. A resumed run asks for it again, and one that had ended returns.
 """
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from fcs_hpc.construction.advice import advice
-from fcs_hpc.construction.campaigns import CandidateCampaign, IslandCampaign, ListCampaign
+from fcs_hpc.construction.candidates import CandidateScheduler
 from fcs_hpc.construction.job import SearchJob, arrays_to_share
 from fcs_hpc.construction.split import Training
 from fcs_hpc.engine import Engine
+from fcs_hpc.engine.schedulers import BatchScheduler, IslandScheduler
 from fcs_hpc.formula import Formula
-from fcs_hpc.learners.recipe import Recipe
-from fcs_hpc.search.islands import Islands, Outcome
-from fcs_hpc.search.plan import Plan
+from fcs_hpc.learners.config import LearnerConfig
+from fcs_hpc.search.migration import MigratingIslands
+from fcs_hpc.search.plan import SearchPlan
+from fcs_hpc.search.result import SearchResult
 from fcs_hpc.store.checkpoint import restoring
-from fcs_hpc.types import Arrays, Program
+from fcs_hpc.store.compat import with_search_named
+from fcs_hpc.types import Arrays, Floats, Program
 
 MOST_ROWS_FOR_WHOLE_ISLANDS = 20_000
-"""Beyond this, even a cheap learner's cross-validation is worth a message."""
+"""Beyond this, even a quick learner's cross-validation is worth a message."""
 FEW_WORKERS = 16
 """More may take candidates faster than the master can hand them out."""
 TIMED_COLUMNS = 8
 
 
-class Stage(NamedTuple):
+class Display(NamedTuple):
     """How a search shows in the run's progress."""
 
-    name: str
+    label: str
     first: float
     last: float
     """Shares of the whole run."""
-    error_text: Callable[[float], str]
+    unit: float
+    smoothed: bool = False
+
+    def error_text(self, error: float) -> str:
+        return f"{'smoothed ' if self.smoothed else ''}CV error {error * self.unit:.4g}"
 
 
 class Runner:
-    def __init__(self, training: Training, recipe: Recipe, engine: Engine, saved: Arrays) -> None:
+    def __init__(
+        self, training: Training, config: LearnerConfig, engine: Engine, saved: Arrays
+    ) -> None:
         self.engine = engine
-        self.shared = engine.pool.share(arrays_to_share(training, recipe))
-        self._saved, self._asked = dict(saved), 0
+        self.shared = engine.pool.share(arrays_to_share(training, config))
+        self._saved = dict(saved)
         self.seconds = float(saved["seconds"])
         """Of the searches so far, before a resume too."""
 
     def advise(self, job: SearchJob) -> None:
-        plan, recipe, workers = job.plan, job.recipe, self.engine.pool.workers
-        by_island, seconds = self.by_island(plan, recipe), math.inf
-        if recipe.native and not by_island and workers > FEW_WORKERS:
+        plan, config, workers = job.plan, job.config, self.engine.pool.workers
+        by_island, seconds = self.by_island(plan, config), math.inf
+        if config.native and not by_island and workers > FEW_WORKERS:
             columns = range(min(plan.columns, TIMED_COLUMNS))
-            timed = ListCampaign([Formula((j,)).program() for j in columns])
+            timed = _listed([Formula((j,)).program() for j in columns])[0]
             self.engine.drive(job, timed, lambda: self._saved, lambda: (0, 1, "timing the learner"))
             seconds = timed.seconds
-        for line in advice(plan, recipe, workers, by_island, seconds):
+        for line in advice(plan, config, workers, by_island, seconds):
             self.engine.watcher.warn(line)
 
-    def by_island(self, plan: Plan, recipe: Recipe) -> bool:
+    def by_island(self, plan: SearchPlan, config: LearnerConfig) -> bool:
         """Which grain of work to use. It changes the time and never the result."""
         small = len(self.shared["target"]) <= MOST_ROWS_FOR_WHOLE_ISLANDS
         # A chain's steps share the learner's set-up, and gain nothing from a common memo.
         workers = self.engine.pool.workers
         enough = workers <= (plan.islands if plan.annealing or workers > FEW_WORKERS else 1)
-        return recipe.native and (enough or (recipe.cheap and small))
+        return config.native and (enough or (config.tier.quick and small))
 
-    def run(self, job: SearchJob, stage: Stage, seconds: float = math.inf) -> Outcome:
-        self._asked += 1
-        prefix = f"ended/{self._asked}/"
+    def run(self, name: str, job: SearchJob, display: Display, seconds: float) -> SearchResult:
+        ended, running = f"ended/{name}/", f"running/{name}/"
         with restoring():
-            if ended := _under(prefix, self._saved):
-                outcome = Outcome.load(ended, job.plan.columns)
-                self.seconds += outcome.seconds
-                return outcome
-            under_way = _under("search/", self._saved)
-            islands = Islands(job.plan_on(self.shared), under_way)
-            earlier = float(under_way.get("seconds", 0.0))
-        self._saved = {n: a for n, a in self._saved.items() if not n.startswith("search/")}
-        outcome = self._drive(job, islands, stage, seconds, earlier)
-        self.seconds += outcome.seconds
-        self._saved |= {prefix + name: array for name, array in outcome.save().items()}
-        self.engine.save(lambda: self._saved)
-        return outcome
-
-    def errors(self, job: SearchJob, sets: Sequence[Program], status: str) -> list[float]:
-        """Cross-validate some sets of programs, on the pool."""
-        campaign = ListCampaign(sets)
-        self.engine.drive(job, campaign, lambda: self._saved, lambda: (1, 1, status))
-        return campaign.errors
-
-    def _drive(
-        self, job: SearchJob, islands: Islands, stage: Stage, seconds: float, earlier: float
-    ) -> Outcome:
-        began = time.monotonic() - earlier
-        campaign = self._campaign(job, islands)
+            self._saved = with_search_named(self._saved, name)
+            if stored := _under(ended, self._saved):
+                result = SearchResult.load(stored, job.plan.columns)
+                self.seconds += result.seconds
+                return result
+            under_way = _under(running, self._saved)
+            islands = MigratingIslands(job.plan_on(self.shared), under_way)
+            began = time.monotonic() - float(under_way.get("seconds", 0.0))
+        self._saved = {n: a for n, a in self._saved.items() if not n.startswith(running)}
+        scheduler = self._scheduler(job, islands)
         islands.keep_pace(began, seconds)
 
         def snapshot() -> Arrays:
-            under_way = campaign.gather().save() | {"seconds": np.array(time.monotonic() - began)}
-            return self._saved | {f"search/{name}": array for name, array in under_way.items()}
+            scheduler.catch_up()
+            arrays = islands.save() | {"seconds": np.array(time.monotonic() - began)}
+            return self._saved | {running + key: array for key, array in arrays.items()}
 
         def progress() -> tuple[float, float, str]:
-            spent, error = campaign.progress()
-            share = min(1, max(spent / job.plan.evaluations, (time.monotonic() - began) / seconds))
-            status = f"{stage.name}, {spent:,} evaluations, {stage.error_text(error)}"
-            whole = job.plan.evaluations / (stage.last - stage.first)  # if all went at this pace
-            return stage.first * whole + share * job.plan.evaluations, round(whole), status
+            (spent, error), budget = scheduler.progress(), job.plan.evaluations
+            share = min(1, max(spent / budget, (time.monotonic() - began) / seconds))
+            status = f"{display.label}, {spent:,} evaluations, {display.error_text(error)}"
+            whole = budget / (display.last - display.first)  # if all went at this pace
+            return display.first * whole + share * budget, round(whole), status
 
-        self.engine.drive(job, campaign, snapshot, progress, began + seconds)
-        return campaign.gather().outcome(time.monotonic() - began)
+        self.engine.drive(job, scheduler, snapshot, progress, began + seconds)
+        scheduler.catch_up()
+        result = SearchResult.of(islands, time.monotonic() - began)
+        self.seconds += result.seconds
+        self._saved |= {ended + key: array for key, array in result.save().items()}
+        self.engine.save(lambda: self._saved)
+        return result
 
-    def _campaign(self, job: SearchJob, islands: Islands) -> IslandCampaign | CandidateCampaign:
-        if self.by_island(job.plan, job.recipe):
-            return IslandCampaign(islands)
-        # Screening here would cost as much as a cheap learner's whole evaluation.
-        screen = None if job.recipe.cheap else job.screen(self.shared)
-        return CandidateCampaign(islands, screen, job.memo(), self.engine.pool.workers)
+    def errors(self, job: SearchJob, sets: Sequence[Program], status: str) -> list[float]:
+        """Cross-validate some sets of programs, on the pool."""
+        scheduler, errors = _listed(sets)
+        self.engine.drive(job, scheduler, lambda: self._saved, lambda: (1, 1, status))
+        return errors.tolist()
+
+    def _scheduler(self, job: SearchJob, islands: MigratingIslands) -> IslandScheduler:
+        if self.by_island(job.plan, job.config):
+            return IslandScheduler(islands)
+        # Screening here would cost as much as a quick learner's whole evaluation.
+        screen = None if job.config.tier.quick else job.screen(self.shared)
+        return CandidateScheduler(islands, screen, job.memo(), self.engine.pool.workers)
+
+
+def _listed(sets: Sequence[Program]) -> tuple[BatchScheduler, Floats]:
+    errors = np.full(len(sets), np.nan)
+    return BatchScheduler([programs.tobytes() for programs in sets], errors), errors
 
 
 def _under(prefix: str, arrays: Arrays) -> Arrays:

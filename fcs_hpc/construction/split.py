@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from fcs_hpc.learners.model import Model, Target
-from fcs_hpc.learners.recipe import Recipe
+from fcs_hpc.learners.config import LearnerConfig
+from fcs_hpc.learners.model import Model
 from fcs_hpc.settings import Settings
 from fcs_hpc.table import Dataset, Encoding, make_folds, split_rows
-from fcs_hpc.types import Floats, Folds, Integers
+from fcs_hpc.types import Floats, Folds, Integers, Target
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Training:
 class Split:
     dataset: Dataset
     settings: Settings
-    recipe: Recipe
+    config: LearnerConfig
     train_rows: Integers
     test_rows: Integers
     encoding: Encoding
@@ -37,13 +37,13 @@ class Split:
 
     @classmethod
     def of(cls, dataset: Dataset, settings: Settings) -> Self:
-        recipe = Recipe.of(settings, dataset.task)
+        config = settings.learner_config(dataset.task)
         train, test = split_rows(dataset, settings.test_size, settings.seed)
         encoding = Encoding.fit(
-            dataset.features, train, paper=settings.paper, layout=dataset.layout
+            dataset.features, train, codes=settings.protocol.codes_text, layout=dataset.layout
         )
         inputs = encoding.transform(dataset.features)
-        return cls(dataset, settings, recipe, train, test, encoding, inputs)
+        return cls(dataset, settings, config, train, test, encoding, inputs)
 
     def training(self) -> Training:
         dataset, rows = self.dataset, self.train_rows
@@ -60,7 +60,7 @@ class Split:
     def fit(self, columns: Floats) -> Model:
         """Fit the final model on the training rows of a matrix that has every row."""
         rows = self.train_rows
-        return Model.fitted(self.recipe, columns[rows], self.target[rows], self.settings.seed)
+        return Model.fitted(self.config, columns[rows], self.target[rows], self.settings.seed)
 
     def scores(self, columns: Floats) -> tuple[float, float | None]:
         """Return the final model's score on the training rows and, if any, on the test rows."""

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from fcs_hpc.datasets.catalogue import Source
 from fcs_hpc.errors import InputError
-from fcs_hpc.table.wording import cause_of
+from fcs_hpc.wording import cause_of
 
 ORIGIN = "https://raw.githubusercontent.com"
 MOST_BYTES = 2**24

@@ -12,9 +12,9 @@ import numpy as np
 
 from fcs_hpc.datasets.catalogue import CATALOGUE, Entry, Source, cache_folder, find_in
 from fcs_hpc.errors import InputError, suggest
-from fcs_hpc.table import TableOptions, as_frame, read_table
-from fcs_hpc.table.bundled import read_bundled
-from fcs_hpc.table.frames import as_text
+from fcs_hpc.reading import TableOptions, as_frame, read_table
+from fcs_hpc.reading.bundled import read_bundled
+from fcs_hpc.reading.frames import as_text
 
 if TYPE_CHECKING:
     from pandas import DataFrame

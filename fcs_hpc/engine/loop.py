@@ -3,14 +3,16 @@
 import math
 import time
 from collections.abc import Callable
+from contextvars import copy_context
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
-from fcs_hpc.engine.pace import LONG_SECONDS, Pace, duration
 from fcs_hpc.engine.watcher import Stopped, Watcher
 from fcs_hpc.pools.base import Done, Job, Pool
 from fcs_hpc.pools.threads import ThreadPool
 from fcs_hpc.store.checkpoint import Checkpoint
+from fcs_hpc.timing import LONG_SECONDS, Pace, duration
 from fcs_hpc.types import Arrays, Integers
 
 T = TypeVar("T")
@@ -19,7 +21,7 @@ SETTLING_SECONDS = 8.0
 """Before this, the pace is mostly that of setting up."""
 
 
-class Campaign(Protocol):
+class Scheduler(Protocol):
     """A source of tasks whose result does not depend on the order of the answers."""
 
     @property
@@ -41,33 +43,33 @@ class Engine:
     def drive(
         self,
         job: Job,
-        campaign: Campaign,
+        scheduler: Scheduler,
         snapshot: Callable[[], Arrays],
         progress: Callable[[], tuple[float, float, str]],
         deadline: float = math.inf,
     ) -> None:
-        """Run until the campaign is finished, or until `deadline` on the monotonic clock.
+        """Run until the scheduler is finished, or until `deadline` on the monotonic clock.
 
         `snapshot` returns the whole run's state, from which unanswered tasks are asked again.
         """
-        if campaign.finished:
+        if scheduler.finished:
             return
         self.pool.start(job)
         outstanding, next_tick, pace = 0, 0.0, Pace(progress()[0])
         try:
-            while not campaign.finished and (now := time.monotonic()) < deadline:
+            while not scheduler.finished and (now := time.monotonic()) < deadline:
                 if now >= next_tick:
                     next_tick = now + TICK_SECONDS
                     self._report(pace, *progress())
                     if self.checkpoint and self.checkpoint.due:
                         self.save(snapshot)
                     self._stop_if_asked(snapshot)
-                outstanding += self._top_up(campaign)
+                outstanding += self._top_up(scheduler)
                 answers = self.pool.collect(min(TICK_SECONDS, deadline - now) * (outstanding > 0))
                 if answers:  # their workers need not wait until the answers have been told
-                    outstanding += self._top_up(campaign) - len(answers)
+                    outstanding += self._top_up(scheduler) - len(answers)
                 for done in answers:
-                    campaign.complete(done)
+                    scheduler.complete(done)
         finally:
             self.pool.cancel()
 
@@ -83,9 +85,9 @@ class Engine:
                 "smaller budget or more workers would shorten it."
             )
 
-    def _top_up(self, campaign: Campaign) -> int:
+    def _top_up(self, scheduler: Scheduler) -> int:
         submitted = 0
-        while self.pool.has_room and (task := campaign.next_task()) is not None:
+        while self.pool.has_room and (task := scheduler.next_task()) is not None:
             self.pool.submit(task)
             submitted += 1
         return submitted
@@ -101,7 +103,7 @@ class Engine:
         """
         helper = ThreadPool()
         helper.start(_Calls())
-        helper.submit(function)
+        helper.submit(partial(copy_context().run, function))
         try:
             while not (answers := helper.collect(TICK_SECONDS)):
                 self._stop_if_asked(None)

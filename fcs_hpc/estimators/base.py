@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,8 +10,7 @@ import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
-from fcs_hpc.construction.forecast import warn_of_slow_fits
-from fcs_hpc.construction.run import find_features
+from fcs_hpc.construction.pipeline import find_features
 from fcs_hpc.construction.split import Split
 from fcs_hpc.engine import Engine
 from fcs_hpc.errors import InputError
@@ -23,8 +21,10 @@ from fcs_hpc.formula.export.sympy import formula_sympy
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.learners.model import Model
 from fcs_hpc.pools.limits import single_threaded_blas
-from fcs_hpc.settings import WHOLE_NUMBERS, Settings, resolve_settings, whole_number
+from fcs_hpc.presets import PRESETS, preset_name
+from fcs_hpc.settings import WHOLE_NUMBERS, Settings, check_setting, resolve_settings, whole_number
 from fcs_hpc.types import Floats, Task
+from fcs_hpc.wording import for_python
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -96,18 +96,17 @@ class FormulaEstimator(TableEstimator):
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Search for the formulas on every row. Rows that share a group stay in one fold."""
-        with self._fitting(X, y, groups, self._task(), self.preset == "paper") as fitting:
-            engine, dataset, _ = fitting
-            split = engine.call(partial(Split.of, dataset, self._settings(dataset.task)))
-            engine.watcher.relay(split.encoding.notes)
-            if hasattr(self, "predict"):
-                warn_of_slow_fits(split, engine, fits=1, baseline=False)
-            features, found, front, _ = find_features(split, split.training(), engine)
+        drop_gaps = PRESETS[check_setting("preset", preset_name(self.preset))].drops_gaps
+        with self._fitting(X, y, groups, self._task(), drop_gaps) as (engine, dataset, _):
+            settings, fits = self._settings(dataset.task), int(hasattr(self, "predict"))
+            split, _, features, found, front, _ = find_features(
+                dataset, settings, engine, final_fits=fits
+            )
             values = features.outputs(split.inputs)
             learned = self._learn(split, values, y, engine)
         for name, value in learned.items():
             setattr(self, name, value)
-        self._features, self._recipe, self._seed = features, split.recipe, split.settings.seed
+        self._features, self._config, self._seed = features, split.config, split.settings.seed
         self._values, self._target, self._target_name = values, split.target, dataset.target_name
         self.task_ = dataset.task
         self.formulas_ = features.texts
@@ -183,11 +182,12 @@ class FormulaEstimator(TableEstimator):
 
     def _fitted_on(self, columns: Floats) -> Model:
         with single_threaded_blas():
-            return Model.fitted(self._recipe, columns, self._target, self._seed)
+            return Model.fitted(self._config, columns, self._target, self._seed)
 
     def _feature_values(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return self._features.transform(self._columns.match(X, type(self).__name__))
+        with for_python():
+            return self._features.transform(self._columns.match(X, type(self).__name__))
 
     def _task(self) -> Task | None:
         """A learner that can do only one task settles it."""

@@ -11,8 +11,8 @@ from sklearn.exceptions import DataConversionWarning
 
 from fcs_hpc.errors import InputError
 from fcs_hpc.estimators.messages import warn
-from fcs_hpc.table import as_frame
-from fcs_hpc.table.frames import unique_names
+from fcs_hpc.reading import as_frame
+from fcs_hpc.reading.frames import unique_names
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -39,8 +39,8 @@ class FeatureConstructor(TransformerMixin, FormulaEstimator):
         Seconds after which the search ends with the best so far.
     cv : int, splitter, or list of (training, validation) positions
         The folds on which candidates are scored.
-    preset : {"default", "paper"}
-        "paper" is the published study's protocol.
+    preset : {"default", "paper", "v1"}
+        "paper" is the published study's protocol, and "v1" the default of version 1.0.
     random_state : int, RandomState or None
         One seed gives one result, for any `n_jobs`.
     n_jobs : int

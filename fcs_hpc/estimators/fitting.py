@@ -14,9 +14,11 @@ from fcs_hpc.estimators.columns import Columns, target_vector
 from fcs_hpc.estimators.messages import Messages
 from fcs_hpc.pools.base import thread_count
 from fcs_hpc.pools.threads import ThreadPool
+from fcs_hpc.reading import as_frame
 from fcs_hpc.settings import WHOLE_NUMBERS, whole_number
-from fcs_hpc.table import Dataset, as_frame, dataset_from_arrays
+from fcs_hpc.table import Dataset, dataset_from_arrays
 from fcs_hpc.types import Task
+from fcs_hpc.wording import for_python
 
 
 class Fitting(NamedTuple):
@@ -33,16 +35,16 @@ class TableEstimator(BaseEstimator):
 
     @contextmanager
     def _fitting(
-        self, X: Any, y: Any, groups: Any, task: Task | None, paper: bool = False
+        self, X: Any, y: Any, groups: Any, task: Task | None, drop_gaps: bool = False
     ) -> Iterator[Fitting]:
         """Set nothing inside the block, so that an interrupted fit leaves the earlier one whole."""
         messages = Messages(self.verbose)
         engine = Engine(ThreadPool(thread_count(self.n_jobs)), messages)
-        with messages.in_python_terms():
+        with for_python():
             y, frame = target_vector(y), as_frame(X)
             # This thread only waits, so that Ctrl-C need not wait for a long NumPy call.
             dataset = engine.call(
-                lambda: dataset_from_arrays(frame, y, task=task, paper=paper, groups=groups)
+                lambda: dataset_from_arrays(frame, y, task=task, drop_gaps=drop_gaps, groups=groups)
             )
             messages.describe(dataset)
             yield Fitting(engine, dataset, frame)

@@ -11,6 +11,7 @@ from fcs_hpc.construction.split import Split
 from fcs_hpc.engine import Engine
 from fcs_hpc.errors import InputError
 from fcs_hpc.estimators.base import FormulaEstimator
+from fcs_hpc.learners.base import Learner
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.learners.model import Model
 from fcs_hpc.pools.limits import single_threaded_blas
@@ -48,9 +49,9 @@ class FormulaRegressor(RegressorMixin, _Predictor):
 
 def _learner_has(method: str) -> Any:
     def check(self: "FormulaClassifier") -> bool:
-        learner = self._recipe.learner if hasattr(self, "_recipe") else self.learner
+        learner = self._config.given if hasattr(self, "_config") else self.learner
         if learner is None or isinstance(learner, str):
-            return method == LEARNERS.get(str(learner), LEARNERS["nb"]).confidence
+            return method == LEARNERS.get(str(learner), Learner).confidence
         return hasattr(self._model.estimator if hasattr(self, "_model") else learner, method)
 
     return available_if(check)

@@ -5,27 +5,29 @@ import re
 from collections.abc import Sequence
 
 from fcs_hpc.errors import InputError, suggest
-from fcs_hpc.formula.operators import PLAIN_FUNCTIONS
-from fcs_hpc.formula.text import FUNCTIONS, input_text, name_text
+from fcs_hpc.formula.operators import OPERATORS
+from fcs_hpc.formula.text import input_text, name_text
 from fcs_hpc.formula.tree import Formula, Node, TooLargeError
 from fcs_hpc.table import Input
-from fcs_hpc.table.wording import quoted
+from fcs_hpc.wording import quoted
 
 MOST_CHARACTERS = 10_000
 MOST_NODES = 1_000
+CALLS = {one.call: one for one in OPERATORS if one.call}
+FUNCTIONS = sorted({"abs", "log", *CALLS})
 QUOTED = r"`(?:[^`]|``)*`"
 WORD = r"[^\s\d.`()\[\]*/+^=,-][^\s`()\[\]*/+^=,-]*"
 TOKEN = re.compile(
     rf"""(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)
     |\[\s*(?P<column>{QUOTED}|{WORD})\s*==\s*(?P<category>"(?:[^"\\]|\\.)*")\s*\]
-    |(?P<function>(?:{"|".join([*sorted(FUNCTIONS), "log"])})(?=\s*\())
+    |(?P<function>(?:{"|".join(FUNCTIONS)})(?=\s*\())
     |(?P<name>{QUOTED}|{WORD})""",
     re.VERBOSE,
 )
 BINARY = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div"}
 SYNTAX = (
     "Write it as results print it, with numbers, columns, + - * /, **2 and the functions "
-    f"{', '.join(sorted(FUNCTIONS))}; a name with spaces or signs stands in `backticks`."
+    f"{', '.join(FUNCTIONS)}; a name with spaces or signs stands in `backticks`."
 )
 Nodes = tuple[Node, ...]
 
@@ -98,13 +100,14 @@ def _translate(node: ast.expr) -> Nodes:
             return (BINARY[type(operator)], *_nodes(left), *_nodes(right))
         case ast.Call(ast.Name("abs"), [operand], []):
             return ("sqrt", "square", *_nodes(operand))
-        case ast.Call(ast.Name(name), [operand], []) if name in PLAIN_FUNCTIONS:
-            return (name, *_nodes(operand))
         case ast.Call(ast.Name("sqrt" | "plog" | "log" as name), [operand], []):
             match operand:
                 case ast.Call(ast.Name("abs"), [inner], []):
                     operand = inner
             return (name.removeprefix("p"), *_nodes(operand))
+        case ast.Call(ast.Name(name), operands, []) if name in CALLS:
+            if len(operands) == CALLS[name].arity:
+                return (CALLS[name].name, *(one for each in operands for one in _nodes(each)))
     raise ValueError("not a formula")
 
 

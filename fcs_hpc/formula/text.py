@@ -3,16 +3,23 @@
 import json
 import keyword
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from fcs_hpc.formula.operators import PLAIN_FUNCTIONS
+from fcs_hpc.formula.operators import (
+    ATOM,
+    BINDINGS,
+    NEGATIVE,
+    OPERATORS,
+    PRODUCT,
+    SUM,
+    operator_named,
+)
 from fcs_hpc.formula.tree import Formula
 from fcs_hpc.table import Input
 
-SUM, PRODUCT, NEGATIVE, POWER, ATOM = range(5)
-FUNCTIONS = frozenset({"abs", "plog", "sqrt", *PLAIN_FUNCTIONS})
-LEGEND = "plog(a) is log(abs(a)), and 0 at 0."
+FUNCTIONS = frozenset({"abs", "exp", "plog", "sqrt"})
+"""A column of such a name stands in backticks."""
 
 
 class Term(NamedTuple):
@@ -20,8 +27,16 @@ class Term(NamedTuple):
     binding: int
     never_negative: bool = False
 
-    def within(self, binding: int) -> str:
-        return self.text if self.binding >= binding else f"({self.text})"
+    def __format__(self, specifier: str) -> str:
+        if specifier == "magnitude":
+            return self.text if self.never_negative else f"abs({self.text})"
+        return self.text if self.binding >= BINDINGS[specifier] else f"({self.text})"
+
+
+def legends(formulas: Iterable[Formula], latex: bool = False) -> list[str]:
+    """What a reader has to be told of the operators in these formulas."""
+    used = {node for formula in formulas for node in formula.nodes}
+    return [one.legend[latex] for one in OPERATORS if one.legend and one.name in used]
 
 
 def formula_text(formula: Formula, inputs: Sequence[Input]) -> str:
@@ -53,40 +68,23 @@ def _constant(value: float) -> Term:
     return Term(text, NEGATIVE) if text.startswith("-") else Term(text, ATOM, never_negative=True)
 
 
-def _apply(operator: str, *operands: Term) -> Term:
-    keeps_sign = operator in ("add", "mul") and all(one.never_negative for one in operands)
-    never_negative = keeps_sign or operator in ("square", "sqrt", "exp")
-    return _write(operator, operands[0], operands[-1])._replace(never_negative=never_negative)
+def _apply(name: str, *operands: Term) -> Term:
+    keeps_sign = name in ("add", "mul") and all(one.never_negative for one in operands)
+    name, a, b = _tidied(name, operands[0], operands[-1])
+    operator = operator_named(name)
+    text = operator.text.format(a=a, b=b)
+    return Term(text, operator.binding, keeps_sign or operator.never_negative)
 
 
-def _write(operator: str, a: Term, b: Term) -> Term:
-    match operator:
-        case "add" | "sub":
-            return _sum(a, b, operator == "add")
-        case "mul":
-            # Swapping the factors saves brackets and changes no bit.
-            if b.binding == PRODUCT < a.binding or b.binding == NEGATIVE < a.binding:
-                a, b = b, a
-            return Term(f"{a.within(PRODUCT)} * {b.within(POWER)}", PRODUCT)
-        case "div":
-            return Term(f"{a.within(PRODUCT)} / {b.within(POWER)}", PRODUCT)
-        case "aq":
-            return Term(f"{a.within(PRODUCT)} / sqrt(1 + {b.within(ATOM)}**2)", PRODUCT)
-        case "square":
-            return Term(f"{a.within(ATOM)}**2", POWER)
-        case "sqrt":
-            return Term(f"sqrt({a.text})" if a.never_negative else f"sqrt(abs({a.text}))", ATOM)
-        case "log":
-            return Term(f"plog({a.text})", ATOM)
-    return Term(f"{operator}({a.text})", ATOM)
-
-
-def _sum(a: Term, b: Term, adding: bool) -> Term:
-    if adding and (b.binding == SUM < a.binding or (_is_negated(a) and not _is_negated(b))):
+def _tidied(name: str, a: Term, b: Term) -> tuple[str, Term, Term]:
+    """The same bits with fewer brackets and signs."""
+    if name == "mul" and (b.binding == PRODUCT < a.binding or b.binding == NEGATIVE < a.binding):
         a, b = b, a
-    if _is_negated(b):
-        b, adding = Term(b.text[1:], PRODUCT), not adding
-    return Term(f"{a.text} {'+' if adding else '-'} {b.within(PRODUCT)}", SUM)
+    if name == "add" and (b.binding == SUM < a.binding or (_is_negated(a) and not _is_negated(b))):
+        a, b = b, a
+    if name in ("add", "sub") and _is_negated(b):
+        return "sub" if name == "add" else "add", a, Term(b.text[1:], PRODUCT)
+    return name, a, b
 
 
 def _is_negated(term: Term) -> bool:

@@ -7,7 +7,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from fcs_hpc.formula.operators import NUMBER_OF, OPERATORS
+from fcs_hpc.formula.operators import NUMBER_OF, OPERATORS, operator_named
 from fcs_hpc.types import Program
 
 T = TypeVar("T")
@@ -124,7 +124,7 @@ def _is_node(node: Node) -> bool:
 
 
 def _arity(node: Node) -> int:
-    return OPERATORS[NUMBER_OF[node]].arity if isinstance(node, str) else 0
+    return operator_named(node).arity if isinstance(node, str) else 0
 
 
 def _bits(node: Node) -> int:

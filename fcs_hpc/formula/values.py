@@ -11,8 +11,8 @@ import numpy as np
 from fcs_hpc._core.evaluator import Evaluator, pack_table
 from fcs_hpc.formula.text import formula_text, input_text
 from fcs_hpc.formula.tree import Formula
+from fcs_hpc.reading.frames import unique_names
 from fcs_hpc.table import Encoding, Input
-from fcs_hpc.table.frames import unique_names
 from fcs_hpc.types import Floats
 
 if TYPE_CHECKING:
@@ -75,7 +75,10 @@ class FeatureSet:
 
     def outputs(self, inputs: Floats) -> Floats:
         """What the learner gets for encoded rows: any inputs that are kept, then the values."""
-        return np.hstack([inputs[:, : len(self.kept)], self.values(inputs)])
+        return self.beside_kept(inputs, self.values(inputs))
+
+    def beside_kept(self, inputs: Floats, values: Floats) -> Floats:
+        return np.hstack([inputs, values]) if self.keep_original else values
 
     def transform(self, frame: DataFrame) -> Floats:
         """The outputs for new rows, which need only the columns that those use."""

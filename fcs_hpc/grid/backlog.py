@@ -7,7 +7,7 @@ from collections.abc import Collection
 import numpy as np
 
 from fcs_hpc.grid.bundle import BUNDLE_SECONDS
-from fcs_hpc.grid.costs import Costs
+from fcs_hpc.grid.costs import forecast_of
 from fcs_hpc.grid.plan import Plan
 from fcs_hpc.grid.setup import Cell
 from fcs_hpc.store.tables import DONE, Tables
@@ -22,7 +22,7 @@ class Backlog:
 
     def __init__(self, plan: Plan, stored: Tables, given_up: Collection[int] = ()) -> None:
         """`stored` is what the folder holds under this plan."""
-        self.plan, self.costs = plan, Costs.of(stored)
+        self.plan, self.costs = plan, forecast_of(stored)
         self.losses: Counter[int] = Counter()
         self._setup_of = plan.tables.cells["setup"]
         self.open = stored.cells["status"][: len(self._setup_of)] != DONE

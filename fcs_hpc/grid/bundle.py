@@ -13,7 +13,6 @@ from fcs_hpc.engine import Engine, Stopped, Watcher
 from fcs_hpc.errors import InputError, one_line
 from fcs_hpc.grid.methods import COMPUTE
 from fcs_hpc.grid.setup import Cell, Data, Setup
-from fcs_hpc.learners.recipe import Recipe
 from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.settings import Settings
 from fcs_hpc.store.checkpoint import Checkpoint
@@ -149,14 +148,14 @@ def checkpoint_path(folder: Folder, cell: Cell) -> Path:
 def _load_library(setup: Setup) -> None:
     """Its import is no part of a cell's time."""
     if isinstance(setup.settings, Settings):
-        Recipe.of(setup.settings, setup.data.task).estimator(1, 0)
+        setup.settings.learner_config(setup.data.task).load_library()
 
 
 def cached_dataset(data: Data) -> Dataset:
     if data not in _datasets:
         if sum(other.rows * other.columns for other in _datasets) > MOST_CACHED_VALUES:
             _datasets.clear()
-        dataset = data.source.load(data.paper)
+        dataset = data.source.load(data.drop_gaps)
         if dataset.digest() != data.digest:
             raise InputError(f"{data.source.location} has changed since the grid started.")
         _datasets[data] = dataset

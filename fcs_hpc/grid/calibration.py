@@ -1,17 +1,14 @@
 """Measures what a plan will cost, by a short search for each table and learner."""
 
-import time
 from dataclasses import replace
 
 import numpy as np
 
-from fcs_hpc.construction import Split
-from fcs_hpc.construction.problem import Problem
-from fcs_hpc.construction.run import find_features
+from fcs_hpc.construction.pipeline import find_features
 from fcs_hpc.engine import Engine, Watcher
 from fcs_hpc.errors import InputError
 from fcs_hpc.grid.bundle import cached_dataset
-from fcs_hpc.grid.costs import Costs, evaluation_seconds, guess, is_cheap, scored_share
+from fcs_hpc.grid.costs import evaluation_seconds, forecast_of, guess, scored_share
 from fcs_hpc.grid.plan import Plan
 from fcs_hpc.grid.setup import Setup
 from fcs_hpc.store.tables import DONE, Tables
@@ -26,7 +23,7 @@ MOST_PROBED_FEATURES = 5
 
 def calibrate(plan: Plan, stored: Tables, watcher: Watcher) -> Floats:
     """Return the seconds for one cell of each setup. Finished cells spare their kind a probe."""
-    costs, done = Costs.of(stored), stored.cells["status"] == DONE
+    costs, done = forecast_of(stored), stored.cells["status"] == DONE
     measured = set(stored.cells["setup"][done].tolist())
     groups: dict[str, list[int]] = {}
     for number, setup in enumerate(plan.setups):
@@ -47,27 +44,24 @@ def calibrate(plan: Plan, stored: Tables, watcher: Watcher) -> Floats:
 def _probe(setup: Setup) -> float:
     """The budget is a count, since a time limit would shrink on a busy login node."""
     wanted, row = setup.settings, setup.row[0]
+    config = wanted.learner_config(setup.data.task)
     features = min(wanted.features, MOST_PROBED_FEATURES + len(getattr(wanted, "fix", ())))
     affordable = int(PROBE_SECONDS / features / evaluation_seconds(row))
     evaluations = min(wanted.evaluations, max(FEWEST_EVALUATIONS, affordable))
-    # A time limit shortens annealing's generations, which a cheap learner would feel.
-    limit = None if is_cheap(row) and evaluations > FEWEST_UNLIMITED else MOST_SECONDS
+    # A time limit shortens annealing's generations, which a quick learner would feel.
+    limit = None if config.tier.quick and evaluations > FEWEST_UNLIMITED else MOST_SECONDS
     settings = replace(
         wanted, features=features, evaluations=evaluations, islands=1, time_limit=limit
     )
-    if wanted.search == "exhaustive":
+    if wanted.search_kind.enumerates:
         settings = replace(settings, search="random")
-    split = Split.of(cached_dataset(setup.data), settings)
-    training = split.training()
-    split.recipe.estimator(1, 0)  # its import takes longer than the probe
-    began = time.process_time()
-    found = find_features(split, training, Engine(), fit_rows_to_time=False).found
-    each = (time.process_time() - began) / max(1, sum(one.evaluations for one in found))
+    dataset = cached_dataset(setup.data)
+    found = find_features(dataset, settings, Engine(), fit_rows_to_time=False)
+    each = found.cpu_seconds / max(1, sum(one.evaluations for one in found.rounds))
     # The memo hardly helps at the start of a search.
     share = scored_share(row) if evaluations < wanted.evaluations / 10 else 1.0
     needed = wanted.evaluations
-    if wanted.search == "exhaustive":  # its evaluations are only a limit
-        plan = Problem(training, wanted, split.recipe, split.encoding.inputs).plan
-        needed = min(needed, plan.count_programs())
+    if wanted.search_kind.enumerates:
+        needed = min(needed, found.problem.plan(0).count_programs())
     whole = each * share * wanted.features * needed
     return float(min(whole, wanted.time_limit or whole))

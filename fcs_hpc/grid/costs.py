@@ -1,15 +1,20 @@
-"""What a cell will cost: a rough model, corrected by whatever has been measured."""
-
-from collections.abc import Hashable, Iterable
+"""What a cell will cost: a first guess, from what its learner and its search declare."""
 
 import numpy as np
 
+from fcs_hpc.learners.base import Learner
 from fcs_hpc.learners.kinds import LEARNERS
-from fcs_hpc.store.tables import DONE, Rows, Tables
-from fcs_hpc.types import Floats, Integers
+from fcs_hpc.search.kinds import SEARCHES
+from fcs_hpc.store.tables import DONE, Tables
+from fcs_hpc.timing import Forecast
 
-NEIGHBOURS_COST = (1e-5, 1e-7, 0.0)
-"""As `Learner.cost`, for synergy's own learner."""
+OTHER_LEARNER = Learner("knn", (), lambda setup: None)
+LIKENESSES = (
+    ("kind", "learner"),
+    ("kind", "learner", "search", "height"),
+    ("kind", "learner", "dataset"),
+    ("key",),
+)
 LIBRARY_SECONDS, LIBRARY_FACTOR = 5e-3, 30
 LEAST_SECONDS = 0.01
 FIT_IN_EVALUATIONS = 10
@@ -29,58 +34,26 @@ def evaluation_seconds(setup: np.void) -> float:
     return _native_seconds(setup)
 
 
+def _learner(setup: np.void) -> Learner:
+    return LEARNERS.get(setup["learner"].decode(), OTHER_LEARNER)
+
+
 def _native_seconds(setup: np.void) -> float:
-    learner = LEARNERS.get(setup["learner"].decode())
-    a, b, c = learner.cost if learner else NEIGHBOURS_COST
+    a, b, c = _learner(setup).cost
     return a + b * float(setup["rows"]) + c * float(setup["rows"]) ** 2
 
 
-def is_cheap(setup: np.void) -> bool:
-    learner = LEARNERS.get(setup["learner"].decode())
-    return learner is not None and learner.cheap
-
-
 def scored_share(setup: np.void) -> float:
-    """Of the evaluations, about those that neither the memo nor the screening answers."""
-    if is_cheap(setup):  # the search itself takes much of the time
-        return 1.0
-    if setup["height"] <= 2 and setup["search"] != b"sgp":
-        return 0.3
-    return 0.3 if setup["search"].startswith(b"sgp") else 0.7
+    """Of the evaluations, about those that take their full time."""
+    kind = SEARCHES.get(setup["search"].decode())
+    # Beside a quick learner, the search itself takes much of the time.
+    return 1.0 if kind is None or _learner(setup).tier.quick else kind.scored_share(setup["height"])
 
 
-class Costs:
-    def __init__(self, setups: Rows) -> None:
-        self._guesses = np.array([guess(setup) for setup in setups], float)
-        self._spent, self._counts = np.zeros(len(setups)), np.zeros(len(setups))
-        likenesses = (
-            ("kind", "learner"),
-            ("kind", "learner", "search", "height"),
-            ("kind", "learner", "dataset"),
-            ("key",),
-        )
-        self._groups = [_numbered(zip(*(setups[n] for n in ns), strict=True)) for ns in likenesses]
-
-    @classmethod
-    def of(cls, tables: Tables) -> "Costs":
-        costs, done = cls(tables.setups), tables.cells[tables.cells["status"] == DONE]
-        costs.record(done["setup"], done["cpu_seconds"])
-        return costs
-
-    def record(self, setups: Integers | int, seconds: Floats | float) -> None:
-        np.add.at(self._spent, setups, seconds)
-        np.add.at(self._counts, setups, 1)
-
-    def seconds(self) -> Floats:
-        """For one cell of each setup. Each narrower likeness corrects what the wider ones left."""
-        expected = self._guesses.copy()
-        for group in self._groups:
-            spent = np.bincount(group, self._spent)
-            foreseen = np.bincount(group, expected * self._counts)
-            expected *= np.divide(spent, foreseen, np.ones(len(spent)), where=spent > 0)[group]
-        return expected
-
-
-def _numbered(items: Iterable[Hashable]) -> Integers:
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(item, len(numbers)) for item in items], np.int64)
+def forecast_of(tables: Tables) -> Forecast:
+    """For one cell of each setup."""
+    setups, done = tables.setups, tables.cells[tables.cells["status"] == DONE]
+    likenesses = (zip(*(setups[name] for name in names), strict=True) for names in LIKENESSES)
+    forecast = Forecast(map(guess, setups), likenesses)
+    forecast.record(done["setup"], done["cpu_seconds"])
+    return forecast

@@ -10,7 +10,6 @@ from queue import Empty, Queue
 from typing import Any
 
 from fcs_hpc.engine import Stopped, Watcher
-from fcs_hpc.engine.pace import duration
 from fcs_hpc.errors import WorkerError, one_line
 from fcs_hpc.grid.backlog import Backlog
 from fcs_hpc.grid.bundle import checkpoint_path
@@ -21,6 +20,7 @@ from fcs_hpc.grid.worker import run_bundle
 from fcs_hpc.store.folder import Folder
 from fcs_hpc.store.records import one_cell
 from fcs_hpc.store.tables import DONE, FAILED, Tables
+from fcs_hpc.timing import duration
 
 TICK_SECONDS = 0.5
 COMPACTION_SECONDS = 10.0

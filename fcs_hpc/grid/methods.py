@@ -10,8 +10,9 @@ from fcs_hpc.errors import InputError
 from fcs_hpc.grid.setup import Cell, Data, Setup
 from fcs_hpc.learners.components import principal_components
 from fcs_hpc.learners.kinds import LEARNERS
-from fcs_hpc.learners.recipe import Recipe
-from fcs_hpc.settings import Settings, check_setting, resolve_settings
+from fcs_hpc.presets import PRESETS, preset_name
+from fcs_hpc.settings import GIVEN, Settings, check_setting, resolve_settings
+from fcs_hpc.store.compat import at_revision
 from fcs_hpc.store.folder import Folder
 from fcs_hpc.store.records import changes, run_rows, score_rows, search_columns, variant_text
 from fcs_hpc.store.tables import Tables
@@ -19,7 +20,7 @@ from fcs_hpc.synergy import SynergySettings, analyse, write_synergy
 from fcs_hpc.table import Dataset
 
 PCA = "pca"
-FIT_SETTINGS = ("preset", "learner", "learner_options", "scale", "scoring", "test_size")
+FIT_SETTINGS = ("preset", "revision", "learner", "learner_options", "scale", "scoring", "test_size")
 """With the seed, all that the split and the final model depend on."""
 
 
@@ -32,16 +33,16 @@ class Method(Protocol):
     def checked(self, choice: dict[str, Any]) -> dict[str, Any]:
         """Refuse what is wrong whatever the table."""
 
-    def paper(self, choice: dict[str, Any]) -> bool:
-        """Whether to read the table as the paper preset does."""
+    def drop_gaps(self, choice: dict[str, Any]) -> bool:
+        """Whether to leave out the table's rows that have a gap."""
 
-    def setup(self, choice: dict[str, Any], data: Data) -> Setup | None:
-        """Return None if the learner cannot do this table's task."""
+    def setup(self, choice: dict[str, Any], data: Data, revision: int) -> Setup | None:
+        """Return None if the learner cannot do this table's task. `revision` is the default's."""
 
 
 class Construction:
     def setting_names(self) -> list[str]:
-        return [item.name for item in fields(Settings)]
+        return list(GIVEN)
 
     def takes_list(self, name: str) -> bool:
         (kind,) = (str(item.type) for item in fields(Settings) if item.name == name)
@@ -54,29 +55,32 @@ class Construction:
             for name, value in choice.items()
         }
 
-    def paper(self, choice: dict[str, Any]) -> bool:
-        return choice.get("preset") == "paper"
+    def drop_gaps(self, choice: dict[str, Any]) -> bool:
+        return PRESETS[preset_name(choice.get("preset"))].drops_gaps
 
-    def setup(self, choice: dict[str, Any], data: Data) -> Setup | None:
+    def setup(self, choice: dict[str, Any], data: Data, revision: int) -> Setup | None:
         learner = LEARNERS.get(choice.get("learner", ""))
         if learner and data.task not in learner.tasks:
             return None
         pca = choice.get("search") == PCA
+        choice = at_revision(choice, revision)
         settings = resolve_settings(data.task, **choice | ({"search": None} if pca else {}))
-        Recipe.of(settings, data.task).estimator(1, 0)  # a missing library should fail now
+        settings.learner_config(data.task).load_library()  # a missing library should fail now
         # The command line reads every option as a float, and C=10 is the same cell as C=10.0.
         options = {name: float(value) for name, value in settings.learner_options.items()}
         settings = replace(settings, seed=0, learner_options=options)
 
         fit = Settings(**{name: getattr(settings, name) for name in FIT_SETTINGS})
         variant = variant_text(changes(fit.describe(), Settings().describe()))
-        metric = settings.metric(data.task)
+        metric = settings.objective(data.task).metric
         columns = {"learner": settings.learner, "variant": variant, "metric": metric}
         baseline = Setup("baseline", data, fit, columns)
         if pca:
             columns = columns | {"search": PCA, "features": settings.features}
             return Setup(PCA, data, replace(fit, features=settings.features), columns, baseline)
-        return Setup("search", data, settings, columns | search_columns(settings), baseline)
+        return Setup(
+            "search", data, settings, columns | search_columns(settings, data.task), baseline
+        )
 
 
 class Synergy:
@@ -91,10 +95,10 @@ class Synergy:
         SynergySettings.of(**choice)
         return choice
 
-    def paper(self, choice: dict[str, Any]) -> bool:
+    def drop_gaps(self, choice: dict[str, Any]) -> bool:
         return False
 
-    def setup(self, choice: dict[str, Any], data: Data) -> Setup:
+    def setup(self, choice: dict[str, Any], data: Data, revision: int) -> Setup:
         settings = SynergySettings.of(**choice | {"seed": 0})
         variant = variant_text(changes(settings.describe(), SynergySettings().describe()))
         columns = {"learner": settings.learner, "variant": variant, "metric": ""}

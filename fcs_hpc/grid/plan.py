@@ -11,6 +11,7 @@ from fcs_hpc.grid.documents import blaming
 from fcs_hpc.grid.setup import Data, Setup
 from fcs_hpc.grid.sources import Source
 from fcs_hpc.grid.workflow import Part, Workflow
+from fcs_hpc.presets import REVISION
 from fcs_hpc.settings import check_setting
 from fcs_hpc.store.provenance import versions
 from fcs_hpc.store.tables import COLUMNS, LEFT, Tables
@@ -25,8 +26,9 @@ class Plan:
     """Its setups are in the same order, and every cell is left."""
 
 
-def make_plan(workflow: Workflow, warn: Callable[[str], None]) -> Plan:
-    planner = _Planner(warn)
+def make_plan(workflow: Workflow, warn: Callable[[str], None], revision: int = REVISION) -> Plan:
+    """`revision` is that of the default search."""
+    planner = _Planner(warn, revision)
     with blaming(workflow.path):
         asked = sum(len(part.sources) * len(part.choices) * part.runs for part in workflow.parts)
         if asked > MOST_CELLS:
@@ -44,8 +46,8 @@ def make_plan(workflow: Workflow, warn: Callable[[str], None]) -> Plan:
 
 
 class _Planner:
-    def __init__(self, warn: Callable[[str], None]) -> None:
-        self.warn = warn
+    def __init__(self, warn: Callable[[str], None], revision: int) -> None:
+        self.warn, self.revision = warn, revision
         self.setups: dict[str, Setup] = {}
         self.seeds: dict[str, set[int]] = {}
         self._data: dict[tuple[Source, bool], Data] = {}
@@ -61,8 +63,8 @@ class _Planner:
     def _add_source(self, part: Part, source: Source) -> None:
         fitting = 0
         for choice in part.choices:
-            data = self._read(source, part.method.paper(choice))
-            if setup := part.method.setup(choice, data):
+            data = self._read(source, part.method.drop_gaps(choice))
+            if setup := part.method.setup(choice, data, self.revision):
                 fitting += 1
                 first = choice.get("seed", 0)
                 seeds = range(first, check_setting("seed", first + part.runs - 1) + 1)
@@ -72,12 +74,12 @@ class _Planner:
         if not fitting:
             raise InputError(f"None of the learners can do {data.task}. Add one, or set the task.")
 
-    def _read(self, source: Source, paper: bool) -> Data:
-        if (source, paper) not in self._data:
-            dataset = source.load(paper)
+    def _read(self, source: Source, drop_gaps: bool) -> Data:
+        if (source, drop_gaps) not in self._data:
+            dataset = source.load(drop_gaps)
             for warning in dataset.warnings:
                 self.warn(f"{source.name}: {warning}")
             rows, columns = dataset.features.shape
-            data = Data(source, paper, dataset.digest(), dataset.task, rows, columns)
-            self._data[source, paper] = data
-        return self._data[source, paper]
+            data = Data(source, drop_gaps, dataset.digest(), dataset.task, rows, columns)
+            self._data[source, drop_gaps] = data
+        return self._data[source, drop_gaps]

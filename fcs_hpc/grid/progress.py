@@ -8,7 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from fcs_hpc.grid.costs import Costs
+from fcs_hpc.grid.costs import forecast_of
+from fcs_hpc.search.kinds import SEARCHES
 from fcs_hpc.store.files import remove_leftovers, write_whole
 from fcs_hpc.store.folder import Folder
 from fcs_hpc.store.tables import DONE, FAILED, LEFT, Tables
@@ -60,7 +61,7 @@ class Progress:
     def of(cls, tables: Tables) -> Self:
         cells = tables.cells[tables.cells["current"]]
         done, failed, left = (cells["status"] == status for status in (DONE, FAILED, LEFT))
-        to_come = Costs.of(tables).seconds()[cells["setup"][left]].sum() if left.any() else 0
+        to_come = forecast_of(tables).seconds()[cells["setup"][left]].sum() if left.any() else 0
         spent = float(cells["cpu_seconds"].sum())
         return cls(int(done.sum()), int(failed.sum()), int(left.sum()), spent, float(to_come))
 
@@ -68,7 +69,8 @@ class Progress:
 def setup_text(setup: np.void) -> str:
     """Such as 'gomea-rt h=4 scale=false'."""
     search = (setup["search"] or setup["kind"]).decode()
-    height = f"h={setup['height']}" if setup["height"] and search != "sgp" else ""
+    ignored = search in SEARCHES and SEARCHES[search].own_height
+    height = f"h={setup['height']}" if setup["height"] and not ignored else ""
     return " ".join(filter(None, [search, height, setup["variant"].decode()]))
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from fcs_hpc.grid.sources import Source
+from fcs_hpc.store.compat import as_released
 from fcs_hpc.store.records import changes
 from fcs_hpc.store.tables import Rows, table
 from fcs_hpc.types import Task
@@ -19,7 +20,7 @@ class Data:
     """What the plan knows of a table, after reading it once."""
 
     source: Source
-    paper: bool
+    drop_gaps: bool
     digest: str
     task: Task
     rows: int
@@ -39,7 +40,7 @@ class Setup:
     @cached_property
     def key(self) -> str:
         """Only settings off their default count, so that a new setting changes no key."""
-        changed = changes(self.settings.describe(), type(self.settings)().describe())
+        changed = changes(as_released(self.settings.describe()), type(self.settings)().describe())
         described = [self.kind, self.data.source.name, self.data.digest, changed]
         text = json.dumps(described, sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:KEY_DIGITS]

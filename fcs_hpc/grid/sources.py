@@ -7,8 +7,9 @@ from typing import Any
 from fcs_hpc.datasets import CATALOGUE, locate
 from fcs_hpc.errors import InputError
 from fcs_hpc.grid.documents import checked_keys
-from fcs_hpc.table import BUNDLED, Dataset, TableOptions, load_dataset
-from fcs_hpc.table.reading import table_name
+from fcs_hpc.reading import BUNDLED, TableOptions
+from fcs_hpc.reading.files import table_name
+from fcs_hpc.table import Dataset, load_dataset
 
 OPTIONS = [item.name for item in fields(TableOptions)]
 
@@ -20,8 +21,8 @@ class Source:
     """An absolute path, or the name of a bundled table."""
     options: TableOptions
 
-    def load(self, paper: bool) -> Dataset:
-        return load_dataset(self.location, self.options, paper=paper)
+    def load(self, drop_gaps: bool) -> Dataset:
+        return load_dataset(self.location, self.options, drop_gaps=drop_gaps)
 
 
 def find_source(entry: Any, beside: Path, data_dir: Path | None) -> Source:

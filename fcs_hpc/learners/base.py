@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from fcs_hpc.types import Task
+from fcs_hpc.search.tiers import MILLISECONDS, Tier
+from fcs_hpc.types import Scaling, Task
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Option:
 
 
 @dataclass(frozen=True)
-class Setup:
+class LearnerSetup:
     """All that a learner's settings can depend on."""
 
     task: Task
@@ -32,19 +33,25 @@ class Setup:
 @dataclass(frozen=True)
 class Learner:
     name: str
-    """Also that of its module in kinds/, and of its kernel in cython_ext/kernels/learners/."""
+    """Also that of its module in kinds/."""
     tasks: tuple[Task, ...]
-    model: Callable[[Setup], Any]
+    model: Callable[[LearnerSetup], Any]
     """Makes the unfitted, single-threaded estimator. Its classes are 0, 1, ... with none absent."""
-    cost: tuple[float, float, float]
+    kernel: str | None = None
+    """Its file in cython_ext/kernels/learners/. Without one, a search fits `model` itself."""
+    tier: Tier = MILLISECONDS
+    """With its kernel."""
+    cost: tuple[float, float, float] = (1e-5, 1e-7, 0.0)
     """One cross-validation by its kernel, on n rows, takes roughly a + b n + c n^2 seconds."""
-    kernel_options: Callable[[Setup], Sequence[float]] = lambda setup: ()
+    kernel_options: Callable[[LearnerSetup], Sequence[float]] = lambda setup: ()
     """The same settings, in the order of the kernel's `options`."""
     options: Mapping[str, Option] = field(default_factory=dict)
-    standardize: bool = False
-    """Whether the columns, and a regression target, are z-scored before it sees them."""
-    cheap: bool = False
-    """Whether a cross-validation costs about as little as evaluating a formula."""
+    scaling: Scaling | None = None
+    """Of its columns and of a regression target, if it is not the preset's."""
+    affine: bool = False
+    """Whether shifting and scaling a column leaves its predictions as they are."""
+    takes_labels: bool = False
+    """Whether its classifier gets the classes' own labels, and not their numbers."""
     by_ranks: bool = False
     """Whether its kernel sees only the order of a candidate's values, as float32."""
     smooth_kernel: str | None = None

@@ -60,7 +60,7 @@ def plot_model(
         plain(target_name),
         *_predictions(model, scales, np.median(values[points.train, 2:], axis=0)),
     )
-    if model.recipe.task == "classification":
+    if model.config.task == "classification":
         entries = picture.regions()
     else:
         entries = picture.surface() if len(scales) == 2 else picture.curve()
@@ -70,7 +70,7 @@ def plot_model(
     elif without_columns:
         alone = "f1 and f2" if len(scales) == 2 else "f1"
         ax.set_title(f"Fitted on {alone} alone: the model also has the table's columns", loc="left")
-    if model.recipe.task == "classification" and len(scales) == 2:
+    if model.config.task == "classification" and len(scales) == 2:
         add_legend(ax, entries, loc="upper left", bbox_to_anchor=(1, 1), title=picture.target_name)
     elif not ax.get_title("left"):
         add_legend(ax, entries, loc="lower right", bbox_to_anchor=(1, 1), ncols=len(entries))

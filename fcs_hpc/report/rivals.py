@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from fcs_hpc.learners.components import principal_components
+from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.model import Model
-from fcs_hpc.learners.recipe import Recipe
 from fcs_hpc.report.points import sample
 from fcs_hpc.store.run_result import RunResult
 from fcs_hpc.types import Floats
@@ -33,21 +33,24 @@ class Rivals:
         test = np.flatnonzero(np.isin(result.input_rows, result.test_rows))
         target, settings = result.labelled_target[result.input_rows], result.settings
 
-        def scores(recipe: Recipe, columns: Floats) -> Scores:
-            model = Model.fitted(recipe, columns[train], target[train], settings.seed)
+        def scores(config: LearnerConfig, columns: Floats) -> Scores:
+            model = Model.fitted(config, columns[train], target[train], settings.seed)
             tested = model.metric(columns[test], target[test]) if len(test) else None
             return model.metric(columns[train], target[train]), tested
 
-        learner = Recipe.of(settings, result.task)
+        learner = settings.learner_config(result.task)
         # Outside the paper preset the columns are scaled, so float32 holds any units.
-        forest = replace(settings, preset="default", learner="rf", learner_options={})
+        forest = replace(settings, preset="v1", revision=1, learner="rf", learner_options={})
         try:
             components = principal_components(
                 result.inputs, result.inputs[train], len(result.rounds), scale=True
             )
             pca = [scores(learner, components[:, : k + 1]) for k in range(components.shape[1])]
             return cls(
-                pca, scores(Recipe.of(forest, result.task), result.inputs), len(train), len(test)
+                pca,
+                scores(forest.learner_config(result.task), result.inputs),
+                len(train),
+                len(test),
             )
         except ValueError:  # a sample of the rows can lack a class that the scoring needs
             return cls([], None, len(train), len(test))

@@ -5,9 +5,8 @@ from os import PathLike
 
 from matplotlib.figure import Figure
 
-from fcs_hpc.formula.text import LEGEND
+from fcs_hpc.formula.text import legends
 from fcs_hpc.learners.model import Model
-from fcs_hpc.learners.recipe import Recipe
 from fcs_hpc.report import run_figures
 from fcs_hpc.report.page import write_page
 from fcs_hpc.report.points import Points
@@ -16,8 +15,8 @@ from fcs_hpc.report.style import styled
 from fcs_hpc.report.tables import Cell, Table, cell_text
 from fcs_hpc.report.typeset import typeset
 from fcs_hpc.store.run_result import RunResult
-from fcs_hpc.table.wording import counted
 from fcs_hpc.types import Floats
+from fcs_hpc.wording import counted
 
 CLEAR_LEAD = 0.05
 """By how much a forest has to be ahead, in R2 or macro-F1, for the page to point it out."""
@@ -51,7 +50,7 @@ def write_run_report(result: RunResult, path: str | PathLike[str]) -> None:
                 zip(features.texts, features.formulas, strict=True), 1
             )
         ],
-        legend=LEGEND if any("log" in one.nodes for one in printed) else "",
+        legend=" ".join(legends(printed)),
         model_figure=run_figures.model_figure(result, pictured),
         scores_figure=run_figures.scores_figure(result, rivals),
         scores=scores_table(result, rivals),
@@ -129,8 +128,8 @@ def _given(result: RunResult, count: int) -> str:
 
 def _fitted(result: RunResult, columns: Floats) -> Model:
     """The run's own learner, with the same rows, scaling and seed."""
-    recipe, rows = Recipe.of(result.settings, result.task), result.train_rows
-    return Model.fitted(recipe, columns[rows], result.labelled_target[rows], result.settings.seed)
+    config, rows = result.settings.learner_config(result.task), result.train_rows
+    return Model.fitted(config, columns[rows], result.labelled_target[rows], result.settings.seed)
 
 
 def _errors_figure(result: RunResult, model: Model, outputs: Floats, points: Points) -> Figure:

@@ -94,17 +94,11 @@ def front_figure(result: RunResult) -> Figure:
     ax.plot(*own, "o", ms=10, mfc="none", mec=INK, label="this run's formulas")
     if 0 < LOGARITHMIC_FROM * errors[-1] < errors[0]:
         ax.set_yscale("log")
-    ax.set(xlabel="nodes in all formulas", ylabel=f"CV error\n({plain(_error_name(result))})")
+    ax.set(xlabel="nodes in all formulas", ylabel=f"CV error\n({plain(result.objective.name)})")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.grid(axis="y")
     add_legend(ax, list(zip(*ax.get_legend_handles_labels(), strict=True)), loc="upper right")
     return _figure_of(ax)
-
-
-def _error_name(result: RunResult) -> str:
-    if result.settings.scoring is not None:
-        return f"minus {result.metric}"
-    return "mean squared error" if result.task == "regression" else "1 \N{MINUS SIGN} macro-F1"
 
 
 def confusion_counts(

@@ -9,8 +9,8 @@ import numpy as np
 from fcs_hpc.types import Arrays, Program
 
 
-class Prices(NamedTuple):
-    """A set costs log(1 + (error + offset) / floor) / 2, plus a price for each of its nodes.
+class Penalty(NamedTuple):
+    """A set costs log(1 + (error + offset) / floor) / 2, plus a penalty for each of its nodes.
 
     That is about its description length for one row. Errors far below `floor` count as alike.
     """
@@ -30,7 +30,7 @@ class Annealing:
     max_nodes: int
     steps: int
     """Of a chain in one generation."""
-    prices: Prices
+    penalty: Penalty
     hottest: float
     coldest: float
     contests: float = 16
@@ -47,14 +47,14 @@ class Annealing:
         return [self.seeds[(island * count + i) % len(self.seeds)] for i in range(count)]
 
 
-class Shelved(NamedTuple):
+class Archived(NamedTuple):
     cost: float
     programs: Program
 
 
 def winners(states: Iterable[Arrays]) -> list[Program]:
     """Return each island's best set, the best first."""
-    found = [_shelves(state)[0] for state in states]
+    found = [_archive(state)[0] for state in states]
     ranked = sorted(found, key=lambda one: one.cost)
     return [one.programs for one in ranked if len(one.programs)]
 
@@ -62,13 +62,13 @@ def winners(states: Iterable[Arrays]) -> list[Program]:
 def best_by_size(states: Iterable[Arrays]) -> list[Program]:
     """Return the best set of each size that was met, the shortest first."""
     best: dict[int, Program] = {}
-    found = [one for state in states for one in _shelves(state)[1:] if len(one.programs)]
+    found = [one for state in states for one in _archive(state)[1:] if len(one.programs)]
     for one in sorted(found, key=lambda one: one.cost):
         best.setdefault(len(one.programs), one.programs)
     return [best[size] for size in sorted(best)]
 
 
-def _shelves(state: Arrays) -> list[Shelved]:
+def _archive(state: Arrays) -> list[Archived]:
     costs, lengths = state["shelved_costs"].tolist(), state["shelved_lengths"].tolist()
     rows = np.reshape(state["shelved"], (len(costs), -1))
-    return [Shelved(cost, row[:n]) for cost, row, n in zip(costs, rows, lengths, strict=True)]
+    return [Archived(cost, row[:n]) for cost, row, n in zip(costs, rows, lengths, strict=True)]

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from fcs_hpc.errors import InputError
+from fcs_hpc.store.compat import full_identity
 from fcs_hpc.store.hdf5 import read_array, reading, writing
 from fcs_hpc.types import Arrays
 
 KIND = "checkpoint"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_INTERVAL = 30.0
 
 
@@ -75,7 +76,7 @@ def restoring() -> Iterator[None]:
 
 
 def check_identity(path: Path, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
-    wanted = json.loads(json.dumps(wanted))
+    stored, wanted = full_identity(stored), json.loads(json.dumps(full_identity(wanted)))
     differences = [
         "the data differ"
         if name == "data"

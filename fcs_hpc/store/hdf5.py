@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 
 from fcs_hpc.errors import InputError
+from fcs_hpc.reading.hdf5 import SIGNATURE
 from fcs_hpc.store.files import write_whole
-from fcs_hpc.table.hdf5 import SIGNATURE
-from fcs_hpc.table.wording import cause_of
+from fcs_hpc.wording import cause_of
 
 if TYPE_CHECKING:
     import h5py

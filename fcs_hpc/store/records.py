@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from fcs_hpc.presets import FROZEN
 from fcs_hpc.settings import Settings, defaults_beside
 from fcs_hpc.store.run_result import RunResult
 from fcs_hpc.store.tables import COLUMNS, DONE, FAILED, Rows, Tables, table
+from fcs_hpc.types import Task
 from fcs_hpc.version import VERSION
 
-OWN_COLUMNS = ("preset", "features", "learner", "search", "height", "seed")
+OWN_COLUMNS = ("preset", "revision", "features", "learner", "search", "height", "seed")
 """Settings that `variant` leaves out."""
 
 Scores = tuple[float | None, float | None]
@@ -26,6 +28,8 @@ def changes(settings: Mapping[str, Any], reference: Mapping[str, Any]) -> dict[s
 def variant_text(changed: Mapping[str, Any]) -> str:
     """Such as 'scale=false C=10'."""
     shown = {name: value for name, value in changed.items() if name not in OWN_COLUMNS}
+    if changed.get("preset") in FROZEN.values():  # nothing else would tell it from the default
+        shown = {"preset": changed["preset"]} | shown
     options = shown.pop("learner_options", {})
     texts = {
         name: value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
@@ -34,11 +38,11 @@ def variant_text(changed: Mapping[str, Any]) -> str:
     return " ".join(f"{name}={text}" for name, text in texts.items())
 
 
-def search_columns(settings: Settings) -> dict[str, Any]:
+def search_columns(settings: Settings, task: Task) -> dict[str, Any]:
     """The columns of `setups` that a construction's settings fill."""
     described = settings.describe()
     names = ("learner", "search", "height", "population", "evaluations", "features")
-    variant = variant_text(changes(described, defaults_beside(settings).describe()))
+    variant = variant_text(changes(described, defaults_beside(settings, task).describe()))
     return {name: described[name] for name in names} | {"variant": variant}
 
 
@@ -79,7 +83,10 @@ def one_cell(setup: Rows, seed: int, outcome: Tables | str, cpu_seconds: float) 
 def run_as_cells(result: RunResult) -> Sequence[Tables]:
     """A single run and its baseline, as if a grid had computed them."""
     settings = result.settings
-    shared = search_columns(settings) | {"dataset": result.dataset, "task": result.task}
+    shared = search_columns(settings, result.task) | {
+        "dataset": result.dataset,
+        "task": result.task,
+    }
     shared |= {"metric": result.metric, "rows": len(result.target), "columns": result.columns}
     shared |= {"settings": json.dumps(settings.describe()), "data_digest": result.digest}
     baseline = score_rows({0: (result.baseline_train_score, result.baseline_test_score)})

@@ -6,18 +6,18 @@ import json
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
 from fcs_hpc.formula import FeatureSet, Formula, formula_text
 from fcs_hpc.formula.tree import Node, split_nodes
-from fcs_hpc.settings import DEFAULT_LEARNERS, Settings, check_setting
+from fcs_hpc.settings import Settings, check_setting
 from fcs_hpc.store.hdf5 import expect, read_array, read_numbers, reading, writing
 from fcs_hpc.store.provenance import provenance
 from fcs_hpc.store.run_result import FrontEntry, Round, RunResult
 from fcs_hpc.table import Encoding
-from fcs_hpc.types import Integers
+from fcs_hpc.types import Integers, Task
 
 if TYPE_CHECKING:
     import h5py
@@ -95,7 +95,7 @@ def read_run(path: Path) -> RunResult:
             for name, value in json.loads(attributes["settings"]).items()
         }
         labels = tuple(json.loads(read_array(file, "data/labels")))
-        expect(task in DEFAULT_LEARNERS and bool(labels) == (task == "classification"), "task")
+        expect(task in get_args(Task) and bool(labels) == (task == "classification"), "task")
         kinds = set(map(type, labels))
         expect(kinds == {str} or kinds <= {bool, int, float}, "labels")
         rows = len(source_rows := read_array(file, "split/source_rows"))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fcs_hpc.formula import FeatureSet, Formula
+from fcs_hpc.objectives import Objective
 from fcs_hpc.settings import Settings
 from fcs_hpc.types import Floats, Folds, Integers, Task
 
@@ -88,11 +89,15 @@ class RunResult:
     @property
     def outputs(self) -> Floats:
         """For every row, what the learner gets."""
-        return np.hstack([self.inputs, self.values]) if self.features.keep_original else self.values
+        return self.features.beside_kept(self.inputs, self.values)
+
+    @property
+    def objective(self) -> Objective:
+        return self.settings.objective(self.task)
 
     @property
     def metric(self) -> str:
-        return self.settings.metric(self.task)
+        return self.objective.metric
 
     def summary(self) -> dict[str, Any]:
         """Return what `--json` prints: nothing in it depends on time or on the machine."""

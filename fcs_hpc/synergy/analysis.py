@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fcs_hpc.engine import Engine
+from fcs_hpc.engine.schedulers import BatchScheduler, IslandScheduler
 from fcs_hpc.errors import InputError
 from fcs_hpc.pools.limits import single_threaded_blas
+from fcs_hpc.search.islands import Islands
 from fcs_hpc.store.checkpoint import restoring
 from fcs_hpc.store.hdf5 import expect
-from fcs_hpc.synergy.campaigns import RunCampaign, ScoreCampaign
 from fcs_hpc.synergy.job import RunState, SynergyJob, recorded_generations
 from fcs_hpc.synergy.result import SynergyResult, shrinking_warning
 from fcs_hpc.synergy.scoring import Prepared
@@ -36,7 +37,7 @@ def analyse(
     job = SynergyJob(
         prepared.scoring, settings.runs, settings.generations, settings.population, settings.seed
     )
-    work = _Work(engine, job, len(prepared.folds))
+    work = _Work(engine, job, len(prepared.folds), Islands(settings.runs))
     states = work.evolve(len(names))
     finals = [
         Subsets(state.subsets(len(names)), state.errors, state.counts * (settings.learner == "knn"))
@@ -73,7 +74,7 @@ class _Work:
     engine: Engine
     job: SynergyJob
     folds: int
-    states: list[RunState | None] = field(default_factory=list)
+    runs: Islands
     errors: Arrays = field(default_factory=dict)
 
     def evolve(self, columns: int) -> list[RunState]:
@@ -81,31 +82,40 @@ class _Work:
         saved = engine.checkpoint.load() if engine.checkpoint else None
         with restoring():
             self._restore(saved or {}, columns)
-        campaign = RunCampaign(self.states, self.job.generations, workers)
         if saved is not None:
-            engine.watcher.note(f"Resuming with {campaign.progress()[2]}.")
-        if 0 < campaign.runs_left < workers:
+            engine.watcher.note(f"Resuming with {self._progress()[2]}.")
+        if 0 < self.runs.left < workers:
             engine.watcher.warn(
-                f"Only {campaign.runs_left} of {workers} workers will be busy: each takes a run."
+                f"Only {self.runs.left} of {workers} workers will be busy: each takes a run."
             )
-        if not campaign.finished:
-            engine.drive(self.job, campaign, self._snapshot, campaign.progress)
+        if self.runs.left:
+            engine.drive(
+                self.job, IslandScheduler(self.runs, workers), self._snapshot, self._progress
+            )
             engine.save(self._snapshot)
-        return [state for state in self.states if state]
+        return [RunState(**state) for state in self.runs.states if state]
+
+    def _progress(self) -> tuple[float, float, str]:
+        runs = self.job.runs
+        status = f"{runs - self.runs.left:,} of {runs:,} runs done"
+        return sum(self.runs.spent), runs * self.job.generations, status
 
     def score(self, noun: str, subsets: Integers) -> Floats:
         errors = self.errors.setdefault(noun, np.full((len(subsets), self.folds), np.nan))
         with restoring():
             expect(errors.shape == (len(subsets), self.folds) and errors.dtype == float, noun)
-        campaign = ScoreCampaign(subsets, errors, noun)
-        self.engine.drive(self.job, campaign, self._snapshot, campaign.progress)
+        scheduler, total = BatchScheduler(subsets, errors), len(subsets)
+
+        def progress() -> tuple[float, float, str]:
+            return scheduler.scored, total, f"{scheduler.scored:,} of {total:,} {noun} scored"
+
+        self.engine.drive(self.job, scheduler, self._snapshot, progress)
         return errors
 
     def _snapshot(self) -> Arrays:
         arrays = {f"errors/{noun}": errors for noun, errors in self.errors.items()}
-        for run, state in enumerate(self.states):
-            if state:
-                arrays |= {f"{run}/{name}": array for name, array in state._asdict().items()}
+        for run, state in enumerate(self.runs.states):
+            arrays |= {f"{run}/{name}": array for name, array in (state or {}).items()}
         return arrays
 
     def _restore(self, saved: Arrays, columns: int) -> None:
@@ -114,14 +124,14 @@ class _Work:
             for name, errors in saved.items()
             if name.startswith("errors/")
         }
-        self.states = [
-            RunState._make(saved[f"{run}/{name}"] for name in RunState._fields)
-            if f"{run}/genes" in saved
-            else None
+        states = {
+            run: RunState._make(saved[f"{run}/{name}"] for name in RunState._fields)
             for run in range(self.job.runs)
-        ]
-        for state in filter(None, self.states):
+            if f"{run}/genes" in saved
+        }
+        for state in states.values():
             expect(state.is_possible(self.job, columns), "population")
+        self.runs.resume({run: one.as_island(self.job.generations) for run, one in states.items()})
 
 
 def _check_size(columns: int, settings: SynergySettings) -> None:

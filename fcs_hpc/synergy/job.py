@@ -1,4 +1,4 @@
-"""What a worker does: advance one run for a while, or score some subsets."""
+"""What a worker does: advance one run, which is an island, for a while, or score some subsets."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,9 +11,12 @@ from fcs_hpc._core.evolution import Population
 from fcs_hpc._core.memo import Memo
 from fcs_hpc._core.search import stream_key
 from fcs_hpc._core.subsets import SubsetScorer
+from fcs_hpc.engine.schedulers import Batch
+from fcs_hpc.search.islands import IslandState, IslandTask
 from fcs_hpc.synergy.scoring import Scoring
 from fcs_hpc.types import Arrays, Floats, Integers
 
+TASK_SECONDS = 1.0
 MOST_MEMO_ENTRIES = 1 << 22
 MEMO_HEADROOM = 8
 """A memo starts to forget long before it is full."""
@@ -57,24 +60,13 @@ class RunState(NamedTuple):
             and not np.isinf(self.errors).any()
         )
 
-    def has_finished(self, generations: int) -> bool:
-        return int(self.generation) == generations and not np.isnan(self.errors).any()
+    def as_island(self, generations: int) -> IslandState:
+        ended = int(self.generation) == generations and not np.isnan(self.errors).any()
+        return IslandState(self._asdict(), int(self.generation), np.inf, ended)
 
     def subsets(self, columns: int) -> NDArray[np.bool_]:
         octets = self.genes.astype("<u8").view(np.uint8)
         return np.unpackbits(octets, axis=1, count=columns, bitorder="little").view(np.bool_)
-
-
-class Leg(NamedTuple):
-    run: int
-    state: RunState | None
-    """None for a run that has not begun."""
-    seconds: float
-
-
-class Batch(NamedTuple):
-    start: int
-    subsets: Integers
 
 
 @dataclass(frozen=True)
@@ -94,21 +86,25 @@ class SynergyJob:
         scorer = self.scoring.scorer(shared, stop)
         memo = self.memo(scorer)
 
-        def work(task: Leg | Batch) -> RunState | Floats:
+        def work(task: IslandTask | Batch) -> IslandState | Floats:
             if isinstance(task, Batch):
-                return scorer.best_by_fold(task.subsets)
+                return scorer.best_by_fold(task.items)
             return self._advance(task, scorer, memo)
 
         return work
 
-    def _advance(self, leg: Leg, scorer: SubsetScorer, memo: Memo) -> RunState:
-        before = leg.state or RunState.blank(self.population, scorer.columns, self.generations)
-        state = RunState._make(map(np.array, before))
-        key = stream_key(self.seed, leg.run)
+    def _advance(self, task: IslandTask, scorer: SubsetScorer, memo: Memo) -> IslandState:
+        state = RunState.blank(self.population, scorer.columns, self.generations)
+        if task.state:
+            state = RunState(**{name: array.copy() for name, array in task.state.items()})
+        key = stream_key(self.seed, task.island)
         population = Population(scorer, memo, key, state.genes, state.counts, state.errors)
-        if leg.state is None:
+        if task.state is None:
             population.start()
         state.generation[()] = population.advance(
-            int(state.generation), self.generations, state.history, leg.seconds
+            int(state.generation),
+            self.generations,
+            state.history,
+            min(task.most_seconds, TASK_SECONDS),
         )
-        return state
+        return state.as_island(self.generations)

@@ -8,9 +8,7 @@ import numpy as np
 
 from fcs_hpc._core.subsets import SPARE_ROWS, KernelScorer, NeighbourScorer, SubsetScorer
 from fcs_hpc._core.validator import CrossValidator
-from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.learners.model import Scaler
-from fcs_hpc.learners.recipe import Recipe
 from fcs_hpc.settings import Settings
 from fcs_hpc.synergy.settings import SynergySettings
 from fcs_hpc.table import Dataset, Encoding, make_folds
@@ -37,9 +35,9 @@ class Scoring:
             counts = self.most_neighbours
             return NeighbourScorer(table, inputs, target, self.classes > 0, starts, counts, stop)
         folds = unpacked_folds(shared["fold_rows"], starts)
-        recipe = Recipe.of(Settings(learner=self.learner), self.task)
-        setups = (recipe.setup(count + 1, 0) for count in range(len(table)))
-        options = np.array([*map(LEARNERS[self.learner].kernel_options, setups)], np.float64)
+        config = Settings(learner=self.learner).learner_config(self.task)
+        setups = (config.setup(count + 1, 0) for count in range(len(table)))
+        options = np.array([*map(config.learner.kernel_options, setups)], np.float64)
         validator = CrossValidator(
             self.learner, target, self.classes, folds, table[:0], options[0].tolist(), 0, stop
         )
@@ -57,7 +55,7 @@ class Prepared:
     def of(cls, dataset: Dataset, settings: SynergySettings) -> Self:
         rows = np.arange(len(dataset.target))
         folds = make_folds(dataset, rows, settings.folds, settings.seed)
-        encoding = Encoding.fit(dataset.features, rows, paper=False)
+        encoding = Encoding.fit(dataset.features, rows, codes=False)
         inputs, input_starts = _inputs_by_column(dataset, encoding)
         target = dataset.target.astype(np.float64)
         if dataset.task == "regression":  # with variance 1, the squared error is 1 - R2

@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from fcs_hpc.table.frames import Cells, Parts, as_text, sorted_codes
-from fcs_hpc.table.numerals import numeral
+from fcs_hpc.reading.frames import Cells, Parts, as_text, sorted_codes
+from fcs_hpc.reading.numerals import numeral
 from fcs_hpc.table.target import Target
 from fcs_hpc.table.times import LOOKS_LIKE_DATE
-from fcs_hpc.table.wording import counted, listed, quoted
 from fcs_hpc.types import Floats, Integers
+from fcs_hpc.wording import counted, listed, quoted, worded
 
 FEWEST_ROWS_TO_JUDGE = 20
 MOST_ROWS_JUDGED = 2_000
@@ -50,12 +50,15 @@ def doubts(features: Parts, target: Target, categorical: Collection[str]) -> lis
         for position, cells in features.texts.items():
             declared = features.names[position] in categorical
             found.setdefault(_kind_of_text(cells, target, declared), []).append(position)
+    drop = worded("use --drop", "drop it from X")
     advice = {
-        "leak": "Gives the target away: {}. If it is not known before the target is, use --drop.",
-        "id": "Looks like an ID: {}. If it is, use --drop, or --groups if rows share one.",
-        "date": "Holds dates or times, which count as categories: {}. Use --time or --drop.",
-        "unit": "Holds numbers among text or with units, which count as categories: {}. "
-        "Write plain numbers, and name any mark of a gap with --missing.",
+        "leak": f"Gives the target away: {{}}. If it is not known before the target is, {drop}.",
+        "id": f"Looks like an ID: {{}}. If it is, {drop}, or "
+        f"{worded('--groups', 'pass it as groups')} if rows share one.",
+        "date": "Holds dates or times, which count as categories: {}. "
+        + worded("Use --time or --drop.", "Make numbers of them, or drop them from X."),
+        "unit": "Holds numbers among text or with units, which count as categories: {}. Write "
+        f"plain numbers, and {worded('name any mark of a gap with --missing', 'NaN for a gap')}.",
     }
     warnings = [
         sentence.format(listed([features.names[position] for position in sorted(found[kind])]))
@@ -91,7 +94,8 @@ def _gap_codes(features: Parts, target: Target) -> list[str]:
     return [
         f"{as_text(code)} lies far from all other values of {names[0]}"
         + f" and {counted(len(names) - 1, 'more column')}" * (len(names) > 1)
-        + f". If it marks a gap, add --missing={as_text(code)}."
+        + ". If it marks a gap, "
+        + worded(f"add --missing={as_text(code)}.", "replace it by NaN.")
         for code, names in places.items()
     ]
 

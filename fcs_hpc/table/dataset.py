@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fcs_hpc.table.frames import take_apart
+from fcs_hpc.reading.frames import take_apart
 from fcs_hpc.table.layout import Layout
 from fcs_hpc.types import Floats, Integers, Task
 

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fcs_hpc.errors import InputError, suggest
-from fcs_hpc.table.frames import Cells, Parts, as_text, sorted_codes, take_apart, unique_names
+from fcs_hpc.reading.frames import Cells, Parts, as_text, sorted_codes, take_apart, unique_names
+from fcs_hpc.reading.limits import check_shape
+from fcs_hpc.reading.numerals import plain_number
 from fcs_hpc.table.inputs import Input
 from fcs_hpc.table.layout import Layout
-from fcs_hpc.table.limits import check_shape
-from fcs_hpc.table.numerals import plain_number
-from fcs_hpc.table.wording import cause_of, counted, listed, quoted
 from fcs_hpc.types import Floats, Integers
+from fcs_hpc.wording import cause_of, counted, listed, quoted, worded
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -37,9 +37,12 @@ class Encoding:
 
     @classmethod
     def fit(
-        cls, features: DataFrame, train_rows: Integers, *, paper: bool, layout: Layout | None = None
+        cls, features: DataFrame, train_rows: Integers, *, codes: bool, layout: Layout | None = None
     ) -> Encoding:
-        """Learn categories and fills from `train_rows`; the study's codes span the whole table."""
+        """Learn categories and fills from `train_rows`.
+
+        Text becomes indicators, or else `codes`, which as in the study span the whole table.
+        """
         parts = take_apart(features)
         medians = _medians(parts.numbers[train_rows]).tolist()
         inputs: list[Input] = []
@@ -49,7 +52,7 @@ class Encoding:
             if cells is None:
                 median = medians[position]
                 made = [] if math.isnan(median) else [Input(name, fill=median)]
-            elif paper:
+            elif codes:
                 made = [_code(name, cells, train_rows)]
             else:
                 made = _indicators(name, cells[train_rows])
@@ -141,7 +144,7 @@ def refuse_infinity(matrix: Floats, names: Sequence[str]) -> None:
         row, column = np.unravel_index(infinite.argmax(), infinite.shape)
         raise InputError(
             f"Column {quoted(names[int(column)])} holds infinity in data row {row + 1}. Correct "
-            f"it, or make it a gap: --missing={matrix[row, column]} for a file, NaN in an array."
+            f"it, or make it a gap with {worded(f'--missing={matrix[row, column]}', 'NaN')}."
         )
 
 
@@ -216,7 +219,7 @@ def _numbers_of_text(name: str, cells: Cells) -> Floats:
         raise InputError(
             f"Column {quoted(name)} held numbers in training, but data row "
             f"{np.argmax(codes == code) + 1} holds {quoted(seen[code])}. "
-            "Correct it, or make it a gap: --missing for a file, NaN in an array."
+            f"Correct it, or make it a gap with {worded('--missing', 'NaN')}."
         )
     return np.array([*numbers, np.nan])[codes]
 
@@ -238,7 +241,8 @@ def _text_of_numbers(items: list[Input], numbers: Floats) -> Cells:
         if len(matches) > 1:
             raise InputError(
                 f"In column {quoted(items[0].column)}, {as_text(number)} could be any of the "
-                f"categories {listed(matches)}. Give the column as text (--categorical)."
+                f"categories {listed(matches)}. Give the column as text "
+                f"({worded('--categorical', 'the category dtype')})."
             )
         texts.append(None if math.isnan(number) else matches[0])
     return np.array(texts, dtype=object)[codes]

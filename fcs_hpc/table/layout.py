@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fcs_hpc.table.numerals import numeral
+from fcs_hpc.reading.numerals import numeral
 
 
 @dataclass(frozen=True)

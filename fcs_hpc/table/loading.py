@@ -11,20 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fcs_hpc.errors import InputError
+from fcs_hpc.reading.bundled import DEFAULT_TABLE
+from fcs_hpc.reading.columns import find, find_all
+from fcs_hpc.reading.files import judge, opened, table_name
+from fcs_hpc.reading.frames import Parts, as_frame, as_text, put_together, sorted_codes, take_apart
+from fcs_hpc.reading.limits import FEWEST_ROWS
+from fcs_hpc.reading.options import TableOptions
 from fcs_hpc.table import times
-from fcs_hpc.table.bundled import DEFAULT_TABLE
 from fcs_hpc.table.checks import doubts, stray_text
-from fcs_hpc.table.columns import find, find_all
 from fcs_hpc.table.dataset import Dataset
 from fcs_hpc.table.encoding import refuse_infinity
-from fcs_hpc.table.frames import Parts, as_frame, as_text, put_together, sorted_codes, take_apart
 from fcs_hpc.table.layout import Layout
-from fcs_hpc.table.limits import FEWEST_ROWS
-from fcs_hpc.table.options import TableOptions
-from fcs_hpc.table.reading import judge, opened, table_name
 from fcs_hpc.table.target import make_target
-from fcs_hpc.table.wording import Remarks, counted, listed, quoted
 from fcs_hpc.types import Task
+from fcs_hpc.wording import Remarks, counted, listed, quoted
 
 LARGEST_EXACT_INTEGER = 2**53
 
@@ -38,7 +38,7 @@ class _Roles:
     categorical: set[str] = field(default_factory=set)
 
 
-def load_dataset(source: str | Path | None, options: TableOptions, *, paper: bool) -> Dataset:
+def load_dataset(source: str | Path | None, options: TableOptions, *, drop_gaps: bool) -> Dataset:
     """`source` is a file, or the name of a bundled table; None is the default one."""
     source = DEFAULT_TABLE if source is None else source
     remarks = Remarks()
@@ -64,12 +64,12 @@ def load_dataset(source: str | Path | None, options: TableOptions, *, paper: boo
         roles.cells[role] = table.texts.get(position, table.numbers[:, position])
     features = _select(table, slice(None), kept)
     roles.cells["target"] = _whole_as_int(roles.cells["target"])
-    dataset = _assemble(table_name(source), features, roles, options, remarks, paper)
+    dataset = _assemble(table_name(source), features, roles, options, remarks, drop_gaps)
     return replace(dataset, layout=layout)
 
 
 def dataset_from_arrays(
-    X: Any, y: Any, *, task: Task | None, paper: bool, groups: Any = None
+    X: Any, y: Any, *, task: Task | None, drop_gaps: bool, groups: Any = None
 ) -> Dataset:
     features = take_apart(as_frame(X))
     if y is None:
@@ -87,7 +87,7 @@ def dataset_from_arrays(
     if task is None and str(getattr(y, "dtype", "")) == "category":
         task = "classification"
     options = TableOptions(task=task)
-    return _assemble("data", features, roles, options, Remarks(), paper)
+    return _assemble("data", features, roles, options, Remarks(), drop_gaps)
 
 
 def _role_positions(names: list[str], options: TableOptions) -> dict[str, int]:
@@ -156,13 +156,13 @@ def _assemble(
     roles: _Roles,
     options: TableOptions,
     remarks: Remarks,
-    paper: bool,
+    drop_gaps: bool,
 ) -> Dataset:
     refuse_infinity(features.numbers, features.names)
     for role, cells in roles.cells.items():
         if role != "group":
             _refuse_infinite_cell(cells, roles.names[role])
-    usable, columns = _usable(features, roles, remarks, paper)
+    usable, columns = _usable(features, roles, remarks, drop_gaps)
     rows = np.flatnonzero(usable)
     features = _select(features, slice(None) if usable.all() else rows, columns)
     _refuse_constant(features)
@@ -199,7 +199,7 @@ def _assemble(
 
 
 def _usable(
-    features: Parts, roles: _Roles, remarks: Remarks, paper: bool
+    features: Parts, roles: _Roles, remarks: Remarks, drop_gaps: bool
 ) -> tuple[NDArray[np.bool_], list[int]]:
     """Which rows stay, and which columns."""
     import pandas as pd
@@ -213,7 +213,7 @@ def _usable(
             usable &= ~lacking
     gaps = features.gaps()
     empty = gaps[usable].all(axis=0)
-    if paper and (lacking := usable & gaps[:, ~empty].any(axis=1)).any():
+    if drop_gaps and (lacking := usable & gaps[:, ~empty].any(axis=1)).any():
         losses.append(f"{counted(lacking.sum(), 'row')} with a missing value, as the study did")
         usable &= ~lacking
     if usable.sum() < FEWEST_ROWS:

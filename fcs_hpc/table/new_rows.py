@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fcs_hpc.errors import InputError
+from fcs_hpc.reading.files import Raw, judge, opened
+from fcs_hpc.reading.frames import Cells, as_text, put_together
+from fcs_hpc.reading.numerals import plain_number
+from fcs_hpc.reading.options import TableOptions
 from fcs_hpc.table.encoding import Encoding
-from fcs_hpc.table.frames import Cells, as_text, put_together
-from fcs_hpc.table.numerals import plain_number
-from fcs_hpc.table.options import TableOptions
-from fcs_hpc.table.reading import Raw, judge, opened
-from fcs_hpc.table.wording import Remarks, counted, quoted
 from fcs_hpc.types import Floats
+from fcs_hpc.wording import Remarks, counted, quoted
 
 if TYPE_CHECKING:
     from pandas import DataFrame

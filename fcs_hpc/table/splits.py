@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from fcs_hpc.errors import InputError
+from fcs_hpc.reading.limits import FEWEST_ROWS
 from fcs_hpc.table.dataset import Dataset
-from fcs_hpc.table.limits import FEWEST_ROWS
-from fcs_hpc.table.wording import cause_of, counted
 from fcs_hpc.types import Floats, Folds, Integers
+from fcs_hpc.wording import cause_of, counted, flag
 
 DEFAULT_FOLDS = 5
 SEED_LIMIT = 2**32
@@ -59,7 +59,7 @@ def make_folds(dataset: Dataset, train_rows: Integers, cv: Any, seed: int) -> Fo
     if rows < count:
         raise InputError(
             f"Too few rows: {counted(rows, 'training row')} cannot make {count} folds. "
-            "Add rows, or lower --folds (cv= in Python)."
+            f"Add rows, or lower {flag('folds')}."
         )
     groups = None if dataset.groups is None else dataset.groups[train_rows]
     if dataset.time is not None:
@@ -95,7 +95,7 @@ def _deal_groups(classes: Integers, groups: Integers, count: int, seed: int) -> 
     """Give each group, largest first, to the fold that has the least of its classes."""
     _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     if len(sizes) < count:
-        fix = "Lower --folds (cv= in Python)" if len(sizes) > 1 else "Use finer groups, or none"
+        fix = f"Lower {flag('folds')}" if len(sizes) > 1 else "Use finer groups, or none"
         raise InputError(
             f"Too few groups: the training rows have {len(sizes)}, which cannot make {count} "
             f"folds. {fix}."
@@ -114,7 +114,7 @@ def _deal_groups(classes: Integers, groups: Integers, count: int, seed: int) -> 
     return fold_of[group_of]
 
 
-def _forward(time: Floats, groups: Integers | None, cuts: list[int], flag: str) -> Folds:
+def _forward(time: Floats, groups: Integers | None, cuts: list[int], cause: str) -> Folds:
     """Cut the rows, in order of time, near `cuts`; each part validates all that came before it.
 
     Rows of one time stay together. So do the rows of a group, which counts from its first time.
@@ -127,7 +127,7 @@ def _forward(time: Floats, groups: Integers | None, cuts: list[int], flag: str) 
     moments, counts = np.unique(start, return_counts=True)
     if len(moments) <= len(cuts):
         subject = "rows have" if groups is None else "groups begin at"
-        fix = f"Lower {flag}, or do without --time." if len(moments) > 2 else "Do without --time."
+        fix = f"Lower {cause}, or do without --time." if len(moments) > 2 else "Do without --time."
         raise InputError(
             f"The {subject} {counted(len(moments), 'distinct time')}, and {len(cuts) + 1} are "
             f"needed to validate on later rows. {fix}"

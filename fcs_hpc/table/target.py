@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fcs_hpc.errors import InputError
+from fcs_hpc.reading.frames import NUMBER_TYPES, NUMERIC_KINDS, as_text, sorted_codes
+from fcs_hpc.reading.limits import MOST_CLASSES
+from fcs_hpc.reading.numerals import plain_number
 from fcs_hpc.table.dataset import Label
-from fcs_hpc.table.frames import NUMBER_TYPES, NUMERIC_KINDS, as_text, sorted_codes
-from fcs_hpc.table.limits import MOST_CLASSES
-from fcs_hpc.table.numerals import plain_number
-from fcs_hpc.table.wording import Remarks, listed, quoted
 from fcs_hpc.types import Floats, Integers, Task
+from fcs_hpc.wording import Remarks, flag, listed, quoted, worded
 
 HIGHEST_CLASS_CODE = 12
 """Whole numbers that run from 0 or 1 to at most this are taken for the codes of classes..."""
@@ -38,7 +38,7 @@ def make_target(cells: NDArray[Any], name: str, task: Task | None, remarks: Rema
     if len(distinct) == 1:
         raise InputError(
             f"The target {quoted(name)} is constant: every row has the one class or value "
-            f"{quoted(distinct[0])}. Choose another with --target."
+            f"{quoted(distinct[0])}. Choose another {worded('with --target', 'y')}."
         )
     why = ""
     if task is None:
@@ -46,7 +46,7 @@ def make_target(cells: NDArray[Any], name: str, task: Task | None, remarks: Rema
         other = "regression" if task == "classification" else "classification"
         why = f" (guessed from {reason})"
         if not isinstance(distinct[0], str) and len(distinct) <= MOST_CLASSES:
-            why = f" (guessed from {reason}; --task {other} overrides)"
+            why = f" (guessed from {reason}; {flag('task', other)} overrides)"
     if task == "regression":
         numbers = _numbers(distinct, name)
         span = f"from {numbers.min():.6g} to {numbers.max():.6g}"
@@ -78,13 +78,16 @@ def _numbers(distinct: list[Any], name: str) -> Floats:
         if number is None or not math.isfinite(number):
             raise InputError(
                 f"Regression needs numbers, but the target {quoted(name)} holds {quoted(value)}. "
-                "Use --task classification, another --target, or --missing if that marks a gap."
+                f"Use {flag('task', 'classification')}, another {worded('--target', 'y')}, or "
+                f"{worded('--missing', 'NaN')} if that marks a gap."
             )
     return np.array(numbers, dtype=np.float64)
 
 
 def _check_classes(counts: Integers, labels: list[Any], name: str, remarks: Remarks) -> None:
-    fix = "Choose another --target" + ", or --task regression" * (not isinstance(labels[0], str))
+    fix = f"Choose another {worded('--target', 'y')}"
+    if not isinstance(labels[0], str):
+        fix += f", or {flag('task', 'regression')}"
     if len(labels) > MOST_CLASSES:
         raise InputError(
             f"The target {quoted(name)} has {len(labels):,} distinct values, over the limit of "

@@ -6,9 +6,9 @@ import warnings
 import numpy as np
 
 from fcs_hpc.errors import InputError
-from fcs_hpc.table.frames import Cells, sorted_codes
-from fcs_hpc.table.wording import cause_of, quoted
+from fcs_hpc.reading.frames import Cells, sorted_codes
 from fcs_hpc.types import Floats
+from fcs_hpc.wording import cause_of, quoted
 
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %H.%M.%S", " %I:%M %p", " %I:%M:%S %p")
 _DAYS = [

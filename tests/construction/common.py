@@ -11,7 +11,7 @@ def made_table(task="regression", rows=90, paper=False):
     target = columns[:, 0] * columns[:, 1] / columns[:, 2] + 0.3 * rng.normal(size=rows)
     if task == "classification":
         target = np.array(["low", "mid", "top"])[np.digitize(target, [2, 4])]
-    return dataset_from_arrays(columns, target, task=task, paper=paper)
+    return dataset_from_arrays(columns, target, task=task, drop_gaps=paper)
 
 
 def run(dataset, engine=None, **given):

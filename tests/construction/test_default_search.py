@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fcs_hpc.construction import together
 from fcs_hpc.construction.denoising import denoise
+from fcs_hpc.construction.stages import anneal
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula
 from fcs_hpc.table import dataset_from_arrays
@@ -55,7 +55,7 @@ def test_the_cap_the_functions_and_no_near_copies(search, most):
 def test_more_features_than_distinct_ones_exist():
     column = np.arange(40.0) % 2
     dataset = dataset_from_arrays(
-        column[:, None], column + np.arange(40) / 99, task="regression", paper=False
+        column[:, None], column + np.arange(40) / 99, task="regression", drop_gaps=False
     )
     assert run(dataset, features=3, evaluations=1000).features.texts == ["x0"]
 
@@ -120,7 +120,7 @@ def test_an_indicator_can_be_fixed():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"site": rng.choice(["north", "south", "west"], 60), "a b": range(60)})
     dataset = dataset_from_arrays(
-        frame, frame["a b"] * (frame.site == "north"), task="regression", paper=False
+        frame, frame["a b"] * (frame.site == "north"), task="regression", drop_gaps=False
     )
     result = run(dataset, fix='[site == "north"] * `a b`', features=1)
     assert result.rounds[0].test_score == pytest.approx(1)
@@ -140,7 +140,7 @@ def every_formula(columns, height):
 def test_exhaustive_search_equals_brute_force(task):
     whole = made_table(task, rows=40)
     target = np.array(whole.labels)[whole.target] if whole.labels else whole.target
-    dataset = dataset_from_arrays(whole.features.iloc[:, 1:3], target, task=task, paper=False)
+    dataset = dataset_from_arrays(whole.features.iloc[:, 1:3], target, task=task, drop_gaps=False)
     result = run(dataset, search="exhaustive", functions="add,sub,square,sqrt", features=1)
     formulas = [Formula(nodes) for nodes in every_formula(2, 2)]
     varied = [f for f in formulas if np.ptp(oracles.evaluate_nodes(f.nodes, result.inputs)) > 1e-9]
@@ -176,7 +176,7 @@ def test_a_time_limit_searches_a_sample_of_a_long_table():
 def test_an_exact_law_comes_back_without_idle_nodes():
     columns = made_table().features
     target = columns.x0 * columns.x1
-    dataset = dataset_from_arrays(columns, target, task="regression", paper=False)
+    dataset = dataset_from_arrays(columns, target, task="regression", drop_gaps=False)
     assert run(dataset, search="exhaustive", features=1).features.formulas[0].size == 3
 
 
@@ -185,13 +185,13 @@ def noisy_table(noise, unit=1.0):
     columns = rng.uniform(1, 5, (150, 8))
     law = columns[:, 0] * columns[:, 1]
     target = (law + noise * law.std() * rng.normal(size=150)) * unit
-    return dataset_from_arrays(columns, target, task="regression", paper=False), law * unit
+    return dataset_from_arrays(columns, target, task="regression", drop_gaps=False), law * unit
 
 
 def aim_of(dataset, monkeypatch):
     aims = []
-    monkeypatch.setattr(together, "denoise", lambda *a: aims.append(denoise(*a)) or aims[-1])
-    return run(dataset, evaluations=together.SCOUTS_EVALUATIONS), *aims
+    monkeypatch.setattr(anneal, "denoise", lambda *a: aims.append(denoise(*a)) or aims[-1])
+    return run(dataset, evaluations=anneal.PILOT_EVALUATIONS), *aims
 
 
 @pytest.mark.parametrize("unit", [1e-40, 1, 1e40])

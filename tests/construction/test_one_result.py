@@ -7,13 +7,14 @@ import pytest
 
 from fcs_hpc._core.memo import Memo
 from fcs_hpc._core.paths import PATHS
-from fcs_hpc.construction import identity, together
+from fcs_hpc.construction import identity
 from fcs_hpc.construction.job import SearchJob
 from fcs_hpc.construction.runner import Runner
+from fcs_hpc.construction.stages import anneal
 from fcs_hpc.engine import Engine, Stopped, Watcher, loop
 from fcs_hpc.pools.base import Done
 from fcs_hpc.pools.threads import ThreadPool
-from fcs_hpc.search.islands import Leg
+from fcs_hpc.search.islands import IslandTask
 from fcs_hpc.settings import CHOICES, resolve_settings
 from fcs_hpc.store.checkpoint import Checkpoint
 from tests.construction.common import made_table, outcome, run
@@ -22,7 +23,7 @@ SMALL = {"population": 12, "height": 3, "evaluations": 1403, "migration_interval
 
 
 class ErraticPool:
-    """Answers in random order and in random numbers, and cuts islands' legs short at random."""
+    """Answers in random order and in random numbers, and cuts islands' tasks short at random."""
 
     stop_signal = 0
 
@@ -43,7 +44,7 @@ class ErraticPool:
         self.work = [job.worker(self.shared, np.zeros(1, np.int32)) for _ in range(2)]
 
     def submit(self, task):
-        cut = isinstance(task, Leg) and self.rng.random() < 0.8
+        cut = isinstance(task, IslandTask) and self.rng.random() < 0.8
         self.tasks.append(task._replace(most_seconds=self.rng.uniform(0, 5e-5)) if cut else task)
 
     def collect(self, timeout):
@@ -101,7 +102,7 @@ def test_any_order_grain_memo_and_resume_give_the_serial_result(
 
 
 def test_a_denoised_run_is_the_same_on_threads_and_after_resumes(monkeypatch, tmp_path):
-    monkeypatch.setattr(together, "SCOUTS_EVALUATIONS", 600)
+    monkeypatch.setattr(anneal, "PILOT_EVALUATIONS", 600)
     dataset, given = made_table(), {"evaluations": 600, "max_nodes": 1}  # far from the law
     serial = outcome(run(dataset, **given))
     assert outcome(run(dataset, Engine(ThreadPool(3)), **given)) == serial
@@ -114,7 +115,7 @@ def test_a_denoised_run_is_the_same_on_threads_and_after_resumes(monkeypatch, tm
             )
             break
     assert outcome(resumed) == serial and stops > 0
-    monkeypatch.setattr(together, "denoise", lambda *_: None)
+    monkeypatch.setattr(anneal, "denoise", lambda *_: None)
     assert outcome(run(dataset, **given)) != serial
 
 
@@ -127,7 +128,7 @@ def test_a_costly_learner_on_threads_gives_the_serial_result(backend):
 
 
 @pytest.mark.parametrize("task", ["regression", "classification"])
-@pytest.mark.parametrize("preset", ["paper", "default"])
+@pytest.mark.parametrize("preset", ["paper", "v1", "default"])
 def test_every_vector_path_gives_the_same_run(task, preset, monkeypatch):
     outcomes = []
     for path in PATHS:

@@ -10,14 +10,15 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import train_test_split
 
 from fcs_hpc.errors import InputError
-from fcs_hpc.table import TableOptions, dataset_from_arrays, load_dataset
+from fcs_hpc.reading import TableOptions
+from fcs_hpc.table import dataset_from_arrays, load_dataset
 from tests import oracles
 from tests.construction.common import made_table, run
 from tests.support import fcs_hpc
 
 
 def paper_table(shared, name):
-    return load_dataset(shared / f"data/paper/{name}.csv", TableOptions(), paper=True)
+    return load_dataset(shared / f"data/paper/{name}.csv", TableOptions(), drop_gaps=True)
 
 
 def median_score(dataset, **given):
@@ -104,7 +105,7 @@ def test_test_rows_reach_nothing_but_the_test_scores(preset, learner):
 def test_extreme_units_work_outside_the_paper_preset(unit, task):
     plain = made_table(task, rows=300)
     target = plain.target * unit if task == "regression" else plain.target
-    scaled = dataset_from_arrays(plain.features * unit, target, task=task, paper=False)
+    scaled = dataset_from_arrays(plain.features * unit, target, task=task, drop_gaps=False)
     usual, found = run(plain, evaluations=20_000), run(scaled, evaluations=20_000)
     assert found.baseline_test_score == pytest.approx(usual.baseline_test_score)
     assert found.rounds[-1].test_score > usual.rounds[-1].test_score - 0.1
@@ -112,7 +113,9 @@ def test_extreme_units_work_outside_the_paper_preset(unit, task):
 
 def test_the_paper_preset_explains_its_limits():
     plain = made_table()
-    huge = dataset_from_arrays(plain.features * 1e30, plain.target, task="regression", paper=True)
+    huge = dataset_from_arrays(
+        plain.features * 1e30, plain.target, task="regression", drop_gaps=True
+    )
     with pytest.raises(InputError, match="paper preset's limits"):
         run(huge, preset="paper", search="random", evaluations=1, seed=1)
 

@@ -8,9 +8,9 @@ from sklearn.model_selection import KFold, ShuffleSplit, TimeSeriesSplit
 
 from fcs_hpc._core.paths import PATHS
 from fcs_hpc._core.validator import CrossValidator
-from fcs_hpc.learners import metrics
 from fcs_hpc.learners.kinds.nb import NaiveBayes
 from fcs_hpc.learners.kinds.ols import LeastSquares
+from fcs_hpc.objectives import metrics
 from tests import oracles
 
 ROWS = 123

@@ -14,11 +14,12 @@ from fcs_hpc._core import loop
 from fcs_hpc._core.linkage import Entropies, Family
 from fcs_hpc._core.memo import Memo
 from fcs_hpc.formula import Formula
-from fcs_hpc.search.islands import Islands, Standing
-from fcs_hpc.search.plan import Plan
+from fcs_hpc.search.islands import IslandState
+from fcs_hpc.search.migration import MigratingIslands
+from fcs_hpc.search.plan import SearchPlan
 
 PAPER_SEARCHES = ["gomea-rt", "gomea-lt", "sgp", "sgp-bounded", "random"]
-PLAN = Plan(
+PLAN = SearchPlan(
     search="gomea-rt",
     height=3,
     population=20,
@@ -158,16 +159,16 @@ def test_entropies_equal_scipy_and_constants_share_a_hundred_bins():
 @pytest.mark.parametrize("topology", ["ring", "full"])
 def test_the_best_of_the_neighbours_replace_the_worst(name, topology):
     plan = replace(PLAN, search=name, islands=3, evaluations=30_000, topology=topology)
-    islands, errors = Islands(plan), {}
-    for leg in [islands.next_leg() for _ in range(3)]:
-        search = leg.search(plan)
+    islands, errors = MigratingIslands(plan), {}
+    for task in [islands.next_task() for _ in range(3)]:
+        search = task.search(plan)
         play(search)
-        errors[leg.island] = sorted(search.state()["errors"])
-        islands.take_back(leg.island, Standing.of(search))
-    for leg in [islands.next_leg() for _ in range(3)]:
-        senders = [(leg.island - 1) % 3] if topology == "ring" else {0, 1, 2} - {leg.island}
+        errors[task.island] = sorted(search.state()["errors"])
+        islands.take_back(task.island, IslandState.of(search))
+    for task in [islands.next_task() for _ in range(3)]:
+        senders = [(task.island - 1) % 3] if topology == "ring" else {0, 1, 2} - {task.island}
         arrivals = sorted(error for sender in senders for error in errors[sender])[:2]
-        assert sorted(leg.state["errors"]) == sorted(errors[leg.island][:-2] + arrivals)
+        assert sorted(task.state["errors"]) == sorted(errors[task.island][:-2] + arrivals)
 
 
 @pytest.mark.parametrize("name", PAPER_SEARCHES)

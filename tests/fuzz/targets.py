@@ -20,8 +20,9 @@ from fcs_hpc.formula.parse import parse_formula
 from fcs_hpc.formula.values import evaluate
 from fcs_hpc.grid.plan import make_plan
 from fcs_hpc.grid.workflow import read_workflow
+from fcs_hpc.reading import TableOptions
 from fcs_hpc.store.checkpoint import Checkpoint
-from fcs_hpc.table import Encoding, Input, TableOptions, load_dataset
+from fcs_hpc.table import Encoding, Input, load_dataset
 
 STORED = Path(__file__).parents[1] / "stored" / "v1"
 INPUTS = [Input("a"), Input("b c"), Input("exp"), Input("site", "indicator", "north")]
@@ -41,8 +42,8 @@ def written(name, data):
 
 
 def table(data):
-    dataset = load_dataset(written("table.csv", data), TableOptions(), paper=False)
-    encoding = Encoding.fit(dataset.features, np.arange(len(dataset.target)), paper=False)
+    dataset = load_dataset(written("table.csv", data), TableOptions(), drop_gaps=False)
+    encoding = Encoding.fit(dataset.features, np.arange(len(dataset.target)), codes=False)
     assert np.isfinite(encoding.transform(dataset.features)).all()
 
 

@@ -12,10 +12,11 @@ from sklearn.preprocessing import StandardScaler
 import fcs_hpc
 from fcs_hpc.grid import bundle
 from fcs_hpc.grid.setup import Cell
+from fcs_hpc.reading import TableOptions
 from fcs_hpc.store.folder import Folder
 from fcs_hpc.store.study import Study
 from fcs_hpc.synergy import read_synergy
-from fcs_hpc.table import TableOptions, load_dataset, split_rows
+from fcs_hpc.table import load_dataset, split_rows
 from tests.grid.common import (
     SMALL,
     as_json,
@@ -60,7 +61,7 @@ def test_principal_components_equal_scikit_learns_on_the_training_rows(tmp_path)
     text = 'datasets = ["diabetes"]\nsearches = ["pca"]\nsettings = { features = 3, seed = 4 }'
     results = fcs_hpc.load_results(compute(written(tmp_path, text), tmp_path / "out").path)
     X, y = load_diabetes(return_X_y=True, scaled=False)
-    train, test = split_rows(load_dataset("diabetes", TableOptions(), paper=False), 0.2, 4)
+    train, test = split_rows(load_dataset("diabetes", TableOptions(), drop_gaps=False), 0.2, 4)
     expected = [
         make_pipeline(StandardScaler(), PCA(k), LinearRegression())
         .fit(X[train], y[train])

@@ -7,7 +7,7 @@ import numpy as np
 
 from fcs_hpc._core.paths import PATHS
 from fcs_hpc._core.validator import CrossValidator
-from fcs_hpc.learners.base import Setup
+from fcs_hpc.learners.base import LearnerSetup
 
 
 class Problem:
@@ -39,7 +39,7 @@ class Problem:
     def setup(self, options):
         defaults = {name: option.default for name, option in self.learner.options.items()}
         task = "classification" if self.classes else "regression"
-        return Setup(task, len(self.columns), defaults | options, seed=0)
+        return LearnerSetup(task, len(self.columns), defaults | options, seed=0)
 
     def validator(self, stop=None, **options):
         settings = self.learner.kernel_options(self.setup(options))

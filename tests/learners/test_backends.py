@@ -21,9 +21,11 @@ from fcs_hpc.engine import Engine, Stopped, loop
 from fcs_hpc.errors import InputError
 from fcs_hpc.learners.validation import Validation
 from fcs_hpc.pools.threads import ThreadPool
-from fcs_hpc.settings import PRESETS, resolve_settings
+from fcs_hpc.presets import PRESETS
+from fcs_hpc.reading import TableOptions
+from fcs_hpc.settings import resolve_settings
 from fcs_hpc.store.checkpoint import Checkpoint
-from fcs_hpc.table import TableOptions, dataset_from_arrays, load_dataset
+from fcs_hpc.table import dataset_from_arrays, load_dataset
 from tests.construction.common import made_table, outcome, run
 from tests.construction.test_one_result import ErraticPool, StopsSoon
 from tests.mpi import mpirun
@@ -103,7 +105,7 @@ def test_the_backend_chooses_what_the_search_uses(
 
     def spy(name, method):
         def called(validation, *arguments):
-            calls.add((validation.recipe.learner, name))
+            calls.add((validation.config.given, name))
             return method(validation, *arguments)
 
         monkeypatch.setattr(Validation, name, called)
@@ -115,7 +117,7 @@ def test_the_backend_chooses_what_the_search_uses(
     assert len(summary["formulas"]) == 1
     # The default search starts with a cheap learner's kernel, under either backend.
     expected = {(learner, "library_error" if backend == "library" else "native")}
-    assert calls == expected | ({("ols", "native")} if preset == "default" else set())
+    assert calls == expected | ({("ols", "native")} if preset != "paper" else set())
 
 
 @pytest.mark.parametrize("learner", ["svm", "xgb"])
@@ -142,7 +144,7 @@ def test_options_reach_the_forest(backend):
 def test_the_command_passes_its_options_on(learner, csv, capsys):
     flags = [f"--{name}={value}" for name, value in TINY.items()]
     summary = json.loads(printed(capsys, csv, *flags, *flags_of(learner)))
-    dataset = load_dataset(csv, TableOptions(), paper=True)
+    dataset = load_dataset(csv, TableOptions(), drop_gaps=True)
     assert summary == run(dataset, **settings_of(learner)).summary()
 
 
@@ -206,7 +208,7 @@ def test_repeated_rows_and_a_class_of_one_row(learner, backend):
     columns = np.random.default_rng(0).integers(3, size=(60, 2)).astype(float)
     target = np.where(columns[:, 0] > 0, "b", "c")
     target[:2] = "a", "d"
-    dataset = dataset_from_arrays(columns, target, task="classification", paper=True)
+    dataset = dataset_from_arrays(columns, target, task="classification", drop_gaps=True)
     result = run(dataset, **settings_of(learner, backend=backend, features=1))
     assert result.rounds[0].cv_error < 0.25
 
@@ -241,7 +243,7 @@ def test_ranks_give_the_serial_result(learner, csv, capsys):
 
 @each_learner
 def test_features_from_either_backend_score_alike_on_a_real_table(learner, shared):
-    dataset = load_dataset(shared / "data/paper/yacht.csv", TableOptions(), paper=True)
+    dataset = load_dataset(shared / "data/paper/yacht.csv", TableOptions(), drop_gaps=True)
     given = settings_of(learner, search="random", evaluations=30, features=1)
     native, library = (
         run(dataset, **given, backend=backend).rounds[-1].test_score

@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from fcs_hpc._core.paths import PATHS
 from fcs_hpc._core.validator import CrossValidator
-from fcs_hpc.learners.base import Setup
+from fcs_hpc.learners.base import LearnerSetup
 from fcs_hpc.learners.kinds.rf import LEARNER, settings
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -19,7 +19,9 @@ GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 def setup_of(x, classes, seed=0, **options):
     defaults = {name: option.default for name, option in LEARNER.options.items()}
-    return Setup("classification" if classes else "regression", len(x), defaults | options, seed)
+    return LearnerSetup(
+        "classification" if classes else "regression", len(x), defaults | options, seed
+    )
 
 
 def validator(x, y, classes, folds, seed=0, stop=None, **options):

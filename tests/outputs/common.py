@@ -8,7 +8,8 @@ import pandas as pd
 import sympy
 
 from fcs_hpc.formula import FeatureSet, Formula
-from fcs_hpc.table import Encoding, as_frame
+from fcs_hpc.reading import as_frame
+from fcs_hpc.table import Encoding
 
 ODD_NAMES = [
     *("N", "E", "lambda", "exp", "a b", "temp_%", "größe", 'a"b', "<b>x</b>", "=1+1"),
@@ -18,7 +19,7 @@ ODD_NAMES = [
 
 def feature_set(frame, *formulas, paper=False):
     frame = as_frame(frame)
-    encoding = Encoding.fit(frame, np.arange(len(frame)), paper=paper)
+    encoding = Encoding.fit(frame, np.arange(len(frame)), codes=paper)
     formulas = [Formula(tuple(nodes)) for nodes in formulas]
     return FeatureSet.fit(formulas, encoding, encoding.transform(frame))
 

@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import r2_score
 
 from fcs_hpc.formula import Formula
-from fcs_hpc.formula.text import LEGEND
 from fcs_hpc.store import run_file
 from fcs_hpc.store.run_result import FrontEntry, undominated
 from tests.oracles import macro_f1
@@ -56,7 +55,7 @@ def test_each_set_that_show_lists_can_be_fixed(train, command, harvest):
     harvest.to_csv("again.csv", index=False)
     header, *lines, _ = command("show", "run.h5").out.split("Size against")[1].splitlines()[1:]
     start, sets = header.index("formulas"), []
-    for line in filter(LEGEND.__ne__, lines):
+    for line in (line for line in lines if not line.startswith("plog(a) is")):
         if numbers := line[1:start].split():
             sets.append((numbers, []))
         sets[-1][1].append(line[start:])

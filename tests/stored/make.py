@@ -40,8 +40,8 @@ def stop_early(command, out, after=0.7):
 
     with (
         patch("fcs_hpc.engine.loop.TICK_SECONDS", 1e-6),
-        patch("fcs_hpc.search.islands.LONGEST_LEG_SECONDS", 0),
-        patch("fcs_hpc.synergy.campaigns.LEG_SECONDS", 0),
+        patch("fcs_hpc.search.islands.LONGEST_TASK_SECONDS", 0),
+        patch("fcs_hpc.synergy.job.TASK_SECONDS", 0),
         patch.object(Console, "progress", progress),
         patch.object(Console, "stop_signal", lambda self: 15 * (after <= share[0] < 1)),
     ):

@@ -44,7 +44,8 @@ def test_a_checkpoint_is_carried_on(commands, name, capsys):
     flags = commands["unfinished"][name].split()
     resumed = command(capsys, *flags, "--json", "--out", f"unfinished-{name}.h5", "--resume")
     assert resumed[0] == 0 and "Resuming" in resumed[2]
-    assert json.loads(resumed[1]) == as_json(capsys, *flags)
+    frozen = ["--preset", "v1"] if "under the preset v1" in resumed[2] else []
+    assert json.loads(resumed[1]) == as_json(capsys, *flags, *frozen)
 
 
 def test_a_study_has_every_value_and_no_cell_is_redone(commands, capsys):

@@ -8,7 +8,7 @@ QUICK = {"runs": 3, "generations": 20, "population": 20}
 
 
 def dataset_of(columns, target, task="classification", groups=None):
-    return dataset_from_arrays(columns, target, task=task, paper=False, groups=groups)
+    return dataset_from_arrays(columns, target, task=task, drop_gaps=False, groups=groups)
 
 
 def xor_table(rows=120, noise=4, seed=0):

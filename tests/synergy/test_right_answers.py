@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
 
 from fcs_hpc._core.evolution import front_numbers
+from fcs_hpc.reading import TableOptions
 from fcs_hpc.synergy import SynergyResult, SynergySettings
 from fcs_hpc.synergy.scoring import Prepared
 from fcs_hpc.synergy.subsets import Subsets
-from fcs_hpc.table import TableOptions, load_dataset
+from fcs_hpc.table import load_dataset
 from tests.synergy.common import dataset_of, run, xor_table
 
 
@@ -120,7 +121,7 @@ def test_a_duplicated_column_gains_nothing_from_its_twin(learner):
 
 
 def test_on_boston_lstat_and_rm_are_among_the_top_three_pairs(shared):
-    boston = load_dataset(shared / "data/paper/boston_housing.csv", TableOptions(), paper=False)
+    boston = load_dataset(shared / "data/paper/boston_housing.csv", TableOptions(), drop_gaps=False)
     dataset = dataset_of(boston.features, boston.target > np.median(boston.target))
     result = run(dataset, runs=5, generations=200, population=200)
     pairs = [{pair["first"], pair["second"]} for pair in result.pair_records(slice(3))]

@@ -1,6 +1,7 @@
 import pytest
 
-from fcs_hpc.table import TableOptions, load_dataset, read_table
+from fcs_hpc.reading import TableOptions, read_table
+from fcs_hpc.table import load_dataset
 
 
 @pytest.fixture
@@ -21,6 +22,6 @@ def read(write):
 @pytest.fixture
 def load(write):
     def load(content, paper=False, **options):
-        return load_dataset(write(content), TableOptions(**options), paper=paper)
+        return load_dataset(write(content), TableOptions(**options), drop_gaps=paper)
 
     return load

@@ -7,7 +7,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OrdinalEncoder
 
 from fcs_hpc.errors import InputError
-from fcs_hpc.table import Encoding, Input, as_frame
+from fcs_hpc.reading import as_frame
+from fcs_hpc.table import Encoding, Input
 from fcs_hpc.table.encoding import MOST_INDICATORS
 from tests.table.sample import text
 
@@ -18,12 +19,12 @@ FEATURES = as_frame(
     }
 )
 TRAIN = np.arange(5)
-ENCODING = Encoding.fit(FEATURES, TRAIN, paper=False)
+ENCODING = Encoding.fit(FEATURES, TRAIN, codes=False)
 
 
 def fit(columns, paper=False):
     frame = as_frame(columns)
-    return Encoding.fit(frame, np.arange(len(frame)), paper=paper)
+    return Encoding.fit(frame, np.arange(len(frame)), codes=paper)
 
 
 def test_categories_and_fills_come_from_the_training_rows():
@@ -44,13 +45,13 @@ def test_categories_and_fills_come_from_the_training_rows():
 def test_fills_equal_scikit_learns():
     random = np.random.default_rng(0)
     X = np.where(random.random((40, 30)) < 0.3, np.nan, random.normal(size=(40, 30)))
-    encoding = Encoding.fit(as_frame(X), np.arange(25), paper=False)
+    encoding = Encoding.fit(as_frame(X), np.arange(25), codes=False)
     expected = SimpleImputer(strategy="median").fit(X[:25]).transform(X)
     assert np.array_equal(encoding.transform(as_frame(X)), expected)
 
 
 def test_the_studys_codes_span_the_whole_table():
-    encoding = Encoding.fit(FEATURES[:7], TRAIN, paper=True).select([1])
+    encoding = Encoding.fit(FEATURES[:7], TRAIN, codes=True).select([1])
     assert np.array_equal(
         encoding.transform(FEATURES[:7]), OrdinalEncoder().fit_transform(FEATURES[["site"]][:7])
     )
@@ -105,7 +106,7 @@ def test_text_cannot_flood_the_inputs():
 
 @pytest.mark.parametrize("paper", [False, True])
 def test_json_round_trip(paper):
-    encoding = Encoding.fit(FEATURES, TRAIN, paper=paper)
+    encoding = Encoding.fit(FEATURES, TRAIN, codes=paper)
     again = Encoding.from_json(encoding.to_json())
     assert (again.inputs, again.notes) == (encoding.inputs, encoding.notes)
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pytest
 
 from fcs_hpc.errors import InputError
-from fcs_hpc.table import TableOptions, limits, read_table, unpacking
+from fcs_hpc.reading import TableOptions, limits, read_table, unpacking
 from tests.table.sample import NAMES, ROWS, assert_is_sample, cells, text
 
 CLEAN = text().encode()

@@ -12,7 +12,8 @@ from sklearn import datasets
 
 from fcs_hpc.cli.table_options import add_format_arguments, add_table_arguments, table_options
 from fcs_hpc.errors import InputError
-from fcs_hpc.table import TableOptions, as_frame, dataset_from_arrays, load_dataset
+from fcs_hpc.reading import TableOptions, as_frame
+from fcs_hpc.table import dataset_from_arrays, load_dataset
 from tests.table.sample import NAMES, ROWS, cells, text
 
 CLEAN = text()
@@ -21,7 +22,7 @@ Y = np.random.default_rng(1).normal(size=40)
 
 
 def from_arrays(X=X, y=Y, task=None, paper=False, groups=None):
-    return dataset_from_arrays(X, y, task=task, paper=paper, groups=groups)
+    return dataset_from_arrays(X, y, task=task, drop_gaps=paper, groups=groups)
 
 
 def with_column(name, values):
@@ -29,13 +30,18 @@ def with_column(name, values):
 
 
 def test_the_bundled_tables():
-    default, bunch = load_dataset(None, TableOptions(), paper=False), datasets.load_breast_cancer()
+    default, bunch = (
+        load_dataset(None, TableOptions(), drop_gaps=False),
+        datasets.load_breast_cancer(),
+    )
     assert list(default.features.columns) == list(bunch.feature_names)
     assert np.array_equal(default.features, bunch.data)
     assert np.array_equal(
         np.array(default.labels)[default.target], bunch.target_names[bunch.target]
     )
-    tasks = [load_dataset(n, TableOptions(), paper=True).task for n in ("diabetes", "iris", "wine")]
+    tasks = [
+        load_dataset(n, TableOptions(), drop_gaps=True).task for n in ("diabetes", "iris", "wine")
+    ]
     assert tasks == ["regression", "classification", "classification"]
 
 
@@ -265,12 +271,13 @@ def test_flags_become_options_that_survive_json():
 def test_heavy_libraries_load_only_when_needed(write):
     program = """if True:
         import sys
+        from fcs_hpc.reading import *
         from fcs_hpc.table import *
         assert not {"pandas", "sklearn", "h5py", "scipy"} & sys.modules.keys()
-        dataset = load_dataset(sys.argv[1], TableOptions(), paper=False)
+        dataset = load_dataset(sys.argv[1], TableOptions(), drop_gaps=False)
         train, _ = split_rows(dataset, 0.2, 0)
         make_folds(dataset, train, 5, 0)
-        Encoding.fit(dataset.features, train, paper=False).transform(dataset.features)
+        Encoding.fit(dataset.features, train, codes=False).transform(dataset.features)
         assert not {"sklearn", "h5py", "scipy"} & sys.modules.keys()
     """
     subprocess.run([sys.executable, "-c", program, write(CLEAN)], check=True)

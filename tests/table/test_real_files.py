@@ -5,7 +5,8 @@ import gzip
 import numpy as np
 import pytest
 
-from fcs_hpc.table import TableOptions, load_dataset, read_table
+from fcs_hpc.reading import TableOptions, read_table
+from fcs_hpc.table import load_dataset
 
 # rows, columns, missing cells, text columns, target, and its classes' counts or its range
 RAW = {
@@ -31,7 +32,7 @@ def test_raw_file(shared, name):
     *shape, target, expected = RAW[name]
     frame = read_table(shared / "data/raw" / name, TableOptions())
     assert [*frame.shape, frame.isna().sum().sum(), (frame.dtypes != "float64").sum()] == shape
-    dataset = load_dataset(shared / "data/raw" / name, TableOptions(target=target), paper=False)
+    dataset = load_dataset(shared / "data/raw" / name, TableOptions(target=target), drop_gaps=False)
     if isinstance(expected, list):
         assert np.bincount(dataset.target).tolist() == expected
     else:
@@ -45,7 +46,7 @@ def test_air_quality_with_its_missing_code_and_its_dates(shared):
     path = shared / "data/raw/AirQualityUCI.csv"
     options = TableOptions(target="C6H6(GT)", missing=("-200",), time="Date")
     assert read_table(path, options).isna().sum().sum() == 16701
-    dataset = load_dataset(path, options, paper=False)
+    dataset = load_dataset(path, options, drop_gaps=False)
     assert len(dataset.target) == 9357 - 366
     assert (np.diff(dataset.time) >= 0).all()
 

@@ -12,7 +12,9 @@ ROWS = np.arange(60)
 
 def dataset(y=ROWS * 0.5, groups=None, time=None, **arguments):
     X = np.arange(len(y))[:, None]
-    made = dataset_from_arrays(X, y, groups=groups, **{"task": None, "paper": False, **arguments})
+    made = dataset_from_arrays(
+        X, y, groups=groups, **{"task": None, "drop_gaps": False, **arguments}
+    )
     return replace(made, time=time)
 
 

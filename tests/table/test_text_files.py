@@ -9,8 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fcs_hpc.errors import InputError
-from fcs_hpc.table import TableOptions, load_dataset, plain, read_table
-from fcs_hpc.table import cells as cells_module
+from fcs_hpc.reading import TableOptions, plain, read_table
+from fcs_hpc.reading import cells as cells_module
+from fcs_hpc.table import load_dataset
 from tests.table.sample import NAMES, ROWS, assert_is_sample, cells, text
 
 CLEAN = text()
@@ -259,7 +260,7 @@ def test_damaged_text_is_read_or_refused_in_one_line(write):
         for place in random.integers(len(data) + 1, size=3):
             data[place : place + 1] = random.choice([b'"', b",", b"\n", b"", b"#", b"\xff", b" "])
         try:
-            load_dataset(write(bytes(data)), TableOptions(), paper=False)
+            load_dataset(write(bytes(data)), TableOptions(), drop_gaps=False)
             outcomes.add("read")
         except InputError as error:
             assert "\n" not in str(error)

@@ -23,8 +23,8 @@ cdef extern from "logarithm.h" nogil:
     double fcs_exp(double)
 
 cdef enum:
-    MOST_SHELVES = 80
-    WINNER = 0  # its shelf
+    MOST_SLOTS = 80
+    WINNER = 0  # its slot in the archive
 
 cdef double MISSING = 1000  # the cost of each feature that a set lacks
 
@@ -36,15 +36,15 @@ cdef struct Chain:
 
 cdef class Anneal(Search):
     cdef Editor editor
-    cdef int64_t features, steps, stride, shelves
+    cdef int64_t features, steps, stride, slots
     cdef double offset, floor, operator_cost, function_cost, column_cost, constant_cost
     cdef double hottest, coldest, contests, growth
     cdef object seeds
 
     cdef Chain* chains
-    cdef fcs_symbol[::1] sets, shelved
-    cdef int64_t[::1] shelved_lengths
-    cdef double[::1] costs, shelved_costs
+    cdef fcs_symbol[::1] sets, archive
+    cdef int64_t[::1] archive_lengths
+    cdef double[::1] costs, archive_costs
     cdef double[::1] done  # the share of the schedule at which this generation began
     cdef double temperature
 
@@ -56,13 +56,13 @@ cdef class Anneal(Search):
     ):
         self.editor, self.seeds = editor, seeds
         self.features, self.steps = annealing.features, annealing.steps
-        self.offset, self.floor = annealing.prices[:2]
-        self.operator_cost, self.function_cost = annealing.prices[2:4]
-        self.column_cost, self.constant_cost = annealing.prices[4:]
+        self.offset, self.floor = annealing.penalty[:2]
+        self.operator_cost, self.function_cost = annealing.penalty[2:4]
+        self.column_cost, self.constant_cost = annealing.penalty[4:]
         self.hottest, self.coldest = annealing.hottest, annealing.coldest
         self.contests, self.growth = annealing.contests, annealing.growth
         self.stride = self.features * editor.max_nodes
-        self.shelves = 1 + min(self.stride, MOST_SHELVES)
+        self.slots = 1 + min(self.stride, MOST_SLOTS)
         self.candidates = np.zeros((size, self.stride + ROOM), np.uint64)
         self.candidate_lengths = np.zeros(size, np.int64)
         super().__init__(space, size, budget, key, state)
@@ -71,16 +71,16 @@ cdef class Anneal(Search):
         return self.steps
 
     cdef int check(self) except -1:
-        cdef int64_t lane, shelf
+        cdef int64_t lane, slot
         cdef Chain chain
         cdef int64_t[::1] chains = self.array("chains", np.int64, self.size * sizeof(Chain) // 8)
         self.chains = <Chain*>&chains[0]
         self.sets = self.array("sets", np.uint64, self.size * self.stride)
         self.costs = self.array("costs", np.float64, self.size, INFINITY)
         self.done = self.array("done", np.float64, 1)
-        self.shelved = self.array("shelved", np.uint64, self.shelves * self.stride)
-        self.shelved_lengths = self.array("shelved_lengths", np.int64, self.shelves)
-        self.shelved_costs = self.array("shelved_costs", np.float64, self.shelves, INFINITY)
+        self.archive = self.array("shelved", np.uint64, self.slots * self.stride)
+        self.archive_lengths = self.array("shelved_lengths", np.int64, self.slots)
+        self.archive_costs = self.array("shelved_costs", np.float64, self.slots, INFINITY)
         Search.check(self)
         if not self.progress.generation and not self.progress.started:
             self.sow()
@@ -92,8 +92,8 @@ cdef class Anneal(Search):
                 or chain.count and chain.edited == fcs_last_start(self.set_of(lane), chain.length)
             ):
                 raise ValueError("a chain is impossible")
-        for shelf in range(self.shelves):
-            self.count(self.shelved, shelf * self.stride, self.shelved_lengths[shelf])
+        for slot in range(self.slots):
+            self.count(self.archive, slot * self.stride, self.archive_lengths[slot])
         return 0
 
     cdef int64_t count(self, fcs_symbol[::1] symbols, int64_t start, int64_t length) except -1:
@@ -207,23 +207,23 @@ cdef class Anneal(Search):
             return
         cdef int64_t count = chain.count + (chain.edited == chain.length < set.length)
         cdef double cost = self.cost_of(set, error)
-        self.shelve(1 + (set.length - 1) * (self.shelves - 1) // self.stride, set, cost)
+        self.keep(1 + (set.length - 1) * (self.slots - 1) // self.stride, set, cost)
         cost += MISSING * (self.features - count)
-        self.shelve(WINNER, set, cost)
+        self.keep(WINNER, set, cost)
         if cost <= self.costs[lane] - self.temperature * fcs_log(1 - fcs_uniform(&stream)):
             memcpy(self.set_of(lane), set.symbols, set.length * sizeof(fcs_symbol))
             chain.length, chain.count, self.costs[lane] = set.length, count, cost
 
-    cdef void shelve(self, int64_t shelf, Tree set, double cost) noexcept nogil:
+    cdef void keep(self, int64_t slot, Tree set, double cost) noexcept nogil:
         """Keep the cheapest set. A hash breaks a tie, so that the order of answers cannot."""
-        cdef fcs_symbol* kept = &self.shelved[shelf * self.stride]
-        if cost < self.shelved_costs[shelf] or cost == self.shelved_costs[shelf] and (
+        cdef fcs_symbol* kept = &self.archive[slot * self.stride]
+        if cost < self.archive_costs[slot] or cost == self.archive_costs[slot] and (
             fcs_hash_symbols(set.symbols, set.length)
-            < fcs_hash_symbols(kept, self.shelved_lengths[shelf])
+            < fcs_hash_symbols(kept, self.archive_lengths[slot])
         ):
             memcpy(kept, set.symbols, set.length * sizeof(fcs_symbol))
             memset(kept + set.length, 0, (self.stride - set.length) * sizeof(fcs_symbol))
-            self.shelved_lengths[shelf], self.shelved_costs[shelf] = set.length, cost
+            self.archive_lengths[slot], self.archive_costs[slot] = set.length, cost
 
     cdef int end_generation(self) except -1 nogil:
         cdef int64_t lane

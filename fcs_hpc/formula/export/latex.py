@@ -4,8 +4,10 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from itertools import groupby
+from typing import NamedTuple
 
-from fcs_hpc.formula.text import ATOM, NEGATIVE, POWER, PRODUCT, SUM, Term
+from fcs_hpc.formula.operators import ATOM, BINDINGS, NEGATIVE, POWER, PRODUCT, SUM, operator_named
+from fcs_hpc.formula.text import legends
 from fcs_hpc.formula.tree import Formula
 from fcs_hpc.formula.values import FeatureSet
 from fcs_hpc.table import Input
@@ -32,6 +34,14 @@ AS_MATH = {
 """Characters that pdfLaTeX's text mode lacks, or takes for others."""
 
 
+class Term(NamedTuple):
+    text: str
+    binding: int
+
+    def __format__(self, specifier: str) -> str:
+        return self.text if self.binding >= BINDINGS[specifier] else rf"\left({self.text}\right)"
+
+
 def formula_latex(formula: Formula, inputs: Sequence[Input]) -> str:
     """Return math-mode source, without dollar signs."""
     return formula.fold(lambda j: Term(_input(inputs[j]), ATOM), _constant, _apply).text
@@ -41,8 +51,7 @@ def latex_block(features: FeatureSet) -> str:
     """Return every feature in one align* environment."""
     inputs, formulas = features.encoding.inputs, features.formulas
     lines = [f"f_{{{k}}} &= {formula_latex(one, inputs)}" for k, one in enumerate(formulas, 1)]
-    if any("log" in formula.nodes for formula in formulas):
-        lines.append(r"&\text{where $\operatorname{plog}(a) = \ln|a|$, and $0$ at $a = 0$}")
+    lines += [f"&{legend}" for legend in legends(formulas, latex=True)]
     return "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}\n"
 
 
@@ -82,44 +91,16 @@ def _constant(value: float) -> Term:
     return Term(digits.removesuffix(".0"), NEGATIVE if digits.startswith("-") else ATOM)
 
 
-def _bracketed(text: str) -> str:
-    return rf"\left({text}\right)"
-
-
-def _within(term: Term, binding: int) -> str:
-    return term.text if term.binding >= binding else _bracketed(term.text)
-
-
-def _following(term: Term) -> str:
-    """After a sign or a dot."""
-    return _bracketed(term.text) if term.text.startswith("-") else _within(term, PRODUCT)
-
-
-def _squared(term: Term) -> str:
-    return f"{_within(term, ATOM)}^{{2}}"
-
-
-def _apply(operator: str, *operands: Term) -> Term:
+def _apply(name: str, *operands: Term) -> Term:
     a, b = operands[0], operands[-1]
-    match operator:
-        case "add" | "sub":
-            adding = operator == "add"
-            if adding and a.binding == NEGATIVE:
-                a, b = b, a
-            if b.binding == NEGATIVE:
-                b, adding = Term(b.text[1:], ATOM), not adding
-            return Term(f"{a.text} {'+' if adding else '-'} {_following(b)}", SUM)
-        case "mul":
-            if b.binding == NEGATIVE < a.binding:
-                a, b = b, a
-            return Term(rf"{_within(a, PRODUCT)} \cdot {_following(b)}", PRODUCT)
-        case "div":
-            return Term(rf"\frac{{{a.text}}}{{{b.text}}}", POWER)
-        case "aq":
-            return Term(rf"\frac{{{a.text}}}{{\sqrt{{1 + {_squared(b)}}}}}", POWER)
-        case "square":
-            return Term(_squared(a), POWER)
-        case "sqrt":
-            return Term(rf"\sqrt{{\left|{a.text}\right|}}", POWER)
-    name = "plog" if operator == "log" else operator
-    return Term(rf"\operatorname{{{name}}}{_bracketed(a.text)}", POWER)
+    if (name == "add" and a.binding == NEGATIVE) or (
+        name == "mul" and b.binding == NEGATIVE < a.binding
+    ):
+        a, b = b, a
+    if name in ("add", "sub") and b.binding == NEGATIVE:
+        name, b = "sub" if name == "add" else "add", Term(b.text[1:], ATOM)
+    if b.text.startswith("-"):  # it needs brackets after a sign or a dot
+        b = Term(b.text, SUM)
+    operator = operator_named(name)
+    is_infix = name in ("add", "sub", "mul")
+    return Term(operator.latex.format(a=a, b=b), operator.binding if is_infix else POWER)

@@ -4,14 +4,15 @@ import inspect
 import re
 
 from fcs_hpc.formula.export import standalone
-from fcs_hpc.formula.operators import PLAIN_FUNCTIONS
+from fcs_hpc.formula.operators import OPERATORS
 from fcs_hpc.formula.text import formula_text, name_text
 from fcs_hpc.formula.tree import Formula
 from fcs_hpc.formula.values import FeatureSet
+from fcs_hpc.reading.frames import unique_names
+from fcs_hpc.reading.numerals import GAPS, GAPS_AMONG_NUMBERS
 from fcs_hpc.table import Input
-from fcs_hpc.table.frames import unique_names
-from fcs_hpc.table.numerals import GAPS, GAPS_AMONG_NUMBERS
 
+FROM_NUMPY = {one.call for one in OPERATORS if one.call and not hasattr(standalone, one.call)}
 HEADING = f'''"""Features constructed by fcs-hpc. Call transform(table).
 
 The table is a pandas DataFrame, or a dict from column names to values.
@@ -22,7 +23,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy import {", ".join(sorted(["inf", "sqrt", *PLAIN_FUNCTIONS]))}
+from numpy import {", ".join(sorted(["inf", *FROM_NUMPY]))}
 '''
 RESERVED = ("np", "table", "columns", "number", "indicator", "code", "finite", "by_name")
 """The names that the module's `transform` uses besides the formulas' own functions."""

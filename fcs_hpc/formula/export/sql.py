@@ -9,13 +9,12 @@ from collections import Counter
 from typing import NamedTuple
 
 from fcs_hpc.errors import InputError
+from fcs_hpc.formula.operators import operator_named
 from fcs_hpc.formula.values import FeatureSet
+from fcs_hpc.reading.frames import as_text
 from fcs_hpc.table import Encoding, Input
 from fcs_hpc.table.encoding import value_of
-from fcs_hpc.table.frames import as_text
-from fcs_hpc.table.wording import quoted
-
-SIGNS = {"add": "+", "sub": "-", "mul": "*"}
+from fcs_hpc.wording import quoted
 
 
 class Sql(NamedTuple):
@@ -24,6 +23,10 @@ class Sql(NamedTuple):
 
     short: str
     exact: str
+
+    def __format__(self, specifier: str) -> str:
+        """`bare` is without outer brackets, and `exact` is the bare longer form."""
+        return {"": self.short, "bare": _bare(self.short), "exact": _bare(self.exact)}[specifier]
 
 
 def sql_expressions(features: FeatureSet, table: str | None = None) -> list[str]:
@@ -100,23 +103,12 @@ def _spellings(category: str, known: tuple[str, ...]) -> list[str]:
     return list(dict.fromkeys([category, *(one for one in others if one not in known)]))
 
 
-def _apply(operator: str, *operands: Sql) -> Sql:
-    a, b = operands[0], operands[-1]
-    match operator:
-        case "add" | "sub" | "mul":
-            return Sql(*(f"({x} {SIGNS[operator]} {y})" for x, y in zip(a, b, strict=True)))
-        case "div":
-            by_zero = f"{a.exact} * power({_bare(b.exact)}, -1)"
-            return Sql(f"({a.short} / {b.exact})", f"COALESCE({a.exact} / {b.exact}, {by_zero})")
-        case "aq":
-            return Sql(*(f"({x} / sqrt(1 + power({_bare(b.exact)}, 2)))" for x in a))
-        case "square":
-            return Sql(*(f"power({x}, 2)" for x in map(_bare, a)))
-        case "sqrt":
-            return Sql(*(f"sqrt(abs({x}))" for x in map(_bare, a)))
-        case "log":
-            return Sql(*(f"CASE {x} WHEN 0 THEN 0e0 ELSE ln(abs({x})) END" for x in map(_bare, a)))
-    return _both(f"{operator}({_bare(a.exact)})")
+def _apply(name: str, *operands: Sql) -> Sql:
+    a, b, form = operands[0], operands[-1], operator_named(name).sql
+    if name == "div":
+        by_zero = f"{a.exact} * power({b:exact}, -1)"
+        return Sql(form.format(a=a, b=b.exact), f"COALESCE({a.exact} / {b.exact}, {by_zero})")
+    return Sql(form.format(a=a, b=b), form.format(a=_both(a.exact), b=_both(b.exact)))
 
 
 def _bare(text: str) -> str:

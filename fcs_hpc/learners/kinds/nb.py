@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 
 from fcs_hpc.learners.base import Learner
+from fcs_hpc.search.tiers import MICROSECONDS
 from fcs_hpc.types import Floats, Integers
 
 VARIANCE_FLOOR = 1e-10
@@ -40,7 +41,8 @@ LEARNER = Learner(
     name="nb",
     tasks=("classification",),
     model=lambda setup: NaiveBayes(),
+    kernel="nb",
     cost=(1.2e-6, 4e-9, 0),
-    cheap=True,
+    tier=MICROSECONDS,
     smooth_kernel="smooth_nb",
 )

@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 
 from fcs_hpc.learners.base import Learner
+from fcs_hpc.search.tiers import MICROSECONDS
 from fcs_hpc.types import Floats
 
 COLLINEAR = 1e-7
@@ -63,6 +64,8 @@ LEARNER = Learner(
     name="ols",
     tasks=("regression",),
     model=lambda setup: LeastSquares(),
+    kernel="ols",
     cost=(1.2e-6, 2e-9, 0),
-    cheap=True,
+    tier=MICROSECONDS,
+    affine=True,
 )

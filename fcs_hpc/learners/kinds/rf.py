@@ -3,12 +3,12 @@
 from math import isqrt
 from typing import Any
 
-from fcs_hpc.learners.base import Learner, Option, Setup
+from fcs_hpc.learners.base import Learner, LearnerSetup, Option
 
 MOST_ROWS = 2**31 - 1
 
 
-def settings(setup: Setup) -> dict[str, int | None]:
+def settings(setup: LearnerSetup) -> dict[str, int | None]:
     """Return the forest's settings under scikit-learn's names, in the kernel's order."""
     if setup.task == "classification":
         smallest_split, columns_tried = 2, isqrt(setup.columns)
@@ -25,14 +25,14 @@ def settings(setup: Setup) -> dict[str, int | None]:
     }
 
 
-def model(setup: Setup) -> Any:
+def model(setup: LearnerSetup) -> Any:
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
     forest = RandomForestClassifier if setup.task == "classification" else RandomForestRegressor
     return forest(**settings(setup), n_jobs=1, random_state=setup.seed % 2**32)
 
 
-def kernel_options(setup: Setup) -> list[float]:
+def kernel_options(setup: LearnerSetup) -> list[float]:
     """No tree is as deep as it has rows, so that many levels stand for no limit."""
     return [MOST_ROWS if value is None else value for value in settings(setup).values()]
 
@@ -41,6 +41,7 @@ LEARNER = Learner(
     name="rf",
     tasks=("regression", "classification"),
     model=model,
+    kernel="rf",
     cost=(0, 1.5e-5, 0),
     kernel_options=kernel_options,
     options={

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fcs_hpc.learners.base import Learner, Option, Setup
+from fcs_hpc.learners.base import Learner, LearnerSetup, Option
 
 OPTIONS = {  # in the kernel's order
     "C": Option(1.0, 1e-6, 1e6),
@@ -13,14 +13,14 @@ OPTIONS = {  # in the kernel's order
 }
 
 
-def _settings(setup: Setup) -> dict[str, float]:
+def _settings(setup: LearnerSetup) -> dict[str, float]:
     settings = {name: setup.options[name] for name in OPTIONS}
     if settings["gamma"] is None:
         settings["gamma"] = 1 / setup.columns
     return settings
 
 
-def _model(setup: Setup) -> Any:
+def _model(setup: LearnerSetup) -> Any:
     from sklearn.svm import SVC, SVR
 
     settings = _settings(setup)
@@ -34,9 +34,10 @@ LEARNER = Learner(
     name="svm",
     tasks=("regression", "classification"),
     model=_model,
+    kernel="svm",
     cost=(5e-5, 3e-7, 2e-9),
     kernel_options=lambda setup: list(_settings(setup).values()),
     options=OPTIONS,
-    standardize=True,
+    scaling="standard",
     confidence="decision_function",
 )

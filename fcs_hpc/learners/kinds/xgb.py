@@ -3,7 +3,7 @@
 from typing import Any
 
 from fcs_hpc.errors import require
-from fcs_hpc.learners.base import Learner, Option, Setup
+from fcs_hpc.learners.base import Learner, LearnerSetup, Option
 
 OPTIONS = {  # in the kernel's order
     "n_estimators": Option(100, 1, 1_000_000, whole=True),
@@ -16,7 +16,7 @@ OPTIONS = {  # in the kernel's order
 }
 
 
-def _model(setup: Setup) -> Any:
+def _model(setup: LearnerSetup) -> Any:
     xgboost = require("xgboost", "xgboost")
     settings = {
         name: (int if option.whole else float)(setup.options[name])
@@ -32,6 +32,7 @@ LEARNER = Learner(
     name="xgb",
     tasks=("regression", "classification"),
     model=_model,
+    kernel="xgb",
     cost=(3e-3, 5e-6, 0),
     kernel_options=lambda setup: [setup.options[name] for name in OPTIONS],
     options=OPTIONS,

@@ -19,7 +19,7 @@ from fcs_hpc.report.study.runs import (
 )
 from fcs_hpc.report.study.scores import add_by_dataset
 from fcs_hpc.report.study.statistics import LEVEL, OUTCOMES
-from fcs_hpc.table.wording import counted
+from fcs_hpc.wording import counted
 
 STUDY_ARMS = ["gomea-rt", "sgp-bounded", BASELINE]
 PER_DATASET = (

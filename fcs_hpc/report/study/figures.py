@@ -16,7 +16,7 @@ from fcs_hpc.report import style
 from fcs_hpc.report.scales import LOWEST_SCORE, limit_scores
 from fcs_hpc.report.study.runs import BASELINE, PCA, SCORES, View, height_text, in_order, joined
 from fcs_hpc.report.style import add_legend, new_figure, plain
-from fcs_hpc.table.wording import counted
+from fcs_hpc.wording import counted
 
 T = TypeVar("T")
 LOOKS = {

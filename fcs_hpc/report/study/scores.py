@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from fcs_hpc.report.study import figures
 from fcs_hpc.report.study.exhibits import Section, table_of
 from fcs_hpc.report.study.runs import BASELINE, PCA, SCORES, Runs, View, height_text, views_of
-from fcs_hpc.table.wording import counted
+from fcs_hpc.wording import counted
 
 AVERAGING = (
     "For each dataset the median over runs, then the mean over datasets. All lines of a panel "

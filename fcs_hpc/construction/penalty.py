@@ -1,0 +1,19 @@
+"""How annealing weighs a set's error against its nodes."""
+
+import math
+
+from fcs_hpc.construction.denoising import Denoised
+from fcs_hpc.construction.split import Training
+from fcs_hpc.learners.config import LearnerConfig
+from fcs_hpc.search.annealing import Penalty
+
+
+def penalty(training: Training, config: LearnerConfig, denoised: Denoised | None) -> Penalty:
+    objective, (rows, columns) = config.objective, training.inputs.shape
+    target, kept = (denoised.target, denoised.kept) if denoised else (training.target, 1.0)
+    offset, floor = objective.offset_and_floor(config.scaled_target(target))
+    if denoised:  # with less noise to fit, a node needs to gain less
+        offset += denoised.removed / objective.unit(target, config.scaling)
+    nats = objective.nats
+    nats = nats._replace(column=nats.column * max(1.0, round(math.log(columns), 1)))
+    return Penalty(offset, floor, *(kept * one / rows for one in nats))

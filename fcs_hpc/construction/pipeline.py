@@ -1,0 +1,154 @@
+"""The one way from a dataset to its features, for the command, the estimators and the grid."""
+
+import math
+import time
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fcs_hpc.construction.forecast import warn_of_slow_fits
+from fcs_hpc.construction.problem import Problem
+from fcs_hpc.construction.runner import Runner
+from fcs_hpc.construction.sampling import on_sample, rows_within_limit
+from fcs_hpc.construction.split import Split
+from fcs_hpc.construction.stages import STAGES, stages_of
+from fcs_hpc.construction.stages.draft import Draft, Found
+from fcs_hpc.engine import Engine
+from fcs_hpc.errors import InputError
+from fcs_hpc.formula import FeatureSet
+from fcs_hpc.pools.limits import single_threaded_blas
+from fcs_hpc.settings import Settings
+from fcs_hpc.store.checkpoint import restoring
+from fcs_hpc.store.hdf5 import expect
+from fcs_hpc.store.run_result import FrontEntry, Round, RunResult, undominated
+from fcs_hpc.table import Dataset
+from fcs_hpc.types import Arrays
+
+
+def identity(digest: str, settings: Settings) -> dict[str, Any]:
+    """Return what a checkpoint has to match."""
+    return {"method": "construction", "data": digest, **settings.describe()}
+
+
+def construct(
+    dataset: Dataset, settings: Settings, engine: Engine | None = None, *, baseline: bool = True
+) -> RunResult:
+    """Find the features, and score them on the test rows.
+
+    It carries on from the engine's checkpoint if there is one, and leaves it in place.
+    """
+    engine = engine or Engine()
+    split, problem, features, found, front, _ = find_features(
+        dataset, settings, engine, final_fits=settings.features, baseline=baseline
+    )
+    searched = problem.training
+    values = features.values(split.inputs)
+
+    def final_scores() -> list[tuple[Any, Any]]:
+        firsts = (values[:, :k] for k in range(1, len(found) + 1))
+        scores = [split.scores(features.beside_kept(split.inputs, one)) for one in firsts]
+        return [*scores, split.scores(split.inputs) if baseline else (None, None)]
+
+    with single_threaded_blas():
+        *scores, (baseline_train, baseline_test) = engine.call(final_scores)
+    return RunResult(
+        settings=settings,
+        dataset=dataset.name,
+        digest=dataset.digest(),
+        target_name=dataset.target_name,
+        task=dataset.task,
+        labels=dataset.labels,
+        columns=dataset.features.shape[1],
+        features=features,
+        rounds=tuple(
+            Round(one.error, train, test, one.evaluations, one.convergence, one.seconds)
+            for one, (train, test) in zip(found, scores, strict=True)
+        ),
+        front=front,
+        baseline_train_score=baseline_train,
+        baseline_test_score=baseline_test,
+        source_rows=dataset.source_rows,
+        train_rows=split.train_rows,
+        test_rows=split.test_rows,
+        folds=[(searched.rows[a], searched.rows[b]) for a, b in searched.folds],
+        target=dataset.target,
+        values=values,
+        input_rows=np.arange(len(values)),
+        inputs=split.inputs,
+    )
+
+
+class Features(NamedTuple):
+    split: Split
+    problem: Problem
+    """With the training rows that the search saw."""
+    features: FeatureSet
+    rounds: list[Found]
+    front: tuple[FrontEntry, ...]
+    cpu_seconds: float
+    """Of the stages, in this process."""
+
+
+def find_features(
+    dataset: Dataset,
+    settings: Settings,
+    engine: Engine,
+    *,
+    final_fits: int = 0,
+    baseline: bool = False,
+    fit_rows_to_time: bool = True,
+) -> Features:
+    """Split the rows and run the stages. There are fewer features than asked for only if no more
+    exist. `final_fits` and `baseline` say what the caller will fit afterwards."""
+    split, watcher = engine.call(lambda: Split.of(dataset, settings)), engine.watcher
+    watcher.relay(split.encoding.notes)
+    split.config.load_library()
+    warn_of_slow_fits(split, engine, fits=final_fits, baseline=baseline)
+    training, began = split.training(), time.process_time()
+    problem = Problem(training, settings, split.config, split.encoding.inputs)
+    problem.check()
+    saved = engine.checkpoint.load() if engine.checkpoint else None
+    if saved is not None:
+        watcher.note("Resuming from the checkpoint.")
+    with single_threaded_blas():
+        if saved is None:
+            saved = _choose_rows(problem, engine, fit_rows_to_time)
+        with restoring():
+            sample_rows, seconds = int(saved["rows"]), float(saved["seconds"])
+            expect(sample_rows > 0 and 0 <= seconds < math.inf, "sample")
+        problem = on_sample(problem, sample_rows)
+        if (rows := len(problem.training.target)) < len(training.target):
+            watcher.note(
+                f"The search and its CV errors use {rows:,} of the {len(training.target):,} "
+                "training rows; the final models use them all."
+            )
+        draft = Draft(problem, Runner(problem.training, problem.config, engine, saved))
+        for name in stages_of(settings):
+            STAGES[name](draft)
+    if not (found := draft.found):
+        limits = ""
+        if settings.protocol.screening.paper_limits:
+            limits += ", or beyond the paper preset's limits of 1e-10 and 1e10"
+        if settings.keep_original:
+            limits += ", or every formula repeats a kept column"
+        raise InputError(
+            f"No formula is usable: on the training rows every column is constant{limits}, "
+            "or the learner cannot score it."
+        )
+    if len(found) < settings.features:
+        watcher.warn(f"Found only {len(found)} distinct features of {settings.features}.")
+    formulas = tuple(one.formula for one in found)
+    own = [FrontEntry(formulas[:k], one.error) for k, one in enumerate(found, 1)]
+    features = FeatureSet.fit(formulas, split.encoding, training.inputs, settings.keep_original)
+    front = undominated([*own, *draft.alternatives])
+    return Features(split, problem, features, found, front, time.process_time() - began)
+
+
+def _choose_rows(problem: Problem, engine: Engine, fit_to_time: bool) -> Arrays:
+    """Return the start of a checkpoint: how many rows to search on, and the time that took."""
+    rows, seconds = problem.settings.search_rows or len(problem.training.target), 0.0
+    if problem.settings.time_limit and fit_to_time:
+        began = time.monotonic()
+        rows = min(rows, rows_within_limit(on_sample(problem, rows), engine))
+        seconds = time.monotonic() - began
+    return {"rows": np.array(rows), "seconds": np.array(seconds)}

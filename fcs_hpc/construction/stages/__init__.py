@@ -1,0 +1,24 @@
+"""The stages of a construction. Each reads the draft that those before it left, and adds to it."""
+
+from collections.abc import Callable
+
+from fcs_hpc.construction.stages import anneal, finish, sequential
+from fcs_hpc.construction.stages.draft import Draft
+from fcs_hpc.settings import Settings
+
+STAGES: dict[str, Callable[[Draft], None]] = {
+    "sequential": sequential.one_by_one,
+    "start": anneal.start,
+    "proxy": anneal.proxy,
+    "pilot": anneal.pilot,
+    "anneal": anneal.anneal,
+    "trim": finish.trim,
+    "order": finish.order,
+    "front": finish.front,
+}
+
+
+def stages_of(settings: Settings) -> tuple[str, ...]:
+    if settings.search_kind.joint and len(settings.fix) < settings.features:
+        return ("start", "proxy", "pilot", "anneal", *settings.protocol.finishing)
+    return ("sequential",)

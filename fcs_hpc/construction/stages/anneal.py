@@ -1,0 +1,115 @@
+"""The stages that anneal all features at once: a proxy learner's, pilot runs, and the main one."""
+
+from fcs_hpc.construction.denoising import denoise
+from fcs_hpc.construction.job import SearchJob, shared_order
+from fcs_hpc.construction.penalty import penalty
+from fcs_hpc.construction.problem import PILOT, PROXY, SEARCH
+from fcs_hpc.construction.runner import Display
+from fcs_hpc.construction.stages.draft import Draft
+from fcs_hpc.errors import InputError
+from fcs_hpc.formula.tree import join_programs, split_programs
+from fcs_hpc.learners.config import LearnerConfig
+from fcs_hpc.objectives import objective_for
+from fcs_hpc.search.annealing import Annealing
+from fcs_hpc.search.result import SearchResult
+
+HOTTEST, COLDEST = 0.012, 0.0005
+"""Temperatures, in the units of a set's cost."""
+GENERATIONS_PER_FEATURE = 25
+MOST_STEPS = 200
+"""Enough to make up for setting the learner up anew for each generation of each chain."""
+PROXY_RATIO, MOST_PROXY_EVALUATIONS, PROXY_SHARE = 20, 200_000, 0.2
+PILOT_ISLANDS, PILOT_EVALUATIONS, PILOT_SHARE = 12, 24_000, 0.1
+"""A share is of a time limit, and of the progress shown."""
+
+
+def start(draft: Draft) -> None:
+    """Take in the user's own formulas to start from."""
+    problem = draft.problem
+    job = problem.job(0, problem.fixed, companions=len(problem.start))
+    for k, text in enumerate(problem.settings.start, 1):
+        draft.seeds = (join_programs(problem.start[:k]),)
+        if job.screen(draft.runner.shared).values(draft.seeds[0]) is None:
+            raise InputError(
+                f"The search cannot start from {text!r}: on the training rows it is constant or "
+                "nearly copies another feature, or a denominator or a logarithm's argument "
+                "crosses zero. Change it, or pass it to fix."
+            )
+    draft.runner.advise(_job(draft, problem.config, (SEARCH, 0)))
+
+
+def proxy(draft: Draft) -> None:
+    """Search with a quick learner first: what suits it is a good start for a costly one."""
+    settings, own = draft.problem.settings, draft.problem.config
+    if own.tier.quick:
+        return
+    name, scaling = settings.protocol.learners[own.task], settings.protocol.scaling
+    config = LearnerConfig.of(name, own.task, objective_for(own.task), {}, scaling=scaling)
+    evaluations = min(PROXY_RATIO * settings.evaluations, MOST_PROXY_EVALUATIONS)
+    # Without migration, the islands' winners differ.
+    job = _job(draft, config, (PROXY,), **config.tier.annealing_sizes(evaluations), migrants=0)
+    draft.searches.append(_search(draft, "proxy", job, f"with {name} first", PROXY_SHARE))
+    draft.seeds += tuple(draft.searches[-1].winners)
+
+
+def pilot(draft: Draft) -> None:
+    """Find out by short searches whether the target needs denoising."""
+    problem, config = draft.problem, draft.problem.config
+    affordable = config.tier.quick and problem.settings.evaluations >= PILOT_EVALUATIONS
+    if not (affordable and config.objective.denoises):
+        return
+    sizes = {"evaluations": PILOT_EVALUATIONS, "islands": PILOT_ISLANDS, "population": 2}
+    job = _job(draft, config, (PILOT,), **sizes, migrants=0)
+    sets = [*map(split_programs, _search(draft, "pilot", job, "pilot runs", PILOT_SHARE).winners)]
+    draft.denoised = draft.runner.engine.call(lambda: denoise(problem, sets))
+
+
+def anneal(draft: Draft) -> None:
+    job = _job(draft, draft.problem.config, (SEARCH, 0))
+    draft.searches.append(result := _search(draft, "anneal", job, "annealing", 1))
+    best = [split_programs(one.winners[0]) for one in reversed(draft.searches) if one.winners]
+    draft.formulas = max(best, key=len, default=[])
+    draft.runner.engine.watcher.note(
+        f"Annealed for {result.evaluations:,} evaluations in {draft.runner.seconds:.2f} s."
+    )
+
+
+def _search(draft: Draft, name: str, job: SearchJob, label: str, share: float) -> SearchResult:
+    problem, config, first = draft.problem, job.config, draft.done
+    draft.done = min(1, first + share)
+    aim = problem.training.target if job.target is None else job.target
+    smooth = job.target is not None or bool(config.native and config.learner.smooth_kernel)
+    display = Display(label, first, draft.done, config.objective.unit(aim, config.scaling), smooth)
+    return draft.runner.run(name, job, display, share * problem.seconds_left(draft.runner.seconds))
+
+
+def _job(draft: Draft, config: LearnerConfig, stream: tuple[int, ...], **own: int) -> SearchJob:
+    """An annealing search for this learner, with the settings' sizes unless it has its `own`."""
+    problem, settings, denoised = draft.problem, draft.problem.settings, draft.denoised
+    sizes, features = problem.plan(*stream, **own), settings.features - len(problem.fixed)
+    per_chain = sizes.evaluations // (sizes.islands * sizes.population)
+    others = len(problem.fixed) + len(problem.kept)
+    most_steps = MOST_STEPS * (1 + others // 5)
+    if settings.time_limit:  # generations have to be short for the cooling to follow the clock
+        most_steps = most_steps // 4 if config.tier.quick else 2
+    assert settings.max_nodes is not None
+    annealing = Annealing(
+        hottest=HOTTEST * config.objective.warmth(features),
+        coldest=COLDEST * config.objective.warmth(features),
+        features=features,
+        max_nodes=settings.max_nodes,
+        steps=max(1, min(per_chain // GENERATIONS_PER_FEATURE, most_steps)),
+        penalty=penalty(problem.training, config, denoised),
+        seeds=draft.seeds,
+        seeded_share=config.tier.seeded_share,
+    )
+    own["evaluations"] = features * sizes.evaluations
+    return problem.job(
+        0,
+        problem.fixed,
+        plan=problem.plan(*stream, **own, annealing=annealing),
+        config=config,
+        companions=features - 1,
+        smooth=True,
+        target=denoised and denoised.target[shared_order(problem.training, config)],
+    )

@@ -1,0 +1,48 @@
+"""The stages that make a result of the best set that annealing met."""
+
+import numpy as np
+
+from fcs_hpc.construction.stages.draft import Draft, Found
+from fcs_hpc.formula.tree import split_programs
+from fcs_hpc.store.run_result import FrontEntry
+
+
+def trim(draft: Draft) -> None:
+    draft.formulas = [*map(draft.problem.trim, draft.formulas)]
+
+
+def order(draft: Draft) -> None:
+    """Put the features in order: after the fixed ones, always the one that helps most."""
+    problem, ordered, left = draft.problem, list(draft.problem.fixed), list(draft.formulas)
+    while len(left) > 1 and not problem.hurried:
+        errors = draft.errors([[*ordered, one] for one in left], "ordering the features")
+        ordered.append(left.pop(int(np.argmin(errors))))
+    ordered += left
+    while len(ordered) < problem.settings.features and (one := draft.first_usable_column(ordered)):
+        ordered.append(one)
+    found = draft.in_order(ordered)
+    draft.found = found[: len(problem.fixed)] + _credited(draft, found[len(problem.fixed) :])
+
+
+def _credited(draft: Draft, searched: list[Found]) -> list[Found]:
+    """Share the one search's effort among its features. The last one has its convergence."""
+    result = draft.searches[-1]
+    for k, one in enumerate(searched):
+        evaluations = (result.evaluations + k) // len(searched)
+        curve = np.array([[evaluations, one.error]])
+        if k == len(searched) - 1 and len(result.convergence):
+            curve = result.convergence * [1, draft.unit]
+        seconds = draft.runner.seconds / len(searched)
+        searched[k] = Found(one.formula, one.error, evaluations, curve, seconds)
+    return searched
+
+
+def front(draft: Draft) -> None:
+    """Score the best set that was met at each size."""
+    problem = draft.problem
+    if problem.hurried:
+        return
+    by_size = {len(programs): programs for one in draft.searches for programs in one.by_size}
+    sets = [(*problem.fixed, *split_programs(programs)) for programs in by_size.values()]
+    errors = (error * problem.unit for error in draft.errors(sets, "scoring shorter sets"))
+    draft.alternatives = [*map(FrontEntry, sets, errors)]

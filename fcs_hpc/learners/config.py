@@ -1,0 +1,108 @@
+"""A learner as one run uses it: checked, with its options and its scaling."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from fcs_hpc.errors import InputError, suggest
+from fcs_hpc.learners.base import Learner, LearnerSetup
+from fcs_hpc.learners.estimator import as_learner, check_estimator
+from fcs_hpc.learners.kinds import LEARNERS
+from fcs_hpc.objectives import Objective
+from fcs_hpc.search.tiers import LIBRARY, Tier
+from fcs_hpc.types import Floats, Scaling, Target, Task
+
+
+@dataclass(frozen=True)
+class LearnerConfig:
+    given: Any
+    """A key of LEARNERS, or a scikit-learn estimator."""
+    task: Task
+    objective: Objective
+    options: Mapping[str, Any]
+    scaling: Scaling
+    native: bool
+    """Whether the search uses the learner's kernel. Final models never do."""
+
+    @classmethod
+    def of(
+        cls,
+        given: Any,
+        task: Task,
+        objective: Objective,
+        options: Mapping[str, Any],
+        *,
+        scaling: Scaling,
+        own_scaling: bool = True,
+        kernels: bool = True,
+    ) -> Self:
+        """`scaling` is for a learner that asks for none. Without `own_scaling`, one that does gets
+        its columns as they are."""
+        if isinstance(given, str):
+            options = _filled_options(_named(given, task), options)
+        else:
+            check_estimator(given, task, options)
+        learner = _declared(given)
+        if learner.scaling:
+            scaling = learner.scaling if own_scaling else "none"
+        native = kernels and objective.in_kernels and learner.kernel is not None
+        return cls(given, task, objective, options, scaling, native)
+
+    @property
+    def learner(self) -> Learner:
+        return _declared(self.given)
+
+    @property
+    def tier(self) -> Tier:
+        return self.learner.tier if self.native else LIBRARY
+
+    def setup(self, columns: int, seed: int) -> LearnerSetup:
+        return LearnerSetup(self.task, columns, self.options, seed % 2**32)
+
+    def estimator(self, columns: int, seed: int) -> Any:
+        """Return a new, unfitted estimator for this many columns."""
+        return self.learner.model(self.setup(columns, seed))
+
+    def load_library(self) -> None:
+        """So that a missing one fails now, and its import is no part of a later timing."""
+        self.estimator(1, 0)
+
+    def scaled_target(self, target: Target) -> Floats:
+        """Of values, or of the classes' numbers."""
+        shift, factor = self.objective.target_scaling(target, self.scaling)
+        return (target.astype(np.float64) - shift) * factor
+
+
+def _declared(given: Any) -> Learner:
+    return LEARNERS[given] if isinstance(given, str) else as_learner(given)
+
+
+def _named(name: str, task: Task) -> Learner:
+    if name not in LEARNERS:
+        raise InputError(f"Unknown learner {name!r}. {suggest(name, LEARNERS)}")
+    if task not in LEARNERS[name].tasks:
+        fitting = ", ".join(one.name for one in LEARNERS.values() if task in one.tasks)
+        raise InputError(
+            f"The learner {name} cannot do {task}. Choose from {fitting}, or set the task."
+        )
+    return LEARNERS[name]
+
+
+def _filled_options(learner: Learner, given: Mapping[str, Any]) -> dict[str, Any]:
+    options = {name: option.default for name, option in learner.options.items()}
+    for name, value in given.items():
+        if name not in options:
+            hint = suggest(str(name), options) if options else "It has none."
+            raise InputError(f"The learner {learner.name} has no option {name!r}. {hint}")
+        option = learner.options[name]
+        number = float(value) if isinstance(value, Real) else float("nan")
+        if not option.least <= number <= option.most or (option.whole and number % 1):
+            raise InputError(
+                f"The option {name} must be a {'whole ' * option.whole}number from "
+                f"{option.least:g} to {option.most:,.10g}, not {value!r}."
+            )
+        options[name] = int(number) if option.whole else number
+    return options

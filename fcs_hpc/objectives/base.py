@@ -1,0 +1,56 @@
+"""What an objective has to supply."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+from fcs_hpc.types import Floats, Scaling, Target
+
+
+class Nats(NamedTuple):
+    """What each kind of node has to gain in log-likelihood, over all rows, to be worth its place.
+
+    Functions and constants are dear, since they bend a formula to the noise most easily.
+    """
+
+    operator: float
+    function: float
+    column: float
+    """Times the logarithm of the number of columns."""
+    constant: float
+
+
+class Objective(ABC):
+    """A `model` is a fitted learners.model.Model."""
+
+    name: str
+    """Of its error."""
+    metric: str
+    """The name of its score."""
+    nats: Nats
+    in_kernels = True
+    """Whether the learners' kernels can compute its error."""
+    denoises = False
+    """Whether a search may aim at a calmer target than the real one."""
+
+    @abstractmethod
+    def score(self, model: Any, columns: Floats, target: Target) -> float: ...
+
+    @abstractmethod
+    def error(self, model: Any, columns: Floats, target: Target) -> float:
+        """What a search lowers. It is that of the scaled target; see `unit`."""
+
+    @abstractmethod
+    def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
+        """What makes an error positive, and the size below which errors count as alike."""
+
+    def target_scaling(self, target: Target, kind: Scaling) -> tuple[float, float]:
+        """The shift and the factor with which a learner sees the target."""
+        return 0.0, 1.0
+
+    def unit(self, target: Target, kind: Scaling) -> float:
+        """What turns an error into one in the target's own units."""
+        return 1.0
+
+    def warmth(self, features: int) -> float:
+        """A factor on the temperatures of annealing."""
+        return 1.0

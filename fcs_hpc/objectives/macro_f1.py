@@ -1,0 +1,27 @@
+"""One minus the macro-F1 of the predicted classes."""
+
+from typing import Any
+
+from fcs_hpc.objectives.base import Nats, Objective
+from fcs_hpc.objectives.metrics import macro_f1
+from fcs_hpc.types import Floats, Target
+
+FLOOR = 0.15
+
+
+class MacroF1(Objective):
+    name, metric = "1 \N{MINUS SIGN} macro-F1", "macro-F1"
+    nats = Nats(0.2, 0.8, 0.1, 0.6)
+
+    def score(self, model: Any, columns: Floats, target: Target) -> float:
+        return macro_f1(target, model.predict(columns))
+
+    def error(self, model: Any, columns: Floats, target: Target) -> float:
+        return 1 - self.score(model, columns, target)
+
+    def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
+        return 0.0, FLOOR
+
+    def warmth(self, features: int) -> float:
+        """Among many features, an edit of one moves an F1 less."""
+        return min(1, 2 / features)

@@ -1,0 +1,52 @@
+"""Minus the score of a scikit-learn scorer."""
+
+from typing import Any
+
+from fcs_hpc.errors import InputError, suggest
+from fcs_hpc.objectives.base import Objective
+from fcs_hpc.objectives.macro_f1 import FLOOR
+from fcs_hpc.types import Floats, Scaling, Target
+
+
+class Scorer(Objective):
+    in_kernels = False
+
+    def __init__(self, usual: Objective, scoring: Any) -> None:
+        """It scales and anneals as the task's `usual` objective does."""
+        self._usual, self._scoring, self.nats = usual, scoring, usual.nats
+        self.name, self.metric = f"minus {scoring}", str(scoring)
+
+    def score(self, model: Any, columns: Floats, target: Target) -> float:
+        from sklearn.metrics import get_scorer
+
+        try:
+            return float(get_scorer(self._scoring)(model, columns, target))
+        except AttributeError as error:
+            raise InputError(
+                f"The learner lacks what this scoring needs ({error}). Change one of them."
+            ) from error
+
+    def error(self, model: Any, columns: Floats, target: Target) -> float:
+        return -self.score(model, columns, target)
+
+    def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
+        """The error is a loss, or else at least -1."""
+        is_loss = self.metric.startswith("neg_") or getattr(self._scoring, "_sign", 1) < 0
+        return (0.0, 1e-12) if is_loss else (1.0, FLOOR)
+
+    def target_scaling(self, target: Target, kind: Scaling) -> tuple[float, float]:
+        return self._usual.target_scaling(target, kind)
+
+    def warmth(self, features: int) -> float:
+        return self._usual.warmth(features)
+
+
+def check_scoring(scoring: Any) -> None:
+    if scoring is None or callable(scoring):
+        return
+    from sklearn.metrics import get_scorer_names
+
+    if scoring not in get_scorer_names():
+        raise InputError(
+            f"Unknown scoring {scoring!r}. {suggest(str(scoring), get_scorer_names())}"
+        )

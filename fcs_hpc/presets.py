@@ -1,0 +1,70 @@
+"""The presets: each one's settings, and its protocol for all that is no setting."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from fcs_hpc.formula.operators import V1_OPERATORS
+from fcs_hpc.types import Scaling, Task
+
+
+@dataclass(frozen=True)
+class Screening:
+    """Which candidates never reach the learner."""
+
+    guards: Literal["none", "division", "all"]
+    """Where an operand must not cross zero: nowhere, in denominators, or in logarithms too."""
+    max_correlation: float = 1
+    """With another feature."""
+    paper_limits: bool = False
+    """Whether magnitudes have to lie between 1e-10 and 1e10."""
+
+
+LENIENT = Screening("none")
+"""For features that are already chosen: it refuses only what the learner could not take."""
+
+
+@dataclass(frozen=True)
+class Preset:
+    settings: Mapping[str, Any]
+    """Where they differ from the defaults of `Settings`."""
+    learners: Mapping[Task, str]
+    screening: Screening
+    scaling: Scaling
+    """For a learner that asks for none."""
+    drops_gaps: bool = False
+    """Whether a row with a gap is left out, and not filled."""
+    codes_text: bool = False
+    """Whether categories become 0, 1, ..., and not indicators."""
+    finishing: tuple[str, ...] = ("trim", "order", "front")
+    """The stages after a search for all features at once."""
+    trims: bool = True
+    """Whether a winner loses the nodes that do nothing."""
+
+
+PAPER = Preset(
+    settings={},
+    learners={"regression": "ols", "classification": "nb"},
+    screening=Screening("division", paper_limits=True),
+    scaling="none",
+    drops_gaps=True,
+    codes_text=True,
+    trims=False,
+)
+V1 = Preset(
+    settings={"search": "anneal", "max_nodes": 15, "functions": V1_OPERATORS},
+    learners=PAPER.learners,
+    screening=Screening("all", max_correlation=0.98),
+    scaling="range",
+)
+REVISION = 2
+"""Of the default search. Raise it, and freeze the old one as a preset, to change a released one."""
+DEFAULT = replace(V1, settings={**V1.settings, "revision": REVISION})
+PRESETS = {"default": DEFAULT, "paper": PAPER, "v1": V1}
+FROZEN = {1: "v1"}
+"""The presets under which earlier revisions of the default live on."""
+
+
+def preset_name(preset: str | None, revision: int | None = None) -> str:
+    """The key of PRESETS for these settings."""
+    return FROZEN.get(revision or 0, "default") if preset in (None, "default") else str(preset)

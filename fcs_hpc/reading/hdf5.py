@@ -1,0 +1,183 @@
+"""Tables in HDF5 files, through h5py. pandas.read_hdf is never used: it unpickles."""
+
+from __future__ import annotations
+
+import io
+import math
+import posixpath
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fcs_hpc.errors import InputError
+from fcs_hpc.reading.columns import find
+from fcs_hpc.reading.frames import as_text
+from fcs_hpc.reading.limits import check_bytes, check_shape
+from fcs_hpc.wording import cause_of, listed, quoted
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+SIGNATURE = b"\x89HDF\r\n\x1a\n"
+NamedColumns = list[tuple[str, NDArray[Any]]]
+
+_TARGET_NAMES = ("y", "target", "targets", "label", "labels", "class")
+_NAME_LISTS = ("columns", "column_names", "feature_names", "names")
+_PICKLED_NONE = "N."
+_PICKLED = "pandas pickled part of this table, and reading that could run code. Save it as Parquet."
+
+
+class _Numbered(str):
+    """A name that the file does not have."""
+
+
+def is_hdf5(data: bytes) -> bool:
+    """A user's own block may come first. MATLAB writes one, and its matrices are transposed."""
+    starts = (0, *(512 << doublings for doublings in range(22)))
+    return not data.startswith(b"MATLAB") and any(data.startswith(SIGNATURE, at) for at in starts)
+
+
+def read_hdf5(data: bytes, path: str | int | None) -> DataFrame:
+    """A table is a matrix, an array of records, a group of equally long arrays, or pandas' own.
+
+    `attrs["numbered"]` says whether columns were named by their places.
+    """
+    import h5py
+
+    try:
+        with h5py.File(io.BytesIO(data), "r") as file:
+            # visit() follows no links, so nothing outside this file is opened.
+            paths = ["/"]
+            file.visit(lambda name: paths.append(f"/{name}"))
+            if path is not None:
+                wanted = "/" + str(path).strip("/")
+                return _frame(_columns(file[paths[find(wanted, paths, "--sheet", "path")]]))
+            return _frame(_columns(file[_only_table(file, paths)]))
+    except InputError:
+        raise
+    except (OSError, LookupError, ValueError, TypeError, RuntimeError, OverflowError) as error:
+        raise InputError(f"It cannot be read as an HDF5 table ({cause_of(error)}).") from None
+
+
+def _frame(columns: NamedColumns) -> DataFrame:
+    import pandas as pd
+
+    check_shape(len(columns[0][1]), len(columns))
+    native = (
+        values.astype(object if values.dtype.kind in "SV" else values.dtype.newbyteorder("="))
+        for _, values in columns
+    )
+    frame = pd.DataFrame(dict(enumerate(native)))
+    frame.columns = [str(name) for name, _ in columns]
+    frame.attrs["numbered"] = any(isinstance(name, _Numbered) for name, _ in columns)
+    return frame
+
+
+def _only_table(file: Any, paths: list[str]) -> str:
+    tables: list[str] = []
+    for path in paths:
+        inside = posixpath.dirname(path) in tables or any(path.startswith(f"{t}/") for t in tables)
+        if not inside and _is_table(file[path]):
+            tables.append(path)
+    if len(tables) != 1:
+        raise InputError(
+            f"It holds {'several tables' if tables else 'no clear table'}. "
+            f"Choose with --sheet PATH from {listed(tables or paths)}."
+        )
+    return tables[0]
+
+
+def _is_array(node: Any) -> bool:
+    return bool(getattr(node, "shape", None))
+
+
+def _arrays(group: Any) -> dict[str, Any]:
+    import h5py
+
+    own = [name for name in group if isinstance(group.get(name, getlink=True), h5py.HardLink)]
+    return {name: group[name] for name in own if _is_array(group[name])}
+
+
+def _is_table(node: Any) -> bool:
+    if not hasattr(node, "keys"):
+        return _is_array(node) and (node.ndim == 2 or bool(node.dtype.names))
+    arrays = [array for name, array in _arrays(node).items() if not _lists_names(name, array)]
+    tables = sum(map(_is_table, arrays))
+    equally_long = len({len(array) for array in arrays}) == 1
+    return "pandas_type" in node.attrs or (len(arrays) > max(tables, 1) and equally_long)
+
+
+def _lists_names(name: str, array: Any) -> bool:
+    return (
+        name in _NAME_LISTS
+        and array.dtype.kind in "SO"
+        and any(other.shape[1:] == array.shape for other in _arrays(array.parent).values())
+    )
+
+
+def _columns(node: Any) -> NamedColumns:
+    if not hasattr(node, "keys"):
+        if not _is_array(node):
+            raise InputError(f"{quoted(node.name)} is not an array.")
+        return _columns_of_array(node)
+    arrays = _arrays(node)
+    check_bytes(sum(array.nbytes for array in arrays.values()))
+    if "pandas_type" in node.attrs:
+        return _columns_of_pandas(arrays)
+    names = [name for name, array in arrays.items() if not _lists_names(name, array)]
+    if len({len(arrays[name]) for name in names}) != 1:
+        raise InputError(f"The group {quoted(node.name)} does not hold arrays of one length.")
+    # HDF5 lists by the alphabet, which says nothing on which column is last.
+    names.sort(
+        key=lambda name: (name.lower() in _TARGET_NAMES, arrays[name].shape[1:] in ((), (1,)))
+    )
+    return [column for name in names for column in _columns_of_array(arrays[name])]
+
+
+def _columns_of_array(array: Any) -> NamedColumns:
+    values, own_name = _read(array), array.name.rpartition("/")[2]
+    if values.dtype.names:
+        if any(values[field].ndim != 1 for field in values.dtype.names):
+            raise InputError(f"The records of {quoted(array.name)} hold arrays, not single values.")
+        return [(field, values[field]) for field in values.dtype.names]
+    if values.shape[1:] in ((), (1,)):
+        return [(own_name, values.ravel())]
+    lists = [array.attrs.get(key, ()) for key in _NAME_LISTS]
+    lists += [_read(a) for name, a in _arrays(array.parent).items() if _lists_names(name, a)]
+    for names in lists:
+        if np.shape(names) == values.shape[1:]:
+            return list(zip(map(as_text, names), values.T, strict=True))
+    return [(_Numbered(f"x{number}"), column) for number, column in enumerate(values.T, 1)]
+
+
+def _columns_of_pandas(arrays: dict[str, Any]) -> NamedColumns:
+    """The 'fixed' format: axis0 lists the columns, and each block holds those of one type."""
+    if "axis0" not in arrays:
+        raise InputError(_PICKLED)
+    columns: dict[str, NDArray[Any]] = {}
+    for name, items in arrays.items():
+        if name.endswith("_items"):
+            block = arrays[name.replace("_items", "_values")]
+            if block.dtype.kind == "O":
+                raise InputError(_PICKLED)
+            values = _read(block)
+            kind = as_text(block.attrs.get("value_type", ""))
+            if kind.startswith("datetime64"):
+                values = values.view(kind if "[" in kind else "datetime64[ns]")
+            by_column = values.reshape(len(values), -1).T
+            columns.update(zip(map(as_text, _read(items)), by_column, strict=True))
+    ordered = [(name, columns[name]) for name in map(as_text, _read(arrays["axis0"]))]
+    # A named index is data; an unnamed one only numbers the rows.
+    index = as_text(arrays["axis1"].attrs.get("name", _PICKLED_NONE))
+    return ordered if index == _PICKLED_NONE else [(index, _read(arrays["axis1"])), *ordered]
+
+
+def _read(array: Any) -> NDArray[Any]:
+    if array.external or array.is_virtual:
+        raise InputError(f"The values of {quoted(array.name)} lie in another file. Read that one.")
+    if array.ndim > 2:
+        raise InputError(f"{quoted(array.name)} has {array.ndim} dimensions, and a table has two.")
+    check_shape(array.shape[0], math.prod(array.shape[1:]))
+    check_bytes(array.nbytes)
+    return array[()]

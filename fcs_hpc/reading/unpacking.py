@@ -1,0 +1,115 @@
+"""A file's bytes, out of any compression or archive. Content decides, never the file's name."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from fcs_hpc.errors import InputError, require
+from fcs_hpc.reading.columns import find
+from fcs_hpc.reading.limits import check_bytes
+from fcs_hpc.wording import cause_of, listed
+
+PIECE_BYTES = 2**22
+PIECES_KEPT_UNCOUNTED = 32
+MOST_LAYERS = 3
+ZIP = b"PK\x03\x04"
+_WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_TAR = re.compile(rb".{257}ustar[\0 ]", re.S)
+_BZIP2 = re.compile(rb"BZh\d(1AY&SY|\x17rE8P)")
+_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
+
+
+def read_bytes(path: Path, member: str | int | None) -> tuple[bytes, str | int | None]:
+    """The innermost content; and `member` again, unless it chose a file in an archive."""
+    with path.open("rb") as file:
+        check_bytes(path.stat().st_size)
+        data = file.read() if path.is_file() else b"".join(_pieces(file))
+    try:
+        for _ in range(MOST_LAYERS):
+            if opener := _decompressor(data):
+                data = _inflate(opener, data)
+            elif _TAR.match(data):
+                data, member = _from_tar(data, member)
+            elif data.startswith(ZIP) and not _is_workbook(data):
+                data, member = _from_zip(data, member)
+    except InputError:
+        raise
+    except (*_DAMAGE, zipfile.BadZipFile, tarfile.TarError) as error:
+        raise InputError(
+            f"It cannot be unpacked ({cause_of(error)}). Copy or download it again."
+        ) from None
+    return data, member
+
+
+def _decompressor(data: bytes) -> Callable[[io.BytesIO], Any] | None:
+    if data.startswith(b"\x1f\x8b"):
+        return gzip.open
+    if _BZIP2.match(data):
+        return bz2.open
+    if data.startswith(b"\xfd7zXZ\0"):
+        return lzma.open
+    if data.startswith(b"\x28\xb5\x2f\xfd"):
+        return lambda file: require("pyarrow", "formats").CompressedInputStream(file, "zstd")
+    return None
+
+
+def _pieces(stream: Any) -> Iterator[bytes]:
+    total = 0
+    while piece := stream.read(PIECE_BYTES):
+        total += len(piece)
+        check_bytes(total)
+        yield piece
+
+
+def _inflate(opener: Callable[[io.BytesIO], Any], data: bytes) -> bytes:
+    """Large content is measured before it is kept, so that a refusal takes no memory."""
+    with opener(io.BytesIO(data)) as stream:
+        pieces = _pieces(stream)
+        head = list(islice(pieces, PIECES_KEPT_UNCOUNTED))
+        rest = sum(map(len, pieces))
+    if not rest:
+        return b"".join(head)
+    with opener(io.BytesIO(data)) as stream:
+        return stream.read(sum(map(len, head)) + rest)
+
+
+def _is_workbook(data: bytes) -> bool:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        check_bytes(sum(member.file_size for member in archive.infolist()))
+        return not _WORKBOOK_MEMBERS.isdisjoint(archive.namelist())
+
+
+def _from_zip(data: bytes, member: str | int | None) -> tuple[bytes, str | int | None]:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        name, member = _choose([n for n in archive.namelist() if not n.endswith("/")], member)
+        with archive.open(name) as stream:
+            return stream.read(archive.getinfo(name).file_size), member
+
+
+def _from_tar(data: bytes, member: str | int | None) -> tuple[bytes, str | int | None]:
+    with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as archive:
+        files = {entry.name: entry for entry in archive if entry.isfile()}
+        name, member = _choose(list(files), member)
+        check_bytes(files[name].size)
+        return b"".join(_pieces(archive.extractfile(files[name]))), member
+
+
+def _choose(names: list[str], member: str | int | None) -> tuple[str, str | int | None]:
+    # macOS adds a hidden twin of every file.
+    names = [name for name in names if not PurePosixPath(name).name.startswith(".")]
+    if not names:
+        raise InputError("The archive holds no file.")
+    if len(names) == 1:
+        return names[0], None if member == names[0] else member
+    if member is None:
+        raise InputError(f"The archive holds {listed(names)}. Choose one with --sheet NAME.")
+    return names[find(member, names, "--sheet", "file")], None

@@ -1,0 +1,58 @@
+"""Tiers of cost: all that follows from how long one cross-validation takes."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Tier:
+    quick: bool
+    """Whether a cross-validation costs about as little as evaluating a formula."""
+    evaluations: int
+    """Of annealing, for a whole run of up to three features. Each further one adds a third."""
+    search_rows: int
+    most_enumerated: int
+    evaluations_per_chain: int
+    chains_per_island: int
+    spare_islands: int
+    """Even a small budget is spread over so many, to have work for a few cores."""
+    seeded_share: float
+    """Of the chains, where there are sets to start from."""
+    timed_evaluations: int
+    """What a time limit has to leave room for, for each feature."""
+    memo_entries: int
+    """A large memo leaves the processor's cache, which costs a quick learner more than it saves."""
+
+    def annealing_sizes(self, evaluations: int) -> dict[str, int]:
+        """A larger budget gets more chains, and so has work for more workers."""
+        chains = evaluations // self.evaluations_per_chain
+        fewest = max(1, min(evaluations // 500, self.spare_islands))
+        islands = max(fewest, min(chains // self.chains_per_island, 256))
+        population = max(2, min(chains // islands, self.chains_per_island))
+        return {"evaluations": evaluations, "islands": islands, "population": population}
+
+
+MICROSECONDS = Tier(
+    quick=True,
+    evaluations=600_000,
+    search_rows=10_000,
+    most_enumerated=50_000_000,
+    evaluations_per_chain=6_000,
+    chains_per_island=6,
+    spare_islands=4,
+    seeded_share=0.5,
+    timed_evaluations=5_000,
+    memo_entries=1 << 15,
+)
+MILLISECONDS = Tier(
+    quick=False,
+    evaluations=6_000,
+    search_rows=4_000,
+    most_enumerated=200_000,
+    evaluations_per_chain=500,
+    chains_per_island=4,
+    spare_islands=1,
+    seeded_share=0.75,
+    timed_evaluations=50,
+    memo_entries=1 << 20,
+)
+LIBRARY = replace(MILLISECONDS, evaluations=1_200, most_enumerated=10_000)
