@@ -7,14 +7,16 @@ from numbers import Integral, Real
 from typing import Any
 
 from fcs_hpc.errors import InputError, suggest
-from fcs_hpc.formula.operators import NUMBER_OF, PAPER_OPERATORS
+from fcs_hpc.formula.operators import FUNCTIONS, PAPER_OPERATORS
 from fcs_hpc.learners.config import LearnerConfig
+from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.objectives import Objective, objective_for
 from fcs_hpc.objectives.scorer import check_scoring
 from fcs_hpc.presets import PRESETS, REVISION, Preset, preset_name
 from fcs_hpc.search.kinds import SEARCHES, SearchKind
+from fcs_hpc.table.weights import BALANCED
 from fcs_hpc.types import Task
-from fcs_hpc.wording import setting
+from fcs_hpc.wording import setting, worded
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Settings:
     keep_original: bool = False
     search_rows: int | None = None
     """The most training rows that the search uses."""
+    class_weight: Any = None
+    """The word balanced, or a weight for some of the labels."""
     revision: int = 1
     """Of the default search. It comes from the preset or from a file, and never from the user."""
 
@@ -64,7 +68,9 @@ class Settings:
         return SEARCHES[self.search]
 
     def objective(self, task: Task) -> Objective:
-        return objective_for(task, self.scoring)
+        known = LEARNERS.get(self.learner) if isinstance(self.learner, str) else None
+        own = known.objective(self.learner_options) if known and known.objective else None
+        return objective_for(task, self.scoring, own)
 
     def learner_config(self, task: Task) -> LearnerConfig:
         check_scoring(self.scoring)
@@ -89,7 +95,6 @@ class Settings:
 GIVEN = tuple(item.name for item in fields(Settings) if item.name != "revision")
 """The settings that a user can give."""
 LISTS = ("functions", "start", "fix")
-FUNCTIONS = tuple(NUMBER_OF)
 SIGNS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "plog": "log"}
 CHOICES = {
     "preset": tuple(PRESETS),
@@ -114,12 +119,22 @@ MOST_SYMBOLS = 10**8
 """In all populations together; a symbol takes 8 bytes, and a few copies exist."""
 
 
-def resolve_settings(task: Task, **given: Any) -> Settings:
-    """Check the given settings, and take those that are absent or None from the preset."""
+def resolve_settings(task: Task, *, weighted: bool = False, **given: Any) -> Settings:
+    """Check the given settings, and take those that are absent or None from the preset.
+
+    `weighted` says whether the table has weights.
+    """
     refuse_unknown(given, Settings)
     given = {name: check_setting(name, value) for name, value in given.items() if value is not None}
     preset = PRESETS[preset_name(given.setdefault("preset", "default"), given.get("revision"))]
     settings = Settings(**{"learner": preset.learners[task], **preset.settings, **given})
+    if settings.class_weight is not None and task != "classification":
+        raise InputError(
+            f"{setting('class_weight')} is for classes, and this is a {task}. Leave it out."
+        )
+    weighted |= settings.class_weight is not None
+    if weighted and not settings.learner_config(task).learner.kernel_weighs:
+        settings, given = replace(settings, backend="library"), given | {"backend": "library"}
     if "features" not in given:
         settings = replace(
             settings, features=max(2, len(settings.fix) + max(1, len(settings.start)))
@@ -173,6 +188,11 @@ def check_setting(name: str, value: Any) -> Any:
     if name in LISTS:
         texts = _texts(name, value)
         return _functions(texts) if name == "functions" else texts
+    if name == "class_weight" and not (isinstance(value, str) and value == BALANCED):
+        weights: Iterable[Any] = value.values() if isinstance(value, Mapping) else [None]
+        if not all(_is_number(w) and 0 < w < math.inf for w in weights):
+            more = worded("", ", or a dict from labels to positive numbers")
+            raise InputError(f"{spoken} takes {BALANCED!r}{more}, not {value!r}.")
     if name == "learner_options":
         if not isinstance(value, Mapping):
             raise InputError(f"{spoken} must map names to values, not be {value!r}.")

@@ -21,6 +21,22 @@ OPERATIONS = {
     "sqrt": (1, lambda a: np.sqrt(np.abs(a))),
     "log": (1, plog),
 }
+PROTECTED = tuple(OPERATIONS)
+OPERATIONS |= {
+    "root": (1, np.sqrt),
+    "ln": (1, np.log),
+    "neg": (1, np.negative),
+    "pow": (2, np.power),
+    "min": (2, np.minimum),
+    "max": (2, np.maximum),
+    "threshold": (2, lambda a, b: np.where(np.isnan(a) | np.isnan(b), np.nan, a > b)),
+    "abs": (1, np.abs),
+    "tanh": (1, np.tanh),
+    "sin": (1, np.sin),
+    "cos": (1, np.cos),
+    "asin": (1, np.arcsin),
+}
+ORDINARY = tuple(name for name in OPERATIONS if name not in ("aq", "sqrt", "log"))
 
 
 def evaluate_nodes(nodes, table, operations=OPERATIONS):
@@ -43,7 +59,7 @@ def evaluate_text(text, columns):
         return eval(code, {**columns, **functions, "columns": columns})
 
 
-def random_nodes(rng, columns, height, operators=tuple(OPERATIONS)):
+def random_nodes(rng, columns, height, operators=PROTECTED):
     if height == 0 or rng.random() < 0.2:
         constant = round(float(rng.normal(scale=3)), 3)
         return [int(rng.integers(columns)) if rng.random() < 0.75 else constant]

@@ -2,7 +2,7 @@
  * Related candidates share most subtrees, so the values of the costly ones are cached. */
 #include "evaluator.h"
 
-#include "elementary.h"
+#include "functions.h"
 #include "segments.h"
 
 enum { BLOCK_ROWS = 512, CHUNK = FCS_ROW_MULTIPLE, WAYS = 4, MOST_SETS = 256 };

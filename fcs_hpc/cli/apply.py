@@ -13,13 +13,11 @@ from fcs_hpc.cli.output import add_output_arguments, check_output, emit
 from fcs_hpc.cli.table_options import add_format_arguments, table_options
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula.values import FeatureSet, evaluate
-from fcs_hpc.learners.model import Model
 from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.reading.files import COMPRESSED_SUFFIXES
 from fcs_hpc.reading.frames import unique_names
 from fcs_hpc.reading.numerals import inert
 from fcs_hpc.store.run_file import read_run
-from fcs_hpc.store.run_result import RunResult
 from fcs_hpc.table.new_rows import read_new_rows
 from fcs_hpc.types import Floats
 from fcs_hpc.wording import counted
@@ -56,7 +54,7 @@ def execute(arguments: argparse.Namespace) -> int:
     outputs = features.outputs(inputs)
     values = outputs[:, len(features.kept) :]
     with single_threaded_blas():
-        predictions = _refitted(result).predict(outputs)
+        predictions = result.fitted(result.outputs).predict(outputs)
 
     header = unique_names([*rows.cells, *result.features.names, "prediction"])
     columns = [*rows.cells.values(), *values.T.tolist(), predictions.tolist()]
@@ -68,13 +66,6 @@ def execute(arguments: argparse.Namespace) -> int:
     added = ", ".join(header[len(rows.cells) :])
     console.note(f"Added {added} to {counted(len(values), 'row')}.")
     return 0
-
-
-def _refitted(result: RunResult) -> Model:
-    """The model whose scores the run reported."""
-    config, rows = result.settings.learner_config(result.task), result.train_rows
-    target = result.labelled_target[rows]
-    return Model.fitted(config, result.outputs[rows], target, result.settings.seed)
 
 
 def _replacements(features: FeatureSet, inputs: Floats) -> Iterator[str]:

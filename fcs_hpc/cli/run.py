@@ -38,7 +38,7 @@ MOST_REPEATS = 1000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_table_arguments(parser)
+    add_table_arguments(parser, weights=True)
     add = parser.add_argument_group("what to find").add_argument
     add("--features", type=int, metavar="K", help="how many formulas (default: 2)")
     add("--max-nodes", type=int, metavar="N", help="in each formula (default: 15)")
@@ -51,6 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-scale", dest="scale", action="store_const", const=False, help="raw inputs for svm")
     add("--backend", metavar="|".join(CHOICES["backend"]), help="what cross-validates candidates")
     add("--scoring", metavar="NAME", help="a scikit-learn scorer, in place of R2 or macro-F1")
+    add("--class-weight", metavar="balanced", help="let every class count alike in the fit")
     add("--folds", type=int, metavar="C", help="of the cross-validation (default: 5)")
     add("--test-size", type=float, metavar="F", help="the share of rows held out (default: 0.2)")
     add("--seed", type=int, metavar="S", help="decides the split and the search (default: 0)")
@@ -89,7 +90,7 @@ def _construct(execution: Execution) -> None:
     dataset = execution.engine.call(
         lambda: load_dataset(arguments.data, table_options(arguments), drop_gaps=drop_gaps)
     )
-    settings = resolve_settings(dataset.task, **given)
+    settings = resolve_settings(dataset.task, weighted=dataset.weights is not None, **given)
     for path in filter(None, outs):
         execution.check_output(path)
     console.relay(dataset.notes, dataset.warnings)

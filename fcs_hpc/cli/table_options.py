@@ -10,7 +10,7 @@ from fcs_hpc.reading.options import SEPARATORS
 from fcs_hpc.types import Task
 
 
-def add_table_arguments(parser: argparse.ArgumentParser) -> None:
+def add_table_arguments(parser: argparse.ArgumentParser, *, weights: bool = False) -> None:
     parser.add_argument(
         "data",
         nargs="?",
@@ -23,6 +23,8 @@ def add_table_arguments(parser: argparse.ArgumentParser) -> None:
     add("--task", choices=get_args(Task), help="default: guessed from the target")
     add("--drop", metavar="COLUMN", action="append", help="leave out; repeat it, or write A,B")
     add("--groups", metavar="COLUMN", help="never split rows that share a value of this column")
+    if weights:
+        add("--weights", metavar="COLUMN", help="how much each row counts, in fits and scores")
     add("--time", metavar="COLUMN", help="always validate and test on later rows")
     add("--time-format", metavar="FORMAT", help="how --time's dates are written: %%d/%%m/%%Y")
     add_format_arguments(parser)

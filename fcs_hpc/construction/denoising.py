@@ -13,6 +13,7 @@ from fcs_hpc.construction.problem import Problem
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.values import evaluate
 from fcs_hpc.learners.model import Model
+from fcs_hpc.objectives.metrics import squared_error
 from fcs_hpc.types import Floats
 
 HALFWAY_ROWS = 600
@@ -39,14 +40,18 @@ def denoise(problem: Problem, sets: Sequence[Sequence[Formula]]) -> Denoised | N
         return None
     target = (scaled - least) / width
 
+    weights = training.weights.fitting
+
     def predictions(formulas: Sequence[Formula]) -> Floats:
         columns = evaluate([*problem.kept, *problem.fixed, *formulas], training.inputs)
-        return Model.fitted(problem.config, columns, target, 0).predict(columns)
+        return Model.fitted(problem.config, columns, target, 0, weights).predict(columns)
 
     mean = np.rint(GRID * np.mean([predictions(one) for one in sets], axis=0)) / GRID
-    noise = np.mean((target - mean) ** 2)
-    signal = max(target.var() - noise, noise / GRID)
-    kept = max(LEAST_KEPT, 1 / (1 + (HALFWAY_ROWS * noise / signal / len(target)) ** 2))
+    rows = training.weights.effective_rows(len(target))
+    noise = squared_error(target, mean, weights)
+    variance = squared_error(target, np.average(target, weights=weights), weights)
+    signal = max(variance - noise, noise / GRID)
+    kept = max(LEAST_KEPT, 1 / (1 + (HALFWAY_ROWS * noise / signal / rows) ** 2))
     if not kept < NEARLY_ALL:
         return None
     width *= problem.unit**0.5

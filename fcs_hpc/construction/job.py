@@ -24,6 +24,7 @@ from fcs_hpc.presets import Screening
 from fcs_hpc.search.islands import IslandState, IslandTask
 from fcs_hpc.search.plan import SearchPlan
 from fcs_hpc.table.splits import unpacked_folds
+from fcs_hpc.table.weights import Weights
 from fcs_hpc.types import Arrays, Floats, Integers, Program, Target
 
 SUBTREE_CACHE_BYTES = 512 << 10
@@ -46,7 +47,8 @@ def arrays_to_share(training: Training, config: LearnerConfig) -> Arrays:
     rows, order = len(training.target), shared_order(training, config)
     place = np.argsort(order).astype(np.int32)
     lists = [place[part] for fold in training.folds for part in fold]
-    return {
+    weights = {name: w for name, w in vars(training.weights.at(order)).items() if w is not None}
+    return weights | {
         "table": pack_table(training.inputs, order),
         "probe": pack_table(training.inputs, np.arange(PROBE_ROWS) * rows // PROBE_ROWS),
         "target": training.target[order],
@@ -106,7 +108,11 @@ class SearchJob:
         folds = unpacked_folds(shared["fold_rows"].copy(), shared["fold_starts"])
         config = self.config
         target = shared["target"].copy() if self.target is None else self.target
-        validation = Validation(config, target, self.labels, folds, others.T, self.learner_seed)
+        weights = Weights(
+            *(shared[n].copy() if n in shared else None for n in ("scoring", "fitting"))
+        )
+        seed = self.learner_seed
+        validation = Validation(config, target, self.labels, folds, others.T, seed, weights)
         validator = validation.native(stop, self.companions, self.smooth) if config.native else None
         scorer = self._scorer(evaluator, others, validator)
         if not config.native:

@@ -9,7 +9,8 @@ from fcs_hpc.search.annealing import Penalty
 
 
 def penalty(training: Training, config: LearnerConfig, denoised: Denoised | None) -> Penalty:
-    objective, (rows, columns) = config.objective, training.inputs.shape
+    objective, columns = config.objective, training.inputs.shape[1]
+    rows = training.weights.effective_rows(len(training.target))
     target, kept = (denoised.target, denoised.kept) if denoised else (training.target, 1.0)
     offset, floor = objective.offset_and_floor(config.scaled_target(target))
     if denoised:  # with less noise to fit, a node needs to gain less

@@ -75,6 +75,7 @@ def construct(
         values=values,
         input_rows=np.arange(len(values)),
         inputs=split.inputs,
+        weights=split.weights,
     )
 
 
@@ -103,6 +104,12 @@ def find_features(
     split, watcher = engine.call(lambda: Split.of(dataset, settings)), engine.watcher
     watcher.relay(split.encoding.notes)
     split.config.load_library()
+    learner = split.config.learner
+    if split.weights.fitting is not None and learner.kernel and not learner.kernel_weighs:
+        watcher.warn(
+            f"With weights, {learner.name} searches through its library, which is slower than our "
+            "kernel and so tries fewer formulas."
+        )
     warn_of_slow_fits(split, engine, fits=final_fits, baseline=baseline)
     training, began = split.training(), time.process_time()
     problem = Problem(training, settings, split.config, split.encoding.inputs)

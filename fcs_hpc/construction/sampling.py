@@ -44,6 +44,7 @@ def on_sample(problem: Problem, rows: int) -> Problem:
         training.labels,
         [(train, valid) for train, valid in folds if len(train) and len(valid)],
         training.rows[chosen],
+        training.weights.at(chosen),
     )
     return replace(problem, training=sample) if sample.folds else problem
 

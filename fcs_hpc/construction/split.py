@@ -9,6 +9,7 @@ from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.model import Model
 from fcs_hpc.settings import Settings
 from fcs_hpc.table import Dataset, Encoding, make_folds, split_rows
+from fcs_hpc.table.weights import EQUAL, Weights
 from fcs_hpc.types import Floats, Folds, Integers, Target
 
 
@@ -22,6 +23,7 @@ class Training:
     folds: Folds
     rows: Integers
     """Their positions in the dataset."""
+    weights: Weights = EQUAL
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Split:
     encoding: Encoding
     inputs: Floats
     """Every row, encoded."""
+    weights: Weights
 
     @classmethod
     def of(cls, dataset: Dataset, settings: Settings) -> Self:
@@ -43,13 +46,19 @@ class Split:
             dataset.features, train, codes=settings.protocol.codes_text, layout=dataset.layout
         )
         inputs = encoding.transform(dataset.features)
-        return cls(dataset, settings, config, train, test, encoding, inputs)
+        weights = Weights.of(
+            dataset.weights, dataset.target, dataset.labels, train, settings.class_weight
+        )
+        config.check_table(dataset, weights)
+        return cls(dataset, settings, config, train, test, encoding, inputs, weights)
 
     def training(self) -> Training:
         dataset, rows = self.dataset, self.train_rows
         folds = make_folds(dataset, rows, self.settings.folds, self.settings.seed)
         labels = np.array(dataset.labels)
-        return Training(self.inputs[rows], dataset.target[rows], labels, folds, rows)
+        return Training(
+            self.inputs[rows], dataset.target[rows], labels, folds, rows, self.weights.at(rows)
+        )
 
     @property
     def target(self) -> Target:
@@ -60,11 +69,14 @@ class Split:
     def fit(self, columns: Floats) -> Model:
         """Fit the final model on the training rows of a matrix that has every row."""
         rows = self.train_rows
-        return Model.fitted(self.config, columns[rows], self.target[rows], self.settings.seed)
+        seed, weights = self.settings.seed, self.weights.at(rows).fitting
+        return Model.fitted(self.config, columns[rows], self.target[rows], seed, weights)
 
     def scores(self, columns: Floats) -> tuple[float, float | None]:
         """Return the final model's score on the training rows and, if any, on the test rows."""
         model, target = self.fit(columns), self.target
-        train, test = self.train_rows, self.test_rows
-        test_score = model.metric(columns[test], target[test]) if len(test) else None
-        return model.metric(columns[train], target[train]), test_score
+
+        def on(rows: Integers) -> float:
+            return model.metric(columns[rows], target[rows], self.weights.at(rows))
+
+        return on(self.train_rows), on(self.test_rows) if len(self.test_rows) else None

@@ -23,6 +23,7 @@ from fcs_hpc.learners.model import Model
 from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.presets import PRESETS, preset_name
 from fcs_hpc.settings import WHOLE_NUMBERS, Settings, check_setting, resolve_settings, whole_number
+from fcs_hpc.table import Dataset
 from fcs_hpc.types import Floats, Task
 from fcs_hpc.wording import for_python
 
@@ -59,6 +60,7 @@ class FormulaEstimator(TableEstimator):
         scale: bool | None = None,
         backend: str | None = None,
         scoring: Any = None,
+        class_weight: Any = None,
         islands: int | None = None,
         migration_interval: int | None = None,
         migrants: int | None = None,
@@ -87,6 +89,7 @@ class FormulaEstimator(TableEstimator):
         self.scale = scale
         self.backend = backend
         self.scoring = scoring
+        self.class_weight = class_weight
         self.islands = islands
         self.migration_interval = migration_interval
         self.migrants = migrants
@@ -94,11 +97,15 @@ class FormulaEstimator(TableEstimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Search for the formulas on every row. Rows that share a group stay in one fold."""
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Search for the formulas on every row. Rows that share a group stay in one fold.
+
+        `sample_weight` reaches the search, its errors and the final model.
+        """
         drop_gaps = PRESETS[check_setting("preset", preset_name(self.preset))].drops_gaps
-        with self._fitting(X, y, groups, self._task(), drop_gaps) as (engine, dataset, _):
-            settings, fits = self._settings(dataset.task), int(hasattr(self, "predict"))
+        with self._fitting(X, y, groups, self._task(), drop_gaps, sample_weight) as fitting:
+            engine, dataset, _ = fitting
+            settings, fits = self._settings(dataset), int(hasattr(self, "predict"))
             split, _, features, found, front, _ = find_features(
                 dataset, settings, engine, final_fits=fits
             )
@@ -108,6 +115,7 @@ class FormulaEstimator(TableEstimator):
             setattr(self, name, value)
         self._features, self._config, self._seed = features, split.config, split.settings.seed
         self._values, self._target, self._target_name = values, split.target, dataset.target_name
+        self._weights = split.weights
         self.task_ = dataset.task
         self.formulas_ = features.texts
         self.sizes_ = [formula.size for formula in features.formulas]
@@ -182,7 +190,9 @@ class FormulaEstimator(TableEstimator):
 
     def _fitted_on(self, columns: Floats) -> Model:
         with single_threaded_blas():
-            return Model.fitted(self._config, columns, self._target, self._seed)
+            return Model.fitted(
+                self._config, columns, self._target, self._seed, self._weights.fitting
+            )
 
     def _feature_values(self, X: Any) -> Floats:
         check_is_fitted(self)
@@ -202,10 +212,11 @@ class FormulaEstimator(TableEstimator):
             return "classification"
         return "regression" if is_regressor(self.learner) else None
 
-    def _settings(self, task: Task) -> Settings:
+    def _settings(self, dataset: Dataset) -> Settings:
         given = self.get_params(deep=False)
         return resolve_settings(
-            task,
+            dataset.task,
+            weighted=dataset.weights is not None,
             **{name: value for name, value in given.items() if name not in NOT_SETTINGS},
             features=whole_number("n_features", self.n_features, *WHOLE_NUMBERS["features"]),
             folds=self.cv,

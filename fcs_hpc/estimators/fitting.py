@@ -35,7 +35,13 @@ class TableEstimator(BaseEstimator):
 
     @contextmanager
     def _fitting(
-        self, X: Any, y: Any, groups: Any, task: Task | None, drop_gaps: bool = False
+        self,
+        X: Any,
+        y: Any,
+        groups: Any,
+        task: Task | None,
+        drop_gaps: bool = False,
+        weights: Any = None,
     ) -> Iterator[Fitting]:
         """Set nothing inside the block, so that an interrupted fit leaves the earlier one whole."""
         messages = Messages(self.verbose)
@@ -44,7 +50,9 @@ class TableEstimator(BaseEstimator):
             y, frame = target_vector(y), as_frame(X)
             # This thread only waits, so that Ctrl-C need not wait for a long NumPy call.
             dataset = engine.call(
-                lambda: dataset_from_arrays(frame, y, task=task, drop_gaps=drop_gaps, groups=groups)
+                lambda: dataset_from_arrays(
+                    frame, y, task=task, drop_gaps=drop_gaps, groups=groups, weights=weights
+                )
             )
             messages.describe(dataset)
             yield Fitting(engine, dataset, frame)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 SUM, PRODUCT, NEGATIVE, POWER, ATOM = range(5)
-BINDINGS = {"": SUM, "product": PRODUCT, "power": POWER, "atom": ATOM}
+BINDINGS = {"": SUM, "product": PRODUCT, "negative": NEGATIVE, "power": POWER, "atom": ATOM}
 
 
 class Operator(NamedTuple):
@@ -26,6 +26,16 @@ class Operator(NamedTuple):
     never_negative: bool = False
     legend: tuple[str, str] | None = None
     """What a reader has to be told of it, as text and as LaTeX."""
+    python: str | None = None
+    """Its form with NumPy, if that is not its text."""
+
+
+def _function(name: str, latex: str, sql: str, call: str = "", **more: Any) -> Operator:
+    """An operator that NumPy and SymPy both know as `call`, which is by default its name."""
+    call = call or name
+    return Operator(
+        name, 1, ATOM, f"{call}({{a}})", latex, sql, lambda s, a: getattr(s, call)(a), call, **more
+    )
 
 
 OPERATORS = (
@@ -60,7 +70,7 @@ OPERATORS = (
     ),
     Operator(
         "sqrt", 1, ATOM, "sqrt({a:magnitude})", r"\sqrt{{\left|{a}\right|}}", "sqrt(abs({a:bare}))",
-        lambda s, a: s.sqrt(s.Abs(a)), call="sqrt", never_negative=True,
+        lambda s, a: s.sqrt(s.Abs(a)), never_negative=True,
     ),
     Operator(
         "log", 1, ATOM, "plog({a})", r"\operatorname{{plog}}\left({a}\right)",
@@ -71,7 +81,62 @@ OPERATORS = (
             r"\text{where $\operatorname{plog}(a) = \ln|a|$, and $0$ at $a = 0$}",
         ),
     ),
+    # DuckDB raises an error outside a function's domain, hence the cases. NULL stands for NaN.
+    _function(
+        "root", r"\sqrt{{{a}}}", "CASE WHEN {a:exact} >= 0 THEN sqrt({a:exact}) END", "sqrt",
+        never_negative=True,
+    ),
+    _function(
+        "ln", r"\ln\left({a}\right)",
+        "CASE WHEN {a:exact} > 0 THEN ln({a:exact}) WHEN {a:exact} = 0 THEN -9e999 END", "log",
+    ),
+    Operator(
+        "neg", 1, NEGATIVE, "-{a:power}", "-{a:product}", "(0e0 - {a})", lambda s, a: s.Mul(-1, a)
+    ),
+    Operator(
+        "pow", 2, POWER, "{a:atom}**{b:negative}", "{a:atom}^{{{b}}}",
+        "NULLIF(power({a:exact}, {b:exact}), 'NaN')", lambda s, a, b: s.Pow(a, b),
+        python="np.power({a}, {b})",
+    ),
+    Operator(
+        "min", 2, ATOM, "min({a}, {b})", r"\min\left({a}, {b}\right)",
+        "CASE {a:ordered} < {b:ordered} WHEN TRUE THEN {a:exact} WHEN FALSE THEN {b:exact} END",
+        lambda s, a, b: s.Min(a, b), call="min", python="np.minimum({a}, {b})",
+    ),
+    Operator(
+        "max", 2, ATOM, "max({a}, {b})", r"\max\left({a}, {b}\right)",
+        "CASE {a:ordered} > {b:ordered} WHEN TRUE THEN {a:exact} WHEN FALSE THEN {b:exact} END",
+        lambda s, a, b: s.Max(a, b), call="max", python="np.maximum({a}, {b})",
+    ),
+    Operator(
+        "threshold", 2, ATOM, "[{a} > {b}]", r"\left[{a} > {b}\right]",
+        "CAST({a:ordered} > {b:ordered} AS DOUBLE PRECISION)",
+        lambda s, a, b: s.Piecewise((1, s.Gt(a, b)), (0, True)), never_negative=True,
+        python="above({a}, {b})",
+        legend=(
+            "[a > b] is 1 where that holds, and else 0.",
+            r"\text{where $[a > b]$ is $1$ if that holds, and else $0$}",
+        ),
+    ),
+    Operator(
+        "abs", 1, ATOM, "abs({a})", r"\left|{a}\right|", "abs({a:bare})", lambda s, a: s.Abs(a),
+        call="abs", never_negative=True,
+    ),
+    _function("tanh", r"\tanh\left({a}\right)", "tanh({a:exact})"),
+    _function(
+        "sin", r"\sin\left({a}\right)", "CASE WHEN abs({a:bare}) < 1e300 THEN sin({a:bare}) END"
+    ),
+    _function(
+        "cos", r"\cos\left({a}\right)", "CASE WHEN abs({a:bare}) < 1e300 THEN cos({a:bare}) END"
+    ),
+    _function(
+        "asin", r"\arcsin\left({a}\right)", "CASE WHEN abs({a:bare}) <= 1 THEN asin({a:bare}) END"
+    ),
 )  # fmt: skip
+PLAIN = {"sqrt": "root", "log": "ln"}
+"""The ordinary functions, by the names of their protected twins."""
+FUNCTIONS = tuple(one.name for one in OPERATORS if one.name not in ("neg", *PLAIN.values()))
+"""What a user can ask a search for."""
 NUMBER_OF = {operator.name: number for number, operator in enumerate(OPERATORS)}
 PAPER_OPERATORS = ("add", "sub", "mul", "aq", "square", "exp", "sqrt", "log")
 V1_OPERATORS = ("add", "sub", "mul", "div", "square", "exp", "sqrt", "log")

@@ -2,8 +2,10 @@
 
 import json
 import keyword
+import math
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from fcs_hpc.formula.operators import (
@@ -19,7 +21,8 @@ from fcs_hpc.formula.tree import Formula
 from fcs_hpc.table import Input
 
 FUNCTIONS = frozenset({"abs", "exp", "plog", "sqrt"})
-"""A column of such a name stands in backticks."""
+"""A column of such a name stands in backticks. In a neat formula, so does any of `CALLS`."""
+CALLS = {one.call: one for one in OPERATORS if one.call}
 
 
 class Term(NamedTuple):
@@ -39,8 +42,21 @@ def legends(formulas: Iterable[Formula], latex: bool = False) -> list[str]:
     return [one.legend[latex] for one in OPERATORS if one.legend and one.name in used]
 
 
-def formula_text(formula: Formula, inputs: Sequence[Input]) -> str:
-    return formula.fold(lambda j: Term(input_text(inputs[j]), ATOM), _constant, _apply).text
+def formula_text(formula: Formula, inputs: Sequence[Input], *, python: bool = False) -> str:
+    """With `python`, as NumPy computes it."""
+    neat = formula.neat and not python
+    has_pi = neat and math.pi in formula.nodes and all(one.column != "pi" for one in inputs)
+
+    def column(position: int) -> Term:
+        text = input_text(inputs[position])
+        return Term(f"`{text}`" if neat and text in CALLS else text, ATOM)
+
+    def constant(value: float) -> Term:
+        text = "pi" if has_pi and value == math.pi else repr(value)
+        text = text.removesuffix(".0") if neat else text
+        return Term(text, NEGATIVE) if text.startswith("-") else Term(text, ATOM, True)
+
+    return formula.fold(column, constant, partial(_apply, python)).text
 
 
 def input_text(item: Input) -> str:
@@ -63,16 +79,11 @@ def _escaped(text: str) -> str:
     return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
 
 
-def _constant(value: float) -> Term:
-    text = repr(value)
-    return Term(text, NEGATIVE) if text.startswith("-") else Term(text, ATOM, never_negative=True)
-
-
-def _apply(name: str, *operands: Term) -> Term:
+def _apply(python: bool, name: str, *operands: Term) -> Term:
     keeps_sign = name in ("add", "mul") and all(one.never_negative for one in operands)
     name, a, b = _tidied(name, operands[0], operands[-1])
     operator = operator_named(name)
-    text = operator.text.format(a=a, b=b)
+    text = (operator.python if python and operator.python else operator.text).format(a=a, b=b)
     return Term(text, operator.binding, keeps_sign or operator.never_negative)
 
 
@@ -88,5 +99,5 @@ def _tidied(name: str, a: Term, b: Term) -> tuple[str, Term, Term]:
 
 
 def _is_negated(term: Term) -> bool:
-    """Whether it is a negative constant, or a product that starts with one."""
+    """Whether it is a negated term, or a product that starts with one."""
     return term.binding > SUM and term.text.startswith("-")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
 import numpy as np
@@ -28,6 +28,8 @@ class Formula:
     """Always well formed: anything else raises ValueError."""
 
     nodes: tuple[Node, ...]
+    neat: bool = field(default=False, compare=False)
+    """Whether it prints as a person writes: 2 and pi, and not 2.0 and 3.141592653589793."""
 
     def __post_init__(self) -> None:
         awaited = 1
@@ -60,7 +62,9 @@ class Formula:
         return sorted({node for node in self.nodes if isinstance(node, int)})
 
     def renumber(self, positions: Mapping[int, int]) -> Self:
-        return type(self)(tuple(positions[n] if isinstance(n, int) else n for n in self.nodes))
+        return replace(
+            self, nodes=tuple(positions[n] if isinstance(n, int) else n for n in self.nodes)
+        )
 
     def fold(
         self,

@@ -20,7 +20,16 @@ from fcs_hpc.synergy import SynergySettings, analyse, write_synergy
 from fcs_hpc.table import Dataset
 
 PCA = "pca"
-FIT_SETTINGS = ("preset", "revision", "learner", "learner_options", "scale", "scoring", "test_size")
+FIT_SETTINGS = (
+    "preset",
+    "revision",
+    "learner",
+    "learner_options",
+    "scale",
+    "scoring",
+    "class_weight",
+    "test_size",
+)
 """With the seed, all that the split and the final model depend on."""
 
 
@@ -64,7 +73,9 @@ class Construction:
             return None
         pca = choice.get("search") == PCA
         choice = at_revision(choice, revision)
-        settings = resolve_settings(data.task, **choice | ({"search": None} if pca else {}))
+        choice |= {"search": None} if pca else {}
+        weighted = data.source.options.weights is not None
+        settings = resolve_settings(data.task, weighted=weighted, **choice)
         settings.learner_config(data.task).load_library()  # a missing library should fail now
         # The command line reads every option as a float, and C=10 is the same cell as C=10.0.
         options = {name: float(value) for name, value in settings.learner_options.items()}
@@ -109,7 +120,7 @@ class Synergy:
 
 def _check_plain(choice: dict[str, Any]) -> None:
     """These settings also take Python objects, so their own checks let anything pass."""
-    for name, kind in (("learner", str), ("scoring", str), ("folds", int)):
+    for name, kind in (("learner", str), ("scoring", str), ("class_weight", str), ("folds", int)):
         if name in choice and not isinstance(choice[name], kind):
             wanted = "a name" if kind is str else "a whole number"
             raise InputError(f"{name} must be {wanted}, not {choice[name]!r}.")

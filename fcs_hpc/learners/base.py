@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
+from fcs_hpc.objectives import Objective
 from fcs_hpc.search.tiers import MILLISECONDS, Tier
 from fcs_hpc.types import Scaling, Task
+
+Link = Literal["identity", "log", "logit"]
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class Learner:
     """Makes the unfitted, single-threaded estimator. Its classes are 0, 1, ... with none absent."""
     kernel: str | None = None
     """Its file in cython_ext/kernels/learners/. Without one, a search fits `model` itself."""
+    kernel_weighs: bool = False
+    """Whether its kernel takes weights. If not, a search with weights fits `model` itself."""
     tier: Tier = MILLISECONDS
     """With its kernel."""
     cost: tuple[float, float, float] = (1e-5, 1e-7, 0.0)
@@ -48,6 +53,10 @@ class Learner:
     options: Mapping[str, Option] = field(default_factory=dict)
     scaling: Scaling | None = None
     """Of its columns and of a regression target, if it is not the preset's."""
+    objective: Callable[[Mapping[str, Any]], Objective] | None = None
+    """From the options given to its own loss, if that is not the task's usual one."""
+    link: Link | None = None
+    """For a linear model. Its estimator has `intercept_` and `coef_`, as in scikit-learn."""
     affine: bool = False
     """Whether shifting and scaling a column leaves its predictions as they are."""
     takes_labels: bool = False

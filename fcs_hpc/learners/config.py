@@ -9,11 +9,14 @@ import numpy as np
 
 from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.learners.base import Learner, LearnerSetup
-from fcs_hpc.learners.estimator import as_learner, check_estimator
+from fcs_hpc.learners.estimator import as_learner, check_estimator, takes_weights
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.objectives import Objective
 from fcs_hpc.search.tiers import LIBRARY, Tier
+from fcs_hpc.table import Dataset
+from fcs_hpc.table.weights import Weights
 from fcs_hpc.types import Floats, Scaling, Target, Task
+from fcs_hpc.wording import quoted
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,18 @@ class LearnerConfig:
     def load_library(self) -> None:
         """So that a missing one fails now, and its import is no part of a later timing."""
         self.estimator(1, 0)
+
+    def check_table(self, dataset: Dataset, weights: Weights) -> None:
+        """Refuse a target or weights that this learner cannot take."""
+        learner, target = self.learner, dataset.target
+        if learner.objective and (needed := learner.objective(self.options).refusal(target)):
+            row = dataset.source_rows[target.argmin()] + 1
+            raise InputError(
+                f"The learner {learner.name} needs {needed}, and {quoted(dataset.target_name)} is "
+                f"{target.min():g} in data row {row}. Correct it, or choose another learner."
+            )
+        if weights.fitting is not None and not takes_weights(self.estimator(1, 0)):
+            raise InputError(f"{learner.name} takes no weights. Leave them out, or change it.")
 
     def scaled_target(self, target: Target) -> Floats:
         """Of values, or of the classes' numbers."""

@@ -1,5 +1,6 @@
 """A user's own scikit-learn estimator as a learner."""
 
+import inspect
 from collections.abc import Mapping
 from typing import Any
 
@@ -43,3 +44,7 @@ def check_estimator(estimator: Any, task: Task, options: Mapping[str, Any]) -> N
         clone(estimator).set_params(**options)
     except ValueError as error:
         raise InputError(str(error)) from None
+
+
+def takes_weights(estimator: Any) -> bool:
+    return "sample_weight" in inspect.signature(estimator.fit).parameters

@@ -9,6 +9,7 @@ from fcs_hpc._core.scoring import scaling
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.kinds.nb import NaiveBayes
 from fcs_hpc.objectives.metrics import r2
+from fcs_hpc.table.weights import EQUAL, Weights, with_mean_one
 from fcs_hpc.types import Floats, Scaling, Target
 
 LARGEST_INPUT = 1e30
@@ -41,10 +42,19 @@ class Model:
         self.shift, self.factor = config.objective.target_scaling(target, config.scaling)
 
     @classmethod
-    def fitted(cls, config: LearnerConfig, columns: Floats, target: Target, seed: int) -> Self:
-        return cls(config, columns, target).fit(columns, target, seed)
+    def fitted(
+        cls,
+        config: LearnerConfig,
+        columns: Floats,
+        target: Target,
+        seed: int,
+        weights: Floats | None = None,
+    ) -> Self:
+        return cls(config, columns, target).fit(columns, target, seed, weights)
 
-    def fit(self, columns: Floats, target: Target, seed: int) -> Self:
+    def fit(
+        self, columns: Floats, target: Target, seed: int, weights: Floats | None = None
+    ) -> Self:
         self.estimator = self.config.estimator(columns.shape[1], seed)
         if self.config.task == "regression":
             target = (target - self.shift) * self.factor
@@ -53,7 +63,8 @@ class Model:
             if len(self.classes_) == 1:  # most libraries refuse that
                 self.estimator = NaiveBayes()
             target = codes if self._takes_codes else target
-        self.estimator.fit(self.scaler.apply(columns), target)
+        more = {} if weights is None else {"sample_weight": with_mean_one(weights)}
+        self.estimator.fit(self.scaler.apply(columns), target, **more)
         return self
 
     @property
@@ -67,15 +78,15 @@ class Model:
         with np.errstate(over="ignore"):
             return np.nan_to_num(predicted.astype(np.float64) / self.factor + self.shift)
 
-    def score(self, columns: Floats, target: Target) -> float:
+    def score(self, columns: Floats, target: Target, sample_weight: Floats | None = None) -> float:
         """As in scikit-learn, whose scorers may call it: R2, or the accuracy."""
         if self.config.task == "regression":
-            return r2(target, self.predict(columns))
-        return float(np.mean(self.predict(columns) == target))
+            return r2(target, self.predict(columns), sample_weight)
+        return float(np.average(self.predict(columns) == target, weights=sample_weight))
 
-    def metric(self, columns: Floats, target: Target) -> float:
+    def metric(self, columns: Floats, target: Target, weights: Weights = EQUAL) -> float:
         """R2, macro-F1, or the run's own scoring."""
-        return self.config.objective.score(self, columns, target)
+        return self.config.objective.score(self, columns, target, weights)
 
     def __getattr__(self, name: str) -> Any:
         """Offer what scorers look for, where the estimator has it."""

@@ -9,6 +9,7 @@ from fcs_hpc._core.search import stream_key
 from fcs_hpc._core.validator import CrossValidator
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.model import Model, Scaler
+from fcs_hpc.table.weights import EQUAL, Weights
 from fcs_hpc.types import Floats, Folds, Integers, Target
 
 
@@ -24,6 +25,7 @@ class Validation:
     fixed: Floats
     """The other features, as a (rows, features) matrix."""
     seed: int
+    weights: Weights = EQUAL
 
     def native(
         self, stop: Integers | None = None, companions: int = 0, smooth: bool = False
@@ -47,7 +49,9 @@ class Validation:
         model = Model(self.config, columns, target)
         errors = []
         for fold, (train, valid) in enumerate(self.folds):
-            model.fit(columns[train], target[train], stream_key(self.seed, fold))
-            errors.append(self.config.objective.error(model, columns[valid], target[valid]))
+            seed, weights = stream_key(self.seed, fold), self.weights
+            model.fit(columns[train], target[train], seed, weights.at(train).fitting)
+            rows = columns[valid], target[valid], weights.at(valid)
+            errors.append(self.config.objective.error(model, *rows))
         mean = sum(errors) / len(errors)
         return mean if math.isfinite(mean) else math.inf

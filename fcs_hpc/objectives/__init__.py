@@ -13,5 +13,6 @@ __all__ = ["Objective", "objective_for"]
 USUAL: dict[Task, Objective] = {"regression": SquaredError(), "classification": MacroF1()}
 
 
-def objective_for(task: Task, scoring: Any = None) -> Objective:
-    return USUAL[task] if scoring is None else Scorer(USUAL[task], scoring)
+def objective_for(task: Task, scoring: Any = None, own: Objective | None = None) -> Objective:
+    """The user's scoring, or else the learner's `own` loss, or else the task's usual one."""
+    return (own or USUAL[task]) if scoring is None else Scorer(USUAL[task], scoring)

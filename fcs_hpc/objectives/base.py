@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
+from fcs_hpc.table.weights import Weights
 from fcs_hpc.types import Floats, Scaling, Target
 
 
@@ -33,15 +34,24 @@ class Objective(ABC):
     """Whether a search may aim at a calmer target than the real one."""
 
     @abstractmethod
-    def score(self, model: Any, columns: Floats, target: Target) -> float: ...
+    def score(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float: ...
 
     @abstractmethod
-    def error(self, model: Any, columns: Floats, target: Target) -> float:
+    def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
         """What a search lowers. It is that of the scaled target; see `unit`."""
 
     @abstractmethod
     def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
         """What makes an error positive, and the size below which errors count as alike."""
+
+    @property
+    def reported(self) -> "Objective":
+        """The objective whose error results give as their CV error."""
+        return self
+
+    def refusal(self, target: Target) -> str | None:
+        """What is wrong with this target, to complete 'The learner needs ...'."""
+        return None
 
     def target_scaling(self, target: Target, kind: Scaling) -> tuple[float, float]:
         """The shift and the factor with which a learner sees the target."""

@@ -4,6 +4,7 @@ from typing import Any
 
 from fcs_hpc.objectives.base import Nats, Objective
 from fcs_hpc.objectives.metrics import macro_f1
+from fcs_hpc.table.weights import Weights
 from fcs_hpc.types import Floats, Target
 
 FLOOR = 0.15
@@ -13,11 +14,11 @@ class MacroF1(Objective):
     name, metric = "1 \N{MINUS SIGN} macro-F1", "macro-F1"
     nats = Nats(0.2, 0.8, 0.1, 0.6)
 
-    def score(self, model: Any, columns: Floats, target: Target) -> float:
-        return macro_f1(target, model.predict(columns))
+    def score(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
+        return macro_f1(target, model.predict(columns), weights.scoring)
 
-    def error(self, model: Any, columns: Floats, target: Target) -> float:
-        return 1 - self.score(model, columns, target)
+    def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
+        return 1 - self.score(model, columns, target, weights)
 
     def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
         return 0.0, FLOOR

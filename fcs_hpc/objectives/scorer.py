@@ -5,6 +5,7 @@ from typing import Any
 from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.objectives.base import Objective
 from fcs_hpc.objectives.macro_f1 import FLOOR
+from fcs_hpc.table.weights import Weights
 from fcs_hpc.types import Floats, Scaling, Target
 
 
@@ -16,18 +17,23 @@ class Scorer(Objective):
         self._usual, self._scoring, self.nats = usual, scoring, usual.nats
         self.name, self.metric = f"minus {scoring}", str(scoring)
 
-    def score(self, model: Any, columns: Floats, target: Target) -> float:
+    def score(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
         from sklearn.metrics import get_scorer
 
+        more = {} if weights.scoring is None else {"sample_weight": weights.scoring}
         try:
-            return float(get_scorer(self._scoring)(model, columns, target))
+            return float(get_scorer(self._scoring)(model, columns, target, **more))
+        except TypeError as error:
+            if "sample_weight" not in str(error):
+                raise
+            raise InputError("This scoring takes no weights. Leave out one of them.") from error
         except AttributeError as error:
             raise InputError(
                 f"The learner lacks what this scoring needs ({error}). Change one of them."
             ) from error
 
-    def error(self, model: Any, columns: Floats, target: Target) -> float:
-        return -self.score(model, columns, target)
+    def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
+        return -self.score(model, columns, target, weights)
 
     def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
         """The error is a loss, or else at least -1."""

@@ -8,6 +8,7 @@ import numpy as np
 from fcs_hpc._core.scoring import scaling
 from fcs_hpc.objectives.base import Nats, Objective
 from fcs_hpc.objectives.metrics import r2, squared_error
+from fcs_hpc.table.weights import Weights
 from fcs_hpc.types import Floats, Scaling, Target
 
 NEGLIGIBLE_VARIANCE = 0.002
@@ -19,11 +20,12 @@ class SquaredError(Objective):
     nats = Nats(0.4, 2.0, 0.2, 3.5)
     denoises = True
 
-    def score(self, model: Any, columns: Floats, target: Target) -> float:
-        return r2(target, model.predict(columns))
+    def score(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
+        return r2(target, model.predict(columns), weights.scoring)
 
-    def error(self, model: Any, columns: Floats, target: Target) -> float:
-        return squared_error(target * model.factor, model.predict(columns) * model.factor)
+    def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
+        predicted = model.predict(columns)
+        return squared_error(target * model.factor, predicted * model.factor, weights.scoring)
 
     def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
         rows = len(scaled_target)

@@ -34,6 +34,7 @@ class TableOptions:
     header: int | None = None
     skip: tuple[int, ...] = ()
     encoding: str | None = None
+    weights: Column | None = None
 
     def __post_init__(self) -> None:
         # JSON and TOML give a list, or a lone value, where the fields hold tuples.
@@ -51,7 +52,14 @@ class TableOptions:
             raise InputError(
                 f"Unknown task {self.task!r}. {suggest(str(self.task), get_args(Task))}"
             )
-        named = (self.target, self.groups, self.time, self.sheet, *self.drop, *self.categorical)
+        named: tuple[Column | None, ...] = (
+            self.target,
+            self.groups,
+            self.time,
+            self.weights,
+            self.sheet,
+        )
+        named += (*self.drop, *self.categorical)
         for value in named:
             if isinstance(value, bool) or not isinstance(value, str | int | None):
                 raise InputError(f"Give a column or sheet by its name or number, not as {value!r}.")

@@ -32,11 +32,12 @@ class Rivals:
         train = sample(np.flatnonzero(np.isin(result.input_rows, result.train_rows)), most)
         test = np.flatnonzero(np.isin(result.input_rows, result.test_rows))
         target, settings = result.labelled_target[result.input_rows], result.settings
+        weights = result.weights.at(result.input_rows)
 
         def scores(config: LearnerConfig, columns: Floats) -> Scores:
-            model = Model.fitted(config, columns[train], target[train], settings.seed)
-            tested = model.metric(columns[test], target[test]) if len(test) else None
-            return model.metric(columns[train], target[train]), tested
+            trained, held = ((columns[r], target[r], weights.at(r)) for r in (train, test))
+            model = Model.fitted(config, *trained[:2], settings.seed, trained[2].fitting)
+            return model.metric(*trained), model.metric(*held) if len(test) else None
 
         learner = settings.learner_config(result.task)
         # Outside the paper preset the columns are scaled, so float32 holds any units.

@@ -34,9 +34,9 @@ def write_run_report(result: RunResult, path: str | PathLike[str]) -> None:
     rivals, points = Rivals.of(result), Points.of(result.train_rows, result.test_rows)
     count, features = len(result.rounds), result.features
     outputs = result.outputs
-    final = _fitted(result, outputs)
+    final = result.fitted(outputs)
     whole = count <= 2 and not features.keep_original
-    pictured = final if whole else _fitted(result, result.values[:, :2])
+    pictured = final if whole else result.fitted(result.values[:, :2])
     printed = [*features.formulas, *(one for entry in result.front for one in entry.formulas)]
     write_page(
         path,
@@ -124,12 +124,6 @@ def scores_table(result: RunResult, rivals: Rivals) -> Table:
 
 def _given(result: RunResult, count: int) -> str:
     return "all columns and " * result.features.keep_original + counted(count, "formula")
-
-
-def _fitted(result: RunResult, columns: Floats) -> Model:
-    """The run's own learner, with the same rows, scaling and seed."""
-    config, rows = result.settings.learner_config(result.task), result.train_rows
-    return Model.fitted(config, columns[rows], result.labelled_target[rows], result.settings.seed)
 
 
 def _errors_figure(result: RunResult, model: Model, outputs: Floats, points: Points) -> Figure:

@@ -94,7 +94,10 @@ def front_figure(result: RunResult) -> Figure:
     ax.plot(*own, "o", ms=10, mfc="none", mec=INK, label="this run's formulas")
     if 0 < LOGARITHMIC_FROM * errors[-1] < errors[0]:
         ax.set_yscale("log")
-    ax.set(xlabel="nodes in all formulas", ylabel=f"CV error\n({plain(result.objective.name)})")
+    ax.set(
+        xlabel="nodes in all formulas",
+        ylabel=f"CV error\n({plain(result.objective.reported.name)})",
+    )
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.grid(axis="y")
     add_legend(ax, list(zip(*ax.get_legend_handles_labels(), strict=True)), loc="upper right")

@@ -17,13 +17,14 @@ from fcs_hpc.store.hdf5 import expect, read_array, read_numbers, reading, writin
 from fcs_hpc.store.provenance import provenance
 from fcs_hpc.store.run_result import FrontEntry, Round, RunResult
 from fcs_hpc.table import Encoding
-from fcs_hpc.types import Integers, Task
+from fcs_hpc.table.weights import Weights
+from fcs_hpc.types import Floats, Integers, Task
 
 if TYPE_CHECKING:
     import h5py
 
 KIND = "run"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_STORED_CELLS = 5_000_000
 FEWEST_STORED_ROWS = 100
 
@@ -80,6 +81,9 @@ def _write_rows(file: h5py.File, result: RunResult) -> None:
     file["data/labels"] = json.dumps(result.labels)
     file["data/encoding"] = result.features.encoding.to_json()
     file["data/target"], file["data/features"] = result.target, result.values
+    for name, weights in vars(result.weights).items():
+        if weights is not None:
+            file[f"data/{name}_weights"] = weights
     most = max(FEWEST_STORED_ROWS, MOST_STORED_CELLS // result.inputs.shape[1])
     if result.features.keep_original:  # the learner cannot be fitted again on a sample
         most = len(result.inputs)
@@ -129,11 +133,19 @@ def read_run(path: Path) -> RunResult:
             ],
             target=_positions(file, "data/target", len(labels)) if labels else target,
             values=read_numbers(file, "data/features", rows, len(features.formulas)),
+            weights=Weights(*(_read_weights(file, name, rows) for name in ("scoring", "fitting"))),
             input_rows=input_rows,
             inputs=read_numbers(
                 file, "data/inputs", len(input_rows), len(features.encoding.inputs)
             ),
         )
+
+
+def _read_weights(file: h5py.File, name: str, rows: int) -> Floats | None:
+    if (path := f"data/{name}_weights") not in file:
+        return None
+    expect(bool(((weights := read_numbers(file, path, rows)) > 0).all()), path)
+    return np.asarray(weights)
 
 
 def _read_features(file: h5py.File, keep_original: bool) -> FeatureSet:

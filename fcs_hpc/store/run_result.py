@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fcs_hpc.formula import FeatureSet, Formula
+from fcs_hpc.learners.model import Model
 from fcs_hpc.objectives import Objective
 from fcs_hpc.settings import Settings
+from fcs_hpc.table.weights import EQUAL, Weights
 from fcs_hpc.types import Floats, Folds, Integers, Task
 
 
@@ -81,6 +83,13 @@ class RunResult:
     input_rows: Integers
     inputs: Floats
     """The encoded table at `input_rows`: every row, unless a file kept only a sample."""
+    weights: Weights = EQUAL
+
+    def fitted(self, columns: Floats) -> Model:
+        """The run's learner with its rows, weights and seed, on a matrix that has every row."""
+        config, rows = self.settings.learner_config(self.task), self.train_rows
+        target, weights = self.labelled_target[rows], self.weights.at(rows).fitting
+        return Model.fitted(config, columns[rows], target, self.settings.seed, weights)
 
     @property
     def labelled_target(self) -> NDArray[Any]:

@@ -31,6 +31,8 @@ def analyse(
     engine = engine or Engine()
     names = tuple(dataset.features.columns)
     _check_size(len(names), settings)
+    if dataset.weights is not None:
+        raise InputError("A synergy analysis takes no weights. Leave them out, or drop the column.")
     prepared = engine.call(lambda: Prepared.of(dataset, settings))
     engine.watcher.relay(prepared.notes)
     engine.pool.share(prepared.arrays)

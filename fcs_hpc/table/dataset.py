@@ -39,6 +39,8 @@ class Dataset:
     warnings: tuple[str, ...] = ()
     dropped_rows: int = 0
     layout: Layout = field(default_factory=Layout)
+    weights: Floats | None = None
+    """All positive: a row of weight 0 is dropped."""
 
     def digest(self) -> str:
         """SHA-256 of the content: the same for the same table in any file format."""
@@ -46,8 +48,10 @@ class Dataset:
         described = [names, self.target_name, self.task, self.labels, len(self.target)]
         described += [[position, cells.tolist()] for position, cells in texts.items()]
         described += [self.groups is None, self.time is None]
+        if self.weights is not None:
+            described.append("weights")
         digest = hashlib.sha256(json.dumps(described).encode())
-        for values in (numbers.T, self.target, self.groups, self.time):
+        for values in (numbers.T, self.target, self.groups, self.time, self.weights):
             if values is not None:
                 # Adding 0.0 copies, and makes one value of 0.0 and -0.0.
                 plain = np.add(values, 0.0, order="C").astype("<f8", copy=False)

@@ -23,6 +23,7 @@ from fcs_hpc.table.dataset import Dataset
 from fcs_hpc.table.encoding import refuse_infinity
 from fcs_hpc.table.layout import Layout
 from fcs_hpc.table.target import make_target
+from fcs_hpc.table.weights import checked_weights, doubt_of_groups
 from fcs_hpc.types import Task
 from fcs_hpc.wording import Remarks, counted, listed, quoted
 
@@ -31,7 +32,7 @@ LARGEST_EXACT_INTEGER = 2**53
 
 @dataclass
 class _Roles:
-    """`cells` and `names` go by role: 'target', and perhaps 'group' and 'time'."""
+    """`cells` and `names` go by role: 'target', and perhaps 'group', 'time' and 'weight'."""
 
     cells: dict[str, NDArray[Any]] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
@@ -57,7 +58,8 @@ def load_dataset(source: str | Path | None, options: TableOptions, *, drop_gaps:
     declared = set(find_all(options.categorical, table.names, "--categorical"))
     if options.task == "classification":
         declared.add(positions["target"])
-    _refuse_stray_text(table, {*kept, positions["target"]} - declared)
+    weighing = [positions["weight"]] if "weight" in positions else []
+    _refuse_stray_text(table, {*kept, positions["target"], *weighing} - declared)
     roles = _Roles(categorical={table.names[position] for position in declared})
     for role, position in positions.items():
         roles.names[role] = table.names[position]
@@ -69,7 +71,7 @@ def load_dataset(source: str | Path | None, options: TableOptions, *, drop_gaps:
 
 
 def dataset_from_arrays(
-    X: Any, y: Any, *, task: Task | None, drop_gaps: bool, groups: Any = None
+    X: Any, y: Any, *, task: Task | None, drop_gaps: bool, groups: Any = None, weights: Any = None
 ) -> Dataset:
     features = take_apart(as_frame(X))
     if y is None:
@@ -84,6 +86,11 @@ def dataset_from_arrays(
     if groups is not None:
         roles.names["group"] = "groups"
         roles.cells["group"] = _vector(groups, "groups", len(features.numbers))
+    if weights is not None:
+        roles.names["weight"] = "sample_weight"
+        if np.isscalar(weights):
+            weights = [weights] * len(features.numbers)
+        roles.cells["weight"] = _vector(weights, "sample_weight", len(features.numbers))
     if task is None and str(getattr(y, "dtype", "")) == "category":
         task = "classification"
     options = TableOptions(task=task)
@@ -96,6 +103,7 @@ def _role_positions(names: list[str], options: TableOptions) -> dict[str, int]:
         ("target", "--target", options.target),
         ("group", "--groups", options.groups),
         ("time", "--time", options.time),
+        ("weight", "--weights", options.weights),
     ):
         if wanted is not None:
             position = find(wanted, names, flag)
@@ -159,6 +167,8 @@ def _assemble(
     drop_gaps: bool,
 ) -> Dataset:
     refuse_infinity(features.numbers, features.names)
+    if "weight" in roles.cells:
+        roles.cells["weight"] = checked_weights(roles.cells["weight"], roles.names["weight"])
     for role, cells in roles.cells.items():
         if role != "group":
             _refuse_infinite_cell(cells, roles.names[role])
@@ -168,8 +178,12 @@ def _assemble(
     _refuse_constant(features)
     cells = roles.cells["target"][rows]
     target = make_target(cells, roles.names["target"], options.task, remarks)
-    groups = time = None
+    groups = time = weights = None
+    if "weight" in roles.cells:
+        weights = roles.cells["weight"][rows]
+        remarks.notes.append(f"Fits and scores weigh the rows by {quoted(roles.names['weight'])}.")
     if "group" in roles.cells:
+        remarks.warnings += doubt_of_groups(roles.cells["group"][rows], roles.names["group"])
         groups, distinct = sorted_codes(_comparable(roles.cells["group"][rows]))
         remarks.notes.append(
             f"Validation keeps each of the {len(distinct):,} groups in "
@@ -194,6 +208,7 @@ def _assemble(
         source_rows=rows,
         notes=(f"{summary} and the target.", *remarks.notes),
         warnings=(*remarks.warnings, *doubts(features, target, roles.categorical)),
+        weights=weights,
         dropped_rows=len(usable) - len(rows),
     )
 
@@ -211,6 +226,9 @@ def _usable(
         if lacking.any():
             losses.append(f"{counted(lacking.sum(), 'row')} with no {role} (a gap or NaN)")
             usable &= ~lacking
+    if "weight" in roles.cells and (idle := usable & (roles.cells["weight"] == 0)).any():
+        losses.append(f"{counted(idle.sum(), 'row')} of weight 0")
+        usable &= ~idle
     gaps = features.gaps()
     empty = gaps[usable].all(axis=0)
     if drop_gaps and (lacking := usable & gaps[:, ~empty].any(axis=1)).any():

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -13,6 +15,9 @@ EDGES += [700.1, 709.78, 709.79, -708.5, -745.1, -745.2, 1e4, -1e4, np.inf, -np.
 ROUNDED_ALIKE = ("add", "sub", "mul", "aq", "div", "square", "sqrt")
 
 
+ROUGHER = ("pow", "tanh", "sin", "cos", "asin")
+
+
 def program(*nodes):
     return Formula(nodes).program()
 
@@ -21,7 +26,7 @@ def evaluator_for(table, cache_bytes=0):
     return Evaluator(pack_table(table), len(table), cache_bytes)
 
 
-@pytest.mark.parametrize("operator", OPERATIONS)
+@pytest.mark.parametrize("operator", [name for name in OPERATIONS if name not in ROUGHER])
 def test_each_operator_is_within_two_last_places_of_numpy(operator, vector_path):
     rng = np.random.default_rng(0)
     wide = rng.choice([-1, 1], 3000) * 10 ** rng.uniform(-320, 308, 3000)
@@ -34,8 +39,23 @@ def test_each_operator_is_within_two_last_places_of_numpy(operator, vector_path)
     finite = np.isfinite(expected)
     np.testing.assert_array_equal(found[~finite], expected[~finite])
     np.testing.assert_array_max_ulp(
-        found[finite], expected[finite], 2 * (operator in ("exp", "log"))
+        found[finite], expected[finite], 2 * (operator in ("exp", "log", "ln"))
     )
+
+
+@pytest.mark.parametrize("operator", ROUGHER)
+def test_the_other_functions_are_numpys_and_the_same_on_every_path(operator, monkeypatch):
+    rng = np.random.default_rng(0)
+    special = [0, 1, -1, 2, -3, 0.5, np.nan]
+    values = rng.choice([-1, 1], 6000) * 10 ** rng.uniform(-6, 6, 6000)
+    powers = np.round(rng.uniform(-9, 9, 6000), 0) + rng.choice([0, 0.37], 6000)
+    table = np.vstack([np.column_stack([values, powers]), list(product(special, special))])
+    nodes, found = (operator, 0, 1)[: 1 + OPERATIONS[operator][0]], []
+    for path in PATHS:
+        monkeypatch.setenv("FCS_HPC_SIMD", path)
+        found.append(evaluator_for(table).values(program(*nodes)))
+        np.testing.assert_array_equal(found[-1], found[0])
+    np.testing.assert_allclose(found[0], evaluate_nodes(nodes, table), rtol=1e-13)
 
 
 @pytest.mark.parametrize("rows", [1, 15, 16, 17, 511, 513, 1500])

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +9,7 @@ from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula, formula_text
 from fcs_hpc.formula.parse import parse_formula
 from fcs_hpc.table import Input
-from tests.oracles import evaluate_nodes, evaluate_text, random_nodes
+from tests.oracles import ORDINARY, evaluate_nodes, evaluate_text, random_nodes
 
 PLAIN = [Input(name) for name in "abcd"]
 ODD_NAMES = ["N", "lambda", "exp", "log", "a b", "temp_%", "größe", 'a"b', "a`b", "=1+1", "x1", "2"]
@@ -53,6 +55,18 @@ def test_a_printed_formula_reads_back_with_the_same_size_and_values():
         np.testing.assert_array_equal(*(evaluate_nodes(f.nodes, table) for f in (read, formula)))
 
 
+def test_ordinary_functions_read_back_with_the_same_values():
+    rng = np.random.default_rng(3)
+    table = rng.normal(size=(20, len(ODD)))
+    for _ in range(1000):
+        formula = Formula(tuple(random_nodes(rng, len(ODD), 4, ORDINARY)), neat=True)
+        if re.search(r"sqrt\(abs|--", text := formula_text(formula, ODD)):
+            continue
+        read = parse_formula(text, ODD, plain=True)
+        values = (evaluate_nodes(one.nodes, table) for one in (read, formula))
+        np.testing.assert_allclose(*values, rtol=1e-12, err_msg=text)
+
+
 @given(st.text(min_size=1), st.text())
 def test_any_name_and_category_read_back(name, category):
     inputs = [Input(name), Input(name, "indicator", category)]
@@ -71,7 +85,20 @@ def test_forms_that_people_type(text):
 @pytest.mark.parametrize(
     "text",
     [
-        *("", "a +", "e", "a**b", "sin(a)", "a.real", "open('a')", "1e999 * a", "a\0", "a, b"),
+        *(
+            "",
+            "a +",
+            "e",
+            "a***b",
+            "sinh(a)",
+            "min(a)",
+            "[a]",
+            "a.real",
+            "open('a')",
+            "1e999 * a",
+            "a\0",
+            "a, b",
+        ),
         *("(" * 3000 + "a" + ")" * 3000, "-" * 9000 + "a", "(" * 30 + "a" + "**3)" * 30),
         *("a" * 99999, "`a`1", "0a", "`a``b`"),
     ],

@@ -49,7 +49,7 @@ def test_search_rows_limits_the_search_but_not_the_model(capsys):
         ({"fix": "a * b", "max_nodes": 2}, "Raise max_nodes"),
         ({"fix": ["a", "b", "c"]}, "n_features is 2. Raise n_features"),
         ({"fix": "a * d"}, "names d"),
-        ({"functions": ["sin"]}, "Unknown function"),
+        ({"functions": ["sinh"]}, "Unknown function"),
         ({"keep_original": "yes"}, "keep_original must be"),
     ],
 )

@@ -9,7 +9,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 @parametrize_with_checks(
-    [FeatureConstructor(**SMALL), FormulaRegressor(**SMALL), FormulaClassifier(**SMALL)]
+    [FeatureConstructor(**SMALL), FormulaRegressor(**SMALL), FormulaClassifier(**SMALL)],
+    expected_failed_checks=lambda estimator: {
+        "check_sample_weight_equivalence_on_dense_data": "repeated rows fall into other folds"
+    },
 )
 def test_estimator_checks(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or one check skips

@@ -12,7 +12,7 @@ from fcs_hpc.formula.export.latex import formula_latex
 from fcs_hpc.formula.export.python import python_module
 from fcs_hpc.formula.export.sql import sql_expressions, sql_query
 from fcs_hpc.formula.export.sympy import formula_sympy
-from tests.oracles import evaluate_nodes, evaluate_text, random_nodes
+from tests.oracles import ORDINARY, PROTECTED, evaluate_nodes, evaluate_text, random_nodes
 from tests.outputs.common import (
     ODD_NAMES,
     by_duckdb,
@@ -36,9 +36,9 @@ def ordinary(rows=40, names="abc"):
     return pd.DataFrame(values, columns=list(names))
 
 
-def random_formulas(count, height):
+def random_formulas(count, height, operators=PROTECTED):
     rng = np.random.default_rng(1)
-    formulas = (random_nodes(rng, 3, height) for _ in range(count))
+    formulas = (random_nodes(rng, 3, height, operators) for _ in range(count))
     return [nodes for nodes in formulas if any(isinstance(node, int) for node in nodes)]
 
 
@@ -53,12 +53,24 @@ def test_random_formulas_keep_their_values_at_zeros_gaps_and_overflow(run):
     assert_allclose(run(features, new), expected, rtol=1e-8, atol=1e-12)
 
 
-def test_sympy_keeps_the_values_of_random_formulas():
-    frame, formulas = ordinary(), random_formulas(60, 3)
+@in_every_language
+def test_ordinary_functions_keep_their_values_inside_and_outside_their_domains(run):
+    features = feature_set(ordinary(), *random_formulas(200, 2, ORDINARY))
+    new = pd.concat([ordinary(), ordinary().round()], ignore_index=True) + 0.0
+    assert_allclose(run(features, new), features.transform(new), rtol=1e-8, atol=1e-12)
+
+
+@pytest.mark.parametrize("operators", [PROTECTED, ORDINARY])
+def test_sympy_keeps_the_values_of_random_formulas(operators):
+    frame, formulas = ordinary(), random_formulas(60, 3, operators)
     features = feature_set(frame, *formulas)
     for nodes, formula in zip(formulas, features.formulas, strict=True):
         values = by_sympy(formula_sympy(formula, features.encoding.inputs), frame)
-        assert_allclose(values, evaluate_nodes(nodes, frame.to_numpy()), rtol=1e-9, atol=1e-12)
+        expected = evaluate_nodes(nodes, frame.to_numpy())
+        defined = ~np.isnan(expected)
+        assert_allclose(
+            values[defined], expected[defined], rtol=1e-9, atol=1e-12, err_msg=str(nodes)
+        )
 
 
 @in_every_language

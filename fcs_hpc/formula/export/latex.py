@@ -1,5 +1,6 @@
 """Formulas in the part of LaTeX (with amsmath) that matplotlib's mathtext knows too."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -85,6 +86,8 @@ def _character(character: str) -> str:
 
 
 def _constant(value: float) -> Term:
+    if value == math.pi:
+        return Term(r"\pi", ATOM)
     digits, _, exponent = repr(value).partition("e")
     if exponent:
         return Term(rf"{digits} \cdot 10^{{{int(exponent)}}}", SUM if value < 0 else PRODUCT)
@@ -102,5 +105,5 @@ def _apply(name: str, *operands: Term) -> Term:
     if b.text.startswith("-"):  # it needs brackets after a sign or a dot
         b = Term(b.text, SUM)
     operator = operator_named(name)
-    is_infix = name in ("add", "sub", "mul")
+    is_infix = name in ("add", "sub", "mul", "neg")
     return Term(operator.latex.format(a=a, b=b), operator.binding if is_infix else POWER)

@@ -12,7 +12,8 @@ from fcs_hpc.reading.frames import unique_names
 from fcs_hpc.reading.numerals import GAPS, GAPS_AMONG_NUMBERS
 from fcs_hpc.table import Input
 
-FROM_NUMPY = {one.call for one in OPERATORS if one.call and not hasattr(standalone, one.call)}
+CALLED = {one.call for one in OPERATORS if one.call and not one.python}
+FROM_NUMPY = CALLED - {"abs", "plog"}
 HEADING = f'''"""Features constructed by fcs-hpc. Call transform(table).
 
 The table is a pandas DataFrame, or a dict from column names to values.
@@ -25,7 +26,7 @@ from typing import Any
 import numpy as np
 from numpy import {", ".join(sorted(["inf", *FROM_NUMPY]))}
 '''
-RESERVED = ("np", "table", "columns", "number", "indicator", "code", "finite", "by_name")
+RESERVED = ("np", "table", "columns", "number", "indicator", "code", "finite", "by_name", "above")
 """The names that the module's `transform` uses besides the formulas' own functions."""
 _CONSTANT = re.compile(r"(?<![\w.])\d+(\.\d+(e[+-]\d+)?|e[+-]\d+)")
 
@@ -34,7 +35,7 @@ def python_module(features: FeatureSet) -> str:
     inputs, layout = features.encoding.inputs, features.encoding.layout
     kept = range(len(features.kept))
     used = sorted({*kept, *(column for formula in features.formulas for column in formula.columns)})
-    taken = [*RESERVED, *(f"f{k}" for k in range(1, len(features.formulas) + 1))]
+    taken = [*RESERVED, *sorted(CALLED), *(f"f{k}" for k in range(1, len(features.formulas) + 1))]
     wanted = [*taken, *(_variable(inputs[position]) for position in used)]
     variables = dict(zip(used, unique_names(wanted)[len(taken) :], strict=True))
     renamed = [Input(variables.get(position, "")) for position in range(len(inputs))]
@@ -75,7 +76,7 @@ def _input(item: Input) -> str:
 
 
 def _expression(formula: Formula, inputs: list[Input]) -> str:
-    text = formula_text(formula, inputs)
+    text = formula_text(formula, inputs, python=True)
     return _CONSTANT.sub(r"np.float64(\g<0>)", text) if _may_raise(formula) else text
 
 

@@ -25,7 +25,12 @@ class Sql(NamedTuple):
     exact: str
 
     def __format__(self, specifier: str) -> str:
-        """`bare` is without outer brackets, and `exact` is the bare longer form."""
+        """`bare` is without outer brackets, and `exact` is the bare longer form.
+
+        `ordered` is for a comparison, in which DuckDB takes NaN for the greatest number.
+        """
+        if specifier == "ordered":
+            return f"NULLIF({self:exact}, 'NaN')"
         return {"": self.short, "bare": _bare(self.short), "exact": _bare(self.exact)}[specifier]
 
 

@@ -19,6 +19,10 @@ def plog(a: Any) -> Any:
     return np.log(np.where(a == 0, 1.0, np.abs(a)))
 
 
+def above(a: Any, b: Any) -> Any:
+    return np.where(np.isnan(a) | np.isnan(b), np.nan, a > b)
+
+
 def finite(values: Any, training_median: float) -> Any:
     return np.where(np.isfinite(values), values, training_median)
 

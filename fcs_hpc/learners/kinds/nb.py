@@ -12,13 +12,13 @@ VARIANCE_FLOOR = 1e-10
 
 
 class NaiveBayes:
-    def fit(self, columns: Floats, classes: Integers) -> Self:
-        counts = np.bincount(classes)
-        members = np.split(columns[np.argsort(classes, kind="stable")], np.cumsum(counts)[:-1])
-        self.log_priors_ = np.log(counts / len(classes))
-        self.means_ = np.array([rows.mean(axis=0) for rows in members])
-        spreads = [rows.var(axis=0, ddof=len(rows) > 1) for rows in members]
-        self.variances_ = np.array(spreads) + VARIANCE_FLOOR
+    def fit(self, columns: Floats, classes: Integers, sample_weight: Floats | None = None) -> Self:
+        weights = np.ones(len(classes)) if sample_weight is None else sample_weight
+        totals, order = np.bincount(classes, weights), np.argsort(classes, kind="stable")
+        members = np.split(order, np.cumsum(np.bincount(classes))[:-1])
+        self.log_priors_ = np.log(totals / totals.sum())
+        means, variances = zip(*(_moments(columns[r], weights[r]) for r in members), strict=True)
+        self.means_, self.variances_ = np.array(means), np.array(variances) + VARIANCE_FLOOR
         return self
 
     def predict(self, columns: Floats) -> Integers:
@@ -35,6 +35,14 @@ class NaiveBayes:
             for means, variances in zip(self.means_, self.variances_, strict=True)
         ]
         return self.log_priors_ - np.column_stack(distances) / 2
+
+
+def _moments(rows: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """With equal weights, the divisor of the variance is n - 1."""
+    total, weights = weights.sum(), weights[:, None]
+    mean = (rows * weights).sum(axis=0) / total
+    freedom = total - (weights**2).sum() / total if len(rows) > 1 else 1.0
+    return mean, ((rows - mean) ** 2 * weights).sum(axis=0) / freedom
 
 
 LEARNER = Learner(

@@ -15,13 +15,15 @@ BLOCK = 128
 
 
 class LeastSquares:
-    def fit(self, columns: Floats, target: Floats) -> Self:
+    def fit(self, columns: Floats, target: Floats, sample_weight: Floats | None = None) -> Self:
         joined = np.column_stack([columns, target])
         # Centring in two steps leaves a constant column exactly zero.
         first = joined[0].copy()
         joined -= first
-        means = joined.mean(axis=0)
+        means = np.average(joined, axis=0, weights=sample_weight)
         joined -= means
+        if sample_weight is not None:
+            joined *= np.sqrt(sample_weight)[:, None]
         norms = np.linalg.norm(joined, axis=0)
         norms[norms == 0] = 1
         joined /= norms
@@ -31,6 +33,7 @@ class LeastSquares:
         self.coef_ = np.zeros(columns.shape[1])
         self.coef_[kept] = weights * norms[-1] / norms[kept]
         self.centre_ = first + means
+        self.intercept_ = float(self.centre_[-1] - self.centre_[:-1] @ self.coef_)
         return self
 
     def predict(self, columns: Floats) -> Floats:
@@ -67,5 +70,6 @@ LEARNER = Learner(
     kernel="ols",
     cost=(1.2e-6, 2e-9, 0),
     tier=MICROSECONDS,
+    link="identity",
     affine=True,
 )

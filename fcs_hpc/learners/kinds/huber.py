@@ -1,0 +1,44 @@
+"""Huber's regression with its scale fitted too, as in scikit-learn: outliers pull it less."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fcs_hpc.learners.base import Learner, Option
+from fcs_hpc.learners.linear import Standardized
+from fcs_hpc.objectives.losses import HuberLoss
+from fcs_hpc.types import Floats, Target
+
+EPSILON = Option(1.35, 1.01, 100)
+"""A residual of more than so many scales counts as an outlier."""
+
+
+class Huber(Standardized):
+    def predict(self, columns: Floats) -> Floats:
+        return self.decision_function(columns)
+
+    def _scaled(self, target: Target) -> Target:
+        self._centre = float(np.median(target))
+        self._unit = float(np.abs(target - self._centre).mean()) or 1.0
+        return np.asarray((target - self._centre) / self._unit)
+
+    def _unscaled(self, slopes: Any, level: Any) -> tuple[Any, Any]:
+        return slopes * self._unit, level * self._unit + self._centre
+
+
+def _library(epsilon: float, columns: int, target: Target) -> Any:
+    from sklearn.linear_model import HuberRegressor
+
+    return HuberRegressor(epsilon=epsilon, alpha=1e-8, tol=1e-8, max_iter=1000)
+
+
+LEARNER = Learner(
+    name="huber",
+    tasks=("regression",),
+    model=lambda setup: Huber(partial(_library, setup.options["epsilon"])),
+    options={"epsilon": EPSILON},
+    objective=lambda options: HuberLoss(options.get("epsilon", EPSILON.default)),
+    link="identity",
+    affine=True,
+)

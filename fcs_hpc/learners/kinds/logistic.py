@@ -1,0 +1,48 @@
+"""Logistic regression, multinomial for over two classes, with a light ridge on the z-scores."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fcs_hpc.learners.base import Learner, Option
+from fcs_hpc.learners.linear import Standardized, solver_for
+from fcs_hpc.objectives.losses import LogLoss
+from fcs_hpc.types import Floats, Integers, Target
+
+
+class Logistic(Standardized):
+    """With two classes it has one row of coefficients, for the log-odds of the second."""
+
+    def decision_function(self, columns: Floats) -> Floats:
+        scores = super().decision_function(columns)
+        return scores[:, 0] if len(self.coef_) == 1 else scores
+
+    def predict(self, columns: Floats) -> Integers:
+        return self._scores(columns).argmax(axis=1)
+
+    def predict_proba(self, columns: Floats) -> Floats:
+        scores = self._scores(columns)
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+    def _scores(self, columns: Floats) -> Floats:
+        scores = super().decision_function(columns)
+        return np.pad(scores, [(0, 0), (1, 0)]) if len(self.coef_) == 1 else scores
+
+
+def _library(C: float, columns: int, classes: Target) -> Any:
+    from sklearn.linear_model import LogisticRegression
+
+    return LogisticRegression(C=C, **solver_for((columns + 1) * int(classes.max())))
+
+
+LEARNER = Learner(
+    name="logistic",
+    tasks=("classification",),
+    model=lambda setup: Logistic(partial(_library, setup.options["C"])),
+    options={"C": Option(30.0, 1e-6, 1e6)},
+    objective=lambda options: LogLoss(),
+    link="logit",
+    affine=True,
+)

@@ -1,0 +1,95 @@
+"""The losses of the linear learners. A search lowers them, and results report the usual error."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fcs_hpc.objectives import metrics
+from fcs_hpc.objectives.base import Nats, Objective
+from fcs_hpc.objectives.macro_f1 import MacroF1
+from fcs_hpc.objectives.squared_error import NEGLIGIBLE_VARIANCE, SquaredError
+from fcs_hpc.table.weights import Weights
+from fcs_hpc.types import Floats, Scaling, Target
+
+LOG_LOSS_FLOOR = 0.25
+
+
+class _Loss(Objective):
+    usual: Objective = SquaredError()
+    metric, nats = usual.metric, usual.nats
+
+    @property
+    def reported(self) -> Objective:
+        return self.usual
+
+    def score(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
+        return self.usual.score(model, columns, target, weights)
+
+    def target_scaling(self, target: Target, kind: Scaling) -> tuple[float, float]:
+        return self.usual.target_scaling(target, kind)
+
+
+class LogLoss(_Loss):
+    name, usual, metric = "log-loss", MacroF1(), MacroF1.metric
+    nats = Nats(0.4, 2.0, 0.3, 2.5)
+
+    def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
+        own = metrics.true_probabilities(target, model.classes_, model.predict_proba(columns))
+        return metrics.log_loss(own, weights.fitting)
+
+    def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
+        return 0.0, LOG_LOSS_FLOOR
+
+
+class PoissonDeviance(_Loss):
+    name = "Poisson deviance"
+
+    def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
+        deviance = metrics.poisson_deviance(target, model.predict(columns), weights.fitting)
+        return float(deviance * model.factor)
+
+    def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
+        return 0.0, self.usual.offset_and_floor(scaled_target)[1] / _mean(scaled_target)
+
+    def refusal(self, target: Target) -> str | None:
+        return "a target of at least 0" if target.min() < 0 else None
+
+    def unit(self, target: Target, kind: Scaling) -> float:
+        return 1 / self.target_scaling(target, kind)[1]
+
+
+class GammaDeviance(_Loss):
+    name = "gamma deviance"
+
+    def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
+        return metrics.gamma_deviance(target, model.predict(columns), weights.fitting)
+
+    def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
+        _, floor = self.usual.offset_and_floor(scaled_target / _mean(scaled_target))
+        return 0.0, min(floor, NEGLIGIBLE_VARIANCE)
+
+    def refusal(self, target: Target) -> str | None:
+        return "a target above 0" if target.min() <= 0 else None
+
+
+class HuberLoss(_Loss):
+    name = "Huber loss"
+
+    def __init__(self, epsilon: float) -> None:
+        self.epsilon = epsilon
+
+    def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
+        residuals = target * model.factor - model.predict(columns) * model.factor
+        return metrics.huber_loss(residuals, self.epsilon, weights.fitting)
+
+    def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
+        spread = _mean(np.abs(scaled_target - np.median(scaled_target)))
+        return 0.0, NEGLIGIBLE_VARIANCE * spread**2 or 1.0
+
+    def unit(self, target: Target, kind: Scaling) -> float:
+        return self.usual.unit(target, kind)
+
+
+def _mean(values: Floats) -> float:
+    return math.fsum(values) / len(values) or 1.0
