@@ -54,7 +54,7 @@ def execute(arguments: argparse.Namespace) -> int:
     outputs = features.outputs(inputs)
     values = outputs[:, len(features.kept) :]
     with single_threaded_blas():
-        predictions = result.fitted(result.outputs).predict(outputs)
+        predictions = (result.model or result.fitted(result.outputs)).predict(outputs)
 
     header = unique_names([*rows.cells, *result.features.names, "prediction"])
     columns = [*rows.cells.values(), *values.T.tolist(), predictions.tolist()]

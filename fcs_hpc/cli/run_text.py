@@ -7,15 +7,15 @@ import numpy as np
 
 from fcs_hpc.cli.text import score_text, table_text
 from fcs_hpc.formula.text import legends, name_text
+from fcs_hpc.model.symbols import Symbols
 from fcs_hpc.store.run_result import RunResult
 
 MOST_COLUMNS_LISTED = 20
 
 
-def run_text(result: RunResult) -> str:
+def run_text(result: RunResult, symbols: Symbols | None = None) -> str:
     formulas, learner = result.features.formulas, result.settings.describe()["learner"]
-    lines = [f"f{k} = {text}" for k, text in enumerate(result.features.texts, 1)]
-    lines += legends(formulas)
+    lines = _model_lines(result, symbols or Symbols.of(result.features, result.target_name))
     rows = [
         [f"{learner} on", "nodes", "CV error", f"train {result.metric}", f"test {result.metric}"]
     ]
@@ -27,6 +27,17 @@ def run_text(result: RunResult) -> str:
     scores = map(score_text, (result.baseline_train_score, result.baseline_test_score))
     rows.append([f"all {result.columns:,} columns", "", "", *scores])
     return "\n".join([*lines, "", table_text(rows)])
+
+
+def _model_lines(result: RunResult, symbols: Symbols) -> list[str]:
+    features = symbols.features(result.features)
+    lines = [*map("{} = {}".format, features.names, features.texts)]
+    if result.model:
+        lines.append(symbols.model(result.model).equation)
+    lines += legends(features.formulas)
+    if legend := [[symbol, name_text(name)] for symbol, name in symbols.legend]:
+        lines += ["", table_text([["symbol", "column"], *legend], names=2)]
+    return lines
 
 
 def repeats_text(repeats: dict[str, Any], first: RunResult) -> str:

@@ -12,8 +12,10 @@ import numpy as np
 
 from fcs_hpc.formula import FeatureSet, Formula, formula_text
 from fcs_hpc.formula.tree import Node, split_nodes
+from fcs_hpc.model import Ranges
 from fcs_hpc.settings import Settings, check_setting
 from fcs_hpc.store.hdf5 import expect, read_array, read_numbers, reading, writing
+from fcs_hpc.store.model_group import read_model, write_model
 from fcs_hpc.store.provenance import provenance
 from fcs_hpc.store.run_result import FrontEntry, Round, RunResult
 from fcs_hpc.table import Encoding
@@ -52,6 +54,8 @@ def write_run(path: Path, result: RunResult, *, replace: bool = False) -> None:
             file[f"convergence/{k}"] = result.rounds[k - 1].convergence
         _write_front(file.create_group("front"), result)
         _write_rows(file, result)
+        if result.model:
+            write_model(file, result.model)
 
 
 def _write_front(group: h5py.Group, result: RunResult) -> None:
@@ -81,6 +85,7 @@ def _write_rows(file: h5py.File, result: RunResult) -> None:
     file["data/labels"] = json.dumps(result.labels)
     file["data/encoding"] = result.features.encoding.to_json()
     file["data/target"], file["data/features"] = result.target, result.values
+    file["data/lowest"], file["data/highest"] = result.ranges.lowest, result.ranges.highest
     for name, weights in vars(result.weights).items():
         if weights is not None:
             file[f"data/{name}_weights"] = weights
@@ -138,7 +143,15 @@ def read_run(path: Path) -> RunResult:
             inputs=read_numbers(
                 file, "data/inputs", len(input_rows), len(features.encoding.inputs)
             ),
+            stored_model=read_model(file, features, str(attributes["target"]), labels),
+            stored_ranges=_read_ranges(file, len(features.encoding.inputs)),
         )
+
+
+def _read_ranges(file: h5py.File, inputs: int) -> Ranges | None:
+    if "data/lowest" not in file:
+        return None
+    return Ranges(*(read_numbers(file, f"data/{end}", inputs) for end in ("lowest", "highest")))
 
 
 def _read_weights(file: h5py.File, name: str, rows: int) -> Floats | None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,10 @@ from numpy.typing import NDArray
 
 from fcs_hpc.formula import FeatureSet, Formula
 from fcs_hpc.learners.model import Model
+from fcs_hpc.model import FittedModel, Ranges
+from fcs_hpc.model.fitted import has_equation, no_summary
 from fcs_hpc.objectives import Objective
+from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.settings import Settings
 from fcs_hpc.table.weights import EQUAL, Weights
 from fcs_hpc.types import Floats, Folds, Integers, Task
@@ -84,6 +88,26 @@ class RunResult:
     inputs: Floats
     """The encoded table at `input_rows`: every row, unless a file kept only a sample."""
     weights: Weights = EQUAL
+    stored_model: FittedModel | None = None
+    stored_ranges: Ranges | None = None
+    """What a file held. Use `model` and `ranges`."""
+
+    @cached_property
+    def model(self) -> FittedModel | None:
+        """The final model, or None for a learner that has no equation."""
+        if self.stored_model or not has_equation(self.settings.learner_config(self.task)):
+            return self.stored_model
+        outputs, rows = self.outputs, self.train_rows
+        with single_threaded_blas():
+            training = outputs[rows], self.labelled_target[rows]
+            return FittedModel.of(self.fitted(outputs), self.features, self.target_name, *training)
+
+    @cached_property
+    def ranges(self) -> Ranges:
+        """Of the training rows. A file of version 1 may have only a sample of them."""
+        if self.stored_ranges:
+            return self.stored_ranges
+        return Ranges.of(self.inputs[np.isin(self.input_rows, self.train_rows)])
 
     def fitted(self, columns: Floats) -> Model:
         """The run's learner with its rows, weights and seed, on a matrix that has every row."""
@@ -122,4 +146,5 @@ class RunResult:
             "learner": self.settings.describe()["learner"],
             "rows": len(self.target),
             "columns": self.columns,
+            **(self.model.summary() if self.model else no_summary()),
         }

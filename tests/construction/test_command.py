@@ -49,6 +49,8 @@ def test_the_three_spellings_print_the_same_object(table):
     lists = ["formulas", "sizes", "cv_errors", "train_scores", "test_scores"]
     assert all(len(printed.pop(name)) == 2 for name in lists)
     assert 0 < printed.pop("baseline_test_score") < 1
+    assert printed.pop("equation").startswith("y = ") and len(printed.pop("coef")) == 2
+    assert isinstance(printed.pop("intercept"), float)
     assert printed == {
         "evaluations": 600, "task": "regression", "learner": "ols", "rows": 90, "columns": 4
     }  # fmt: skip

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
+from decimal import Decimal
 from itertools import groupby
 from typing import NamedTuple
 
@@ -45,7 +46,7 @@ class Term(NamedTuple):
 
 def formula_latex(formula: Formula, inputs: Sequence[Input]) -> str:
     """Return math-mode source, without dollar signs."""
-    return formula.fold(lambda j: Term(_input(inputs[j]), ATOM), _constant, _apply).text
+    return formula.fold(lambda j: Term(input_latex(inputs[j]), ATOM), _constant, _apply).text
 
 
 def latex_block(features: FeatureSet) -> str:
@@ -56,17 +57,27 @@ def latex_block(features: FeatureSet) -> str:
     return "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}\n"
 
 
-def _input(item: Input) -> str:
+def input_latex(item: Input) -> str:
     if item.kind == "indicator":
-        return rf"\left[{_name(item.column)} = {_text(f'“{item.category}”')}\right]"
-    return _name(item.column)
+        return rf"\left[{name_latex(item.column)} = {label_latex(item.category)}\right]"
+    return name_latex(item.column)
 
 
-def _name(name: str) -> str:
+def name_latex(name: str) -> str:
     if symbol := re.fullmatch(r"([A-Za-eg-z])([0-9]*)", name):  # f is for the features
         return f"{symbol[1]}_{{{symbol[2]}}}" if symbol[2] else name
     # Without quotes, a column named 'a-b' or '2' would read as arithmetic.
     return _text(name if name.isidentifier() else f"“{name}”")
+
+
+def label_latex(label: object) -> str:
+    """A category or a class."""
+    return _text(f"“{label}”" if isinstance(label, str) else str(label))
+
+
+def number_latex(value: float | Decimal) -> str:
+    digits, _, exponent = str(value).lower().partition("e")
+    return rf"{digits} \cdot 10^{{{int(exponent)}}}" if exponent else digits.removesuffix(".0")
 
 
 def _text(text: str) -> str:
@@ -88,10 +99,10 @@ def _character(character: str) -> str:
 def _constant(value: float) -> Term:
     if value == math.pi:
         return Term(r"\pi", ATOM)
-    digits, _, exponent = repr(value).partition("e")
-    if exponent:
-        return Term(rf"{digits} \cdot 10^{{{int(exponent)}}}", SUM if value < 0 else PRODUCT)
-    return Term(digits.removesuffix(".0"), NEGATIVE if digits.startswith("-") else ATOM)
+    text = number_latex(value)
+    if "e" in repr(value):
+        return Term(text, SUM if value < 0 else PRODUCT)
+    return Term(text, NEGATIVE if text.startswith("-") else ATOM)
 
 
 def _apply(name: str, *operands: Term) -> Term:

@@ -1,0 +1,106 @@
+"""Features together with the numbers that turn them into a prediction."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from fcs_hpc.errors import InputError
+from fcs_hpc.formula import FeatureSet
+from fcs_hpc.learners.config import LearnerConfig
+from fcs_hpc.learners.kinds import LEARNERS
+from fcs_hpc.learners.kinds.nb import NaiveBayes
+from fcs_hpc.learners.model import LARGEST_INPUT, Model
+from fcs_hpc.model.equation import equation_latex, equation_text
+from fcs_hpc.model.parameters import Bayes, Linear
+from fcs_hpc.types import Floats, Target
+
+WITH_EQUATION = tuple(name for name, one in LEARNERS.items() if one.link or name == "nb")
+
+
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    """Its methods take the features' `outputs`: any kept inputs, and then f1, f2, ..."""
+
+    features: FeatureSet
+    target_name: str
+    classes: tuple[Any, ...]
+    """Those of the training rows, sorted. A regression has none."""
+    parameters: Linear | Bayes
+    limits: Floats
+    """No output counts as larger than this, so that no score overflows."""
+
+    @classmethod
+    def of(
+        cls, model: Model, features: FeatureSet, target_name: str, outputs: Floats, target: Target
+    ) -> Self:
+        """Read the numbers off a learner that `has_equation`, fitted on these rows."""
+        is_bayes = isinstance(model.estimator, NaiveBayes)
+        parameters = Bayes.of(model) if is_bayes else Linear.of(model, outputs, target)
+        classes = () if model.config.task == "regression" else tuple(model.classes_.tolist())
+        with np.errstate(over="ignore"):
+            limits = LARGEST_INPUT / model.scaler.factors + np.abs(model.scaler.shifts)
+        return cls(features, target_name, classes, parameters, np.nan_to_num(limits))
+
+    def scores(self, outputs: Floats) -> Floats:
+        """(rows, scores), before the link."""
+        with np.errstate(all="ignore"):
+            return self.parameters.scores(np.clip(outputs, -self.limits, self.limits))
+
+    def predict(self, outputs: Floats) -> Target:
+        if self.classes:
+            return np.asarray(np.array(self.classes)[self._class_scores(outputs).argmax(axis=1)])
+        score = self.scores(outputs)[:, 0]
+        with np.errstate(over="ignore"):
+            return np.nan_to_num(np.exp(score) if self.link == "log" else score)
+
+    def predict_proba(self, outputs: Floats) -> Floats:
+        """(rows, classes)."""
+        scores = self._class_scores(outputs)
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+    def _class_scores(self, outputs: Floats) -> Floats:
+        scores = self.scores(outputs)
+        return np.pad(scores, [(0, 0), (len(self.classes) - scores.shape[1], 0)])
+
+    @property
+    def link(self) -> str | None:
+        """None for naive Bayes."""
+        return self.parameters.link if isinstance(self.parameters, Linear) else None
+
+    @property
+    def equation(self) -> str:
+        """In terms of f1, f2, ... With over two classes, or naive Bayes, it has several lines."""
+        return "\n".join(equation_text(self))
+
+    def latex(self) -> list[tuple[str, str]]:
+        """The two sides of each line of the equation, as math-mode source."""
+        return equation_latex(self)
+
+    def rounded(self) -> Self:
+        """With the numbers that its equation prints."""
+        return replace(self, parameters=self.parameters.rounded())
+
+    def summary(self) -> dict[str, Any]:
+        """Its part of `--json`."""
+        numbers, summary = self.parameters, no_summary() | {"equation": self.equation}
+        names = ("intercept", "coef") if self.link else ("priors", "means", "variances")
+        summary |= {name: np.asarray(getattr(numbers, name)).tolist() for name in names}
+        return summary | ({"classes": list(self.classes)} if self.classes else {})
+
+
+def no_summary() -> dict[str, Any]:
+    return dict.fromkeys(("intercept", "coef", "equation"))
+
+
+def has_equation(config: LearnerConfig) -> bool:
+    return isinstance(config.given, str) and config.given in WITH_EQUATION
+
+
+def no_equation(config: LearnerConfig, instead: str) -> InputError:
+    fitting = ", ".join(name for name in WITH_EQUATION if config.task in LEARNERS[name].tasks)
+    return InputError(
+        f"The learner {config.learner.name} has no equation. {instead}, or construct the features "
+        f"for one of {fitting}."
+    )

@@ -1,0 +1,57 @@
+"""The fitted model inside a run's file."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Any, get_args
+
+from fcs_hpc.formula import FeatureSet
+from fcs_hpc.learners.base import Link
+from fcs_hpc.model import Bayes, FittedModel, Linear
+from fcs_hpc.store.hdf5 import expect, read_array, read_numbers, storable
+
+if TYPE_CHECKING:
+    import h5py
+
+
+def write_model(file: h5py.File, model: FittedModel) -> None:
+    """The equation, intercept, coef and variances are for other readers: ours derives them."""
+    numbers, group = model.parameters, file.create_group("model")
+    derived = ("intercept", "coef") if model.link else ("variances",)
+    for name in (*vars(numbers), *derived):
+        group[name] = getattr(numbers, name)
+    group["limits"], group["classes"] = model.limits, json.dumps(model.classes)
+    group["equation"] = storable(model.equation)
+
+
+def read_model(
+    file: h5py.File, features: FeatureSet, target_name: str, labels: tuple[Any, ...]
+) -> FittedModel | None:
+    if "model" not in file:
+        return None
+    classes = tuple(json.loads(read_array(file, "model/classes")))
+    expect(set(classes) <= set(labels) and bool(classes) == bool(labels), "model/classes")
+    outputs = len(features.output_names)
+
+    def numbers(name: str, *shape: int) -> Any:
+        return read_numbers(file, f"model/{name}", *shape)
+
+    parameters: Linear | Bayes
+    if "model/link" in file:
+        link, scores = read_array(file, "model/link"), len(classes) if len(classes) > 2 else 1
+        expect(link in get_args(Link) and (link == "logit") == bool(classes), "model/link")
+        expect(len(classes) != 1, "model/classes")
+        parameters = Linear(
+            link,
+            numbers("levels", scores),
+            numbers("slopes", scores, outputs),
+            numbers("origins", outputs),
+            numbers("reaches", outputs),
+            float(numbers("tolerance")),
+        )
+    else:
+        moments = (numbers(name, len(classes), outputs) for name in ("means", "deviations"))
+        parameters = Bayes(numbers("priors", len(classes)), *moments)
+        positive = (parameters.priors > 0).all() and (parameters.deviations > 0).all()
+        expect(bool(classes and positive), "model")
+    return FittedModel(features, target_name, classes, parameters, numbers("limits", outputs))
