@@ -2,7 +2,8 @@
 # sbatch slurm/grid.sh [WORKFLOW [OUT]] [flags of fcs-hpc grid]
 #
 # This job is the driver. It submits the workers as site.toml says, and requeues itself shortly
-# before its own time limit. Its own partition, account and limits are flags of sbatch.
+# before its own time limit, and when it is preempted. Its own partition, account and limits are
+# flags of sbatch.
 #SBATCH --job-name=fcs-hpc-grid
 #SBATCH --ntasks=1
 #SBATCH --requeue
@@ -12,7 +13,10 @@ set -euo pipefail
 # SLURM runs a copy of this file, and knows where the original lies.
 here=$(dirname "$0")
 if [[ ! -f $here/environment.sh ]]; then
-    here=$(scontrol show job "${SLURM_JOB_ID-}" | sed -n 's/^ *Command=//p') || true
+    for pause in 0 10 30; do # a busy controller drops requests
+        sleep $pause
+        here=$(scontrol show job "${SLURM_JOB_ID-}" | sed -n 's/^ *Command=//p') && break
+    done
     here=${here%%/grid.sh*}
 fi
 [[ -f $here/environment.sh ]] || here=slurm

@@ -38,6 +38,12 @@ class Sandbox:
         assert not check or done.returncode == 0, done.stderr
         return done
 
+    def configure(self, *lines):
+        """Add to slurm.conf."""
+        with (self.folder / "slurm.conf").open("a") as conf:
+            conf.writelines(f"{line}\n" for line in lines)
+        self.run("scontrol", "reconfigure")
+
     def submit(self, *arguments, **options):
         """Return the job's number."""
         log = f"--output={self.folder}/job-%j.out"
@@ -77,13 +83,12 @@ def _private_network():
 
 def _number_jobs_apart(cluster):
     """MPICH fails on the shared memory that a killed job of the same number has left behind."""
-    with (cluster.folder / "slurm.conf").open("a") as conf:
-        conf.write(f"FirstJobId={1 + secrets.randbelow(60_000_000)}\n")
-    cluster.run("scontrol", "reconfigure")
+    cluster.configure(f"FirstJobId={1 + secrets.randbelow(60_000_000)}")
 
 
 @contextmanager
-def sandbox(tool):
+def sandbox(tool, settings=()):
+    """`settings` are more lines for slurm.conf."""
     # The tool needs a short path, for its sockets.
     with tempfile.TemporaryDirectory(prefix="slurm-") as folder, _private_network() as prefix:
         cluster = Sandbox(Path(folder), prefix)
@@ -92,6 +97,8 @@ def sandbox(tool):
             unavailable(f"needs a SLURM sandbox: {started.stderr.strip()}")
         try:
             _number_jobs_apart(cluster)
+            if settings:
+                cluster.configure(*settings)
             yield cluster
         finally:
             cluster.run(tool, "stop", folder)

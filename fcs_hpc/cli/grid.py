@@ -14,6 +14,7 @@ from fcs_hpc.cli.requeue import JobConsole
 from fcs_hpc.cli.study_text import plan_text, progress_text
 from fcs_hpc.engine import Stopped
 from fcs_hpc.errors import InputError, MissingExtraError, require
+from fcs_hpc.grid import memory
 from fcs_hpc.grid.calibration import calibrate
 from fcs_hpc.grid.driver import Driver
 from fcs_hpc.grid.fleet import LocalFleet
@@ -22,7 +23,7 @@ from fcs_hpc.grid.progress import Progress
 from fcs_hpc.grid.shipped import shipped
 from fcs_hpc.grid.site import KEYS, Site, read_site
 from fcs_hpc.grid.slurm_fleet import SlurmFleet
-from fcs_hpc.grid.workflow import read_workflow
+from fcs_hpc.grid.workflow import Workflow, read_workflow
 from fcs_hpc.presets import REVISION
 from fcs_hpc.settings import whole_number
 from fcs_hpc.store.compat import carrying_on
@@ -50,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--partition", metavar="NAME", help="of the worker jobs")
     add("--account", metavar="NAME", help="of the worker jobs")
     add("--walltime", metavar="HH:MM:SS", help="of one worker job")
-    add("--memory", metavar="SIZE", help="of one worker job, such as 4G")
+    add("--memory", metavar="SIZE", help="of one worker job, such as 4G, or auto")
     add("--cores", type=int, metavar="N", help="of one worker job")
     add("--max-jobs", type=int, metavar="N", help="the most worker jobs at a time")
     add("--interface", metavar="NAME", help="the network between driver and workers")
@@ -68,10 +69,11 @@ def execute(arguments: argparse.Namespace) -> int:
         with _listening():
             return _run(arguments, folder, console)
     except Stopped as stop:
-        if console.requeue_after(stop.signal):
+        if console.requeued:
             return 0
         name = signal.Signals(stop.signal).name
-        console.say(f"fcs-hpc: Stopped by {name}. The same command carries on.")
+        cause = "at the job's time limit" if console.out_of_time else f"by {name}"
+        console.say(f"fcs-hpc: Stopped {cause}. The same command carries on.")
         return exits.after_signal(stop.signal)
     finally:
         console.close()
@@ -98,22 +100,50 @@ def _site(arguments: argparse.Namespace) -> Site:
     return replace(site, cores=cores, max_jobs=min(site.max_jobs, arguments.workers // cores))
 
 
-def _plan(arguments: argparse.Namespace, folder: Folder, console: Console) -> Plan:
-    workflow = read_workflow(arguments.workflow, arguments.data_dir)
+def _plan(workflow: Workflow, folder: Folder, console: Console) -> Plan:
     if (revision := revision_of_study(folder)) != REVISION:
         console.say(carrying_on(folder.path, revision))
     return make_plan(workflow, console.warn, revision)
 
 
-def _run(arguments: argparse.Namespace, folder: Folder, console: Console) -> int:
+def _sized(site: Site, plan: Plan, console: Console) -> Site:
+    needed = memory.worker_megabytes(plan)
+    site = site.sized_for(needed)
+    # SLURM takes 0 for all of a node's memory.
+    if site.memory and 0 < memory.megabytes_in(site.memory) < needed * site.cores:
+        console.warn(
+            f"A worker job may need {needed * site.cores:,} MB, and is given {site.memory}. "
+            "With --memory auto it asks for that."
+        )
+    return site
+
+
+def _run(arguments: argparse.Namespace, folder: Folder, console: JobConsole) -> int:
+    options = arguments.workers, arguments.dashboard
     fleet = (
-        SlurmFleet(_site(arguments), folder.path, arguments.workers, arguments.dashboard)
+        SlurmFleet(_site(arguments), folder.path, *options)
         if arguments.slurm
-        else LocalFleet(arguments.workers, arguments.dashboard)
+        else LocalFleet(*options)
     )
-    driver = Driver(
-        _plan(arguments, folder, console), folder, fleet, console, arguments.checkpoint_interval
-    )
+    workflow = read_workflow(arguments.workflow, arguments.data_dir)
+    if console.requeue_with_memory(memory.driver_megabytes(workflow)):
+        return 0
+    plan = _plan(workflow, folder, console)
+    if isinstance(fleet, SlurmFleet):
+        fleet.site = _sized(fleet.site, plan, console)
+
+    def on_stop(number: int, advanced: bool) -> bool:
+        if console.out_of_time and not advanced:
+            why = f" ({fleet.waiting})" if fleet.waiting else ""
+            console.warn(
+                f"No cell got any further in this job{why}, so it is not requeued. Give the driver "
+                "a longer time limit, or run it on a login node. Queued worker jobs keep their "
+                "places for it."
+            )
+            return True
+        return console.requeue_after(number)
+
+    driver = Driver(plan, folder, fleet, console, arguments.checkpoint_interval, on_stop)
     progress = Progress.of(driver.run())
     console.close()
     print(f"{folder.results}: {progress_text(progress)}", flush=True)
@@ -127,7 +157,9 @@ def _run(arguments: argparse.Namespace, folder: Folder, console: Console) -> int
 
 
 def _dry_run(arguments: argparse.Namespace, folder: Folder, console: Console) -> int:
-    site, plan = _site(arguments), _plan(arguments, folder, console)
+    site, workflow = _site(arguments), read_workflow(arguments.workflow, arguments.data_dir)
+    plan = _plan(workflow, folder, console)
+    site = _sized(site, plan, console)
     stored = folder.read("cells", lambda path: console.warn(f"{path} is damaged."), plan.tables)
     try:
         require("dask_jobqueue", "cluster")
@@ -139,6 +171,7 @@ def _dry_run(arguments: argparse.Namespace, folder: Folder, console: Console) ->
     seconds = calibrate(plan, stored, console)
     console.close()
     print(f"Up to {site.max_jobs:,} worker jobs on SLURM would run:\n\n{script.strip()}\n")
+    print(f"The driver needs up to {memory.driver_megabytes(workflow):,} MB.\n")
     print(plan_text(stored, seconds))
     return 0
 

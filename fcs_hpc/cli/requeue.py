@@ -1,6 +1,7 @@
 """A SLURM job that stops in time, and puts itself back in the queue."""
 
 import math
+import os
 import signal
 import time
 
@@ -19,7 +20,12 @@ class JobConsole(Console):
     def __init__(self, quiet: bool, requeue: bool) -> None:
         super().__init__(quiet)
         self._job = slurm_job() if requeue else None
-        seconds = (slurm.seconds_left(self._job) if self._job else None) or math.inf
+        self.requeued = False
+        seconds = math.inf
+        try:
+            seconds = (slurm.seconds_left(self._job) if self._job else None) or math.inf
+        except slurm.SlurmError as error:
+            self.warn(f"The job's time limit is unknown, so it will not stop before it: {error}")
         self._deadline = time.monotonic() + seconds - min(MARGIN_SECONDS, MARGIN_SHARE * seconds)
 
     @property
@@ -30,13 +36,40 @@ class JobConsole(Console):
         return super().stop_signal() or signal.SIGUSR1 * self.out_of_time
 
     def requeue_after(self, stop_signal: int) -> bool:
-        """Return whether the job is back in the queue."""
-        if not self._job or stop_signal != signal.SIGUSR1:
+        """Requeue the job, unless the signal was meant to end it. Return whether it is back."""
+        if not self._job:
             return False
-        self.say(f"Requeueing job {self._job}, which will carry on.")
         try:
-            slurm.insist("scontrol", "requeue", self._job)
+            if stop_signal == signal.SIGTERM and slurm.is_preempted(self._job):
+                # Before 24.05, SLURM does not requeue a job that ends within its grace time.
+                self.say("The job was preempted.")
+            elif stop_signal != signal.SIGUSR1:
+                return False
+            self._requeue(self._job)
         except slurm.SlurmError as error:
             self.warn(f"SLURM does not requeue it: {error}")
+        return self.requeued
+
+    def requeue_with_memory(self, megabytes: int) -> bool:
+        """Come back with this much, if the job has less. Return whether it is back in the queue."""
+        given = slurm.job_megabytes()
+        if not self._job or given is None or given >= megabytes:
             return False
-        return True
+        self.say(f"The driver may need {megabytes:,} MB, and its job has {given:,} MB.")
+        try:
+            # A later start means that SLURM has not granted it.
+            if os.environ.get("SLURM_RESTART_COUNT", "0") == "0":
+                self._requeue(self._job)
+                slurm.insist(
+                    "scontrol", "update", f"JobId={self._job}", f"MinMemoryNode={megabytes}"
+                )
+                return True
+        except slurm.SlurmError as error:
+            self.warn(f"SLURM does not change it: {error}")
+        self.warn(f"If it is killed, submit it again with sbatch --mem={megabytes}M.")
+        return self.requeued
+
+    def _requeue(self, job: str) -> None:
+        self.say(f"Requeueing job {job}, which will carry on.")
+        slurm.insist("scontrol", "requeue", job)
+        self.requeued = True

@@ -119,6 +119,8 @@ class Bundle:
                 outcome = COMPUTE[cell.setup.kind](cell, dataset, engine, self.folder)
         except Stopped:
             raise
+        except MemoryError:
+            outcome = "It ran out of memory. Give each worker more."
         except Exception as error:
             if isinstance(error, OSError) and error.errno in NO_ROOM:
                 raise

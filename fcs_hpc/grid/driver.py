@@ -1,7 +1,8 @@
 """Brings a folder up to its plan: keeps every worker fed, and accounts for what comes back."""
 
 import time
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -18,6 +19,7 @@ from fcs_hpc.grid.plan import Plan
 from fcs_hpc.grid.progress import Heartbeat, cell_text
 from fcs_hpc.grid.worker import run_bundle
 from fcs_hpc.store.folder import Folder
+from fcs_hpc.store.hdf5 import mend
 from fcs_hpc.store.records import one_cell
 from fcs_hpc.store.tables import DONE, FAILED, Tables
 from fcs_hpc.timing import duration
@@ -34,22 +36,35 @@ MOST_FAILURES_TOLD = 10
 
 class Driver:
     def __init__(
-        self, plan: Plan, folder: Folder, fleet: Fleet, watcher: Watcher, interval: float
+        self,
+        plan: Plan,
+        folder: Folder,
+        fleet: Fleet,
+        watcher: Watcher,
+        interval: float,
+        on_stop: Callable[[int, bool], bool],
     ) -> None:
-        """`interval` is the time between a cell's checkpoints."""
+        """`interval` is the time between a cell's checkpoints.
+
+        `on_stop` hears the signal and whether the study got any further, before the workers are
+        ended. It returns whether another driver will follow.
+        """
         self.plan, self.folder, self.fleet, self.watcher = plan, folder, fleet, watcher
-        self.interval = interval
+        self.interval, self.on_stop = interval, on_stop
+        self._advanced = False
         self._heartbeat = Heartbeat(folder)
         self._running: dict[Any, tuple[list[int], float]] = {}
         """For each future, its cells and the time of the first one's checkpoint."""
         self._answers: Queue[Any] = Queue()
         self._failed: set[int] = set()
-        self._crashes: Counter[int] = Counter()
+        self._deaths: defaultdict[int, list[Any]] = defaultdict(list)
+        """For each cell, the workers that died of it since it last got further."""
 
     def run(self) -> Tables:
         """Return the folder's cells, each done or failed. Raises Stopped on request."""
-        with self.folder.claimed(), self._heartbeat:
-            self.fleet.end_strays()
+        with self.folder.claimed(), self._heartbeat, self.fleet.in_charge():
+            if self.folder.results.exists() and mend(self.folder.results):
+                self.watcher.warn(f"{self.folder.results} was damaged, and is now repaired.")
             stored = self._read()
             if self._missing(stored):
                 self.folder.begin(self.plan.tables)
@@ -87,13 +102,13 @@ class Driver:
         total = len(backlog.open)
         cost = f"roughly {duration(backlog.seconds_left)} of CPU time"
         self.watcher.note(f"{backlog.left:,} of {total:,} cells to do, in {cost}.")
-        self._stop_if_asked()
+        self._stop_if_asked(backlog)
         fleet = self.fleet.running(backlog.left, backlog.seconds_left)
         with ThreadPoolExecutor(1) as helper, fleet as client:
             fed_at = next_tick = next_compaction = 0.0
             compaction = helper.submit(self.folder.compact)
             while backlog.left:
-                self._stop_if_asked()
+                self._stop_if_asked(backlog)
                 now, workers = time.monotonic(), self.fleet.workers
                 while backlog.waiting and len(self._running) < workers:
                     self._submit(client, backlog, backlog.take(workers))
@@ -109,8 +124,10 @@ class Driver:
                     compaction = helper.submit(self.folder.compact)
                 self._collect(backlog)
 
-    def _stop_if_asked(self) -> None:
+    def _stop_if_asked(self, backlog: Backlog) -> None:
         if signal := self.watcher.stop_signal():
+            saved = (self._saved_at(backlog, rows[0]) > at for rows, at in self._running.values())
+            self.fleet.handing_over = self.on_stop(signal, self._advanced or any(saved))
             raise Stopped(signal)
 
     def _show_progress(self, backlog: Backlog, workers: int) -> None:
@@ -119,6 +136,8 @@ class Driver:
         status = f"{total - backlog.left:,} of {total:,} cells, {workers} working"
         if self._failed:
             status += f", {len(self._failed):,} failed"
+        if self.fleet.waiting:
+            status += f" ({self.fleet.waiting})"
         whole = backlog.seconds_in_all
         self.watcher.progress(whole - backlog.seconds_left, whole, status)
 
@@ -149,11 +168,13 @@ class Driver:
         from distributed.comm import CommClosedError
 
         rows, saved_at = self._running.pop(future)
+        advanced = self._saved_at(backlog, rows[0]) > saved_at
+        self._advanced |= advanced
         try:
             outcomes = future.result(timeout=ANSWER_SECONDS)
         except KilledWorker as death:
-            if not self.fleet.left_in_order(death.last_worker.address):
-                self._blame(backlog, rows, self._saved_at(backlog, rows[0]) > saved_at)
+            if not self.fleet.left_in_order(death.last_worker):
+                self._blame(backlog, rows, death.last_worker, advanced)
             return rows
         except (TimeoutError, CancelledError, CommClosedError):
             return rows
@@ -165,6 +186,7 @@ class Driver:
         finally:
             future.release()
         for row, (seconds, failure) in zip(rows, outcomes, strict=False):
+            self._advanced = True
             backlog.close(row, None if failure else seconds)
             if failure:
                 self._note_failure(backlog, row, failure)
@@ -172,11 +194,11 @@ class Driver:
             backlog.put_back(rows[len(outcomes) :])
         return []
 
-    def _blame(self, backlog: Backlog, rows: list[int], advanced: bool) -> None:
+    def _blame(self, backlog: Backlog, rows: list[int], worker: Any, advanced: bool) -> None:
         """A cell that gets further with every worker will end, however many it outlives."""
         backlog.losses.update(rows)
         if len(rows) == 1:
-            self._crashes[rows[0]] = 0 if advanced else self._crashes[rows[0]] + 1
+            self._deaths[rows[0]] = [] if advanced else [*self._deaths[rows[0]], worker]
 
     def _recover(self, backlog: Backlog, rows: list[int]) -> None:
         """A worker may have written cells that it could not report."""
@@ -184,8 +206,10 @@ class Driver:
         for row in rows:
             if status[row] == DONE:
                 backlog.close(row, None)
-            elif self._crashes[row] >= MOST_CRASHES:
-                error = f"Its worker died {MOST_CRASHES} times, most likely for lack of memory."
+            elif len(self._deaths[row]) >= MOST_CRASHES:
+                error = f"Its worker died {MOST_CRASHES} times. No kill for memory was recorded."
+                if self.fleet.killed_for_memory(self._deaths[row]):
+                    error = f"Its worker was killed for lack of memory. {self.fleet.memory_advice}"
                 cell = backlog.cell(row)
                 self.folder.add_shard(one_cell(cell.setup.row, cell.seed, error, 0.0))
                 backlog.close(row, None)

@@ -2,16 +2,17 @@
 
 import logging
 import math
-import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from fcs_hpc.errors import WorkerError, require
+from fcs_hpc.grid import oom
+from fcs_hpc.grid.scratch import scratch_folder
+from fcs_hpc.grid.slurm import LOOPBACK
 from fcs_hpc.pools.base import available_cpus
 
-LOOPBACK = "127.0.0.1"
 PRELOAD = "fcs_hpc.grid.worker"
 SECONDS_WORTH_A_PROCESS = 5.0
 MOST_SECONDS_WITHOUT_WORKERS = 300.0
@@ -19,6 +20,7 @@ MOST_SECONDS_WITHOUT_WORKERS = 300.0
 DASK_SETTINGS = {
     # The driver decides what becomes of a lost task.
     "distributed.scheduler.allowed-failures": 0,
+    "distributed.comm.timeouts.connect": "60s",
     # TLS does not cover HTTP, and other users of a node can reach its loopback.
     "distributed.worker.http.routes": [],
     # Dask's watching of itself costs several percent of a core in each process.
@@ -42,9 +44,15 @@ class Fleet:
         require("cryptography", "cluster")
         self.asked, self.dashboard = workers, dashboard
         self.cluster: Any = None
+        self.handing_over = False
+        """Whether workers that have not started yet are left to the next driver."""
+        self.waiting = ""
+        """Why there is no worker, if that is known."""
 
-    def end_strays(self) -> None:
-        """End the workers that a killed driver of this folder left."""
+    @contextmanager
+    def in_charge(self) -> Iterator[None]:
+        """Deal with the workers that an earlier driver of this folder left, and then with ours."""
+        yield
 
     def start(self, stack: ExitStack, cells: int, seconds: float) -> Any:
         """Return a cluster for this much work."""
@@ -63,7 +71,8 @@ class Fleet:
 
         routes: dict[str, Any] = {} if self.dashboard else {"distributed.scheduler.http.routes": []}
         with ExitStack() as stack:
-            stack.enter_context(dask.config.set(DASK_SETTINGS | routes))
+            scratch = {"temporary-directory": str(stack.enter_context(scratch_folder()))}
+            stack.enter_context(dask.config.set(DASK_SETTINGS | routes | scratch))
             self.cluster = stack.enter_context(self.start(stack, cells, seconds))
             client = self.distributed.Client(
                 self.cluster, set_as_default=False, direct_to_workers=False
@@ -79,14 +88,30 @@ class Fleet:
     def workers(self) -> int:
         return len(self.cluster.scheduler.running)
 
-    def left_in_order(self, address: str) -> bool:
+    def left_in_order(self, worker: Any) -> bool:
         """Whether a lost worker was asked to go, and did not crash."""
 
         async def actions() -> list[Any]:
-            events = self.cluster.scheduler.get_events(address)
+            events = self.cluster.scheduler.get_events(worker.address)
             return [event.get("action") for _, event in events if isinstance(event, dict)]
 
         return "closing-worker" in self.cluster.sync(actions)
+
+    def killed_for_memory(self, dead: Sequence[Any]) -> bool:
+        """Whether a kernel counted a kill for memory between one of these workers and a later."""
+
+        async def living() -> list[Any]:
+            return list(self.cluster.scheduler.workers.values())
+
+        return any(
+            later.host == worker.host and later.extra[oom.KILLS] > worker.extra[oom.KILLS]
+            for later in [*dead, *self.cluster.sync(living)]
+            for worker in dead
+        )
+
+    @property
+    def memory_advice(self) -> str:
+        return "Use fewer --workers, or a machine with more."
 
 
 class LocalFleet(Fleet):
@@ -112,6 +137,5 @@ class LocalFleet(Fleet):
             scheduler_kwargs=self.scheduler_options,
             worker_dashboard_address=f"{LOOPBACK}:0",
             preload=[PRELOAD],
-            local_directory=stack.enter_context(tempfile.TemporaryDirectory(prefix="fcs-hpc-")),
             silence_logs=logging.CRITICAL,
         )

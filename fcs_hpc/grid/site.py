@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ FORMS = {
     "partition": (r"\S+", "a name"),
     "account": (r"\S+", "a name"),
     "interface": (r"\S+", "a name such as ib0"),
-    "memory": (r"\d+([KMGT]B?)?", "a size such as 4G"),
+    "memory": (r"\d+([KMGT]B?)?|auto", 'a size such as 4G, or "auto"'),
     "walltime": (r"(\d+-)?\d+(:\d+){0,2}", "a time such as 04:00:00"),
 }
 MOST = {"cores": 4096, "max_jobs": 100_000}
@@ -34,9 +34,21 @@ class Site:
     interface: str | None = None
     setup: tuple[str, ...] = ()
     sbatch: tuple[str, ...] = ()
+    core_megabytes: int | None = None
+    """What `memory` was worked out from, where the file leaves it to the tables."""
+
+    def with_cores(self, cores: int) -> "Site":
+        memory = f"{cores * self.core_megabytes}M" if self.core_megabytes else self.memory
+        return replace(self, cores=cores, memory=memory)
+
+    def sized_for(self, core_megabytes: int) -> "Site":
+        """Settle the memory "auto"."""
+        if (self.memory or "").lower() != "auto":
+            return self
+        return replace(self, core_megabytes=core_megabytes).with_cores(self.cores)
 
 
-KEYS = [item.name for item in fields(Site)]
+KEYS = [item.name for item in fields(Site) if item.name != "core_megabytes"]
 
 
 def read_site(path: Path, flags: dict[str, Any]) -> Site:

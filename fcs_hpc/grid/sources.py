@@ -1,6 +1,6 @@
 """Where a workflow's tables lie, and how to read them."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,14 @@ class Source:
     options: TableOptions
 
     def load(self, drop_gaps: bool) -> Dataset:
-        return load_dataset(self.location, self.options, drop_gaps=drop_gaps)
+        dataset = load_dataset(self.location, self.options, drop_gaps=drop_gaps)
+        if drop_gaps and self.location in CATALOGUE:  # as the paper preset reads it
+            other = (
+                "This is scikit-learn's copy, which differs from the published study's. "
+                f"'fcs-hpc datasets fetch {self.location}' gets that one."
+            )
+            return replace(dataset, warnings=(*dataset.warnings, other))
+        return dataset
 
 
 def find_source(entry: Any, beside: Path, data_dir: Path | None) -> Source:
@@ -41,8 +48,7 @@ def find_source(entry: Any, beside: Path, data_dir: Path | None) -> Source:
     try:
         location = str(locate(name, data_dir).absolute())
     except InputError:
-        # scikit-learn's iris is not the study's, so a catalogue name never falls back.
-        if name in CATALOGUE or name not in BUNDLED:
+        if name not in BUNDLED:
             raise
         location = name
     return Source(name, location, TableOptions(**options))

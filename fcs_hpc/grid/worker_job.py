@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import shlex
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +16,13 @@ from fcs_hpc.grid import slurm
 from fcs_hpc.grid.fleet import DASK_SETTINGS, LOOPBACK, PRELOAD
 from fcs_hpc.grid.site import Site
 
-SECONDS_TO_FIND_THE_DRIVER = 60
-LOGS = "logs"
+SECONDS_BETWEEN_DRIVERS = 300
+"""A job that starts while its driver is back in the queue waits this long for it."""
+SECONDS_TO_START = 3600
+"""Dask's own limit includes the imports, which a busy file system draws out."""
+LOGS, KEYS = "logs", ".keys"
+ADDRESS, CERTIFICATE, KEY = "address", "certificate.pem", "key.pem"
+"""The files in KEYS. A job reads them when it starts, so it can serve a later driver."""
 
 
 def job_name(folder: Path) -> str:
@@ -30,6 +34,8 @@ def job_options(site: Site, folder: Path) -> dict[str, Any]:
     log = f"{str(folder / LOGS).replace('%', '%%')}/worker-%j.log"
     # From there, `python -m` imports the driver's fcs_hpc, wherever the job was submitted.
     home = Path(fcs_hpc.__file__).resolve().parents[1]
+    keys = folder / KEYS
+    skipped = {"--mem=": site.memory, "#SBATCH -t ": site.walltime}
     return {
         "job_name": job_name(folder),
         "queue": site.partition,
@@ -40,45 +46,50 @@ def job_options(site: Site, folder: Path) -> dict[str, Any]:
         "job_mem": site.memory,
         # dask-jobqueue insists on a limit, which the worker's last flag lifts.
         "memory": f"{site.cores}GiB",
-        "job_directives_skip": ["--mem="] * (not site.memory)
-        + ["#SBATCH -t "] * (not site.walltime),
+        "job_directives_skip": [line for line, value in skipped.items() if not value],
         "job_extra_directives": ["--nodes=1", "--no-requeue", f'--output="{log}"', *site.sbatch],
-        "job_script_prologue": [*site.setup, f"cd {shlex.quote(str(home))}"],
+        "job_script_prologue": [
+            *site.setup,
+            f"cd {shlex.quote(str(home))}",
+            f"keys={shlex.quote(str(keys))}",
+            f"for _ in $(seq {SECONDS_BETWEEN_DRIVERS}); do",
+            f"    [[ -e $keys/{ADDRESS} ]] && break; sleep 1",
+            "done",
+            f'driver=$(cat "$keys/{ADDRESS}") || exit',
+        ],
         "python": f"exec {shlex.quote(sys.executable)}",
         "interface": site.interface,
-        "death_timeout": SECONDS_TO_FIND_THE_DRIVER,
+        "death_timeout": SECONDS_TO_START,
         "worker_extra_args": [
             *["--memory-limit=0", f"--preload={PRELOAD}"],
             *["--no-dashboard", f"--dashboard-address={LOOPBACK}:0"],
+            *[f'--tls-ca-file="$keys/{CERTIFICATE}"', f'--tls-cert="$keys/{CERTIFICATE}"'],
+            f'--tls-key="$keys/{KEY}"',
         ],
     }
 
 
 class WorkerJob(SLURMJob):
-    refusal = ""
-    """What sbatch said, if it did not take the job."""
+    """Its workers go by the job's number. The fleet cancels it, or leaves it in the queue."""
 
-    def __init__(self, *arguments: Any, security: Any = None, **options: Any) -> None:
-        """dask-jobqueue would not quote the keys' paths."""
-        files = security.get_tls_config_for_role("worker") if security else {}
-        flags = [
-            f"--tls-{name.replace('_', '-')}={shlex.quote(path)}"
-            for name, path in files.items()
-            if name != "ciphers"
-        ]
-        options["worker_extra_args"] = [*options["worker_extra_args"], *flags]
-        super().__init__(*arguments, **options)
+    refusal: slurm.SlurmError | None = None
+    """Why sbatch did not take the job."""
+
+    def __init__(self, scheduler: str = "", job_id: str | None = None, **options: Any) -> None:
+        """With `job_id`, this stands for a job that is submitted already."""
+        options |= {"name": '"$SLURM_JOB_ID"', "security": None}
+        super().__init__('"$driver"', **options)
+        self.job_id = job_id
 
     async def start(self) -> None:
         try:
-            await super().start()
+            if not self.job_id:
+                await super().start()
         except slurm.SlurmError as error:
-            self.refusal, self.status = str(error), Status.running
+            self.refusal = error
+        self.status = Status.running
 
     async def close(self) -> None:
-        if self.job_id:
-            with suppress(slurm.SlurmError):  # it may be gone already
-                await asyncio.to_thread(slurm.call, "scancel", self.job_id)
         self.status = Status.closed
 
     async def _submit_job(self, script_filename: str) -> str:
@@ -96,6 +107,4 @@ class WorkerJob(SLURMJob):
 
 
 def job_script(site: Site, folder: Path) -> str:
-    options = job_options(site, folder)
-    options["worker_extra_args"] += ["--tls-ca-file=CA", "--tls-cert=CERT", "--tls-key=KEY"]
-    return str(WorkerJob("tls://DRIVER:PORT", name="NAME", **options).job_script())
+    return str(WorkerJob(**job_options(site, folder)).job_script())

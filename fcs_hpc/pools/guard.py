@@ -28,7 +28,8 @@ class Guard:
         self._launch = launch
         self._stage = mmap.mmap(-1, 1)  # shared with the child
         self._stage[0] = JOINING
-        if (launch.slurm_step or launch.by_hydra or launch.by_open_mpi) and (child := os.fork()):
+        known = launch.slurm_step or launch.by_hydra or launch.by_open_mpi or launch.by_gforker
+        if known and (child := os.fork()):
             self._watch(child, passed_on)
 
     @contextmanager
@@ -54,6 +55,12 @@ class Guard:
                     status=1,
                 )
 
+        def quit_with_child(number: int, frame: object) -> None:
+            pass_on(signal.SIGKILL, frame)
+            os._exit(128 + number)
+
+        # gforker ends a job with SIGQUIT, and reports success for a rank that dies of a signal.
+        signal.signal(signal.SIGQUIT, quit_with_child)
         for number in passed_on:
             signal.signal(number, pass_on)
         patience = JOINING_SECONDS + HEAD_START_SECONDS * bool(self._launch.rank)
@@ -77,4 +84,8 @@ class Guard:
             # Only a death by signal is sure to make MPICH's mpirun end the other ranks. It gives
             # each rank a process group, which takes in a wrapper script and a learner's children.
             os.killpg(0, signal.SIGKILL)
+        elif self._launch.by_gforker:
+            # It passes this on to every rank. Left alone it sends SIGINT, which looks like Ctrl-C.
+            signal.signal(signal.SIGQUIT, signal.SIG_IGN)
+            os.kill(os.getppid(), signal.SIGQUIT)
         os._exit(status)

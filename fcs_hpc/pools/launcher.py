@@ -28,11 +28,16 @@ class Launch:
         return "MPI_LOCALNRANKS" in os.environ
 
     @property
+    def by_gforker(self) -> bool:
+        """MPICH's launcher for one machine, whose children the ranks are."""
+        return {"PMI_FD", "MPI_APPNUM", "MPI_UNIVERSE_SIZE"} <= os.environ.keys()
+
+    @property
     def slurm_step(self) -> str | None:
         """JOB.STEP, if srun itself started the ranks."""
         job, step = slurm_job(), os.environ.get("SLURM_STEP_ID")
         by_srun = os.environ.get("SLURM_STEP_NUM_TASKS") == str(self.size)
-        by_mpirun = self.by_open_mpi or self.by_hydra
+        by_mpirun = self.by_open_mpi or self.by_hydra or self.by_gforker
         return f"{job}.{step}" if job and step and by_srun and not by_mpirun else None
 
 

@@ -136,7 +136,7 @@ class Folder:
         """Write results.h5, and only then remove what it replaces."""
         paths = self.shard_paths()
         tables = self.read("convergence", on_damage, plan)
-        write_tables(self.results, tables)
+        write_tables(self.results, tables, final=True)
         for path in (*paths, self.plan):
             path.unlink(missing_ok=True)
         self._remove_spent_checkpoints(tables)

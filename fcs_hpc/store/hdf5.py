@@ -15,6 +15,7 @@ import numpy as np
 
 from fcs_hpc.errors import InputError
 from fcs_hpc.reading.hdf5 import SIGNATURE
+from fcs_hpc.store import parity
 from fcs_hpc.store.files import write_whole
 from fcs_hpc.wording import cause_of
 
@@ -36,7 +37,9 @@ class DamagedError(InputError):
 
 
 @contextmanager
-def writing(path: Path, kind: str, version: int, *, replace: bool) -> Iterator[h5py.File]:
+def writing(
+    path: Path, kind: str, version: int, *, replace: bool, repairable: bool = False
+) -> Iterator[h5py.File]:
     """Build the file in memory: HDF5 itself copes badly with a full disk and with NFS locks."""
     import h5py
 
@@ -44,9 +47,10 @@ def writing(path: Path, kind: str, version: int, *, replace: bool) -> Iterator[h
     with h5py.File(image, "w") as file:
         file.attrs.update(format=f"fcs-hpc {kind}", format_version=version)
         yield file
-    digest = hashlib.sha256(image.getbuffer()).digest()
     image.seek(0, io.SEEK_END)
-    image.write(SEAL + digest)
+    if repairable:
+        image.write(parity.repair_data(image.getvalue()))
+    image.write(SEAL + hashlib.sha256(image.getbuffer()).digest())
     write_whole(path, image.getbuffer(), replace=replace)
 
 
@@ -64,8 +68,8 @@ def reading(
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     # Through Python's file, HDF5 takes no lock, and sees the bytes that were checked.
-    with path.open("rb") as stream:
-        has_seal = _has_seal(path, stream)
+    with path.open("rb") as on_disk:
+        stream, has_seal = _checked(path, on_disk)
         if sealed and not has_seal:
             raise DamagedError(path, "its checksum is missing")
         stream.seek(0)
@@ -84,6 +88,41 @@ def reading(
             raise DamagedError(path, cause_of(error)) from error
     if kind and not has_seal:
         warnings.warn(f"{path} was changed by another program: its checksum is gone.", stacklevel=1)
+
+
+def _checked(path: Path, stream: BinaryIO) -> tuple[BinaryIO, bool]:
+    """Return the bytes to read, which are repaired in memory if need be, and if they are sealed."""
+    try:
+        if _has_seal(path, stream):
+            return stream, True
+        content = _repaired(stream)  # the damage may have hit the seal
+    except DamagedError:
+        if not (content := _repaired(stream)):
+            raise
+    if not content:
+        return stream, False
+    warnings.warn(f"{path} is damaged, but could be read whole from its repair data.", stacklevel=1)
+    return io.BytesIO(content), True
+
+
+def _repaired(stream: BinaryIO) -> bytes | None:
+    stream.seek(0)
+    content = stream.read()
+    if not (found := parity.repaired(memoryview(content)[:-SEAL_BYTES])):
+        return None
+    image, bad_blocks = found
+    image += parity.repair_data(image)
+    seal = SEAL + hashlib.sha256(image).digest()
+    return image + seal if not bad_blocks or content.endswith(seal[len(SEAL) :]) else None
+
+
+def mend(path: Path) -> bool:
+    """Rewrite a damaged file that its repair data make whole. Return whether that was done."""
+    with path.open("rb") as on_disk, warnings.catch_warnings(action="ignore"):
+        stream = _checked(path, on_disk)[0]
+    if isinstance(stream, io.BytesIO):
+        write_whole(path, stream.getbuffer(), replace=True)
+    return stream is not on_disk
 
 
 def _has_seal(path: Path, stream: BinaryIO) -> bool:

@@ -60,6 +60,13 @@ PARENTS = {
     "convergence": ("feature", "features"),
 }
 """The column through which each table points at the rows of the one before."""
+DESCRIPTIONS = {
+    "about": "JSON: the workflow's name and text, and the libraries' versions",
+    "setups": "One row for each dataset and settings",
+    "cells": "One row for each setup and seed. 'setup' is a row of setups, from 0",
+    "features": "One row for each cell and k, with k = 0 for a baseline. 'cell' is a row of cells",
+    "convergence": "One row for each improvement of a search. 'feature' is a row of features",
+}
 
 
 def table(name: str, records: Iterable[dict[str, Any]] = ()) -> Rows:
@@ -83,8 +90,9 @@ class Tables:
     """The workflow's name and text, and the libraries' versions. Empty in a shard."""
 
 
-def write_tables(path: Path, tables: Tables) -> None:
-    with writing(path, KIND, FORMAT_VERSION, replace=True) as file:
+def write_tables(path: Path, tables: Tables, *, final: bool = False) -> None:
+    """A `final` file gets descriptions and repair data, which would bloat the many shards."""
+    with writing(path, KIND, FORMAT_VERSION, replace=True, repairable=final) as file:
         file["about"] = json.dumps(tables.about)
         for name in COLUMNS:
             rows, packing = getattr(tables, name), {}
@@ -92,6 +100,9 @@ def write_tables(path: Path, tables: Tables) -> None:
                 chunks = (min(len(rows), CHUNK_ROWS),)
                 packing = {"chunks": chunks, "shuffle": True, "compression": 1}
             file.create_dataset(name, data=rows, dtype=COLUMNS[name], **packing)
+        if final:
+            for name, description in DESCRIPTIONS.items():
+                file[name].attrs["description"] = description
 
 
 def read_tables(path: Path, up_to: str = "convergence", *, sealed: bool = True) -> Tables:

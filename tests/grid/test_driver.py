@@ -1,6 +1,7 @@
 """The command on real local Dask workers."""
 
 import contextlib
+import os
 import shutil
 import signal
 import socket
@@ -45,6 +46,39 @@ def test_a_second_run_does_only_what_is_missing_damaged_or_failed(
     assert_same_results(out, small[1])
     assert Study(out).cells["finished_at"][before.index].equals(before)
     assert {path.name for path in out.iterdir()} == {"results.h5", f"{shard.name}.damaged"}
+
+
+def test_a_cell_that_the_kernel_kills_for_memory_says_so(tmp_path, capsys, monkeypatch):
+    text = 'datasets = ["diabetes"]\nsearches = ["random"]\nsettings = { seed = 1 }'
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.setenv("COUNTERS", str(tmp_path / "vmstat"))
+    monkeypatch.setattr(fleet, "PRELOAD", "tests.grid.faulty_worker")
+    monkeypatch.setattr(driver, "MOST_CRASHES", 2)
+    monkeypatch.setattr("fcs_hpc.grid.backlog.LOSSES_IN_COMPANY", 0)
+    arguments = ["grid", written(tmp_path, text), "--out", tmp_path / "out", "--workers", 1]
+    status, _, said = command(capsys, *arguments)
+    assert status == 1 and "killed for lack of memory" in said
+
+
+def test_the_next_grid_clears_the_temporary_folder_of_a_killed_one(tmp_path):
+    text = 'datasets = ["diabetes"]\nsettings = { evaluations = 1_000_000_000_000 }'
+    temporary, folder = tmp_path / "tmp", Folder(tmp_path / "out")
+    temporary.mkdir()
+    environment = os.environ | {"TMPDIR": str(temporary)}
+    arguments = ["grid", written(tmp_path, text), "--out", folder.path, "--workers", "1"]
+    another = "from fcs_hpc.grid.scratch import *\nwith scratch_folder(): pass"
+    with subprocess.Popen(
+        [sys.executable, "-m", "fcs_hpc", *arguments], env=environment, start_new_session=True
+    ) as process:
+        try:
+            wait_until(folder.shard_paths)
+            subprocess.run([sys.executable, "-c", another], env=environment, check=True)
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+    (left,) = temporary.iterdir()
+    assert any(left.rglob("worker-*"))
+    subprocess.run([sys.executable, "-c", another], env=environment, check=True)
+    assert not any(temporary.iterdir())
 
 
 def test_a_grid_is_closed_to_others_and_ctrl_c_keeps_its_work(tmp_path, capsys):

@@ -49,13 +49,13 @@ def test_without_arguments_missing_tables_stop_the_published_study_at_once(clust
     """No environment is active, so make's is used."""
     for name in ("slurm", "workflows"):
         shutil.copytree(ROOT / name, tmp_path / name)
-    bare = {"VIRTUAL_ENV": None, "CONDA_PREFIX": None, "PATH": "/usr/bin:/bin"}
+    bare = {"VIRTUAL_ENV": None, "CONDA_PREFIX": None, "PYTHONPATH": None, "PATH": "/usr/bin:/bin"}
     script = tmp_path / "slurm" / "grid.sh"
     job = cluster.submit(script, env=bare, cwd=tmp_path / "workflows")
     assert cluster.wait(job) == 2 and "No Python with fcs-hpc" in cluster.log(job)
     (tmp_path / ".venv").symlink_to(sys.prefix)
     job = cluster.submit(script, env=bare | {"FCS_HPC_DATA": tmp_path}, cwd=tmp_path / "workflows")
-    assert cluster.wait(job) == 2 and "paper.toml: 20 of 20 datasets" in cluster.log(job)
+    assert cluster.wait(job) == 2 and "paper.toml: 19 of 20 datasets" in cluster.log(job)
     assert cluster.submit("--hold", "--wrap=true") == str(int(job) + 1)
 
 
@@ -114,7 +114,10 @@ def test_cancels_kills_and_a_requeue_change_no_result(cluster, tmp_path):
     for _ in range(ROUNDS_OF_CHAOS):
         after_new_work()
         keys = folder.path / ".keys"
-        assert {stat.S_IMODE(p.stat().st_mode) for p in (keys, *keys.iterdir())} == {0o700, 0o600}
+        assert {stat.S_IMODE(p.stat().st_mode) for p in (keys, *keys.glob("*.pem"))} == {
+            0o700,
+            0o600,
+        }
         cluster.run("scancel", *rng.choice([[], ["--full", "--signal=KILL"]]), *workers())
         time.sleep(1)
         after_new_work()

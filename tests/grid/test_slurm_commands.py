@@ -1,12 +1,15 @@
 """What SLURM's commands do on sites that the sandbox does not resemble."""
 
+import re
+from dataclasses import replace
+
 import pytest
 
 from fcs_hpc.errors import InputError
-from fcs_hpc.grid import slurm
-from fcs_hpc.grid.site import Site, read_site
+from fcs_hpc.grid import diagnosis, memory, slurm
+from fcs_hpc.grid.site import KEYS, Site, read_site
 from fcs_hpc.grid.worker_job import job_script
-from tests.grid.common import written
+from tests.grid.common import command, plan_of, written
 
 
 @pytest.mark.parametrize("output", ["71\n", "71;west\n", "Welcome to Cluster3\n-- 2 checks\n71\n"])
@@ -14,13 +17,83 @@ def test_the_job_is_found_among_what_a_site_prints(output):
     assert slurm.submitted_job(output) == "71"
 
 
-def test_only_a_busy_controller_is_asked_again(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "busy",
+    [
+        "Socket timed out on send/recv operation",
+        "Zero Bytes were transmitted or received",
+        "Slurm backup controller in standby mode",
+        "Unexpected missing socket error",
+        "Rate limit exceeded, please retry momentarily",
+        "Unable to contact slurm controller (connect failure)",
+        "Unable to create job record, try again",
+    ],
+)
+def test_only_a_busy_controller_is_asked_again(busy, tmp_path, monkeypatch):
     monkeypatch.setattr(slurm, "RETRY_SECONDS", (0, 0))
     fails_once = 'if mkdir "$0"; then echo "$1" >&2; exit 1; fi; echo answered'
-    busy = "slurm_load_jobs error: Socket timed out on send/recv operation"
     assert slurm.insist("sh", "-c", fails_once, str(tmp_path / "a"), busy) == "answered\n"
     with pytest.raises(slurm.SlurmError, match="Invalid job id"):
         slurm.insist("sh", "-c", fails_once, str(tmp_path / "b"), "Invalid job id")
+
+
+@pytest.mark.parametrize(
+    ("reason", "setting"),
+    [
+        ("QOSMaxWallDurationPerJobLimit", "walltime"),
+        ("AssocMaxWallDurationPerJobLimit", "walltime"),
+        ("QOSMaxCpuMinutesPerJobLimit", "walltime"),
+        ("QOSMaxCpuPerJobLimit", "cores"),
+        ("QOSMinCpuNotSatisfied", "cores"),
+        ("QOSMaxMemoryPerJob", "memory"),
+        ("AssocMaxMemPerNode", "memory"),
+        ("MaxMemPerLimit", "memory"),
+        ("InvalidAccount", "account"),
+        ("QOSMinGRES", "sbatch"),
+        ("BadConstraints", "sbatch"),
+        *[(reason, None) for reason in ("Priority", "Resources", "None", "PartitionDown")],
+        *[(reason, None) for reason in ("QOSMaxCpuPerUserLimit", "QOSMaxJobsPerUserLimit")],
+        *[(reason, None) for reason in ("AssocGrpCpuLimit", "MaxCpuPerAccount", "JobHeldUser")],
+    ],
+)
+def test_a_reason_that_no_wait_will_mend_names_its_setting(reason, setting):
+    assert diagnosis.is_permanent(reason, Site()) == bool(setting)
+    assert not setting or f"'{setting}'" in diagnosis.never_starts(reason, Site())
+
+
+def test_a_limit_of_one_of_two_partitions_is_waited_out():
+    assert not diagnosis.is_permanent("PartitionTimeLimit", Site(partition="short,long"))
+
+
+@pytest.mark.parametrize(
+    ("state", "log", "setting"),
+    [
+        ("TIMEOUT", "CANCELLED DUE TO TIME LIMIT", "walltime"),
+        ("OUT_OF_MEMORY", "", "memory"),
+        ("FAILED", "error: Detected 1 oom_kill event in StepId=7.batch.", "memory"),
+        ("FAILED", "OSError: Timed out trying to connect to tls://n1:7 after 60 s", "interface"),
+        ("FAILED", "module: command not found", "setup"),
+    ],
+)
+def test_a_false_start_gets_the_advice_that_fits(state, log, setting, tmp_path):
+    advice = diagnosis.false_start(state, written(tmp_path, log), Site())
+    assert [key for key in KEYS if f"'{key}'" in advice] == [setting]
+
+
+def test_memory_follows_the_tables_unless_it_is_given(tmp_path, capsys, monkeypatch):
+    workflow = written(tmp_path, 'datasets = ["diabetes"]\nsettings = { evaluations = 10 }')
+
+    def asked(*flags):
+        _, printed, said = command(capsys, "grid", workflow, "--dry-run", "--cores", 2, *flags)
+        return memory.megabytes_in(re.search("--mem=(.*)", printed)[1]), said
+
+    assert 600 < asked()[0] <= 1000
+    plan = plan_of(workflow)
+    large = [replace(one, data=replace(one.data, rows=1_000_000)) for one in plan.setups]
+    monkeypatch.setattr("fcs_hpc.cli.grid.make_plan", lambda *_: replace(plan, setups=large))
+    assert asked()[0] > 2 * 1400
+    megabytes, said = asked("--memory", "2G")
+    assert megabytes == 2048 and "--memory auto" in said
 
 
 def test_without_a_walltime_or_memory_the_partition_decides(tmp_path):

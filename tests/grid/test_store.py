@@ -9,7 +9,9 @@ import pytest
 import fcs_hpc
 from fcs_hpc.grid.progress import Heartbeat
 from fcs_hpc.store import folder as folders
+from fcs_hpc.store import parity
 from fcs_hpc.store.folder import Folder
+from fcs_hpc.store.hdf5 import mend
 from fcs_hpc.store.records import one_cell, score_rows
 from fcs_hpc.store.study import Study
 from fcs_hpc.store.tables import merge
@@ -101,8 +103,38 @@ def test_any_damage_to_a_shard_is_noticed_and_costs_only_its_cells(small, tmp_pa
         fcs_hpc.load_results(folder.path)
 
 
-@pytest.mark.parametrize("damage", [lambda b: b[:9000], lambda b: b[:9000] + b"x" + b[9001:]])
-def test_a_damaged_results_file_is_refused_and_left_alone(damage, small, tmp_path, capsys):
+def test_a_flipped_bit_anywhere_in_the_results_costs_nothing(small, tmp_path, capsys):
+    results, intact = Folder(tmp_path).results, Folder(small[1]).results.read_bytes()
+    # Each block and each of the last bytes: the CRCs, the marks and the checksum.
+    for place in [*range(0, len(intact), 1009), *range(len(intact) - 150, len(intact))]:
+        damaged = bytearray(intact)
+        damaged[place] ^= 1 << place % 8
+        results.write_bytes(damaged)
+        assert mend(results) and results.read_bytes() == intact, place
+    assert not mend(results)
+
+    results.write_bytes(bytes(9000) + intact[9000:])
+    with pytest.warns(UserWarning, match="repair data"):
+        assert fcs_hpc.load_results(results).equals(fcs_hpc.load_results(small[1]))
+    status, _, said = command(capsys, "grid", small[0], "--out", tmp_path)
+    assert status == 0 and "now repaired" in said and "finished already" in said
+    assert results.read_bytes() == intact
+
+
+def test_a_large_image_survives_one_long_stretch_of_damage():
+    image = np.random.default_rng(0).bytes(1000 * parity.BLOCK)
+    content = bytearray(image + parity.repair_data(image))
+    assert len(content) < 1.04 * len(image)
+    content[5000 : 5000 + 30 * parity.BLOCK] = bytes(30 * parity.BLOCK)
+    assert parity.repaired(content) == (image, 31)
+    content[32 * parity.BLOCK] ^= 1  # a second block of the first one's group
+    assert parity.repaired(content) is None
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[:9000], lambda b: b[:99] + b[99:-99].replace(b"\0", b"x") + b[-99:]]
+)
+def test_a_results_file_beyond_repair_is_refused_and_left_alone(damage, small, tmp_path, capsys):
     results = Folder(tmp_path).results
     results.write_bytes(content := damage(Folder(small[1]).results.read_bytes()))
     for arguments in (["show", tmp_path], ["grid", small[0], "--out", tmp_path]):

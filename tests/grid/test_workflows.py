@@ -8,9 +8,12 @@ from fcs_hpc.datasets import CATALOGUE
 from fcs_hpc.grid.backlog import Backlog
 from fcs_hpc.grid.bundle import BUNDLE_SECONDS
 from fcs_hpc.grid.calibration import _probe
+from fcs_hpc.grid.plan import make_plan
 from fcs_hpc.grid.site import read_site
 from fcs_hpc.grid.workflow import read_workflow
+from fcs_hpc.reading.bundled import read_bundled
 from fcs_hpc.settings import Settings
+from fcs_hpc.table import TableOptions, load_dataset
 from tests.grid.common import SMALL, command, plan_of, written
 from tests.support import ROOT
 
@@ -103,7 +106,7 @@ def test_a_key_follows_the_content_and_survives_new_settings(tmp_path):
         ('"wine"', '{ name = "wine", traget = 1 }', "Did you mean 'target'?"),
         ('"wine"', '{ name = "wine", target = "alcohl" }', "Did you mean 'alcohol'?"),
         ('"wine"', '"concrete"', "fcs-hpc datasets fetch concrete"),
-        ('"wine"', '"iris", "yacht"', "2 of 3 datasets are missing"),
+        ('"wine"', '"ecoli", "yacht"', "2 of 3 datasets are missing"),
         ('"wine"', '"mine.csv"', "There is no file"),
         ('"wine"', '"wine", { name = "wine", drop = 1 }', "Two datasets are called 'wine'"),
         ("runs = 2", "runs = 0", "runs must be a whole number"),
@@ -160,7 +163,7 @@ def test_a_dry_run_prints_cells_script_and_cost_and_writes_nothing(small, tmp_pa
     status, printed, _ = command(capsys, "grid", small[0], "--out", tmp_path / "out", *flags)
     assert status == 0 and not (tmp_path / "out").exists()
     assert "12 cells: 8 runs and 4 baselines. 12 to do, in about 0.000" in printed
-    for part in ("#SBATCH -p long", "-t 01:00:00", "--cpus-per-task=6", "tls://", "random h=2"):
+    for part in ("#SBATCH -p long", "-t 01:00:00", "--cpus-per-task=6", "--tls-key", "random h=2"):
         assert part in printed
     assert "0 to do" in command(capsys, "grid", small[0], "--out", small[1], "--dry-run")[1]
 
@@ -183,3 +186,13 @@ def test_init_writes_the_shipped_files_and_keeps_the_users(tmp_path, capsys):
     site = written(tmp_path / "slurm", "cores = 48", "site.toml")
     status, printed, said = command(capsys, "init", tmp_path)
     assert (status, printed, site.read_text()) == (0, "", "cores = 48") and "site.toml" in said
+
+
+def test_iris_is_the_bundled_table_unless_the_studys_is_at_hand(tmp_path):
+    workflow, warnings = written(tmp_path, 'datasets = ["iris"]'), []
+    assert plan_of(workflow).setups[0].data.digest == load_dataset("iris", TableOptions()).digest()
+    paper = written(tmp_path, 'datasets = ["iris"]\nsettings = { preset = "paper" }', "paper.toml")
+    make_plan(read_workflow(paper), warnings.append)
+    assert len(warnings) == 1 and "datasets fetch iris" in warnings[0]
+    read_bundled("iris")[::2].to_csv(tmp_path / "iris.csv", index=False)
+    assert plan_of(workflow, tmp_path).setups[0].data.rows == 75

@@ -112,6 +112,17 @@ def test_a_fault_on_any_rank_ends_the_job(table, fault, rank, message):
     assert message in done.stderr and done.stderr.count("fcs-hpc:") == 1
 
 
+@pytest.mark.parametrize(("fault", "rank"), [("die", 0), ("die", 2), ("quit", 2)])
+def test_a_death_under_gforker_is_a_failure_and_no_ctrl_c(table, fault, rank):
+    launcher = os.path.join(sys.prefix, "bin", "mpiexec.gforker")
+    if not os.path.exists(launcher):
+        unavailable("needs the mpich extra")
+    command = [launcher, "-n", 3, sys.executable, *FAULTY, fault, rank, table, *ISLANDS]
+    done = finish([*(confinement() or []), *map(str, command)], cwd=ROOT)
+    assert done.returncode != 0 and f"Rank {rank} died" in done.stderr
+    assert done.stderr.count("fcs-hpc:") == 1
+
+
 def test_a_death_inside_a_wrapper_script_ends_the_job(table):
     if not confinement():
         unavailable("needs MPICH's mpirun, and so the right to make a network namespace")
