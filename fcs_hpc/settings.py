@@ -56,6 +56,8 @@ class Settings:
     """The most training rows that the search uses."""
     class_weight: Any = None
     """The word balanced, or a weight for some of the labels."""
+    start_sets: tuple[tuple[str, ...], ...] = ()
+    """The sets of formulas that an earlier run found, the best first. They come from its file."""
     revision: int = 1
     """Of the default search. It comes from the preset or from a file, and never from the user."""
 
@@ -89,10 +91,11 @@ class Settings:
         plain = (str, int, float, dict, type(None))
         values = {item.name: getattr(self, item.name) for item in fields(self)}
         listed = {name: list(values[name]) for name in LISTS}
+        listed["start_sets"] = [*map(list, self.start_sets)]
         return {name: v if isinstance(v, plain) else repr(v) for name, v in values.items()} | listed
 
 
-GIVEN = tuple(item.name for item in fields(Settings) if item.name != "revision")
+GIVEN = tuple(item.name for item in fields(Settings) if item.name not in ("revision", "start_sets"))
 """The settings that a user can give."""
 LISTS = ("functions", "start", "fix")
 SIGNS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "plog": "log"}
@@ -188,6 +191,8 @@ def check_setting(name: str, value: Any) -> Any:
     if name in LISTS:
         texts = _texts(name, value)
         return _functions(texts) if name == "functions" else texts
+    if name == "start_sets":
+        return tuple(_texts(name, texts) for texts in value)
     if name == "class_weight" and not (isinstance(value, str) and value == BALANCED):
         weights: Iterable[Any] = value.values() if isinstance(value, Mapping) else [None]
         if not all(_is_number(w) and 0 < w < math.inf for w in weights):

@@ -1,6 +1,10 @@
-"""Progress on standard error: a live bar on a terminal, plain lines in a log."""
+"""Progress on standard error: a live bar on a terminal, and lines with their time in a log."""
 
 import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from fcs_hpc.cli import signals
@@ -17,11 +21,14 @@ class Console(Watcher):
         self._quiet = quiet
         self._bar: Any = None
         self._total = 0.0
+        self._doing, self._heard_at = "starting", time.monotonic()
+        self._lock = threading.RLock()
         self.restart()
 
     def restart(self) -> None:
         """Begin the estimate of the time left anew."""
         self._pace: Pace | None = None
+        self._shown_since: float | None = None
         self._next_line = FIRST_LINE_SECONDS
 
     def stop_signal(self) -> int:
@@ -29,41 +36,75 @@ class Console(Watcher):
 
     def note(self, text: str) -> None:
         if not self._quiet:
-            self.say(text)
+            self.log(text)
 
     def warn(self, text: str) -> None:
         self.say(f"Warning: {text}")
 
+    def log(self, text: str) -> None:
+        self.say(text if sys.stderr.isatty() else f"{time.strftime('%Y-%m-%d %H:%M:%S')}  {text}")
+
     def say(self, text: str) -> None:
-        self.close()
-        print(text, file=sys.stderr, flush=True)
+        with self._lock:
+            self.close()
+            self._heard_at = time.monotonic()
+            print(text, file=sys.stderr, flush=True)
+
+    def phase(self, doing: str) -> None:
+        self._doing = doing
+
+    @contextmanager
+    def never_silent(self) -> Iterator[None]:
+        """Inside, a phase that shows no progress is named once a minute."""
+        ended = threading.Event()
+
+        def remind() -> None:
+            while not ended.wait(MOST_SECONDS_BETWEEN_LINES / 10):
+                if time.monotonic() - self._heard_at > 1.1 * MOST_SECONDS_BETWEEN_LINES:
+                    self.note(f"Still {self._doing}.")
+
+        reminder = threading.Thread(target=remind, daemon=True)
+        reminder.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            reminder.join()
+            self.close()
 
     def progress(self, done: float, total: float, status: str) -> None:
-        if self._quiet:
-            return
         if total != self._total:  # a new stage
             self._total = total
             self.restart()
         self._pace = self._pace or Pace(done)
-        elapsed, left = self._pace.elapsed, self._pace.seconds_left(done, total)
-        if left is not None and elapsed > 1:
-            status += f", about {duration(left)} left"
+        self.share_done(done / total, status, self._pace.seconds_left(done, total))
+
+    def share_done(self, share: float, status: str, seconds_left: float | None) -> None:
+        if self._quiet:
+            return
+        self._shown_since = self._shown_since or time.monotonic()
+        self._doing, elapsed = "working", time.monotonic() - self._shown_since
+        percent = int(100 * share + 1e-9)  # 100 is for the end
+        if seconds_left is not None and elapsed > 1:
+            status += f", about {duration(seconds_left)} left"
         if sys.stderr.isatty():
-            self._draw(done / total, status)
+            self._draw(percent / 100, status)
         elif elapsed >= self._next_line:
             self._next_line = elapsed + min(2 * elapsed, MOST_SECONDS_BETWEEN_LINES)
-            self.say(f"{done / total:4.0%}  {status}")
+            self.log(f"{percent:3}%  {status}")
 
     def _draw(self, share: float, status: str) -> None:
-        if self._bar is None:
-            from tqdm import tqdm
+        with self._lock:
+            if self._bar is None:
+                from tqdm import tqdm
 
-            tqdm.monitor_interval = 0
-            self._bar = tqdm(total=1, bar_format=BAR, leave=False, dynamic_ncols=True)
-        self._bar.n = share
-        self._bar.set_description_str(status)
+                tqdm.monitor_interval = 0
+                self._bar = tqdm(total=1, bar_format=BAR, leave=False, dynamic_ncols=True)
+            self._bar.n, self._heard_at = share, time.monotonic()
+            self._bar.set_description_str(status)
 
     def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
-            self._bar = None
+        with self._lock:
+            if self._bar is not None:
+                self._bar.close()
+                self._bar = None

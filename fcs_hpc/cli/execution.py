@@ -2,10 +2,13 @@
 
 import argparse
 import math
+import platform
+import shlex
 import signal
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,7 +18,10 @@ from fcs_hpc.cli.requeue import JobConsole
 from fcs_hpc.engine import Engine, Stopped
 from fcs_hpc.errors import InputError
 from fcs_hpc.pools.base import thread_count
+from fcs_hpc.pools.launcher import slurm_job
 from fcs_hpc.pools.threads import ThreadPool
+from fcs_hpc.pools.usage import own_usage
+from fcs_hpc.store.attempts import Attempt, RecordingCheckpoint
 from fcs_hpc.store.checkpoint import DEFAULT_INTERVAL, Checkpoint, check_identity
 from fcs_hpc.store.files import exclusive, remove_leftovers
 
@@ -61,17 +67,43 @@ class Execution:
             arguments.ranks.threads = thread_count(arguments.jobs)
         self.engine = Engine(pool, self.console)
         self._checkpoints: list[Checkpoint] = []
+        self._began = datetime.now().astimezone()
+        self._cpu_seconds_before = 0.0
 
     def run(self, command: Callable[["Execution"], None]) -> int:
         """Check the flags, run the command, and return the exit status."""
         self._check_flags()
         try:
-            command(self)
+            with self.console.never_silent():
+                command(self)
         except Stopped as stop:
             return self._stopped(stop.signal)
-        finally:
-            self.console.close()
         return 0
+
+    def note_done(self, seconds: float) -> None:
+        load, workers = self.engine.load, self.engine.pool.workers
+        self.console.note(f"Done in {seconds:.2f} s.")
+        if workers > 1 and load.offered:
+            self.console.note(
+                f"The {workers} workers were busy for {load.share:.0%} of the search."
+            )
+
+    def _attempt(self) -> Attempt:
+        """This start of the command, since it finished its last result."""
+        ranks = self.arguments.ranks
+        usages = [own_usage(), *(ranks.usages if ranks else ())]
+        return Attempt(
+            command=shlex.join(["fcs-hpc", *self.arguments.argv]),
+            started=self._began.isoformat(timespec="seconds"),
+            host=platform.node(),
+            job=slurm_job() or "",
+            ranks=len(usages),
+            threads=thread_count(self.arguments.jobs),
+            seconds=(datetime.now().astimezone() - self._began).total_seconds(),
+            cpu_seconds=sum(one.cpu_seconds for one in usages) - self._cpu_seconds_before,
+            peak_megabytes=max(one.peak_megabytes for one in usages),
+            busy=self.engine.load.share,
+        )
 
     def _stopped(self, number: int) -> int:
         console, cause = self.console, f"by {signal.Signals(number).name}"
@@ -114,14 +146,15 @@ class Execution:
         write: Callable[..., None],
         read: Callable[[Path], tuple[Result, Mapping[str, Any]]],
     ) -> Result:
-        """Compute a result and `write(out, result, replace=...)` it, resuming where that is asked.
+        """Compute a result and `write(out, result, replace=, attempts=)` it, resuming if asked.
 
         `read` returns a finished result with its identity.
         """
         self.console.restart()
         if out is None:
             return compute(self.engine)
-        checkpoint = Checkpoint(checkpoint_path(out), identity, self.arguments.checkpoint_interval)
+        interval = self.arguments.checkpoint_interval
+        checkpoint = RecordingCheckpoint(checkpoint_path(out), identity, interval, self._attempt)
         self._checkpoints.append(checkpoint)
         with _claimed(out):
             if self.arguments.overwrite:
@@ -134,8 +167,12 @@ class Execution:
                 return result
             replacing = self.arguments.overwrite or (self.arguments.resume and out.exists())
             result = compute(replace(self.engine, checkpoint=checkpoint))
-            write(out, result, replace=replacing)
-            checkpoint.remove()
+            self.console.phase(f"writing {out}")
+            write(out, result, replace=replacing, attempts=checkpoint.attempts)
+            if not self.engine.finishing:
+                checkpoint.remove()
+        self._cpu_seconds_before += self._attempt().cpu_seconds
+        self._began = datetime.now().astimezone()
         return result
 
 
@@ -143,10 +180,14 @@ def checkpoint_path(out: Path) -> Path:
     return out.with_name(f"{out.name}.checkpoint")
 
 
+def lock_path(out: Path) -> Path:
+    return out.with_name(f".{out.name}.lock")
+
+
 @contextmanager
 def _claimed(out: Path) -> Iterator[None]:
     busy = f"Another run is writing {out}. Wait for it, or choose another name."
-    with exclusive(out.with_name(f".{out.name}.lock"), busy):
+    with exclusive(lock_path(out), busy):
         remove_leftovers(out)
         remove_leftovers(checkpoint_path(out))
         yield

@@ -66,7 +66,7 @@ def execute(arguments: argparse.Namespace) -> int:
     try:
         if arguments.dry_run:
             return _dry_run(arguments, folder, console)
-        with _listening():
+        with _listening(), console.never_silent():
             return _run(arguments, folder, console)
     except Stopped as stop:
         if console.requeued:
@@ -103,6 +103,7 @@ def _site(arguments: argparse.Namespace) -> Site:
 def _plan(workflow: Workflow, folder: Folder, console: Console) -> Plan:
     if (revision := revision_of_study(folder)) != REVISION:
         console.say(carrying_on(folder.path, revision))
+    console.phase("reading the tables")
     return make_plan(workflow, console.warn, revision)
 
 

@@ -129,7 +129,7 @@ def _dispatch(argv: list[str], ranks: Any) -> int:
         if argv[:1] == [name]:
             module = importlib.import_module(f"fcs_hpc.cli.{name}")
             module.add_arguments(command)
-            command.set_defaults(execute=module.execute, ranks=ranks)
+            command.set_defaults(execute=module.execute, ranks=ranks, argv=argv)
     arguments = parser.parse_args(argv or ["--help"])
     return int(arguments.execute(arguments)) or _flush()
 

@@ -42,7 +42,7 @@ class JobConsole(Console):
         try:
             if stop_signal == signal.SIGTERM and slurm.is_preempted(self._job):
                 # Before 24.05, SLURM does not requeue a job that ends within its grace time.
-                self.say("The job was preempted.")
+                self.log("The job was preempted.")
             elif stop_signal != signal.SIGUSR1:
                 return False
             self._requeue(self._job)
@@ -55,7 +55,7 @@ class JobConsole(Console):
         given = slurm.job_megabytes()
         if not self._job or given is None or given >= megabytes:
             return False
-        self.say(f"The driver may need {megabytes:,} MB, and its job has {given:,} MB.")
+        self.log(f"The driver may need {megabytes:,} MB, and its job has {given:,} MB.")
         try:
             # A later start means that SLURM has not granted it.
             if os.environ.get("SLURM_RESTART_COUNT", "0") == "0":
@@ -70,6 +70,6 @@ class JobConsole(Console):
         return self.requeued
 
     def _requeue(self, job: str) -> None:
-        self.say(f"Requeueing job {job}, which will carry on.")
+        self.log(f"Requeueing job {job}, which will carry on.")
         slurm.insist("scontrol", "requeue", job)
         self.requeued = True

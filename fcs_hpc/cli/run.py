@@ -5,14 +5,18 @@ import json
 import time
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from fcs_hpc.cli.console import Console
 from fcs_hpc.cli.execution import Execution, add_execution_arguments, checkpoint_path
+from fcs_hpc.cli.output import same_file
 from fcs_hpc.cli.run_text import repeats_text, run_text
 from fcs_hpc.cli.table_options import add_table_arguments, table_options
+from fcs_hpc.cli.unfinished_text import CUT_SHORT
 from fcs_hpc.construction import construct, identity
+from fcs_hpc.construction.continuing import check_test_rows, settings_from
 from fcs_hpc.construction.repeats import repeats_summary
 from fcs_hpc.errors import InputError
 from fcs_hpc.learners.kinds import LEARNERS
@@ -71,6 +75,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--topology", metavar="|".join(CHOICES["topology"]), help="whom an island hears from")
     add_execution_arguments(parser)
 
+    add = parser.add_argument_group("long runs").add_argument
+    add("--dry-run", action="store_true", help="estimate time, memory and ranks, and stop")
+    add("--finish", action="store_true", help="with --resume: make the result from the checkpoint")
+    add("--from", dest="earlier", type=Path, metavar="FILE.h5", help="start from this result")
+
 
 def execute(arguments: argparse.Namespace) -> int:
     return Execution(arguments).run(_construct)
@@ -81,21 +90,40 @@ def _construct(execution: Execution) -> None:
     given = _given_settings(arguments)
     repeats = whole_number("repeats", arguments.repeats, 1, MOST_REPEATS)
     write_report = _report_writer() if arguments.report else None
-    first = given.get("seed", 0)
+    old = read_run(arguments.earlier) if arguments.earlier else None
+    first = given.get("seed", old.settings.seed if old else 0)
     seeds = range(first, check_setting("seed", first + repeats - 1) + 1)
     outs = [_file_for(arguments.out, seed, first) for seed in seeds]
+    if old and any(same_file(arguments.earlier, out) for out in outs if out):
+        raise InputError("--from and --out name one file. Write the new run to another.")
+    if arguments.finish:
+        seeds, outs = _begun(seeds, outs, arguments.resume)
+        execution.engine.finishing = True
     if arguments.resume:
         given = _as_begun(given, [out for out in outs if out], console)
     drop_gaps = PRESETS[preset_name(given.get("preset"), given.get("revision"))].drops_gaps
+    console.phase("reading the table")
     dataset = execution.engine.call(
         lambda: load_dataset(arguments.data, table_options(arguments), drop_gaps=drop_gaps)
     )
-    settings = resolve_settings(dataset.task, weighted=dataset.weights is not None, **given)
+    if old:
+        settings = settings_from(old, dataset, given)
+        for seed in seeds:
+            check_test_rows(old, dataset, replace(settings, seed=seed))
+    else:
+        settings = resolve_settings(dataset.task, weighted=dataset.weights is not None, **given)
     for path in filter(None, outs):
         execution.check_output(path)
     console.relay(dataset.notes, dataset.warnings)
     if repeats > 1 and dataset.time is not None:
         console.warn("With --time all repeats have one split: only the search differs.")
+    if arguments.dry_run:
+        from fcs_hpc.cli.estimate import estimate_text  # it loads the grid's modules
+
+        console.phase("timing a short search")
+        flags = [word for word in arguments.argv[1:] if word != "--dry-run"]
+        print(execution.engine.call(lambda: estimate_text(dataset, settings, repeats, flags)))
+        return
 
     results: list[RunResult] = []
     for seed, out in zip(seeds, outs, strict=True):
@@ -105,11 +133,24 @@ def _construct(execution: Execution) -> None:
             console.warn(f"The other repeats will take about {duration(left)}.")
         # Only the first is reported in full, and each holds a copy of the table.
         results.append(replace(result, inputs=result.inputs[:0].copy()) if results else result)
-    console.note(f"Done in {time.monotonic() - began:.2f} s.")
+    execution.note_done(time.monotonic() - began)
+    if any(result.cut_short for result in results):
+        console.warn(f"{CUT_SHORT} Its checkpoint stays, so --resume alone still carries on.")
     _print(results, arguments.json)
     if write_report:
+        console.phase("drawing the report")
         execution.engine.call(lambda: write_report(results[0], arguments.report))
         console.note(f"Wrote {arguments.report}.")
+
+
+def _begun(seeds: range, outs: list[Path | None], resume: bool) -> tuple[range, list[Path | None]]:
+    """The repeats that have a checkpoint or a result to finish."""
+    if not resume:
+        raise InputError("--finish makes the result from a checkpoint. Add --resume and --out.")
+    begun = [*takewhile(lambda out: out and (checkpoint_path(out).exists() or out.exists()), outs)]
+    if not begun:
+        raise InputError(f"There is no checkpoint beside {outs[0]} to finish. Leave out --finish.")
+    return seeds[: len(begun)], begun
 
 
 def _as_begun(given: dict[str, Any], outs: list[Path], console: Console) -> dict[str, Any]:

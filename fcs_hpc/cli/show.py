@@ -2,19 +2,23 @@
 
 import argparse
 import sys
+import warnings
 from pathlib import Path
 
 import pandas as pd
 
 from fcs_hpc.cli import study_text
+from fcs_hpc.cli.execution import checkpoint_path, lock_path
 from fcs_hpc.cli.run_text import run_text
 from fcs_hpc.cli.synergy_text import synergy_text
 from fcs_hpc.cli.text import table_text
+from fcs_hpc.cli.unfinished_text import CUT_SHORT, attempts_text, unfinished_text
 from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.formula.text import legends
 from fcs_hpc.grid.progress import Heartbeat, Progress
 from fcs_hpc.settings import whole_number
-from fcs_hpc.store import run_file
+from fcs_hpc.store import checkpoint, run_file
+from fcs_hpc.store.attempts import read_attempts
 from fcs_hpc.store.folder import Folder
 from fcs_hpc.store.hdf5 import kind_of
 from fcs_hpc.store.run_result import RunResult
@@ -37,8 +41,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     path = arguments.path
+    if not path.exists() and checkpoint_path(path).exists():
+        path = checkpoint_path(path)
+    elif not path.exists() and lock_path(path).exists():
+        raise InputError(f"The run of {path} has not written its first checkpoint yet.")
     kind = kind_of(path) if path.is_file() else None
-    if kind == storage.KIND:
+    if kind == checkpoint.KIND:
+        _refuse_filters(arguments)
+        print(unfinished_text(path))
+    elif kind == storage.KIND:
         _refuse_filters(arguments)
         print(synergy_text(storage.read_synergy(path)))
     elif kind == run_file.KIND:
@@ -46,8 +57,17 @@ def execute(arguments: argparse.Namespace) -> int:
         result = run_file.read_run(path)
         print(f"{result.dataset}: {result.task} of {result.target_name}\n\n{run_text(result)}")
         print(f"\n{_front_text(result)}")
+        if result.cut_short:
+            print(f"\n{CUT_SHORT}")
     else:
         _show_study(Study(path), arguments)
+    if kind in (run_file.KIND, storage.KIND):
+        with warnings.catch_warnings(action="ignore"):  # the first reading has given them
+            attempts = read_attempts(path)
+        if attempts:
+            print(f"\n{attempts_text(attempts)}")
+        if checkpoint_path(path).exists():
+            print(f"\n{unfinished_text(checkpoint_path(path))}")
     return 0
 
 

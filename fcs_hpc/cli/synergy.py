@@ -52,6 +52,7 @@ def _analyse(execution: Execution) -> None:
     settings = SynergySettings.of(**given)
     if arguments.report:  # now, so that a missing library fails before the search
         from fcs_hpc.report.synergy import write_synergy_report
+    console.phase("reading the table")
     dataset = execution.engine.call(
         lambda: load_dataset(arguments.data, table_options(arguments), drop_gaps=False)
     )
@@ -63,9 +64,10 @@ def _analyse(execution: Execution) -> None:
     )
     wanted, compute = identity(dataset.digest(), settings), partial(analyse, dataset, settings)
     result = execution.produce(arguments.out, wanted, compute, write_synergy, _read)
-    console.note(f"Done in {time.monotonic() - began:.2f} s.")
+    execution.note_done(time.monotonic() - began)
     print(json.dumps(result.summary()) if arguments.json else synergy_text(result))
     if arguments.report:
+        console.phase("drawing the report")
         execution.engine.call(lambda: write_synergy_report(result, arguments.report))
         console.note(f"Wrote {arguments.report}.")
 

@@ -4,8 +4,11 @@ from collections.abc import Iterator
 
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.search.plan import SearchPlan
+from fcs_hpc.settings import Settings
 from fcs_hpc.wording import flag
 
+MOST_ROWS_FOR_WHOLE_ISLANDS = 20_000
+"""Beyond this, even a quick learner's cross-validation is worth a message."""
 SPARE = 2
 """Tasks end at different times, so it takes this many for each worker to keep them busy."""
 MASTER_SECONDS = 5e-5
@@ -36,6 +39,15 @@ def advice(
         return
     islands = SPARE * workers if by_island or crowded else -(-SPARE * workers // plan.population)
     yield f"{problem} {_flags_for(plan, config, islands)} would keep them busy."
+
+
+def useful_workers(settings: Settings, config: LearnerConfig, rows: int, seconds: float) -> int:
+    """The most workers that these settings keep busy, if a cross-validation takes `seconds`."""
+    if config.native and config.tier.quick and rows <= MOST_ROWS_FOR_WHOLE_ISLANDS:
+        return settings.islands
+    lanes = min(settings.islands * settings.population, settings.evaluations)
+    by_candidate = int(min(lanes / SPARE, seconds / MASTER_SECONDS))
+    return max(1, by_candidate, settings.islands if config.native else 1)
 
 
 def _on_migration(plan: SearchPlan) -> Iterator[str]:

@@ -19,29 +19,35 @@ FIRST_ROWS, MOST_COLUMNS = 200, 500
 
 def warn_of_slow_fits(split: Split, engine: Engine, *, fits: int, baseline: bool) -> None:
     """There will be so many `fits` on the features, and maybe one on all columns."""
-    (_, columns), rows, settings = split.inputs.shape, len(split.train_rows), split.settings
-    widths = {settings.features + columns * settings.keep_original: fits}
-    widths[columns] = widths.get(columns, 0) + baseline
-    widths = {width: count for width, count in widths.items() if count}
+    rows, widths = len(split.train_rows), _widths(split, fits, baseline)
     small = not widths or (rows < MANY_ROWS and rows * max(widths) < MANY_CELLS)
     if small or split.config.learner.tier.quick:
         return
-
-    def forecast() -> float:
-        with suppress(ValueError):  # a user's estimator may refuse so few rows
-            return sum(
-                count * extrapolated(partial(_fit_seconds, split, width), FIRST_ROWS, rows)
-                for width, count in widths.items()
-            )
-        return 0.0
-
     with single_threaded_blas():
-        seconds = engine.call(forecast)
+        seconds = engine.call(lambda: final_fit_seconds(split, fits=fits, baseline=baseline))
     if seconds > LONG_SECONDS:
         engine.watcher.warn(
             f"After the search, fitting the final models on all {rows:,} training rows will take "
             f"roughly {duration(seconds)}. Use a part of the table, or a quicker learner."
         )
+
+
+def final_fit_seconds(split: Split, *, fits: int, baseline: bool) -> float:
+    rows = len(split.train_rows)
+    with suppress(ValueError):  # a user's estimator may refuse so few rows
+        return sum(
+            count * extrapolated(partial(_fit_seconds, split, width), FIRST_ROWS, rows)
+            for width, count in _widths(split, fits, baseline).items()
+        )
+    return 0.0
+
+
+def _widths(split: Split, fits: int, baseline: bool) -> dict[int, int]:
+    """How many fits there will be on each number of columns."""
+    columns, settings = split.inputs.shape[1], split.settings
+    widths = {settings.features + columns * settings.keep_original: fits}
+    widths[columns] = widths.get(columns, 0) + baseline
+    return {width: count for width, count in widths.items() if count}
 
 
 def _fit_seconds(split: Split, width: int, rows: int) -> float:

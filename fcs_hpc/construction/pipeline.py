@@ -44,13 +44,18 @@ def construct(
     searched = problem.training
     values = features.values(split.inputs)
 
-    def final_scores() -> list[tuple[Any, Any]]:
-        firsts = (values[:, :k] for k in range(1, len(found) + 1))
-        scores = [split.scores(features.beside_kept(split.inputs, one)) for one in firsts]
-        return [*scores, split.scores(split.inputs) if baseline else (None, None)]
+    def final_scores() -> tuple[list[tuple[Any, Any]], Any]:
+        scores = []
+        for k in range(1, len(found) + 1):
+            model = split.fit(columns := features.beside_kept(split.inputs, values[:, :k]))
+            scores.append(split.scores(columns, model))
+        predictions = split.test_predictions(columns, model)
+        del model  # a forest is large
+        return [*scores, split.scores(split.inputs) if baseline else (None, None)], predictions
 
+    engine.watcher.phase("fitting the final models")
     with single_threaded_blas():
-        *scores, (baseline_train, baseline_test) = engine.call(final_scores)
+        (*scores, (baseline_train, baseline_test)), predictions = engine.call(final_scores)
     return RunResult(
         settings=settings,
         dataset=dataset.name,
@@ -65,6 +70,8 @@ def construct(
             for one, (train, test) in zip(found, scores, strict=True)
         ),
         front=front,
+        test_predictions=predictions,
+        cut_short=engine.cut_short,
         baseline_train_score=baseline_train,
         baseline_test_score=baseline_test,
         source_rows=dataset.source_rows,
@@ -101,6 +108,7 @@ def find_features(
 ) -> Features:
     """Split the rows and run the stages. There are fewer features than asked for only if no more
     exist. `final_fits` and `baseline` say what the caller will fit afterwards."""
+    engine.watcher.phase("preparing the table")
     split, watcher = engine.call(lambda: Split.of(dataset, settings)), engine.watcher
     watcher.relay(split.encoding.notes)
     split.config.load_library()
@@ -129,7 +137,7 @@ def find_features(
                 f"The search and its CV errors use {rows:,} of the {len(training.target):,} "
                 "training rows; the final models use them all."
             )
-        draft = Draft(problem, Runner(problem.training, problem.config, engine, saved))
+        draft = Draft(problem, Runner(problem, engine, saved))
         for name in stages_of(settings):
             STAGES[name](draft)
     if not (found := draft.found):

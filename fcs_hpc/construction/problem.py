@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -66,6 +67,18 @@ class Problem:
     @cached_property
     def start(self) -> list[Formula]:
         return [self._given("start", text) for text in self.settings.start]
+
+    @cached_property
+    def start_sets(self) -> list[list[Formula]]:
+        """An earlier run's sets, without the formulas that this table or these settings lack."""
+        free, sets = self.settings.features - len(self.fixed), []
+        for texts in self.settings.start_sets:
+            formulas = []
+            for text in texts:
+                with suppress(InputError):
+                    formulas.append(self._given("start", text))
+            sets.append(formulas[:free])
+        return sets
 
     @cached_property
     def unit(self) -> float:

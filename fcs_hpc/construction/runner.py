@@ -6,14 +6,16 @@ A search is stored under its name. A resumed run asks for it again, and one that
 import math
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from fcs_hpc.construction.advice import advice
+from fcs_hpc.construction.advice import MOST_ROWS_FOR_WHOLE_ISLANDS, advice
 from fcs_hpc.construction.candidates import CandidateScheduler
 from fcs_hpc.construction.job import SearchJob, arrays_to_share
-from fcs_hpc.construction.split import Training
+from fcs_hpc.construction.problem import Problem
+from fcs_hpc.construction.so_far import SoFar
 from fcs_hpc.engine import Engine
 from fcs_hpc.engine.schedulers import BatchScheduler, IslandScheduler
 from fcs_hpc.formula import Formula
@@ -25,8 +27,6 @@ from fcs_hpc.store.checkpoint import restoring
 from fcs_hpc.store.compat import with_search_named
 from fcs_hpc.types import Arrays, Floats, Program
 
-MOST_ROWS_FOR_WHOLE_ISLANDS = 20_000
-"""Beyond this, even a quick learner's cross-validation is worth a message."""
 FEW_WORKERS = 16
 """More may take candidates faster than the master can hand them out."""
 TIMED_COLUMNS = 8
@@ -47,11 +47,11 @@ class Display(NamedTuple):
 
 
 class Runner:
-    def __init__(
-        self, training: Training, config: LearnerConfig, engine: Engine, saved: Arrays
-    ) -> None:
+    def __init__(self, problem: Problem, engine: Engine, saved: Arrays) -> None:
         self.engine = engine
-        self.shared = engine.pool.share(arrays_to_share(training, config))
+        self.shared = engine.pool.share(arrays_to_share(problem.training, problem.config))
+        self._so_far = SoFar(problem, saved)
+        self._last: SearchResult | None = None
         self._saved = dict(saved)
         self.seconds = float(saved["seconds"])
         """Of the searches so far, before a resume too."""
@@ -76,6 +76,13 @@ class Runner:
         return config.native and (enough or (config.tier.quick and small))
 
     def run(self, name: str, job: SearchJob, display: Display, seconds: float) -> SearchResult:
+        result = self._search(name, job, display, seconds)
+        if self.engine.cut_short and not result.winners and job.plan.annealing and self._last:
+            result = replace(self._last, convergence=result.convergence)  # it never began
+        self._last = result
+        return result
+
+    def _search(self, name: str, job: SearchJob, display: Display, seconds: float) -> SearchResult:
         ended, running = f"ended/{name}/", f"running/{name}/"
         with restoring():
             self._saved = with_search_named(self._saved, name)
@@ -93,17 +100,25 @@ class Runner:
         def snapshot() -> Arrays:
             scheduler.catch_up()
             arrays = islands.save() | {"seconds": np.array(time.monotonic() - began)}
+            self._so_far.update(job, islands, progress()[2])
+            self._saved |= self._so_far.arrays()
             return self._saved | {running + key: array for key, array in arrays.items()}
 
         def progress() -> tuple[float, float, str]:
             (spent, error), budget = scheduler.progress(), job.plan.evaluations
             share = min(1, max(spent / budget, (time.monotonic() - began) / seconds))
             status = f"{display.label}, {spent:,} evaluations, {display.error_text(error)}"
+            self._so_far.note_if_due(self.engine.watcher, job, islands, status)
             whole = budget / (display.last - display.first)  # if all went at this pace
             return display.first * whole + share * budget, round(whole), status
 
-        self.engine.drive(job, scheduler, snapshot, progress, began + seconds)
+        if self.engine.finishing:
+            self.engine.cut_short |= not islands.finished
+        else:
+            self.engine.drive(job, scheduler, snapshot, progress, began + seconds)
         scheduler.catch_up()
+        self._so_far.update(job, islands, f"{display.label} has ended")
+        self._saved |= self._so_far.arrays()
         result = SearchResult.of(islands, time.monotonic() - began)
         self.seconds += result.seconds
         self._saved |= {ended + key: array for key, array in result.save().items()}
@@ -113,7 +128,12 @@ class Runner:
     def errors(self, job: SearchJob, sets: Sequence[Program], status: str) -> list[float]:
         """Cross-validate some sets of programs, on the pool."""
         scheduler, errors = _listed(sets)
-        self.engine.drive(job, scheduler, lambda: self._saved, lambda: (1, 1, status))
+        count = len(sets)
+
+        def progress() -> tuple[float, float, str]:
+            return scheduler.scored, count, f"{status}, {scheduler.scored} of {count}"
+
+        self.engine.drive(job, scheduler, lambda: self._saved, progress)
         return errors.tolist()
 
     def _scheduler(self, job: SearchJob, islands: MigratingIslands) -> IslandScheduler:

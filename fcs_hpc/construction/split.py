@@ -72,11 +72,22 @@ class Split:
         seed, weights = self.settings.seed, self.weights.at(rows).fitting
         return Model.fitted(self.config, columns[rows], self.target[rows], seed, weights)
 
-    def scores(self, columns: Floats) -> tuple[float, float | None]:
+    def scores(self, columns: Floats, model: Model | None = None) -> tuple[float, float | None]:
         """Return the final model's score on the training rows and, if any, on the test rows."""
-        model, target = self.fit(columns), self.target
+        model, target = model or self.fit(columns), self.target
 
         def on(rows: Integers) -> float:
             return model.metric(columns[rows], target[rows], self.weights.at(rows))
 
         return on(self.train_rows), on(self.test_rows) if len(self.test_rows) else None
+
+    def test_predictions(self, columns: Floats, model: Model) -> Floats | Integers:
+        """Values, or positions in the labels."""
+        if not len(self.test_rows):
+            return self.dataset.target[:0]
+        predicted = model.predict(columns[self.test_rows])
+        if not self.dataset.labels:
+            return predicted
+        labels = np.array(self.dataset.labels)
+        order = np.argsort(labels)
+        return order[np.searchsorted(labels, predicted, sorter=order)]

@@ -34,10 +34,27 @@ class Scheduler(Protocol):
 
 
 @dataclass
+class Load:
+    """In seconds over all workers: how long they computed, and how long they could have."""
+
+    busy: float = 0.0
+    offered: float = 0.0
+
+    @property
+    def share(self) -> float:
+        return min(1.0, self.busy / self.offered) if self.offered else 0.0
+
+
+@dataclass
 class Engine:
     pool: Pool = field(default_factory=ThreadPool)
     watcher: Watcher = field(default_factory=Watcher)
     checkpoint: Checkpoint | None = None
+    finishing: bool = False
+    """Whether searches end where the checkpoint has them. It is then left as it is."""
+    cut_short: bool = field(default=False, init=False)
+    """Whether that has ended one early."""
+    load: Load = field(default_factory=Load)
     _said_long: bool = field(default=False, init=False)
 
     def drive(
@@ -69,8 +86,10 @@ class Engine:
                 if answers:  # their workers need not wait until the answers have been told
                     outstanding += self._top_up(scheduler) - len(answers)
                 for done in answers:
+                    self.load.busy += done.seconds
                     scheduler.complete(done)
         finally:
+            self.load.offered += pace.elapsed * self.pool.workers
             self.pool.cancel()
 
     def _report(self, pace: Pace, done: float, total: float, status: str) -> None:
@@ -93,7 +112,7 @@ class Engine:
         return submitted
 
     def save(self, snapshot: Callable[[], Arrays]) -> None:
-        if self.checkpoint:
+        if self.checkpoint and not self.finishing:
             self.checkpoint.save(snapshot())
 
     def call(self, function: Callable[[], T], deadline: float = math.inf) -> T:

@@ -32,3 +32,9 @@ class Watcher:
 
     def progress(self, done: float, total: float, status: str) -> None:
         """Called several times a second. A worker does the work one unit at a time."""
+
+    def share_done(self, share: float, status: str, seconds_left: float | None) -> None:
+        """In place of `progress`, for work whose units take very different times."""
+
+    def phase(self, doing: str) -> None:
+        """What follows shows no progress. `doing` is such as "reading the table"."""

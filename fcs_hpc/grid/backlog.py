@@ -29,7 +29,7 @@ class Backlog:
         self.open[list(given_up)] = False
         self._waiting: defaultdict[int, deque[int]] = defaultdict(deque)
         self._order: list[int] = []
-        self._ranked_at = self.seconds_left = self.seconds_in_all = 0.0
+        self._ranked_at = self.seconds_left = 0.0
         self.put_back(np.flatnonzero(self.open).tolist())
 
     @property
@@ -80,7 +80,6 @@ class Backlog:
         """Baselines go first: they cost little, and a score means nothing without one."""
         self._seconds = self.costs.seconds()
         self.seconds_left = float(self._seconds[self._setup_of[self.open]].sum())
-        self.seconds_in_all = float(self._seconds[self._setup_of].sum())
         setups, seconds = self.plan.setups, self._seconds.tolist()
         self._order = sorted(
             self._waiting, key=lambda s: (setups[s].kind == "baseline", seconds[s])

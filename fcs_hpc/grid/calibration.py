@@ -1,5 +1,6 @@
 """Measures what a plan will cost, by a short search for each table and learner."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +11,10 @@ from fcs_hpc.errors import InputError
 from fcs_hpc.grid.bundle import cached_dataset
 from fcs_hpc.grid.costs import evaluation_seconds, forecast_of, guess, scored_share
 from fcs_hpc.grid.plan import Plan
-from fcs_hpc.grid.setup import Setup
-from fcs_hpc.store.tables import DONE, Tables
+from fcs_hpc.settings import Settings
+from fcs_hpc.store.records import search_columns
+from fcs_hpc.store.tables import COLUMNS, DONE, Tables, table
+from fcs_hpc.table import Dataset
 from fcs_hpc.types import Floats
 
 PROBE_SECONDS = 0.3
@@ -31,20 +34,28 @@ def calibrate(plan: Plan, stored: Tables, watcher: Watcher) -> Floats:
             groups.setdefault(setup.baseline.key, []).append(number)
     probed = [numbers for numbers in groups.values() if measured.isdisjoint(numbers)]
     for count, numbers in enumerate(probed):
-        watcher.progress(count, len(probed), "calibrating")
+        watcher.progress(count, len(probed), f"calibrating, {count} of {len(probed)}")
         # Of equals the last, since workflows tend to list the tallest formulas last.
         number = max(reversed(numbers), key=lambda n: guess(plan.setups[n].row[0]))
         try:
-            costs.record(number, _probe(plan.setups[number]))
+            setup = plan.setups[number]
+            seconds = search_seconds(cached_dataset(setup.data), setup.settings)[0]
+            costs.record(number, min(seconds, setup.settings.time_limit or seconds))
         except InputError as error:
             watcher.warn(f"{plan.setups[number].data.source.name}: {error}")
     return np.asarray(costs.seconds())
 
 
-def _probe(setup: Setup) -> float:
-    """The budget is a count, since a time limit would shrink on a busy login node."""
-    wanted, row = setup.settings, setup.row[0]
-    config = wanted.learner_config(setup.data.task)
+def search_seconds(dataset: Dataset, wanted: Settings) -> tuple[float, float]:
+    """Return the CPU time of a run's searches if it had no time limit, and of one evaluation.
+
+    The trial's budget is a count, since a time limit would shrink on a busy login node.
+    """
+    rows = min(len(dataset.target), wanted.search_rows or len(dataset.target))
+    blank = dict.fromkeys(COLUMNS["setups"].names or (), 0)
+    described = {"task": dataset.task, "settings": json.dumps(wanted.describe()), "rows": rows}
+    (row,) = table("setups", [blank | described | search_columns(wanted, dataset.task)])
+    config = wanted.learner_config(dataset.task)
     features = min(wanted.features, MOST_PROBED_FEATURES + len(getattr(wanted, "fix", ())))
     affordable = int(PROBE_SECONDS / features / evaluation_seconds(row))
     evaluations = min(wanted.evaluations, max(FEWEST_EVALUATIONS, affordable))
@@ -55,7 +66,6 @@ def _probe(setup: Setup) -> float:
     )
     if wanted.search_kind.enumerates:
         settings = replace(settings, search="random")
-    dataset = cached_dataset(setup.data)
     found = find_features(dataset, settings, Engine(), fit_rows_to_time=False)
     each = found.cpu_seconds / max(1, sum(one.evaluations for one in found.rounds))
     # The memo hardly helps at the start of a search.
@@ -64,4 +74,4 @@ def _probe(setup: Setup) -> float:
     if wanted.search_kind.enumerates:
         needed = min(needed, found.problem.plan(0).count_programs())
     whole = each * share * wanted.features * needed
-    return float(min(whole, wanted.time_limit or whole))
+    return float(whole), each

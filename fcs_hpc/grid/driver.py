@@ -62,6 +62,7 @@ class Driver:
 
     def run(self) -> Tables:
         """Return the folder's cells, each done or failed. Raises Stopped on request."""
+        self.watcher.phase("waiting for earlier workers to end")
         with self.folder.claimed(), self._heartbeat, self.fleet.in_charge():
             if self.folder.results.exists() and mend(self.folder.results):
                 self.watcher.warn(f"{self.folder.results} was damaged, and is now repaired.")
@@ -81,12 +82,14 @@ class Driver:
                     f"What the workers write does not arrive in {self.folder.shards}. "
                     "Choose a folder that every node can see."
                 )
+            self.watcher.phase("merging the results")
             stored = self.folder.finish(self.plan.tables, self._set_aside)
             if not (stored.cells["status"] == FAILED).any():
                 self.fleet.tidy()
             return stored
 
     def _read(self) -> Tables:
+        self.watcher.phase("reading the finished cells")
         return self.folder.read("cells", self._set_aside, self.plan.tables)
 
     def _missing(self, stored: Tables) -> bool:
@@ -103,6 +106,7 @@ class Driver:
         cost = f"roughly {duration(backlog.seconds_left)} of CPU time"
         self.watcher.note(f"{backlog.left:,} of {total:,} cells to do, in {cost}.")
         self._stop_if_asked(backlog)
+        self.watcher.phase("starting the workers")
         fleet = self.fleet.running(backlog.left, backlog.seconds_left)
         with ThreadPoolExecutor(1) as helper, fleet as client:
             fed_at = next_tick = next_compaction = 0.0
@@ -138,8 +142,8 @@ class Driver:
             status += f", {len(self._failed):,} failed"
         if self.fleet.waiting:
             status += f" ({self.fleet.waiting})"
-        whole = backlog.seconds_in_all
-        self.watcher.progress(whole - backlog.seconds_left, whole, status)
+        left = backlog.seconds_left / min(workers, backlog.left) if workers else None
+        self.watcher.share_done(1 - backlog.left / total, status, left)
 
     def _submit(self, client: Any, backlog: Backlog, rows: list[int]) -> None:
         cells = tuple(map(backlog.cell, rows))

@@ -43,7 +43,7 @@ def write_run_report(result: RunResult, path: str | PathLike[str]) -> None:
         "run.html",
         result=result,
         learner=result.settings.describe()["learner"],
-        verdicts=verdicts(result, rivals),
+        verdicts=[*_cut_short(result), *verdicts(result, rivals)],
         formulas=[
             (text, formula.size, typeset(f"f_{{{k}}}", formula, features.encoding.inputs))
             for k, (text, formula) in enumerate(
@@ -61,6 +61,11 @@ def write_run_report(result: RunResult, path: str | PathLike[str]) -> None:
         most_drawn=run_figures.MOST_FEATURES_DRAWN,
         settings=_settings_table(result),
     )
+
+
+def _cut_short(result: RunResult) -> list[Verdict]:
+    detail = "It was finished from a checkpoint, before it had spent its budget."
+    return [Verdict("The search was cut short.", detail, True)] if result.cut_short else []
 
 
 def verdicts(result: RunResult, rivals: Rivals) -> list[Verdict]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fcs_hpc.errors import InputError
 from fcs_hpc.store.compat import full_identity
@@ -51,18 +52,33 @@ class Checkpoint:
         """Return None if there is no checkpoint, and refuse one of another run."""
         if not self.path.exists():
             return None
-        with reading(self.path, KIND, FORMAT_VERSION, sealed=True) as file:
-            check_identity(self.path, json.loads(read_array(file, "identity")), self.identity)
-            index = json.loads(read_array(file, "index"))
-            joined = {kind: read_array(file, kind) for kind in {entry[1] for entry in index}}
-            arrays = {}
-            for name, kind, shape in index:
-                values, joined[kind] = np.split(joined[kind], [int(np.prod(shape))])
-                arrays[name] = values.reshape(shape)
-            return arrays
+        identity, arrays = read_checkpoint(self.path)
+        check_identity(self.path, identity, self.identity)
+        return arrays
 
     def remove(self) -> None:
         self.path.unlink(missing_ok=True)
+
+
+def read_checkpoint(path: Path) -> tuple[dict[str, Any], Arrays]:
+    """Return its identity and its arrays."""
+    with reading(path, KIND, FORMAT_VERSION, sealed=True) as file:
+        index = json.loads(read_array(file, "index"))
+        joined = {kind: read_array(file, kind) for kind in {entry[1] for entry in index}}
+        arrays = {}
+        for name, kind, shape in index:
+            values, joined[kind] = np.split(joined[kind], [int(np.prod(shape))])
+            arrays[name] = values.reshape(shape)
+        return dict(json.loads(read_array(file, "identity"))), arrays
+
+
+def as_array(value: Any) -> NDArray[np.uint8]:
+    """A JSON value, in the form that a checkpoint takes."""
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def from_array(array: NDArray[Any]) -> Any:
+    return json.loads(array.tobytes())
 
 
 @contextmanager

@@ -6,12 +6,14 @@ import errno
 import hashlib
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fcs_hpc.errors import InputError
 from fcs_hpc.reading.hdf5 import SIGNATURE
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 SEAL = b"fcs-hpc sha256 "
 SEAL_BYTES = len(SEAL) + hashlib.sha256().digest_size
 FILE_SYSTEM_FAULTS = (errno.EACCES, errno.EIO, errno.ESTALE)
+FEWEST_BYTES_COMPRESSED = 100_000
 MOST_EXPANSION = 1100
 """gzip shrinks nothing more than 1,032 times, so an array that claims more is damaged."""
 
@@ -158,6 +161,24 @@ def _check_format(path: Path, file: h5py.File, kind: str | None, version: int) -
 def kind_of(path: Path) -> str:
     with reading(path, None) as file:
         return str(file.attrs["format"]).removeprefix("fcs-hpc ")
+
+
+def write_array(file: h5py.File, name: str, values: NDArray[Any]) -> None:
+    """A large one is compressed, with the filters that every HDF5 library has."""
+    large = values.nbytes >= FEWEST_BYTES_COMPRESSED
+    file.create_dataset(name, data=values, shuffle=large, compression=1 if large else None)
+
+
+def describe(file: h5py.File, descriptions: Mapping[str, str]) -> None:
+    """Give each dataset the first description whose pattern matches its path."""
+    import h5py
+
+    def attach(name: str, item: Any) -> None:
+        texts = (text for pattern, text in descriptions.items() if fnmatchcase(name, pattern))
+        if isinstance(item, h5py.Dataset) and (text := next(texts, None)):
+            item.attrs.setdefault("description", text)
+
+    file.visititems(attach)
 
 
 def read_array(group: h5py.Group, name: str) -> Any:

@@ -15,7 +15,16 @@ from fcs_hpc.store.tables import COLUMNS, DONE, FAILED, Rows, Tables, table
 from fcs_hpc.types import Task
 from fcs_hpc.version import VERSION
 
-OWN_COLUMNS = ("preset", "revision", "features", "learner", "search", "height", "seed")
+OWN_COLUMNS = (
+    "start_sets",
+    "preset",
+    "revision",
+    "features",
+    "learner",
+    "search",
+    "height",
+    "seed",
+)
 """Settings that `variant` leaves out."""
 
 Scores = tuple[float | None, float | None]

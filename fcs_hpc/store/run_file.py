@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -14,9 +15,19 @@ from fcs_hpc.formula import FeatureSet, Formula, formula_text
 from fcs_hpc.formula.tree import Node, split_nodes
 from fcs_hpc.model import Ranges
 from fcs_hpc.settings import Settings, check_setting
-from fcs_hpc.store.hdf5 import expect, read_array, read_numbers, reading, writing
+from fcs_hpc.store.attempts import Attempt, write_attempts
+from fcs_hpc.store.hdf5 import (
+    describe,
+    expect,
+    read_array,
+    read_numbers,
+    reading,
+    write_array,
+    writing,
+)
 from fcs_hpc.store.model_group import read_model, write_model
 from fcs_hpc.store.provenance import provenance
+from fcs_hpc.store.run_descriptions import DESCRIPTIONS
 from fcs_hpc.store.run_result import FrontEntry, Round, RunResult
 from fcs_hpc.table import Encoding
 from fcs_hpc.table.weights import Weights
@@ -31,7 +42,9 @@ MOST_STORED_CELLS = 5_000_000
 FEWEST_STORED_ROWS = 100
 
 
-def write_run(path: Path, result: RunResult, *, replace: bool = False) -> None:
+def write_run(
+    path: Path, result: RunResult, *, replace: bool = False, attempts: Sequence[Attempt] = ()
+) -> None:
     import h5py
 
     with writing(path, KIND, FORMAT_VERSION, replace=replace) as file:
@@ -39,6 +52,7 @@ def write_run(path: Path, result: RunResult, *, replace: bool = False) -> None:
             provenance(result),
             metric=result.metric,
             columns=result.columns,
+            cut_short=result.cut_short,
             baseline_train_score=_number(result.baseline_train_score),
             baseline_test_score=_number(result.baseline_test_score),
         )
@@ -52,10 +66,12 @@ def write_run(path: Path, result: RunResult, *, replace: bool = False) -> None:
         for k, formula in enumerate(result.features.formulas, 1):
             _write_nodes(file.create_group(f"programs/{k}"), formula.nodes)
             file[f"convergence/{k}"] = result.rounds[k - 1].convergence
+        write_attempts(file, attempts)
         _write_front(file.create_group("front"), result)
         _write_rows(file, result)
         if result.model:
             write_model(file, result.model)
+        describe(file, DESCRIPTIONS)
 
 
 def _write_front(group: h5py.Group, result: RunResult) -> None:
@@ -78,22 +94,34 @@ def _write_nodes(group: h5py.Group, nodes: Sequence[Node]) -> None:
 
 
 def _write_rows(file: h5py.File, result: RunResult) -> None:
-    file["split/source_rows"] = result.source_rows
-    file["split/train"], file["split/test"] = result.train_rows, result.test_rows
+    import h5py
+
+    put = partial(write_array, file)
+    put("split/source_rows", result.source_rows)
+    put("split/train", result.train_rows)
+    put("split/test", result.test_rows)
     for number, (train, valid) in enumerate(result.folds):
-        file[f"folds/{number}/train"], file[f"folds/{number}/validation"] = train, valid
+        put(f"folds/{number}/train", train)
+        put(f"folds/{number}/validation", valid)
+    if result.test_predictions is not None:
+        put("test_predictions", result.test_predictions)
+    inputs = result.features.encoding.inputs
+    names = [formula_text(Formula((column,)), inputs) for column in range(len(inputs))]
+    file["data/input_names"] = np.array(names, dtype=h5py.string_dtype())
     file["data/labels"] = json.dumps(result.labels)
     file["data/encoding"] = result.features.encoding.to_json()
-    file["data/target"], file["data/features"] = result.target, result.values
+    put("data/target", result.target)
+    put("data/features", result.values)
     file["data/lowest"], file["data/highest"] = result.ranges.lowest, result.ranges.highest
     for name, weights in vars(result.weights).items():
         if weights is not None:
-            file[f"data/{name}_weights"] = weights
+            put(f"data/{name}_weights", weights)
     most = max(FEWEST_STORED_ROWS, MOST_STORED_CELLS // result.inputs.shape[1])
     if result.features.keep_original:  # the learner cannot be fitted again on a sample
         most = len(result.inputs)
     kept = np.sort(np.random.RandomState(0).permutation(len(result.inputs))[:most])
-    file["data/input_rows"], file["data/inputs"] = result.input_rows[kept], result.inputs[kept]
+    put("data/input_rows", result.input_rows[kept])
+    put("data/inputs", result.inputs[kept])
 
 
 def read_run(path: Path) -> RunResult:
@@ -121,6 +149,10 @@ def read_run(path: Path) -> RunResult:
             task=task,
             labels=labels,
             columns=int(attributes["columns"]),
+            cut_short=bool(attributes.get("cut_short", False)),
+            test_predictions=read_array(file, "test_predictions")
+            if "test_predictions" in file
+            else None,
             features=features,
             rounds=tuple(_read_round(file, k) for k in range(len(features.formulas))),
             front=_read_front(file, features.encoding),

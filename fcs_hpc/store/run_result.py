@@ -87,6 +87,10 @@ class RunResult:
     input_rows: Integers
     inputs: Floats
     """The encoded table at `input_rows`: every row, unless a file kept only a sample."""
+    test_predictions: Floats | Integers | None = None
+    """From all features, as in `target`. An older file has none."""
+    cut_short: bool = False
+    """Whether it was made from a checkpoint, before the search's end."""
     weights: Weights = EQUAL
     stored_model: FittedModel | None = None
     stored_ranges: Ranges | None = None
@@ -142,6 +146,7 @@ class RunResult:
             "test_scores": [one.test_score for one in self.rounds],
             "baseline_test_score": self.baseline_test_score,
             "evaluations": sum(one.evaluations for one in self.rounds),
+            **({"cut_short": True} if self.cut_short else {}),
             "task": self.task,
             "learner": self.settings.describe()["learner"],
             "rows": len(self.target),

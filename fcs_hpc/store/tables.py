@@ -13,7 +13,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from fcs_hpc.store.hdf5 import expect, read_array, reading, storable, writing
+from fcs_hpc.store.hdf5 import describe, expect, read_array, reading, storable, writing
 
 KIND = "study"
 FORMAT_VERSION = 1
@@ -101,8 +101,7 @@ def write_tables(path: Path, tables: Tables, *, final: bool = False) -> None:
                 packing = {"chunks": chunks, "shuffle": True, "compression": 1}
             file.create_dataset(name, data=rows, dtype=COLUMNS[name], **packing)
         if final:
-            for name, description in DESCRIPTIONS.items():
-                file[name].attrs["description"] = description
+            describe(file, DESCRIPTIONS)
 
 
 def read_tables(path: Path, up_to: str = "convergence", *, sealed: bool = True) -> Tables:

@@ -98,9 +98,8 @@ class _Work:
         return [RunState(**state) for state in self.runs.states if state]
 
     def _progress(self) -> tuple[float, float, str]:
-        runs = self.job.runs
-        status = f"{runs - self.runs.left:,} of {runs:,} runs done"
-        return sum(self.runs.spent), runs * self.job.generations, status
+        done, total = sum(self.runs.spent), self.job.runs * self.job.generations
+        return done, total, f"{done:,} of {total:,} generations"
 
     def score(self, noun: str, subsets: Integers) -> Floats:
         errors = self.errors.setdefault(noun, np.full((len(subsets), self.folds), np.nan))

@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
 from fcs_hpc.errors import InputError
-from fcs_hpc.store.hdf5 import expect, read_array, read_numbers, reading, storable, writing
+from fcs_hpc.store.attempts import Attempt, write_attempts
+from fcs_hpc.store.hdf5 import (
+    describe,
+    expect,
+    read_array,
+    read_numbers,
+    reading,
+    storable,
+    writing,
+)
 from fcs_hpc.store.provenance import provenance
 from fcs_hpc.synergy.job import HISTORY
 from fcs_hpc.synergy.result import SynergyResult
@@ -22,9 +32,25 @@ if TYPE_CHECKING:
 
 KIND = "synergy analysis"
 FORMAT_VERSION = 1
+DESCRIPTIONS = {
+    "names": "The columns' names. Every position in this file counts from 0 in this list",
+    "final/members": "Runs by subsets: the last generation's columns, as by numpy.packbits",
+    "front/members": "For each subset on the front, a boolean for each column",
+    "*/errors": "Each subset's cross-validation error",
+    "*/neighbours": "Each subset's best number of neighbours; 0 for svm",
+    "history/generation": "The generations at which the history was taken",
+    "history/*": "Runs by steps: this figure of the population, at each of history/generation",
+    "fold_errors/all": "The error of all columns together, on each fold",
+    "fold_errors/columns": "Columns by folds: the error of each column alone",
+    "fold_errors/pairs": "Pairs by folds: the error of each pair, in order of (first, second)",
+    "columns/*": "This figure for each column, by importance; columns/column has their positions",
+    "pairs/*": "This figure for each pair, by synergy; pairs/first and second have their positions",
+}
 
 
-def write_synergy(path: Path, result: SynergyResult, *, replace: bool = False) -> None:
+def write_synergy(
+    path: Path, result: SynergyResult, *, replace: bool = False, attempts: Sequence[Attempt] = ()
+) -> None:
     import h5py
 
     with writing(path, KIND, FORMAT_VERSION, replace=replace) as file:
@@ -44,6 +70,8 @@ def write_synergy(path: Path, result: SynergyResult, *, replace: bool = False) -
         for group, table in tables.items():
             for name, values in table.items():
                 file[f"{group}/{name}"] = values
+        write_attempts(file, attempts)
+        describe(file, DESCRIPTIONS)
 
 
 def read_synergy(path: Path) -> SynergyResult:

@@ -7,13 +7,14 @@ import pytest
 from fcs_hpc.datasets import CATALOGUE
 from fcs_hpc.grid.backlog import Backlog
 from fcs_hpc.grid.bundle import BUNDLE_SECONDS
-from fcs_hpc.grid.calibration import _probe
+from fcs_hpc.grid.calibration import search_seconds
 from fcs_hpc.grid.plan import make_plan
 from fcs_hpc.grid.site import read_site
 from fcs_hpc.grid.workflow import read_workflow
 from fcs_hpc.reading.bundled import read_bundled
+from fcs_hpc.reading.options import TableOptions
 from fcs_hpc.settings import Settings
-from fcs_hpc.table import TableOptions, load_dataset
+from fcs_hpc.table import load_dataset
 from tests.grid.common import SMALL, command, plan_of, written
 from tests.support import ROOT
 
@@ -173,8 +174,8 @@ def test_a_dry_run_counts_an_exhaustive_search_and_not_its_limit(tmp_path, capsy
     workflow = written(tmp_path, text + "settings = { height = 1, evaluations = 1_000 }")
     plan = plan_of(workflow)
     (small,) = (one for one in plan.setups if one.columns.get("search") == "exhaustive")
-    large = replace(small, settings=replace(small.settings, evaluations=10**15))
-    assert _probe(large) < 10**4
+    large = replace(small.settings, evaluations=10**15)
+    assert search_seconds(load_dataset("diabetes", TableOptions()), large)[0] < 10**4
     status, printed, said = command(capsys, "grid", workflow, "--dry-run", "--quiet")
     assert status == 0 and "anneal" in printed and not said
 

@@ -35,7 +35,20 @@ def start(draft: Draft) -> None:
                 "nearly copies another feature, or a denominator or a logarithm's argument "
                 "crosses zero. Change it, or pass it to fix."
             )
+    if problem.start_sets:
+        _inherit(draft)
     draft.runner.advise(_job(draft, problem.config, (SEARCH, 0)))
+
+
+def _inherit(draft: Draft) -> None:
+    """Also start from those sets of an earlier run that pass this run's screening."""
+    problem, watcher = draft.problem, draft.runner.engine.watcher
+    job = problem.job(0, problem.fixed, companions=problem.settings.features)
+    screen, sets = job.screen(draft.runner.shared), filter(None, problem.start_sets)
+    usable = [one for one in map(join_programs, sets) if screen.values(one) is not None]
+    draft.seeds += tuple(usable)
+    tell = watcher.note if len(usable) == len(problem.start_sets) else watcher.warn
+    tell(f"Starting from {len(usable)} of the earlier run's {len(problem.start_sets)} sets.")
 
 
 def proxy(draft: Draft) -> None:

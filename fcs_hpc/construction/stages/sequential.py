@@ -35,6 +35,8 @@ def one_by_one(draft: Draft) -> None:
             if (formula := problem.trim(winner)) != winner:
                 lenient = problem.job(k, earlier, screening=LENIENT)
                 (error,) = runner.errors(lenient, [formula.program()], "scoring a shorter form")
+        elif runner.engine.cut_short and found:
+            break
         elif column := draft.first_usable_column(earlier):
             formula = column
             (error,) = runner.errors(job, [column.program()], "scoring a column")

@@ -11,6 +11,7 @@ from fcs_hpc.pools.base import Done, Job
 from fcs_hpc.pools.mpi import messages
 from fcs_hpc.pools.mpi.world import World
 from fcs_hpc.pools.threads import ThreadPool
+from fcs_hpc.pools.usage import Usage
 from fcs_hpc.types import Arrays
 
 MOST_RANKS_WITH_WORKING_MASTER = 16
@@ -28,6 +29,8 @@ class RankPool:
         self.threads = threads
         """For each rank."""
         self.stop_signal = 0
+        self.usages = [Usage()] * (world.size - 1)
+        """Of the other ranks, at their last answers."""
         self._local = ThreadPool()
         self._tickets = count()
         self._tasks: dict[int, Any] = {}
@@ -98,7 +101,8 @@ class RankPool:
 
     def _read(self, rank: int, message: tuple[Any, ...]) -> list[Done]:
         match message:
-            case messages.ANSWER, ticket, answer, seconds if ticket in self._tasks:
+            case messages.ANSWER, ticket, answer, seconds, usage if ticket in self._tasks:
+                self.usages[rank - 1] = usage
                 return [self._finish(rank, Done(self._tasks.pop(ticket), answer, seconds))]
             case messages.FAILED, cause:
                 raise WorkerError(f"Rank {rank} failed: {cause}")

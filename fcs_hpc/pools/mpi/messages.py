@@ -6,7 +6,7 @@ TASK = "task"  # master: a ticket and the task
 CANCEL = "cancel"  # master: drop the job
 CLOSE = "close"  # master: no more will come
 
-ANSWER = "answer"  # worker: the ticket, the answer and the seconds it took
+ANSWER = "answer"  # worker: the ticket, the answer, the seconds it took, and the rank's usage
 FAILED = "failed"  # worker: a line on the exception
 SIGNAL = "signal"  # worker: the number of a signal that it received
 CLOSED = "closed"  # worker: its last message

@@ -11,6 +11,7 @@ from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.pools.mpi import messages
 from fcs_hpc.pools.mpi.world import World
 from fcs_hpc.pools.threads import ThreadPool
+from fcs_hpc.pools.usage import own_usage
 from fcs_hpc.types import Arrays, Integers
 
 SHORTEST_SLEEP, BUSY_SLEEP, LONGEST_SLEEP = 1e-4, 4e-3, 0.02
@@ -74,7 +75,7 @@ def _pass_answers(world: World, pool: ThreadPool, timeout: float) -> bool:
         pool.cancel()
         return True
     for (ticket, _), answer, seconds in answers:
-        world.send(0, (messages.ANSWER, ticket, answer, seconds))
+        world.send(0, (messages.ANSWER, ticket, answer, seconds, own_usage()))
     return bool(answers)
 
 

@@ -1,0 +1,61 @@
+"""A new run that starts from a finished one's formulas and front."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fcs_hpc.errors import InputError
+from fcs_hpc.formula import formula_text
+from fcs_hpc.settings import GIVEN, Settings, resolve_settings
+from fcs_hpc.store.run_result import RunResult
+from fcs_hpc.table import Dataset, split_rows
+
+BUDGET_FACTOR = 4
+OF_THE_SEARCH = ("preset", "search", "height", "population", "evaluations", "time_limit", "start",
+                 "islands", "migration_interval", "migrants", "topology")  # fmt: skip
+"""The settings that a new run does not inherit."""
+OF_THE_LEARNER = ("learner_options", "backend", "search_rows")
+
+
+def settings_from(old: RunResult, dataset: Dataset, given: Mapping[str, Any]) -> Settings:
+    """The old run's question, with its sets to start from and a larger budget, unless `given`."""
+    skipped = [*OF_THE_SEARCH]
+    if given.get("learner", old.settings.learner) != old.settings.learner:
+        skipped += OF_THE_LEARNER
+    chosen = {name: getattr(old.settings, name) for name in GIVEN if name not in skipped}
+    chosen |= {name: value for name, value in given.items() if value != {}}
+    inputs, fixed = old.features.encoding.inputs, len(old.settings.fix)
+    # The result itself first, and then the front from its lowest error on.
+    sets = [old.features.formulas, *(entry.formulas for entry in reversed(old.front))]
+    texts = (tuple(formula_text(formula, inputs) for formula in one[fixed:]) for one in sets)
+    chosen["start_sets"] = tuple(filter(None, dict.fromkeys(texts)))
+
+    def resolved() -> Settings:
+        return resolve_settings(dataset.task, weighted=dataset.weights is not None, **chosen)
+
+    settings = resolved()
+    if not settings.search_kind.joint:
+        raise InputError("Only the search anneal takes --from. Leave out --search and --preset.")
+    if "max_nodes" not in given:  # another search may have had no such limit
+        chosen["max_nodes"] = max(settings.max_nodes or 1, *(f.size for f in sets[0]))
+    if not ({"evaluations", "time_limit"} & given.keys() or "backend" in skipped):
+        spent = max(one.evaluations for one in old.rounds)
+        chosen["evaluations"] = max(settings.evaluations, BUDGET_FACTOR * spent)
+    return resolved()
+
+
+def check_test_rows(old: RunResult, dataset: Dataset, settings: Settings) -> None:
+    """Refuse a split that would score the old formulas on rows that they were found on."""
+    test_rows = split_rows(dataset, settings.test_size, settings.seed)[1]
+    if len(test_rows) and dataset.digest() != old.digest:
+        raise InputError(
+            f"The run of --from had other data ({old.dataset}, {len(old.target):,} rows), so its "
+            "training rows could be test rows now. Give the same table with the same table flags, "
+            "or do without a test score: --test-size 0."
+        )
+    if seen := int(np.isin(test_rows, old.train_rows).sum()):
+        raise InputError(
+            f"{seen:,} of the test rows were training rows in the run of --from, which would "
+            "flatter the test score. Leave out --seed, --test-size and --repeats to keep its split."
+        )
