@@ -129,7 +129,7 @@ def test_a_driver_outlasts_hidden_nodes_a_failing_controller_and_too_little_memo
     assert cluster.wait(job) == 0 and "2 done" in cluster.log(job), cluster.log(job)
     assert "denied" in (tmp_path / "refusal").read_text()
     assert len(cluster.jobs("--states=all", f"--name={job_name(out)}")) == 1
-    assert cluster.field(job, "MinMemoryNode") == "400M"
+    assert cluster.field(job, "MinMemoryNode") == "400M", cluster.log(job)
 
 
 def test_a_preempted_driver_comes_back(cluster, tmp_path):

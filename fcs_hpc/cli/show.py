@@ -64,8 +64,9 @@ def execute(arguments: argparse.Namespace) -> int:
     if kind in (run_file.KIND, storage.KIND):
         with warnings.catch_warnings(action="ignore"):  # the first reading has given them
             attempts = read_attempts(path)
-        if attempts:
-            print(f"\n{attempts_text(attempts)}")
+        if attempts:  # as with a run, standard output depends on the seed alone
+            sys.stdout.flush()
+            print(f"\n{attempts_text(attempts)}", file=sys.stderr)
         if checkpoint_path(path).exists():
             print(f"\n{unfinished_text(checkpoint_path(path))}")
     return 0

@@ -78,7 +78,8 @@ class Runner:
     def run(self, name: str, job: SearchJob, display: Display, seconds: float) -> SearchResult:
         result = self._search(name, job, display, seconds)
         if self.engine.cut_short and not result.winners and job.plan.annealing and self._last:
-            result = replace(self._last, convergence=result.convergence)  # it never began
+            # It never began, so the search before it has the best sets.
+            result = replace(result, winners=self._last.winners, by_size=self._last.by_size)
         self._last = result
         return result
 

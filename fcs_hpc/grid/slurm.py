@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import socket
 import subprocess
 import time
@@ -58,6 +59,8 @@ def call(*command: str, variables: dict[str, str] | None = None) -> str:
         for name, value in os.environ.items()
         if name in KEPT_VARIABLES or not name.startswith(DROPPED_VARIABLES)
     }
+    # The command inherits this. A requeue signals the whole job, and would cut it off.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
     try:
         done = subprocess.run(
             command,
@@ -69,6 +72,8 @@ def call(*command: str, variables: dict[str, str] | None = None) -> str:
         )
     except subprocess.TimeoutExpired:
         raise SlurmError(f"{command[0]} did not answer.") from None
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     if done.returncode:
         raise SlurmError(" ".join(done.stderr.split()) or f"{command[0]} failed.")
     return done.stdout

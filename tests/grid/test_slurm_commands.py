@@ -1,6 +1,7 @@
 """What SLURM's commands do on sites that the sandbox does not resemble."""
 
 import re
+import sys
 from dataclasses import replace
 
 import pytest
@@ -59,6 +60,11 @@ def test_only_a_busy_controller_is_asked_again(busy, tmp_path, monkeypatch):
 def test_a_reason_that_no_wait_will_mend_names_its_setting(reason, setting):
     assert diagnosis.is_permanent(reason, Site()) == bool(setting)
     assert not setting or f"'{setting}'" in diagnosis.never_starts(reason, Site())
+
+
+def test_a_command_outlives_the_sigterm_of_a_requeue():
+    script = "import os; os.kill(os.getpid(), 15); print('answered')"
+    assert slurm.call(sys.executable, "-c", script) == "answered\n"
 
 
 def test_a_limit_of_one_of_two_partitions_is_waited_out():

@@ -175,7 +175,9 @@ def test_a_dry_run_counts_an_exhaustive_search_and_not_its_limit(tmp_path, capsy
     plan = plan_of(workflow)
     (small,) = (one for one in plan.setups if one.columns.get("search") == "exhaustive")
     large = replace(small.settings, evaluations=10**15)
-    assert search_seconds(load_dataset("diabetes", TableOptions()), large)[0] < 10**4
+    assert (
+        search_seconds(load_dataset("diabetes", TableOptions(), drop_gaps=False), large)[0] < 10**4
+    )
     status, printed, said = command(capsys, "grid", workflow, "--dry-run", "--quiet")
     assert status == 0 and "anneal" in printed and not said
 
@@ -191,7 +193,10 @@ def test_init_writes_the_shipped_files_and_keeps_the_users(tmp_path, capsys):
 
 def test_iris_is_the_bundled_table_unless_the_studys_is_at_hand(tmp_path):
     workflow, warnings = written(tmp_path, 'datasets = ["iris"]'), []
-    assert plan_of(workflow).setups[0].data.digest == load_dataset("iris", TableOptions()).digest()
+    assert (
+        plan_of(workflow).setups[0].data.digest
+        == load_dataset("iris", TableOptions(), drop_gaps=False).digest()
+    )
     paper = written(tmp_path, 'datasets = ["iris"]\nsettings = { preset = "paper" }', "paper.toml")
     make_plan(read_workflow(paper), warnings.append)
     assert len(warnings) == 1 and "datasets fetch iris" in warnings[0]
