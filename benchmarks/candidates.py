@@ -5,10 +5,8 @@ study's protocol in every other way, the full budget included.
 """
 
 import argparse
-import json
 import math
 import random
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -16,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.common import PAPER_TABLES, paper_table
+from benchmarks.common import PAPER_TABLES, cached, paper_table
 from fcs_hpc._core import loop
 from fcs_hpc._core.evaluator import Evaluator, pack_table
 from fcs_hpc._core.memo import Memo
@@ -49,17 +47,6 @@ def add_sample_arguments(parser: argparse.ArgumentParser) -> None:
     add("--learners", nargs="+", choices=COSTLY_LEARNERS, default=COSTLY_LEARNERS)
     add("--seed", type=int, default=0, help="decides the splits and the searches")
     add("--cache", type=Path, help="a folder that keeps the searches and the libraries' results")
-
-
-def cached(folder: Path | None, name: str, compute: Callable[[], Any]) -> Any:
-    if folder is None:
-        return compute()
-    path = folder / f"{name}.json"
-    if not path.exists():
-        text = json.dumps(compute())
-        folder.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
-    return json.loads(path.read_text())
 
 
 def paper_settings(table: str, **given: Any) -> Settings:

@@ -1,10 +1,12 @@
 """What the benchmarks share: the study's tables, a CPU clock and Markdown output."""
 
+import json
 import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from fcs_hpc.datasets import CATALOGUE, locate
 from fcs_hpc.reading import TableOptions
@@ -43,3 +45,14 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     print(f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
     for row in rows:
         print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def cached(folder: Path | None, name: str, compute: Callable[[], Any]) -> Any:
+    if folder is None:
+        return compute()
+    path = folder / f"{name}.json"
+    if not path.exists():
+        text = json.dumps(compute())
+        folder.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    return json.loads(path.read_text())

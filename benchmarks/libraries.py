@@ -13,7 +13,7 @@ import xgboost
 from sklearn.svm import _libsvm
 from sklearn.tree import _criterion, _splitter, _tree
 
-from benchmarks.candidates import cached
+from benchmarks.common import cached
 from fcs_hpc._core.search import stream_key
 from fcs_hpc.learners.base import Learner, LearnerSetup
 from fcs_hpc.learners.kinds import rf, svm

@@ -59,7 +59,11 @@ V1 = Preset(
 )
 REVISION = 2
 """Of the default search. Raise it, and freeze the old one as a preset, to change a released one."""
-DEFAULT = replace(V1, settings={**V1.settings, "revision": REVISION})
+DEFAULT = replace(
+    V1,
+    settings={**V1.settings, "revision": REVISION},
+    learners={"regression": "ols", "classification": "logistic"},
+)
 PRESETS = {"default": DEFAULT, "paper": PAPER, "v1": V1}
 FROZEN = {1: "v1"}
 """The presets under which earlier revisions of the default live on."""

@@ -11,13 +11,23 @@
 #include "arena.h"
 #include "paths.h"
 
-/* Outlives the state. All values are finite, and FCS_ALIGNMENT bytes past `target`, `fixed` and a
- * candidate can be read. Folds are arbitrary: never empty, but they may overlap, leave rows out,
- * list a row twice or lack a class. Each fold lists its rows in ascending order. */
+/* What `error` returns, for a learner that has a loss of its own. */
+enum {
+    FCS_USUAL_ERROR, /* the squared error, or 1 - macro-F1 */
+    FCS_LOSS,
+    FCS_ESTIMATED_LOSS, /* near enough to steer a search, and quicker */
+};
+
+/* Outlives the state. All values are finite, and FCS_ALIGNMENT bytes past `target`, `fixed`, the
+ * weights and a candidate can be read. Folds are arbitrary: never empty, but they may overlap,
+ * leave rows out, list a row twice or lack a class. Each fold lists its rows in ascending order. */
 typedef struct {
     int32_t rows;
     int32_t classes;      /* 0 for regression */
     const double *target; /* values, or the classes 0, 1, ... */
+    /* Positive with mean 1, or NULL for equal ones: of fits and losses, and of the usual error. */
+    const double *fitting_weights, *scoring_weights;
+    int32_t criterion;
     int32_t fixed_count;
     const double *fixed; /* column j starts at fixed[j * rows] */
     int32_t folds;
@@ -34,9 +44,10 @@ typedef struct {
     int32_t option_count;
     /* Takes its memory from the arena. May return anything once arena->failed is set. */
     void *(*create)(const fcs_problem *problem, fcs_arena *arena);
-    /* One of these two is set. `predict` writes a value or a class for each entry of valid_rows. */
+    /* One of these two is set, or both if `error` is only for the learner's own loss.
+     * `predict` writes a value or a class for each entry of valid_rows. */
     void (*predict)(void *state, const double *candidate, double *predictions);
-    /* The mean over folds of the squared error, or of 1 - macro-F1. */
+    /* The mean over folds of the criterion. */
     double (*error)(void *state, const double *candidate);
 } fcs_learner;
 

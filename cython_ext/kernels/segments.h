@@ -11,13 +11,14 @@
 
 typedef struct {
     int32_t first_row, rows;
+    double mass, squared_mass; /* the sums of its fitting weights, and of their squares */
     int64_t offset; /* in a packed array, where each segment is padded to SUM_LANES with zeros */
 } segment;
 
 typedef struct {
     int32_t *members; /* a segment stands twice if its rows do */
     int32_t count;
-    int64_t rows;
+    double mass;
 } segment_list;
 
 typedef struct {
@@ -30,13 +31,14 @@ typedef struct {
 INLINE int64_t padded(int64_t rows) { return (rows + SUM_LANES - 1) / SUM_LANES * SUM_LANES; }
 
 static inline segment_list list_segments(const int32_t *rows, int64_t count, const int32_t *starts,
-                                         fcs_arena *arena) {
-    segment_list list = {.rows = count};
+                                         const segment *all, fcs_arena *arena) {
+    segment_list list = {0};
     int32_t members = 0;
     for (int64_t i = 0; i < count; i++) members += starts[rows[i]] >= 0;
     if (!(list.members = FCS_NEW(arena, int32_t, members))) return list;
     for (int64_t i = 0; i < count; i++)
         if (starts[rows[i]] >= 0) list.members[list.count++] = starts[rows[i]];
+    for (int i = 0; i < list.count; i++) list.mass += all[list.members[i]].mass;
     return list;
 }
 
@@ -60,7 +62,11 @@ static inline segmentation find_segments(const fcs_problem *p, fcs_arena *arena)
                       (!p->classes || p->target[row] == p->target[row - 1]);
         starts[row] = goes_on ? -1 : s.count;
         if (!goes_on) s.all[s.count++].first_row = row;
-        s.all[s.count - 1].rows++;
+        double weight = p->fitting_weights ? p->fitting_weights[row] : 1;
+        segment *last = s.all + s.count - 1;
+        last->rows++;
+        last->mass += weight;
+        last->squared_mass += weight * weight;
     }
     for (int i = 0; i < s.count; i++) {
         s.all[i].offset = s.packed_rows;
@@ -68,8 +74,8 @@ static inline segmentation find_segments(const fcs_problem *p, fcs_arena *arena)
     }
     for (int f = 0; f < p->folds; f++) {
         const int64_t *train = p->train_start + f, *valid = p->valid_start + f;
-        s.train[f] = list_segments(p->train_rows + *train, train[1] - *train, starts, arena);
-        s.valid[f] = list_segments(p->valid_rows + *valid, valid[1] - *valid, starts, arena);
+        s.train[f] = list_segments(p->train_rows + *train, train[1] - *train, starts, s.all, arena);
+        s.valid[f] = list_segments(p->valid_rows + *valid, valid[1] - *valid, starts, s.all, arena);
     }
     return s;
 }
@@ -101,6 +107,21 @@ INLINE moments shifted_moments(const double *x, int32_t rows, double shift, doub
     for (; i < whole; i += SUM_LANES) ADD_LANES(d)
     if (i < rows) ADD_LANES(first_lanes(d, rows - i - v * F64_LANES))
 #undef ADD_LANES
+    return (moments){total(sum), total(squares)};
+}
+
+/* The same with a weight on each row. */
+INLINE moments weighted_moments(const double *x, const double *weights, int32_t rows,
+                                double shift) {
+    lane_sum sum = {0}, squares = {0};
+    for (int32_t i = 0; i < rows; i += SUM_LANES)
+        for (int v = 0, at = i; v < SUM_VECTORS; v++, at += F64_LANES) {
+            int left = rows - at < SUM_LANES ? rows - at : SUM_LANES;
+            vf64 d = first_lanes(load_f64(x + at) - shift, left);
+            vf64 weighted = d * first_lanes(load_f64(weights + at), left);
+            sum.part[v] += weighted;
+            squares.part[v] += weighted * d;
+        }
     return (moments){total(sum), total(squares)};
 }
 

@@ -15,14 +15,19 @@ class CrossValidator:
         options: Sequence[float] | Sequence[Sequence[float]] = (),
         seed: int = 0,
         stop: Integers | None = None,
+        *,
+        criterion: str = "usual",
+        fitting_weights: Floats | None = None,
+        scoring_weights: Floats | None = None,
     ) -> None:
         """`fixed` has one row for each column. Setting the int32 `stop[0]` cuts a call short.
 
         Options in rows let a Scorer add companions to the fixed columns: row j is for j of them.
+        A learner with a loss of its own also has the criteria "loss" and "estimated loss".
         """
 
     def error(self, candidate: Floats) -> float:
-        """Return the mean over folds of the squared error, or of 1 - macro-F1."""
+        """Return the mean over folds of the criterion, by default the squared error or 1 - F1."""
 
     def predict(self, candidate: Floats) -> Floats:
         """Return the predictions for each fold's validation rows in ascending order, joined."""

@@ -114,10 +114,16 @@ class Problem:
         }
         return SearchJob(**usual | own)
 
-    def judge(self) -> SearchJob:
+    def judge(self, config: LearnerConfig | None = None, **own: Any) -> SearchJob:
         """A job that only cross-validates sets of features that are already chosen."""
-        companions = self.settings.features - 1
-        return self.job(0, [], screening=LENIENT, max_nodes=None, companions=companions)
+        usual = {"screening": LENIENT, "max_nodes": None, "companions": self.settings.features - 1}
+        return self.job(0, [], config=config or self.config, **usual | own)
+
+    @cached_property
+    def work(self) -> float:
+        """How many times dearer a cross-validation is than the budget allows for."""
+        columns = len(self.kept) + self.settings.features
+        return self.config.learner.work(len(self.training.labels), columns)
 
     def trim(self, formula: Formula) -> Formula:
         """The formula without the nodes that do nothing, if the preset allows that."""

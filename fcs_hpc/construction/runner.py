@@ -40,10 +40,15 @@ class Display(NamedTuple):
     last: float
     """Shares of the whole run."""
     unit: float
-    smoothed: bool = False
+    error_name: str
 
     def error_text(self, error: float) -> str:
-        return f"{'smoothed ' if self.smoothed else ''}CV error {error * self.unit:.4g}"
+        return f"{self.error_name} {error * self.unit:.4g}"
+
+
+def error_name(config: LearnerConfig) -> str:
+    objective = config.objective
+    return "CV error" if objective.reported is objective else f"CV {objective.name}"
 
 
 class Runner:

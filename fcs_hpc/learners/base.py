@@ -46,6 +46,8 @@ class Learner:
     """Whether its kernel takes weights. If not, a search with weights fits `model` itself."""
     tier: Tier = MILLISECONDS
     """With its kernel."""
+    work: Callable[[int, int], float] = lambda classes, columns: 1.0
+    """How many times dearer than its tier allows a cross-validation is, for so many of each."""
     cost: tuple[float, float, float] = (1e-5, 1e-7, 0.0)
     """One cross-validation by its kernel, on n rows, takes roughly a + b n + c n^2 seconds."""
     kernel_options: Callable[[LearnerSetup], Sequence[float]] = lambda setup: ()

@@ -1,7 +1,7 @@
 """A learner as one run uses it: checked, with its options and its scaling."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Self
 
@@ -61,6 +61,11 @@ class LearnerConfig:
     @property
     def tier(self) -> Tier:
         return self.learner.tier if self.native else LIBRARY
+
+    @property
+    def reporting(self) -> Self:
+        """The same learner, judged by the error that results report."""
+        return replace(self, objective=self.objective.reported)
 
     def setup(self, columns: int, seed: int) -> LearnerSetup:
         return LearnerSetup(self.task, columns, self.options, seed % 2**32)

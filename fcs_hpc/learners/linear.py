@@ -10,8 +10,10 @@ import numpy as np
 from fcs_hpc._core.scoring import scaling
 from fcs_hpc.learners.base import Learner, Option
 from fcs_hpc.objectives import Objective
+from fcs_hpc.search.tiers import MICROSECONDS
 from fcs_hpc.types import Floats, Target
 
+USUAL_PRODUCTS = 25
 MOST_FOR_NEWTON = 600
 """Parameters. With more, L-BFGS is quicker."""
 
@@ -20,6 +22,13 @@ def solver_for(parameters: int) -> dict[str, Any]:
     if parameters <= MOST_FOR_NEWTON:
         return {"solver": "newton-cholesky", "tol": 1e-10, "max_iter": 100}
     return {"solver": "lbfgs", "tol": 1e-6, "max_iter": 500}
+
+
+def newton_work(classes: int, columns: int) -> float:
+    """A step's products for the Hessian and the gradient, and its exponentials."""
+    outputs, width = max(1, classes - 1), columns + 1
+    products = outputs * (outputs + 1) * width * (width + 1) / 4 + outputs * (width + 12)
+    return products / USUAL_PRODUCTS if products > 1.2 * USUAL_PRODUCTS else 1.0
 
 
 class Standardized:
@@ -72,6 +81,12 @@ def log_linear(name: str, library_class: str, loss: Objective) -> Learner:
         name=name,
         tasks=("regression",),
         model=lambda setup: LogLinear(partial(_library, library_class, setup.options["alpha"])),
+        kernel=name,
+        kernel_weighs=True,
+        kernel_options=lambda setup: [setup.options["alpha"], 0],
+        tier=MICROSECONDS,
+        cost=(5e-6, 2e-8, 0),
+        work=newton_work,
         options={"alpha": Option(1e-8, 1e-12, 1e6)},
         objective=lambda options: loss,
         link="log",

@@ -9,7 +9,7 @@ from fcs_hpc._core.search import stream_key
 from fcs_hpc._core.validator import CrossValidator
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.model import Model, Scaler
-from fcs_hpc.table.weights import EQUAL, Weights
+from fcs_hpc.table.weights import EQUAL, Weights, with_mean_one
 from fcs_hpc.types import Floats, Folds, Integers, Target
 
 
@@ -30,7 +30,7 @@ class Validation:
     def native(
         self, stop: Integers | None = None, companions: int = 0, smooth: bool = False
     ) -> CrossValidator:
-        """`smooth` asks for an error without steps, where the learner has such a kernel."""
+        """`smooth` asks for what suits annealing: an error without steps, or a quick estimate."""
         config, learner = self.config, self.config.learner
         fixed = Scaler.fit(self.fixed, config.scaling).apply(self.fixed).T
         options = [
@@ -40,7 +40,24 @@ class Validation:
         kernel = (smooth and learner.smooth_kernel) or learner.kernel
         assert kernel is not None
         target, classes = config.scaled_target(self.target), len(self.labels)
-        return CrossValidator(kernel, target, classes, self.folds, fixed, options, self.seed, stop)
+        criterion = "usual"
+        if config.objective.reported is not config.objective:
+            criterion = "estimated loss" if smooth else "loss"
+        weights = {
+            f"{n}_weights": with_mean_one(w) for n, w in vars(self.weights).items() if w is not None
+        }
+        return CrossValidator(
+            kernel,
+            target,
+            classes,
+            self.folds,
+            fixed,
+            options,
+            self.seed,
+            stop,
+            criterion=criterion,
+            **weights,
+        )
 
     def library_error(self, candidate: Floats) -> float:
         """`candidate` is a column, or a matrix of them."""

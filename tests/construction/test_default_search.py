@@ -13,6 +13,7 @@ from tests import oracles
 from tests.construction.common import made_table, run
 from tests.laws import LAWS, is_recovered, law_table
 
+LEARNERS = {"regression": "ols", "classification": "nb"}
 ORACLES = {"regression": oracles.ols_error, "classification": oracles.nb_error}
 
 
@@ -31,7 +32,7 @@ def oracle_error(result, formulas):
     "given", [{}, {"keep_original": True}, {"fix": "x0 / x2"}, {"search_rows": 50}], ids=str
 )
 def test_numpy_gets_every_stored_error_and_the_front_is_undominated(task, given):
-    result = run(made_table(task), features=3, evaluations=3000, **given)
+    result = run(made_table(task), features=3, evaluations=3000, learner=LEARNERS[task], **given)
     formulas, front = result.features.formulas, result.front
     errors = [oracle_error(result, formulas[:k]) for k in (1, 2, 3)]
     assert [one.cv_error for one in result.rounds] == pytest.approx(errors, rel=1e-6)
@@ -141,7 +142,9 @@ def test_exhaustive_search_equals_brute_force(task):
     whole = made_table(task, rows=40)
     target = np.array(whole.labels)[whole.target] if whole.labels else whole.target
     dataset = dataset_from_arrays(whole.features.iloc[:, 1:3], target, task=task, drop_gaps=False)
-    result = run(dataset, search="exhaustive", functions="add,sub,square,sqrt", features=1)
+    result = run(
+        dataset, search="exhaustive", functions="add,sub,square,sqrt", features=1, preset="v1"
+    )
     formulas = [Formula(nodes) for nodes in every_formula(2, 2)]
     varied = [f for f in formulas if np.ptp(oracles.evaluate_nodes(f.nodes, result.inputs)) > 1e-9]
     assert result.rounds[0].evaluations == len(formulas)

@@ -66,8 +66,8 @@ def test_both_commands_write_one_offline_page_in_which_text_stays_text(tmp_path)
     assert not {"b", "i", "u", "script"} & set(page.tags)
     assert all(text in page.text for text in result.features.texts)
     assert {"<i>$1$", "_low", "<script>"} <= set(page.image_text.splitlines())
-    assert page.row("nb on 2 formulas")[-1] == f"{result.rounds[1].test_score:.3f}"
-    assert page.row("nb on all columns")[-1] == f"{result.baseline_test_score:.3f}"
+    assert page.row("logistic on 2 formulas")[-1] == f"{result.rounds[1].test_score:.3f}"
+    assert page.row("logistic on all columns")[-1] == f"{result.baseline_test_score:.3f}"
 
 
 @pytest.mark.parametrize(("task", "features"), [("regression", 1), ("classification", 3)])
@@ -113,7 +113,7 @@ def test_a_page_of_kept_columns_shows_the_model_that_was_scored(tmp_path, monkey
     write_run_report(result, tmp_path / "page.html")
     page, score = Page(tmp_path / "page.html"), result.rounds[0].test_score
     assert macro_f1(*drawn[:2]) == pytest.approx(score)
-    assert page.row("nb on all columns and 1 formula")[-1] == f"{score:.3f}"
+    assert page.row("logistic on all columns and 1 formula")[-1] == f"{score:.3f}"
     assert "Fitted on f1 alone" in page.image_text
     verdict = verdicts(with_scores(result, 0.7, 0.8), NO_RIVALS)[0]
     assert verdict.headline == "With the formulas, the columns do worse than without them."

@@ -9,8 +9,11 @@ cdef extern from "arena.h" nogil:
     void fcs_release(fcs_arena* arena)
 
 cdef extern from "learner.h" nogil:
+    enum: FCS_USUAL_ERROR
     ctypedef struct fcs_problem:
-        int32_t rows, classes, fixed_count, folds
+        int32_t rows, classes, fixed_count, folds, criterion
+        const double* fitting_weights
+        const double* scoring_weights
         const double* target
         const double* fixed
         const int64_t* train_start

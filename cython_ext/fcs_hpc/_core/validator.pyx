@@ -8,8 +8,10 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
 from fcs_hpc._core.learner_kernels cimport (
-    fcs_allocate, fcs_error_of, fcs_learners_of, fcs_named_learner, fcs_release,
+    FCS_USUAL_ERROR, fcs_allocate, fcs_error_of, fcs_learners_of, fcs_named_learner, fcs_release,
 )
+
+CRITERIA = ("usual", "loss", "estimated loss")
 
 
 cdef const fcs_learner* find_learner(str name) except NULL:
@@ -31,9 +33,17 @@ def _flatten(parts, rows):
     return np.cumsum([0, *map(len, parts)], dtype=np.int64), joined.astype(np.int32)
 
 
+def _checked(weights, target):
+    weights = np.asarray(weights, dtype=np.float64)
+    if weights.shape != target.shape or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError("each row needs a finite weight")
+    return weights
+
+
 cdef class CrossValidator:
     def __cinit__(
-        self, str learner, target, int classes, folds, fixed, options=(), seed=0, stop=None
+        self, str learner, target, int classes, folds, fixed, options=(), seed=0, stop=None,
+        *, criterion="usual", fitting_weights=None, scoring_weights=None,
     ):
         target = np.asarray(target, dtype=np.float64)
         fixed = np.asarray(fixed, dtype=np.float64).reshape(-1, len(target))
@@ -41,6 +51,8 @@ cdef class CrossValidator:
         options = np.array(options, dtype=np.float64, ndmin=2)
         if options.shape[1] != self.learner.option_count:
             raise ValueError(f"{learner} takes {self.learner.option_count} options")
+        if criterion != "usual" and not (self.learner.predict and self.learner.error):
+            raise ValueError(f"{learner} has no loss of its own")
         if not (np.isfinite(target).all() and np.isfinite(fixed).all()):
             raise ValueError("the target and the fixed columns must be finite")
         if classes and not np.isin(target, np.arange(classes)).all():
@@ -53,7 +65,11 @@ cdef class CrossValidator:
         self.problem.rows, self.problem.classes = len(target), classes
         self.problem.folds = len(folds)
         self.always_fixed, self.most_companions = len(fixed), len(options) - 1
-        self.problem.seed = seed
+        self.problem.seed, self.problem.criterion = seed, CRITERIA.index(criterion)
+        if fitting_weights is not None:
+            self.problem.fitting_weights = <double*>self.copy_in(_checked(fitting_weights, target))
+        if scoring_weights is not None:
+            self.problem.scoring_weights = <double*>self.copy_in(_checked(scoring_weights, target))
         self.problem.target = <double*>self.copy_in(target)
         self.problem.fixed = <double*>self.copy_in(np.pad(fixed, [(0, self.most_companions), (0, 0)]))
         self.options = <double*>self.copy_in(options)
@@ -102,7 +118,7 @@ cdef class CrossValidator:
         return 0
 
     cdef double error_of(self, const double* candidate) noexcept nogil:
-        if self.learner.error:
+        if not self.learner.predict or self.problem.criterion != FCS_USUAL_ERROR:
             return self.learner.error(self.state, candidate)
         self.learner.predict(self.state, candidate, self.predictions)
         if self.problem.stop[0]:

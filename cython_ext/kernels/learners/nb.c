@@ -5,6 +5,7 @@
 typedef struct {
     nb model;
     int64_t *predicted; /* for each row */
+    int32_t *chosen;    /* how often each class is */
     fcs_class_tally *tally;
 } judge;
 
@@ -33,16 +34,29 @@ static double macro_f1(const judge *j, int fold) {
     const nb *n = &j->model;
     const segment_list *valid = n->segments.valid + fold;
     fcs_class_tally *tally = j->tally;
+    const double *weights = n->problem->scoring_weights;
+    int32_t *chosen = j->chosen;
     memset(tally, 0, n->problem->classes * sizeof *tally);
+    memset(chosen, 0, n->problem->classes * sizeof *chosen);
     for (const int32_t *m = valid->members; m < valid->members + valid->count; m++) {
         const segment *s = n->segments.all + *m;
         const int64_t *predicted = j->predicted + s->first_row;
         fcs_class_tally *own = tally + n->label[*m];
-        int32_t before = own->predicted, rows = s->rows;
-        for (int i = 0; i < rows; i++) tally[predicted[i]].predicted++;
-        own->correct += own->predicted - before;
+        if (weights) {
+            for (int i = 0; i < s->rows; i++) {
+                double weight = weights[s->first_row + i];
+                tally[predicted[i]].predicted += weight;
+                own->correct += weight * (predicted[i] == n->label[*m]);
+                own->actual += weight;
+            }
+            continue;
+        }
+        int32_t before = chosen[n->label[*m]], rows = s->rows;
+        for (int i = 0; i < rows; i++) chosen[predicted[i]]++;
+        own->correct += chosen[n->label[*m]] - before;
         own->actual += rows;
     }
+    for (int c = 0; c < n->problem->classes; c++) tally[c].predicted += chosen[c];
     return fcs_macro_f1(tally, n->problem->classes);
 }
 
@@ -65,6 +79,7 @@ static void *create(const fcs_problem *p, fcs_arena *arena) {
     judge *j = FCS_NEW(arena, judge, 1);
     if (!j) return NULL;
     j->predicted = FCS_NEW(arena, int64_t, p->rows + TILE);
+    j->chosen = FCS_NEW(arena, int32_t, p->classes);
     j->tally = FCS_NEW(arena, fcs_class_tally, p->classes);
     set_up(&j->model, p, arena);
     return j;

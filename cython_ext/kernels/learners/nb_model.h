@@ -1,5 +1,6 @@
 /* Gaussian naive Bayes: empirical priors, and variances over n - 1 plus a floor.
  *
+ * With weights, n is their sum, and the 1 is the sum of their squares over n.
  * A row's score for class c is log prior - sum over columns of (x - mean)^2 / 2 var + log var / 2.
  * The terms of the prior and of the fixed columns are added up once; a candidate adds its own. */
 #ifndef FCS_NB_MODEL_H
@@ -38,8 +39,10 @@ typedef struct {
 static void summarise(const nb *n, const double *x) {
     for (int i = 0; i < n->segments.count; i++) {
         const segment *s = n->segments.all + i;
-        moments m = shifted_moments(x + s->first_row, s->rows, x[s->first_row], NULL);
-        double mean = m.sum / s->rows;
+        const double *own = x + s->first_row, *weights = n->problem->fitting_weights;
+        moments m = weights ? weighted_moments(own, weights + s->first_row, s->rows, *own)
+                            : shifted_moments(own, s->rows, *own, NULL);
+        double mean = m.sum / s->mass;
         n->summaries[i] = (summary){x[s->first_row] + mean, m.squares - m.sum * mean};
     }
 }
@@ -51,12 +54,12 @@ static void fit(const nb *n, int fold) {
     double *variance = n->steepness;
     for (int c = 0; c < classes; c++) n->mean[c] = variance[c] = 0;
     for (const int32_t *s = train->members; s < train->members + train->count; s++)
-        n->mean[n->label[*s]] += n->segments.all[*s].rows * n->summaries[*s].mean;
+        n->mean[n->label[*s]] += n->segments.all[*s].mass * n->summaries[*s].mean;
     for (int c = 0; c < classes; c++) n->mean[c] *= plan->per_row[c];
     for (const int32_t *s = train->members; s < train->members + train->count; s++) {
         summary own = n->summaries[*s];
         double gap = own.mean - n->mean[n->label[*s]];
-        variance[n->label[*s]] += own.deviations + n->segments.all[*s].rows * gap * gap;
+        variance[n->label[*s]] += own.deviations + n->segments.all[*s].mass * gap * gap;
     }
     for (int c = 0; c < classes; c += F64_LANES) {
         vf64 floored = load_f64(variance + c) * load_f64(plan->per_freedom + c) + VARIANCE_FLOOR;
@@ -109,11 +112,14 @@ static fold_plan plan_fold(const nb *n, int fold, fcs_arena *arena) {
                       .per_row = FCS_NEW(arena, double, classes),
                       .per_freedom = FCS_NEW(arena, double, classes)};
     if (arena->failed) return plan;
-    for (const int32_t *s = train->members; s < train->members + train->count; s++)
-        plan.class_rows[n->label[*s]] += n->segments.all[*s].rows;
+    for (const int32_t *s = train->members; s < train->members + train->count; s++) {
+        plan.class_rows[n->label[*s]] += n->segments.all[*s].mass;
+        plan.per_freedom[n->label[*s]] += n->segments.all[*s].squared_mass;
+    }
     for (int c = 0; c < classes; c++) {
-        if (plan.class_rows[c] > 0) plan.per_row[c] = 1 / plan.class_rows[c];
-        if (plan.class_rows[c] > 1) plan.per_freedom[c] = 1 / (plan.class_rows[c] - 1);
+        double mass = plan.class_rows[c], freedom = mass ? mass - plan.per_freedom[c] / mass : 0;
+        if (mass) plan.per_row[c] = 1 / mass;
+        plan.per_freedom[c] = freedom > 1e-12 * mass ? 1 / freedom : 0;
     }
     stretch *last = NULL;
     for (const int32_t *m = valid->members; m < valid->members + valid->count; m++) {

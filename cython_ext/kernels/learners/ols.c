@@ -4,7 +4,9 @@
  * is orthonormal on its training rows, and e, what U leaves of the target. With r = x - U U'x, the
  * candidate's coefficient is b = e.r / r.r and the validation residual is e - b r. All of that
  * follows from the products of x with B, the target and itself, segment by segment. Where those
- * sums would cancel, the fold is done again from explicit residuals. */
+ * sums would cancel, the fold is done again from explicit residuals.
+ *
+ * With weights, every column is multiplied by their square roots, the column of ones too. */
 #include "segments.h"
 
 /* A column is collinear if the others leave less than this share of its centred norm. */
@@ -94,7 +96,7 @@ static void orthonormalise(const ols *o, int fold) {
     const segment_list *train = o->segments.train + fold;
     fold_fit *fit = o->fits + fold;
     double condition = 1;
-    fit->transform[0] = 1 / sqrt((double)train->rows);
+    fit->transform[0] = 1 / sqrt(train->mass);
     for (int j = 1; j < o->width; j++) {
         double *t = fit->transform + j * o->width;
         double left = residual(o, fold, j, column(o, j), t);
@@ -138,6 +140,9 @@ static void pack(const ols *o, const double *x, double *packed) {
     double shift = typical(x, o->problem->rows);
     for (const segment *s = o->segments.all; s < o->segments.all + o->segments.count; s++)
         shifted_moments(x + s->first_row, s->rows, shift, packed + s->offset);
+    if (!o->problem->fitting_weights) return;
+    for (int64_t i = 0; i < o->segments.packed_rows; i += F64_LANES)
+        store_f64(packed + i, load_f64(packed + i) * load_f64(o->columns + i));
 }
 
 static void *create(const fcs_problem *p, fcs_arena *arena) {
@@ -161,7 +166,9 @@ static void *create(const fcs_problem *p, fcs_arena *arena) {
     if (arena->failed) return NULL;
 
     for (const segment *s = o->segments.all; s < o->segments.all + o->segments.count; s++)
-        for (int i = 0; i < s->rows; i++) o->columns[s->offset + i] = 1;
+        for (int i = 0; i < s->rows; i++)
+            o->columns[s->offset + i] =
+                p->fitting_weights ? sqrt(p->fitting_weights[s->first_row + i]) : 1;
     for (int j = 1; j < o->width; j++) pack(o, p->fixed + (int64_t)(j - 1) * p->rows, column(o, j));
     pack(o, p->target, column(o, o->width));
     for (int f = 0; f < p->folds && !*p->stop; f++) fit_fold(o, f, basis);
@@ -214,14 +221,17 @@ static double squared_error(const ols *o, int fold) {
 static double error(void *state, const double *x) {
     const ols *o = state;
     double shift = typical(x, o->problem->rows), *products = o->products, sum = 0;
+    const int weighted = o->problem->fitting_weights != NULL;
+    if (weighted) pack(o, x, o->x);
     for (const segment *s = o->segments.all; s < o->segments.all + o->segments.count; s++) {
-        moments m = shifted_moments(x + s->first_row, s->rows, shift, o->x + s->offset);
+        moments m = weighted ? (moments){segment_dot(s, o->x, o->columns), segment_dot(s, o->x, o->x)}
+                             : shifted_moments(x + s->first_row, s->rows, shift, o->x + s->offset);
         *products++ = m.sum;
         for (int j = 1; j <= o->width; j++) *products++ = segment_dot(s, o->x, column(o, j));
         *products++ = m.squares;
     }
     for (int f = 0; f < o->problem->folds; f++)
-        sum += squared_error(o, f) / (double)o->segments.valid[f].rows;
+        sum += squared_error(o, f) / o->segments.valid[f].mass;
     return sum / o->problem->folds;
 }
 

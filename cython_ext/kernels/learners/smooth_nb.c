@@ -22,11 +22,13 @@ INLINE vf64 odds(vf64 d) {
     return w * w;
 }
 
-INLINE void tally_tile(const judge *j, const stretch *s, int row, const double *x) {
+INLINE void tally_tile(const judge *j, const stretch *s, int row, const double *x,
+                       const double *row_weights) {
     const nb *n = &j->model;
     const int classes = n->problem->classes;
     const double *scores = s->scores + (int64_t)row * classes;
-    vf64 tile[UNROLL], label[UNROLL], best[UNROLL], share[UNROLL] = {0};
+    vf64 tile[UNROLL], label[UNROLL], best[UNROLL], share[UNROLL] = {0}, mass[UNROLL];
+    if (row_weights) load_tile(mass, row_weights, s, row);
     load_tile(tile, x, s, row);
     load_tile(label, n->problem->target, s, row);
     for (int u = 0; u < UNROLL; u++) best[u] = splat_f64(-DBL_MAX);
@@ -51,8 +53,9 @@ INLINE void tally_tile(const judge *j, const stretch *s, int row, const double *
         soft_tally t = j->tally[c];
         for (int u = 0; u < UNROLL; u++, at += F64_LANES) {
             vf64 p = load_f64(j->weights + at) * share[u];
-            t.predicted.part[u % SUM_VECTORS] += p * p;
-            t.correct.part[u % SUM_VECTORS] += (vf64)((vi64)p & (vi64)(label[u] == (double)c));
+            vf64 weighted = row_weights ? p * mass[u] : p;
+            t.predicted.part[u % SUM_VECTORS] += weighted * p;
+            t.correct.part[u % SUM_VECTORS] += (vf64)((vi64)weighted & (vi64)(label[u] == (double)c));
         }
         j->tally[c] = t;
     }
@@ -62,12 +65,16 @@ static double error(void *state, const double *x) {
     const judge *j = state;
     const nb *n = &j->model;
     memset(j->tally, 0, n->problem->classes * sizeof *j->tally);
+    const double *weights = n->problem->scoring_weights;
     summarise(n, x);
     for (int f = 0; f < n->problem->folds; f++) {
         const fold_plan *plan = n->plans + f;
         fit(n, f);
         for (const stretch *s = plan->stretches; s < plan->stretches + plan->stretch_count; s++)
-            for (int row = 0; row < s->rows; row += TILE) tally_tile(j, s, row, x);
+            for (int row = 0; row < s->rows; row += TILE) {
+                if (weights) tally_tile(j, s, row, x, weights);
+                else tally_tile(j, s, row, x, NULL);
+            }
     }
     double sum = 0;
     int present = 0;
@@ -87,8 +94,8 @@ static void *create(const fcs_problem *p, fcs_arena *arena) {
     j->tally = FCS_NEW(arena, soft_tally, p->classes);
     set_up(&j->model, p, arena);
     if (arena->failed) return NULL;
-    for (int64_t i = 0; i < p->valid_start[p->folds]; i++)
-        j->actual[(int)p->target[p->valid_rows[i]]]++;
+    for (const int32_t *row = p->valid_rows; row < p->valid_rows + p->valid_start[p->folds]; row++)
+        j->actual[(int)p->target[*row]] += p->scoring_weights ? p->scoring_weights[*row] : 1;
     return j;
 }
 

@@ -4,7 +4,7 @@ from fcs_hpc.construction.denoising import denoise
 from fcs_hpc.construction.job import SearchJob, shared_order
 from fcs_hpc.construction.penalty import penalty
 from fcs_hpc.construction.problem import PILOT, PROXY, SEARCH
-from fcs_hpc.construction.runner import Display
+from fcs_hpc.construction.runner import Display, error_name
 from fcs_hpc.construction.stages.draft import Draft
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula.tree import join_programs, split_programs
@@ -18,6 +18,7 @@ HOTTEST, COLDEST = 0.012, 0.0005
 GENERATIONS_PER_FEATURE = 25
 MOST_STEPS = 200
 """Enough to make up for setting the learner up anew for each generation of each chain."""
+PROXIES = {"regression": "ols", "classification": "nb"}
 PROXY_RATIO, MOST_PROXY_EVALUATIONS, PROXY_SHARE = 20, 200_000, 0.2
 PILOT_ISLANDS, PILOT_EVALUATIONS, PILOT_SHARE = 12, 24_000, 0.1
 """A share is of a time limit, and of the progress shown."""
@@ -52,13 +53,19 @@ def _inherit(draft: Draft) -> None:
 
 
 def proxy(draft: Draft) -> None:
-    """Search with a quick learner first: what suits it is a good start for a costly one."""
+    """Search with a quick learner first: what suits it is a good start for a costly one.
+
+    A quick one that this table makes costly leaves the proxy most of its budget.
+    """
     settings, own = draft.problem.settings, draft.problem.config
-    if own.tier.quick:
-        return
-    name, scaling = settings.protocol.learners[own.task], settings.protocol.scaling
-    config = LearnerConfig.of(name, own.task, objective_for(own.task), {}, scaling=scaling)
     evaluations = min(PROXY_RATIO * settings.evaluations, MOST_PROXY_EVALUATIONS)
+    if own.tier.quick:
+        kept = max(settings.islands, int(settings.evaluations / draft.problem.work))
+        if kept >= settings.evaluations:
+            return
+        evaluations = draft.proxy_evaluations = settings.evaluations - kept
+    name, scaling = PROXIES[own.task], settings.protocol.scaling
+    config = LearnerConfig.of(name, own.task, objective_for(own.task), {}, scaling=scaling)
     # Without migration, the islands' winners differ.
     job = _job(draft, config, (PROXY,), **config.tier.annealing_sizes(evaluations), migrants=0)
     draft.searches.append(_search(draft, "proxy", job, f"with {name} first", PROXY_SHARE))
@@ -78,7 +85,8 @@ def pilot(draft: Draft) -> None:
 
 
 def anneal(draft: Draft) -> None:
-    job = _job(draft, draft.problem.config, (SEARCH, 0))
+    evaluations = draft.problem.settings.evaluations - draft.proxy_evaluations
+    job = _job(draft, draft.problem.config, (SEARCH, 0), evaluations=evaluations)
     draft.searches.append(result := _search(draft, "anneal", job, "annealing", 1))
     best = [split_programs(one.winners[0]) for one in reversed(draft.searches) if one.winners]
     draft.formulas = max(best, key=len, default=[])
@@ -91,8 +99,9 @@ def _search(draft: Draft, name: str, job: SearchJob, label: str, share: float) -
     problem, config, first = draft.problem, job.config, draft.done
     draft.done = min(1, first + share)
     aim = problem.training.target if job.target is None else job.target
-    smooth = job.target is not None or bool(config.native and config.learner.smooth_kernel)
-    display = Display(label, first, draft.done, config.objective.unit(aim, config.scaling), smooth)
+    smooth = job.target is not None or (config.native and config.learner.smooth_kernel)
+    error = "smoothed CV error" if smooth else error_name(config)
+    display = Display(label, first, draft.done, config.objective.unit(aim, config.scaling), error)
     return draft.runner.run(name, job, display, share * problem.seconds_left(draft.runner.seconds))
 
 

@@ -1,6 +1,7 @@
 """A construction under way, and the steps that several stages take on it."""
 
 import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -43,6 +44,8 @@ class Draft:
     """The share of the run's progress that the stages so far have shown."""
     searches: list[SearchResult] = field(default_factory=list)
     """Those whose sets may become the result. The main one is last."""
+    proxy_evaluations: int = 0
+    """Of each feature's budget, those that a proxy learner has spent."""
     formulas: list[Formula] = field(default_factory=list)
     """Their best set, without the fixed features."""
     found: list[Found] = field(default_factory=list)
@@ -56,9 +59,16 @@ class Draft:
             return self.problem.unit
         return config.objective.unit(self.denoised.target, config.scaling)
 
-    def errors(self, sets: Sequence[Sequence[Formula]], status: str) -> list[float]:
-        """Cross-validate whole sets. Errors are those of the scaled target."""
+    def losses(self, sets: Sequence[Sequence[Formula]], status: str) -> list[float]:
+        """Cross-validate whole sets by what the search lowers, on the scaled target."""
         return self.runner.errors(self.problem.judge(), [*map(join_programs, sets)], status)
+
+    def errors(self, sets: Sequence[Sequence[Formula]], status: str) -> list[float]:
+        """Cross-validate whole sets by the error that results report, in the target's own units."""
+        config, target = self.problem.config.reporting, self.problem.training.target
+        errors = self.runner.errors(self.problem.judge(config), [*map(join_programs, sets)], status)
+        unit = config.objective.unit(target, config.scaling)
+        return [min(e * unit, sys.float_info.max) if math.isfinite(e) else e for e in errors]
 
     def in_order(self, formulas: list[Formula]) -> list[Found]:
         """Score each formula with those before it, as far as the learner can."""
@@ -73,7 +83,7 @@ class Draft:
                 f"The learner cannot score the fixed formula {self.problem.text(formulas[scored])}"
                 ", or it repeats another feature. Change it, or leave it out."
             )
-        return [Found.unsearched(formulas[k], errors[k] * self.problem.unit) for k in range(scored)]
+        return [Found.unsearched(formulas[k], errors[k]) for k in range(scored)]
 
     def first_usable_column(self, earlier: Sequence[Formula]) -> Formula | None:
         """The last resort of a search whose few candidates were all screened."""

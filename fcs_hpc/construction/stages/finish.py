@@ -4,7 +4,7 @@ import numpy as np
 
 from fcs_hpc.construction.stages.draft import Draft, Found
 from fcs_hpc.formula.tree import split_programs
-from fcs_hpc.store.run_result import FrontEntry
+from fcs_hpc.store.run_result import FrontEntry, undominated
 
 
 def trim(draft: Draft) -> None:
@@ -15,7 +15,7 @@ def order(draft: Draft) -> None:
     """Put the features in order: after the fixed ones, always the one that helps most."""
     problem, ordered, left = draft.problem, list(draft.problem.fixed), list(draft.formulas)
     while len(left) > 1 and not problem.hurried:
-        errors = draft.errors([[*ordered, one] for one in left], "ordering the features")
+        errors = draft.losses([[*ordered, one] for one in left], "ordering the features")
         ordered.append(left.pop(int(np.argmin(errors))))
     ordered += left
     while len(ordered) < problem.settings.features and (one := draft.first_usable_column(ordered)):
@@ -27,8 +27,9 @@ def order(draft: Draft) -> None:
 def _credited(draft: Draft, searched: list[Found]) -> list[Found]:
     """Share the one search's effort among its features. The last one has its convergence."""
     result = draft.searches[-1]
+    spent = result.evaluations + (draft.searches[0].evaluations if draft.proxy_evaluations else 0)
     for k, one in enumerate(searched):
-        evaluations = (result.evaluations + k) // len(searched)
+        evaluations = (spent + k) // len(searched)
         curve = np.array([[evaluations, one.error]])
         if k == len(searched) - 1 and len(result.convergence):
             curve = result.convergence * [1, draft.unit]
@@ -44,5 +45,7 @@ def front(draft: Draft) -> None:
         return
     by_size = {len(programs): programs for one in draft.searches for programs in one.by_size}
     sets = [(*problem.fixed, *split_programs(programs)) for programs in by_size.values()]
-    errors = (error * problem.unit for error in draft.errors(sets, "scoring shorter sets"))
-    draft.alternatives = [*map(FrontEntry, sets, errors)]
+    if problem.config.objective.reported is not problem.config.objective:
+        entries = map(FrontEntry, sets, draft.losses(sets, "scoring shorter sets"))
+        sets = [entry.formulas for entry in undominated(entries)]
+    draft.alternatives = [*map(FrontEntry, sets, draft.errors(sets, "scoring shorter sets"))]

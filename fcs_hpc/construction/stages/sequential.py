@@ -3,7 +3,7 @@
 import math
 
 from fcs_hpc.construction.problem import SEARCH
-from fcs_hpc.construction.runner import Display
+from fcs_hpc.construction.runner import Display, error_name
 from fcs_hpc.construction.sampling import evaluation_seconds
 from fcs_hpc.construction.stages.draft import Draft, Found
 from fcs_hpc.errors import InputError
@@ -28,7 +28,7 @@ def one_by_one(draft: Draft) -> None:
         job = problem.job(k, earlier, plan=problem.plan(SEARCH, k, **sizes))
         shares = (k - 1) / settings.features, k / settings.features
         seconds = problem.seconds_left(runner.seconds) / (settings.features + 1 - k)
-        display = Display(f"feature {k}", *shares, problem.unit)
+        display = Display(f"feature {k}", *shares, problem.unit, error_name(problem.config))
         result = runner.run(f"feature-{k}", job, display, seconds)
         if result.winners:
             winner, error = Formula.from_program(result.winners[0]), result.error
@@ -45,9 +45,10 @@ def one_by_one(draft: Draft) -> None:
         if not math.isfinite(error):
             break
         convergence = result.convergence * [1, problem.unit]
-        found.append(
-            Found(formula, error * problem.unit, result.evaluations, convergence, result.seconds)
-        )
+        reported = error * problem.unit
+        if problem.config.objective.reported is not problem.config.objective:
+            (reported,) = draft.errors([[*earlier, formula]], "scoring the feature")
+        found.append(Found(formula, reported, result.evaluations, convergence, result.seconds))
         runner.engine.watcher.note(
             f"Feature {k}: {problem.text(formula)}  ({display.error_text(error)}; "
             f"{result.evaluations:,} evaluations in {result.seconds:.2f} s)"

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from fcs_hpc.learners.base import Learner, Option
-from fcs_hpc.learners.linear import Standardized
+from fcs_hpc.learners.linear import Standardized, newton_work
 from fcs_hpc.objectives.losses import HuberLoss
+from fcs_hpc.search.tiers import MICROSECONDS
 from fcs_hpc.types import Floats, Target
 
+RIDGE = 1e-8
 EPSILON = Option(1.35, 1.01, 100)
 """A residual of more than so many scales counts as an outlier."""
 
@@ -30,13 +32,19 @@ class Huber(Standardized):
 def _library(epsilon: float, columns: int, target: Target) -> Any:
     from sklearn.linear_model import HuberRegressor
 
-    return HuberRegressor(epsilon=epsilon, alpha=1e-8, tol=1e-8, max_iter=1000)
+    return HuberRegressor(epsilon=epsilon, alpha=RIDGE, tol=1e-8, max_iter=1000)
 
 
 LEARNER = Learner(
     name="huber",
     tasks=("regression",),
     model=lambda setup: Huber(partial(_library, setup.options["epsilon"])),
+    kernel="huber",
+    kernel_weighs=True,
+    kernel_options=lambda setup: [RIDGE, setup.options["epsilon"]],
+    tier=MICROSECONDS,
+    cost=(5e-6, 2e-8, 0),
+    work=newton_work,
     options={"epsilon": EPSILON},
     objective=lambda options: HuberLoss(options.get("epsilon", EPSILON.default)),
     link="identity",

@@ -50,6 +50,7 @@ LEARNER = Learner(
     tasks=("classification",),
     model=lambda setup: NaiveBayes(),
     kernel="nb",
+    kernel_weighs=True,
     cost=(1.2e-6, 4e-9, 0),
     tier=MICROSECONDS,
     smooth_kernel="smooth_nb",

@@ -68,6 +68,7 @@ LEARNER = Learner(
     tasks=("regression",),
     model=lambda setup: LeastSquares(),
     kernel="ols",
+    kernel_weighs=True,
     cost=(1.2e-6, 2e-9, 0),
     tier=MICROSECONDS,
     link="identity",
