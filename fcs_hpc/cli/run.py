@@ -4,11 +4,11 @@ import argparse
 import json
 import time
 from dataclasses import replace
-from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+from fcs_hpc.assessment.measuring import measured
 from fcs_hpc.cli.console import Console
 from fcs_hpc.cli.execution import Execution, add_execution_arguments, checkpoint_path
 from fcs_hpc.cli.output import same_file
@@ -18,6 +18,7 @@ from fcs_hpc.cli.unfinished_text import CUT_SHORT
 from fcs_hpc.construction import construct, identity
 from fcs_hpc.construction.continuing import check_test_rows, settings_from
 from fcs_hpc.construction.repeats import repeats_summary
+from fcs_hpc.engine import Engine
 from fcs_hpc.errors import InputError
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.presets import PRESETS, REVISION, preset_name
@@ -168,8 +169,14 @@ def _run_once(
         result = read_run(path)
         return result, identity(result.digest, result.settings)
 
+    def with_metrics(result: RunResult) -> RunResult:
+        return execution.engine.call(lambda: measured(result, dataset))
+
+    def compute(engine: Engine) -> RunResult:
+        return with_metrics(construct(dataset, settings, engine))
+
     wanted = identity(dataset.digest(), settings) if out else {}
-    return execution.produce(out, wanted, partial(construct, dataset, settings), write_run, read)
+    return with_metrics(execution.produce(out, wanted, compute, write_run, read))
 
 
 def _given_settings(arguments: argparse.Namespace) -> dict[str, Any]:

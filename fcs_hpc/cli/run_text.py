@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fcs_hpc.cli.metrics_text import metrics_text
 from fcs_hpc.cli.text import score_text, table_text
 from fcs_hpc.formula.text import legends, name_text
 from fcs_hpc.model.symbols import Symbols
@@ -26,7 +27,7 @@ def run_text(result: RunResult, symbols: Symbols | None = None) -> str:
         rows.append([name, str(nodes), f"{one.cv_error:.4g}", *scores])
     scores = map(score_text, (result.baseline_train_score, result.baseline_test_score))
     rows.append([f"all {result.columns:,} columns", "", "", *scores])
-    return "\n".join([*lines, "", table_text(rows)])
+    return "\n".join([*lines, "", table_text(rows), "", metrics_text(result)])
 
 
 def _model_lines(result: RunResult, symbols: Symbols) -> list[str]:

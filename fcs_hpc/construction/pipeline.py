@@ -44,18 +44,20 @@ def construct(
     searched = problem.training
     values = features.values(split.inputs)
 
-    def final_scores() -> tuple[list[tuple[Any, Any]], Any]:
-        scores = []
+    def final_scores() -> tuple[list[tuple[Any, Any]], Any, Any]:
+        scores: list[tuple[Any, Any]] = []
         for k in range(1, len(found) + 1):
             model = split.fit(columns := features.beside_kept(split.inputs, values[:, :k]))
             scores.append(split.scores(columns, model))
         predictions = split.test_predictions(columns, model)
         del model  # a forest is large
-        return [*scores, split.scores(split.inputs) if baseline else (None, None)], predictions
+        on_all = split.fit(split.inputs) if baseline else None
+        scores.append(split.scores(split.inputs, on_all) if on_all else (None, None))
+        return scores, predictions, on_all
 
     engine.watcher.phase("fitting the final models")
     with single_threaded_blas():
-        (*scores, (baseline_train, baseline_test)), predictions = engine.call(final_scores)
+        (*scores, (baseline_train, baseline_test)), predictions, on_all = engine.call(final_scores)
     return RunResult(
         settings=settings,
         dataset=dataset.name,
@@ -83,6 +85,7 @@ def construct(
         input_rows=np.arange(len(values)),
         inputs=split.inputs,
         weights=split.weights,
+        baseline_model=on_all,
     )
 
 

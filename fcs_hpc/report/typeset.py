@@ -14,16 +14,24 @@ from fcs_hpc.table import Input
 
 MOST_NODES = 63
 """Nobody reads a larger formula, and mathtext's parser runs out of stack on deep ones."""
+LONGEST_SOURCE = 3000
 POINTS, POINTS_PER_INCH, PADDING = 14, 72, 3
 FONT = "STIXGeneral"
 
 
-@styled()
 def typeset(name: str, formula: Formula, inputs: Sequence[Input]) -> str | None:
     """Return an image's address, or None for a formula that only plain text can show."""
     if formula.size > MOST_NODES:
         return None
-    source = f"${name} = {formula_latex(formula, inputs)}$".replace(r"\frac{", r"\dfrac{")
+    return typeset_source(name, formula_latex(formula, inputs))
+
+
+@styled()
+def typeset_source(left: str, right: str) -> str | None:
+    """The same for the two sides of an equation, in math-mode source."""
+    if len(right) > LONGEST_SOURCE:
+        return None
+    source = f"${left} = {right}$".replace(r"\frac{", r"\dfrac{")
     glyphs = font_manager.get_font(font_manager.findfont(FONT))
     if not all(glyphs.get_char_index(ord(letter)) for letter in source):
         return None

@@ -11,6 +11,7 @@ DESCRIPTIONS = {
     "seconds": "The wall time of the k-th search",
     "test_predictions": "For each row of split/test, the prediction from all features: a value, "
     "or a position in data/labels",
+    "metrics": "JSON: more metrics, and the comparison with two rivals, as in --json",
     "*/symbols": "Nodes in prefix order: an operator's name, 'column' or 'constant'",
     "*/values": "For each symbol, a column's position in data/input_names or a constant's value",
     "convergence/*": "Rows of evaluations, and the best error from there on",

@@ -25,10 +25,12 @@ from fcs_hpc.store.hdf5 import (
     write_array,
     writing,
 )
+from fcs_hpc.store.metrics import Metrics
 from fcs_hpc.store.model_group import read_model, write_model
 from fcs_hpc.store.provenance import provenance
 from fcs_hpc.store.run_descriptions import DESCRIPTIONS
 from fcs_hpc.store.run_result import FrontEntry, Round, RunResult
+from fcs_hpc.store.typed_json import read_record, write_record
 from fcs_hpc.table import Encoding
 from fcs_hpc.table.weights import Weights
 from fcs_hpc.types import Floats, Integers, Task
@@ -71,6 +73,7 @@ def write_run(
         _write_rows(file, result)
         if result.model:
             write_model(file, result.model)
+        write_record(file, "metrics", result.metrics)
         describe(file, DESCRIPTIONS)
 
 
@@ -177,6 +180,7 @@ def read_run(path: Path) -> RunResult:
             ),
             stored_model=read_model(file, features, str(attributes["target"]), labels),
             stored_ranges=_read_ranges(file, len(features.encoding.inputs)),
+            metrics=read_record(file, "metrics", Metrics),
         )
 
 

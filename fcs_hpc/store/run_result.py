@@ -16,6 +16,8 @@ from fcs_hpc.model.fitted import has_equation, no_summary
 from fcs_hpc.objectives import Objective
 from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.settings import Settings
+from fcs_hpc.store.metrics import Metrics
+from fcs_hpc.store.typed_json import plain
 from fcs_hpc.table.weights import EQUAL, Weights
 from fcs_hpc.types import Floats, Folds, Integers, Task
 
@@ -95,6 +97,9 @@ class RunResult:
     stored_model: FittedModel | None = None
     stored_ranges: Ranges | None = None
     """What a file held. Use `model` and `ranges`."""
+    baseline_model: Model | None = None
+    """The learner on all columns, until it has been measured. No file holds it."""
+    metrics: Metrics | None = None
 
     @cached_property
     def model(self) -> FittedModel | None:
@@ -152,4 +157,5 @@ class RunResult:
             "rows": len(self.target),
             "columns": self.columns,
             **(self.model.summary() if self.model else no_summary()),
+            "metrics": plain(self.metrics),
         }

@@ -51,6 +51,7 @@ def test_the_three_spellings_print_the_same_object(table):
     assert 0 < printed.pop("baseline_test_score") < 1
     assert printed.pop("equation").startswith("y = ") and len(printed.pop("coef")) == 2
     assert isinstance(printed.pop("intercept"), float)
+    assert printed.pop("metrics")["test"]["rmse"] > 0
     assert printed == {
         "evaluations": 600, "task": "regression", "learner": "ols", "rows": 90, "columns": 4
     }  # fmt: skip

@@ -145,7 +145,7 @@ def test_the_command_passes_its_options_on(learner, csv, capsys):
     flags = [f"--{name}={value}" for name, value in TINY.items()]
     summary = json.loads(printed(capsys, csv, *flags, *flags_of(learner)))
     dataset = load_dataset(csv, TableOptions(), drop_gaps=True)
-    assert summary == run(dataset, **settings_of(learner)).summary()
+    assert summary | {"metrics": None} == run(dataset, **settings_of(learner)).summary()
 
 
 @pytest.mark.parametrize(

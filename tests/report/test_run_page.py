@@ -3,22 +3,26 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.calibration import calibration_curve
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import confusion_matrix
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from fcs_hpc.assessment.measuring import measured
 from fcs_hpc.cli.main import main
 from fcs_hpc.formula import Formula
 from fcs_hpc.report import run_figures
+from fcs_hpc.report.diagnostics import calibration
+from fcs_hpc.report.effect_figure import effect_curves
 from fcs_hpc.report.rivals import Rivals
 from fcs_hpc.report.run import verdicts, write_run_report
 from fcs_hpc.report.run_figures import confusion_counts, front_figure, scores_figure
 from fcs_hpc.report.scales import LOWEST_SCORE, Scale
 from fcs_hpc.report.typeset import typeset
 from fcs_hpc.store.run_file import read_run, write_run
-from fcs_hpc.table import Input
+from fcs_hpc.table import Input, dataset_from_arrays
 from tests.construction.common import made_table, run
 from tests.oracles import macro_f1
 from tests.report.pages import Page
@@ -79,18 +83,46 @@ def test_a_run_without_test_rows_says_so(tmp_path, task, features):
     assert "test rows" not in page.image_text
 
 
-@pytest.mark.parametrize(
-    ("score", "baseline", "headline", "bad"),
-    [
-        (0.8, 0.7, "The formulas do better than all columns.", False),
-        (0.7, 0.8, "The formulas do worse than all columns.", True),
-        (0.7001, 0.7002, "The formulas do as well as all columns.", False),
-        (-0.1, -0.5, "The formulas do not predict the target.", True),
-    ],
-)
-def test_the_verdict_follows_the_test_scores(result, score, baseline, headline, bad):
-    verdict = verdicts(with_scores(result, score, baseline), NO_RIVALS)[-1]
-    assert (verdict.headline, verdict.bad) == (headline, bad)
+def test_the_page_says_when_nothing_is_predicted_and_when_a_forest_is_ahead(result):
+    (verdict,) = verdicts(with_scores(result, -0.1, -0.5), NO_RIVALS)
+    assert (verdict.headline, verdict.bad) == ("The formulas do not predict the target.", True)
+    (verdict,) = verdicts(with_scores(result, 0.5, 0.4), Rivals([], (1.0, 0.6), 0, 0))
+    assert verdict.headline == "A random forest does better."
+
+
+def test_the_page_has_the_equation_and_short_symbols(tmp_path):
+    long = "the mass of cement in a cubic metre (kg)"
+    dataset = made_table()
+    dataset = replace(dataset, features=dataset.features.rename(columns={"x0": long}))
+    result = measured(run(dataset, fix=f"`{long}` * x1 / x2", features=1))
+    write_run_report(result, tmp_path / "page.html")
+    page = Page(tmp_path / "page.html")
+    assert page.row("TMOCIACM") == [long] and "f1 = TMOCIACM * x1 / x2" in page.text
+    assert float(*page.row("f1")) == pytest.approx(result.model.parameters.coef[0], rel=1e-4)
+    assert result.model.equation in page.text and "TMOCIACM" in page.image_text
+    assert 'alt="The equation, typeset"' in (tmp_path / "page.html").read_text()
+    assert page.row("this model", "test")[1] == f"{result.metrics.test['rmse']:.4g}"
+
+
+def test_an_effect_curve_is_the_mean_prediction_with_one_column_set():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": rng.uniform(1, 2, 80), "kind": rng.choice(["p", "q"], 80)})
+    target = 3 * frame["a"] + (frame["kind"] == "q")
+    dataset = dataset_from_arrays(frame, target, task="regression", drop_gaps=False)
+    result = run(dataset, fix=["a", '[kind == "q"]'], features=2, test_size=0)
+    a, kind = effect_curves(result, result.fitted(result.outputs))
+    assert a.values[:, 0] == pytest.approx(3 * np.array(a.levels) + (frame["kind"] == "q").mean())
+    assert kind.levels == ["p", "q"]
+    assert kind.values[:, 0] == pytest.approx(3 * frame["a"].mean() + np.array([0, 1]))
+
+
+def test_the_calibration_curve_equals_scikit_learns():
+    probability, draw = np.random.default_rng(0).uniform(size=(2, 500))
+    observed, predicted = calibration_curve(
+        draw < probability, probability, n_bins=10, strategy="quantile"
+    )
+    found = calibration(draw < probability, probability, None)
+    np.testing.assert_allclose(found, [predicted, observed])
 
 
 def test_the_page_lists_and_draws_the_front(tmp_path, result):
@@ -115,9 +147,6 @@ def test_a_page_of_kept_columns_shows_the_model_that_was_scored(tmp_path, monkey
     assert macro_f1(*drawn[:2]) == pytest.approx(score)
     assert page.row("logistic on all columns and 1 formula")[-1] == f"{score:.3f}"
     assert "Fitted on f1 alone" in page.image_text
-    verdict = verdicts(with_scores(result, 0.7, 0.8), NO_RIVALS)[0]
-    assert verdict.headline == "With the formulas, the columns do worse than without them."
-    assert verdict.bad
 
 
 def test_pca_equals_a_pipeline_fitted_on_the_training_rows(result):

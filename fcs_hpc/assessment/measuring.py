@@ -1,0 +1,122 @@
+"""A finished run's metrics, and its comparison with two rivals on the test rows."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fcs_hpc.assessment.intervals import Blocks
+from fcs_hpc.assessment.linear import LinearRival
+from fcs_hpc.assessment.predictions import Predictions
+from fcs_hpc.learners.model import Model
+from fcs_hpc.pools.limits import single_threaded_blas
+from fcs_hpc.store.metrics import Comparison, Metrics
+from fcs_hpc.store.run_result import RunResult
+from fcs_hpc.table import Dataset
+from fcs_hpc.types import Floats, Integers
+
+EXACT = 1 - 1e-6
+"""Two models with such an R2 are as good as each other."""
+SKEWED, GROWING_SPREAD, NEGATIVE_SHARE, NEAR_EXACT = 1.0, 0.2, 0.005, 0.99
+MANY_BLOCKS_UP_TO, FEW_BLOCKS = 5000, 30
+"""Test rows. With more, fewer blocks are quicker and do as well."""
+
+
+def measured(result: RunResult, dataset: Dataset | None = None) -> RunResult:
+    """The result with its `metrics`. Without the dataset, its rows count as independent."""
+    if result.metrics is not None:
+        return result
+    with single_threaded_blas():
+        return replace(result, metrics=_metrics(result, dataset), baseline_model=None)
+
+
+def predictions_of(result: RunResult, model: Any, columns: Floats, rows: Integers) -> Predictions:
+    """`columns` has these rows of the result."""
+    target, weights = result.labelled_target[rows], result.weights.at(rows)
+    return Predictions(model, columns, target, weights, result.objective)
+
+
+def _metrics(result: RunResult, dataset: Dataset | None) -> Metrics:
+    outputs, test = result.outputs, result.test_rows
+    model = result.fitted(outputs)
+    trained = predictions_of(result, model, outputs[result.train_rows], result.train_rows)
+    metrics = Metrics(
+        loss=result.objective.name,
+        train=trained.measures(),
+        test=None,
+        test_score_interval=None,
+        linear=None,
+        all_columns=None,
+        suggested_learner=_suggested_learner(result, trained),
+    )
+    if not len(test):
+        return metrics
+    tested = predictions_of(result, model, outputs[test], test)
+    (score,) = _blocks(test, dataset).jackknife(tested.score)
+    metrics = replace(
+        metrics,
+        test=tested.measures(),
+        test_score_interval=score.score_interval(
+            result.metric, tested.weights.effective_rows(len(test))
+        ),
+    )
+    # An older file may have kept the inputs of only some rows.
+    train, test = (rows[np.isin(rows, result.input_rows)] for rows in (result.train_rows, test))
+    if not len(test) or len(np.unique(result.target[train])) < 2:
+        return metrics
+    if len(test) < len(result.test_rows):
+        tested = predictions_of(result, model, outputs[test], test)
+    linear, same = _rivals(result, train)
+    inputs, blocks = _inputs(result, test), _blocks(test, dataset)
+
+    def compared(name: str, rival: Any, fitted_rows: int) -> Comparison:
+        theirs = predictions_of(result, rival, inputs, test)
+        (gap,) = blocks.jackknife(lambda rows: tested.loss(rows) - theirs.loss(rows))
+        verdict = gap.outcome(theirs.loss())
+        if result.metric == "R2" and min(tested.score(), theirs.score()) > EXACT:
+            verdict = "no clear difference"
+        measures = theirs.measures()
+        return Comparison(name, fitted_rows, len(test), measures, gap.value, gap.interval, verdict)
+
+    return replace(
+        metrics,
+        linear=compared(linear.name, linear, linear.fitted_rows),
+        all_columns=compared(result.settings.describe()["learner"], same, len(train)),
+    )
+
+
+def _rivals(result: RunResult, train: Integers) -> tuple[LinearRival, Model]:
+    config, inputs = result.settings.learner_config(result.task), _inputs(result, train)
+    target, weights = result.labelled_target[train], result.weights.at(train).fitting
+    folds = [tuple(np.flatnonzero(np.isin(train, part)) for part in fold) for fold in result.folds]
+    linear = LinearRival(config, inputs, target, weights, [(a, b) for a, b in folds])
+    seed = result.settings.seed
+    return linear, result.baseline_model or Model.fitted(config, inputs, target, seed, weights)
+
+
+def _inputs(result: RunResult, rows: Integers) -> Floats:
+    return result.inputs[np.searchsorted(result.input_rows, rows)]
+
+
+def _blocks(rows: Integers, dataset: Dataset | None) -> Blocks:
+    if len(rows) > MANY_BLOCKS_UP_TO:
+        return Blocks.of(rows, dataset, FEW_BLOCKS)
+    return Blocks.of(rows, dataset)
+
+
+def _suggested_learner(result: RunResult, trained: Predictions) -> str | None:
+    """For least squares on a target that is never negative, by the training rows."""
+    target, settings = trained.target, result.settings
+    if settings.learner != "ols" or settings.scoring is not None or target.min() < 0:
+        return None
+    if len(np.unique(target)) < 3 or trained.score() > NEAR_EXACT:
+        return None
+    scaled, predicted = target / target.max(), trained.values / target.max()
+    with np.errstate(all="ignore"):
+        skewness = np.mean((scaled - scaled.mean()) ** 3) / scaled.std() ** 3
+        growth = np.corrcoef(predicted, np.abs(scaled - predicted))[0, 1]
+    fans_out = skewness > SKEWED and growth > GROWING_SPREAD
+    if not fans_out and np.mean(predicted < 0) <= NEGATIVE_SHARE:
+        return None
+    counts = target.min() <= 1 and not (target % 1).any()
+    return "poisson" if counts or target.min() == 0 else "gamma"

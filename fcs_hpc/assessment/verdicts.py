@@ -1,0 +1,77 @@
+"""What the metrics mean, in the sentences that the terminal and the page share."""
+
+import math
+from dataclasses import dataclass
+
+from fcs_hpc.store.metrics import LEVEL, Comparison, Interval, Outcome
+from fcs_hpc.store.run_result import RunResult
+from fcs_hpc.wording import counted
+
+SUGGESTIONS = {
+    "gamma": "The target is positive, and least squares does not suit it.",
+    "poisson": "The target is never negative, and least squares does not suit it.",
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    headline: str
+    detail: str
+    bad: bool
+
+
+def verdicts(result: RunResult) -> list[Verdict]:
+    """Say how the formulas did on rows that the search did not see."""
+    metrics, score = result.metrics, result.rounds[-1].test_score
+    found = []
+    if score is None:
+        detail = "No rows were held out, so every score here comes from rows that the search saw."
+        found.append(Verdict("The formulas are untested.", detail, True))
+    elif metrics is not None and metrics.test is not None:
+        for rival in filter(None, (metrics.linear, metrics.all_columns)):
+            found.append(_against(result, metrics.loss, rival))
+    if score is not None and result.metric == "R2" and score <= 0:
+        detail = "An R2 of 0 or less is no better than one constant for every test row."
+        found.append(Verdict(f"{_subject(result)} do not predict the target.", detail, True))
+    if metrics is not None and (learner := metrics.suggested_learner) in SUGGESTIONS:
+        detail = (
+            f"{SUGGESTIONS[learner]} With {learner}, no prediction is negative, and errors may "
+            "grow with the prediction."
+        )
+        found.append(Verdict(f"Try --learner {learner}.", detail, False))
+    return found
+
+
+def headline(result: RunResult, outcome: Outcome, rival: str) -> str:
+    rival += " on all columns" if result.columns > 1 else " on the only column"
+    if outcome == "no clear difference":
+        return f"There is no clear difference from {rival}."
+    return f"{_subject(result)} do {outcome} than {rival}."
+
+
+def interval_text(interval: Interval, form: str = ".3f") -> str:
+    low, high = (number_text(end, form) for end in interval)
+    return "unknown" if all(map(math.isnan, interval)) else f"{low} to {high}"
+
+
+def number_text(value: float, form: str = ".3f") -> str:
+    if not math.isfinite(value):
+        return "-"
+    return format(value, form if abs(value) < 1e4 else ".3g")
+
+
+def _subject(result: RunResult) -> str:
+    return "The columns and formulas" if result.features.keep_original else "The formulas"
+
+
+def _against(result: RunResult, loss: str, rival: Comparison) -> Verdict:
+    theirs = rival.test.get("loss", math.nan)
+    detail = (
+        f"On {counted(rival.test_rows, 'test row')}, {loss} is "
+        f"{number_text(theirs + rival.loss_difference, '.4g')} against "
+        f"{number_text(theirs, '.4g')} ({LEVEL:.0%} interval of the difference: "
+        f"{interval_text(rival.loss_difference_interval, '+.3g')})."
+    )
+    if rival.fitted_rows < len(result.train_rows):
+        detail += f" It was fitted on {rival.fitted_rows:,} of the training rows."
+    return Verdict(headline(result, rival.verdict, rival.model), detail, rival.verdict == "worse")

@@ -1,0 +1,45 @@
+"""A run's metrics and verdicts, for a person at a terminal."""
+
+import math
+import textwrap
+
+from fcs_hpc.assessment.verdicts import interval_text, number_text, verdicts
+from fcs_hpc.cli.text import score_text, table_text
+from fcs_hpc.store.metrics import LEVEL, NAMES, Metrics
+from fcs_hpc.store.run_result import RunResult
+
+WIDTH = 100
+
+
+def metrics_text(result: RunResult) -> str:
+    """What follows the table of scores."""
+    metrics = result.metrics
+    blocks = ["The CV error is optimistic: the search chose the formulas by it."]
+    if metrics is not None:
+        if metrics.test_score_interval is not None:
+            blocks[0] += (
+                f"\nThe test {result.metric} is {score_text(result.rounds[-1].test_score)}, with a "
+                f"{LEVEL:.0%} interval of {interval_text(metrics.test_score_interval)}."
+            )
+        blocks.append(_table(result, metrics))
+    if said := verdicts(result):
+        blocks.append("\n".join(wrapped(f"{one.headline} {one.detail}") for one in said))
+    return "\n\n".join(blocks)
+
+
+def wrapped(text: str) -> str:
+    return textwrap.fill(text, WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+
+
+def _table(result: RunResult, metrics: Metrics) -> str:
+    own = metrics.test or metrics.train
+    shown = [name for name in NAMES if not math.isnan(own.get(name, math.nan))]
+    rivals = filter(None, (metrics.linear, metrics.all_columns))
+    named = [("this model", own), *((f"{one.model}, all columns", one.test) for one in rivals)]
+    form = ".4g" if result.task == "regression" else ".3f"
+    part = "training rows" if metrics.test is None else "test rows"
+    rows = [[part, result.metric, *(NAMES[name] for name in shown)]]
+    for name, measures in named:
+        cells = (number_text(measures.get(key, math.nan), form) for key in shown)
+        rows.append([name, score_text(measures.get("score")), *cells])
+    return table_text(rows)

@@ -1,0 +1,89 @@
+"""Figures that show where a model errs: residuals, and ROC and calibration curves."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from fcs_hpc.assessment.predictions import Predictions, area_under_roc, roc_curve
+from fcs_hpc.report.points import Classes, Points
+from fcs_hpc.report.scales import Scale
+from fcs_hpc.report.style import BLUE, COLOURS, GREY, INK, ORANGE, add_legend, new_panels, plain
+from fcs_hpc.types import Floats
+
+MOST_BINS, ROWS_PER_BIN = 10, 15
+HISTOGRAM_BINS = 30
+MOST_CURVE_POINTS = 500
+
+
+def residuals_figure(points: Points, true: Floats, predicted: Floats, name: str) -> Figure:
+    """`true` and `predicted` follow `points.rows`."""
+    figure, (cloud, counts) = new_panels(2, across=2, height=2.8, width_ratios=[3, 1], sharey=True)
+    with np.errstate(over="ignore"):
+        residuals = np.nan_to_num(true - predicted)
+    along, across = Scale.of(predicted), Scale.of(residuals)
+    along.apply(cloud, "x", f"predicted {plain(name)}", predicted)
+    across.apply(cloud, "y", "true \N{MINUS SIGN} predicted", residuals)
+    points.draw(cloud, along.pinned(predicted), across.pinned(residuals))
+    parts = np.split(across.pinned(residuals), [len(points.train)])
+    for part, colour in zip(parts, (BLUE, ORANGE), strict=True):
+        if len(part):
+            found, edges = np.histogram(part, across.steps(HISTOGRAM_BINS + 1))
+            counts.stairs(found / len(part), edges, orientation="horizontal", color=colour, lw=1.2)
+    counts.set_xlabel("share of the rows")
+    for ax in (cloud, counts):
+        ax.axhline(0, color=INK, lw=0.8, zorder=3)
+    add_legend(figure, points.legend(coloured=True), loc="outside upper right", ncols=2)
+    return figure
+
+
+def curves_figure(predictions: Predictions, probable: bool) -> Figure | None:
+    """ROC curves and, if the confidences are `probable`, calibration curves."""
+    if not (curves := list(_one_against_the_rest(predictions))):
+        return None
+    figure, axes = new_panels(1 + probable, across=2, height=3.2)
+    weights, entries = predictions.weights.scoring, []
+    for (label, positive, confidence), colour in zip(curves, COLOURS, strict=False):
+        false, true = roc_curve(positive, confidence, weights)
+        shown = np.unique(np.linspace(0, len(false) - 1, MOST_CURVE_POINTS).astype(int))
+        (line,) = axes[0].plot(false[shown], true[shown], color=colour)
+        area = area_under_roc(positive, confidence, weights)
+        entries.append((line, f"{plain(label, 20)} (AUC {area:.3f})"))
+        if probable:
+            axes[1].plot(*calibration(positive, confidence, weights), color=colour, marker="o")
+    _unit_square(axes[0], "ROC", "false positive rate", "true positive rate")
+    if probable:
+        _unit_square(axes[1], "calibration", "predicted probability", "observed share")
+    add_legend(figure, entries, loc="outside lower center", ncols=3 if probable else 2)
+    return figure
+
+
+def calibration(
+    positive: NDArray[np.bool_], probability: Floats, weights: Floats | None
+) -> tuple[Floats, Floats]:
+    """The mean probability and the share of positives, in bins of about equally many rows."""
+    count = int(np.clip(len(positive) // ROWS_PER_BIN, 2, MOST_BINS))
+    edges = np.quantile(probability, np.linspace(0, 1, count + 1)[1:-1])
+    _, bins = np.unique(np.searchsorted(edges, probability), return_inverse=True)
+    weights = np.ones(len(bins)) if weights is None else weights
+    totals = np.bincount(bins, weights)
+    predicted, observed = (np.bincount(bins, weights * one) for one in (probability, positive))
+    return predicted / totals, observed / totals
+
+
+def _one_against_the_rest(predictions: Predictions) -> Iterator[tuple[Any, Any, Floats]]:
+    """For the commonest classes, or for the second of two."""
+    confidences, classes = predictions.confidences(), predictions.classes_.tolist()
+    if confidences is None or len(np.unique(predictions.target)) < 2:
+        return
+    for label in Classes.of(predictions.target).named:
+        if label in classes and (len(classes) > 2 or label == classes[-1]):
+            yield label, predictions.target == label, confidences[:, classes.index(label)]
+
+
+def _unit_square(ax: Axes, title: str, x: str, y: str) -> None:
+    ax.plot([0, 1], [0, 1], color=GREY, lw=0.8, ls="--", zorder=0)
+    ax.set(title=title, xlabel=x, ylabel=y, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))

@@ -1,0 +1,116 @@
+"""Each used column's effect curve, over a rug of its rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from fcs_hpc.assessment.effects import (
+    MOST_CATEGORIES,
+    Effects,
+    Levels,
+    background_rows,
+    number_levels,
+)
+from fcs_hpc.learners.model import Model
+from fcs_hpc.model.symbols import Symbols
+from fcs_hpc.report.points import Classes, sample
+from fcs_hpc.report.style import BLUE, INK, add_legend, new_panels, plain
+from fcs_hpc.store.run_result import RunResult
+from fcs_hpc.types import Floats
+
+MOST_COLUMNS_DRAWN = 12
+MOST_RUG_ROWS = 300
+RUG_HEIGHT = 0.04
+
+
+@dataclass(frozen=True)
+class Curve:
+    column: str
+    levels: Levels
+    values: Floats
+    """(levels, 1) or (levels, classes)."""
+    rug: Floats
+    """Some training rows' values, or the positions of their categories among the levels."""
+
+
+def effect_curves(result: RunResult, model: Model) -> list[Curve]:
+    """Of the columns that the formulas use, the strongest effect first."""
+    train = np.flatnonzero(np.isin(result.input_rows, result.train_rows))
+    if not len(train):
+        return []
+    background = background_rows(train)
+    effects = Effects(
+        model,
+        result.features,
+        result.inputs[background],
+        result.weights.at(result.input_rows[background]).scoring,
+        result.labelled_target[result.train_rows],
+    )
+    curves = []
+    for column in result.features.used_columns:
+        levels, rug = _levels(result, column, train)
+        curves.append(Curve(column, levels, effects.curve(column, levels), rug))
+    return sorted(curves, key=lambda curve: -np.ptp(curve.values, axis=0).max())
+
+
+def effects_figure(result: RunResult, curves: list[Curve], symbols: Symbols) -> Figure:
+    curves, across = curves[:MOST_COLUMNS_DRAWN], 2 if len(curves) == 4 else 3
+    figure, axes = new_panels(len(curves), across=across, height=2.0, sharey=True)
+    name, lines = _lines(result, plain(symbols.name(result.target_name), 30))
+    for ax, curve in zip(axes, curves, strict=True):
+        drawn = [_draw(ax, curve, place, colour) for place, _, colour in lines]
+        rug = curve.rug[sample(np.arange(len(curve.rug)), MOST_RUG_ROWS)]
+        if isinstance(curve.levels[0], str):
+            rug = rug + np.random.default_rng(0).uniform(-0.3, 0.3, len(rug))
+            names = [plain(level, 12) for level in curve.levels]
+            ax.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
+        limits = ax.get_xlim()
+        ax.vlines(
+            rug, 0, RUG_HEIGHT, color=INK, lw=0.5, alpha=0.4, transform=ax.get_xaxis_transform()
+        )
+        if not isinstance(curve.levels[0], str):
+            ax.set_xlim(limits)
+        ax.set_xlabel(plain(symbols.name(curve.column), 30))
+        ax.set_ymargin(0.12)
+        ax.grid(axis="y")
+    figure.supylabel(name, size=9)
+    if len(lines) > 1:
+        entries = [(line, label) for line, (_, label, _) in zip(drawn, lines, strict=True)]
+        add_legend(figure, entries, loc="outside lower center", ncols=min(len(entries), 4))
+    return figure
+
+
+def _levels(result: RunResult, column: str, rows: Any) -> tuple[Levels, Floats]:
+    encoding = result.features.encoding
+    places = [place for place, item in enumerate(encoding.inputs) if item.column == column]
+    values, kind = result.inputs[np.ix_(rows, places)], encoding.inputs[places[0]].kind
+    if kind == "number":
+        return number_levels(values[:, 0]), values[:, 0]
+    categories = encoding.categories(column)
+    member = values == (1 if kind == "indicator" else np.arange(len(categories)))
+    commonest = np.sort(np.argsort(-member.sum(axis=0), kind="stable")[:MOST_CATEGORIES])
+    rug = np.nonzero(member[:, commonest])[1].astype(np.float64)
+    return [categories[place] for place in commonest], rug
+
+
+def _lines(result: RunResult, target: str) -> tuple[str, list[tuple[int, Any, Any]]]:
+    """The name of the y axis, and each line's place in a curve's values, label and colour."""
+    if result.task == "regression":
+        return f"mean predicted {target}", [(0, None, BLUE)]
+    trained = result.labelled_target[result.train_rows]
+    labels, classes = np.unique(trained).tolist(), Classes.of(trained)
+    if len(labels) == 2:
+        return f"mean P({target} = {plain(labels[1], 16)})", [(1, None, BLUE)]
+    pairs = zip(classes.named, classes.colours, strict=False)
+    return "mean probability", [(labels.index(label), label, colour) for label, colour in pairs]
+
+
+def _draw(ax: Axes, curve: Curve, place: int, colour: Any) -> Any:
+    values = curve.values[:, place]
+    if isinstance(curve.levels[0], str):
+        return ax.plot(range(len(values)), values, "o", color=colour)[0]
+    marker = "o" if len(values) < MOST_CATEGORIES else None
+    return ax.plot(curve.levels, values, color=colour, marker=marker)[0]
