@@ -34,8 +34,13 @@ def estimator_names(name, kind):
     X = np.random.default_rng(0).uniform(1, 2, (30, 3))
     y = X.sum(axis=1) if name == "FormulaRegressor" else X.sum(axis=1) > 4.5
     fitted = kind(**{key: QUICK[key] for key in kind().get_params().keys() & QUICK}).fit(X, y)
+    keys = set(vars(fitted))
+    for learner in (
+        ("nb", "logistic") if name in ("FormulaClassifier", "FeatureConstructor") else ()
+    ):
+        keys |= set(vars(fitted.set_params(learner=learner).fit(X, y)))
     yield from parameters(name, kind)
-    yield from (f"{name}.{key}" for key in sorted(vars(fitted)) if key.endswith("_"))
+    yield from (f"{name}.{key}" for key in sorted(keys) if key.endswith("_"))
     for key, method in inspect.getmembers(kind, inspect.isfunction):
         if method.__module__.startswith("fcs_hpc") and not key.startswith("_"):
             yield from parameters(f"{name}.{key}", method)

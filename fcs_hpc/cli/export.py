@@ -1,28 +1,53 @@
-"""`fcs-hpc export`: print a run's formulas in another language."""
+"""`fcs-hpc export`: write a run's formulas, or its whole model, in another language."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 from fcs_hpc.cli.output import add_output_arguments, check_output, emit
+from fcs_hpc.cli.size import add_size_argument, read_sized
+from fcs_hpc.errors import InputError
+from fcs_hpc.formula.export.c import c_source
 from fcs_hpc.formula.export.latex import latex_block
 from fcs_hpc.formula.export.python import python_module
 from fcs_hpc.formula.export.sql import sql_query
-from fcs_hpc.store.run_file import read_run
+from fcs_hpc.model.export.c import model_c
+from fcs_hpc.model.export.latex import model_block
+from fcs_hpc.model.export.python import model_python
+from fcs_hpc.model.export.sql import model_query
+from fcs_hpc.model.export.workbook import ROWS, workbook
+from fcs_hpc.model.fitted import no_equation
+
+FORMATS: dict[str, tuple[Callable[..., str | bytes], ...]] = {
+    "python": (python_module, model_python),
+    "latex": (latex_block, model_block),
+    "sql": (sql_query, model_query),
+    "c": (c_source, model_c),
+    "excel": (workbook, workbook),
+}
+"""What writes the features, and what writes the model."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("run", type=Path, metavar="RUN.h5", help="what 'fcs-hpc run --out' wrote")
-    add("--format", choices=("python", "latex", "sql"), default="python", help="default: python")
+    add("--format", choices=FORMATS, default="python", help="default: python")
+    add("--model", action="store_true", help="give the prediction too, and not only the features")
+    add_size_argument(parser)
     add("--table", default="data", metavar="NAME", help="what the SQL selects from (default: data)")
+    add("--rows", type=int, default=ROWS, metavar="N", help=f"of a workbook (default: {ROWS})")
     add_output_arguments(parser, "FILE")
 
 
 def execute(arguments: argparse.Namespace) -> int:
+    if arguments.format == "excel" and Path(arguments.out or "").suffix.lower() != ".xlsx":
+        raise InputError("--format excel writes a workbook. Give --out FILE.xlsx.")
     check_output(arguments.out, arguments.run, overwrite=arguments.overwrite)
-    features = read_run(arguments.run).features
-    if arguments.format == "sql":
-        emit(arguments, sql_query(features, arguments.table))
-    else:
-        emit(arguments, (python_module if arguments.format == "python" else latex_block)(features))
+    result = read_sized(arguments.run, arguments.size)
+    subject = result.model if arguments.model else result.features
+    if subject is None:
+        config = result.settings.learner_config(result.task)
+        raise no_equation(config, "Export the features without --model, predict with 'apply'")
+    more = {"sql": [arguments.table], "excel": [arguments.rows]}.get(arguments.format, [])
+    emit(arguments, FORMATS[arguments.format][arguments.model](subject, *more))
     return 0

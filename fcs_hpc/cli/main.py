@@ -23,7 +23,7 @@ COMMANDS = {
     "run": "construct features for a table",
     "synergy": "rank columns and pairs of columns",
     "apply": "add features and predictions to new rows",
-    "export": "print a run's formulas as Python, LaTeX or SQL",
+    "export": "write a run's formulas or model as Python, SQL, LaTeX, C or Excel",
     "report": "write an HTML report on a run or a study",
     "show": "print a run, or the state and scores of a study",
     "grid": "run a study from a workflow file",

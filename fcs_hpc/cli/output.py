@@ -34,9 +34,9 @@ def same_file(a: Path, b: Path) -> bool:
     return a.resolve() == b.resolve() or (a.exists() and b.exists() and a.samefile(b))
 
 
-def emit(arguments: argparse.Namespace, text: str) -> None:
+def emit(arguments: argparse.Namespace, text: str | bytes) -> None:
     """In UTF-8, whatever the locale."""
-    content = text.encode(errors="replace")
+    content = text.encode(errors="replace") if isinstance(text, str) else text
     if arguments.out:
         write_whole(arguments.out, content, replace=arguments.overwrite)
     else:

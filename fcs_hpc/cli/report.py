@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from fcs_hpc.cli.output import check_output
+from fcs_hpc.cli.size import add_size_argument, read_sized
 from fcs_hpc.errors import InputError
 from fcs_hpc.store.hdf5 import kind_of
 
@@ -18,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE.html|FOLDER",
         help="a page for a run (default: beside it), a folder for a study (default: PATH/report)",
     )
+    add_size_argument(parser)
     add("--overwrite", action="store_true", help="replace an earlier report")
 
 
@@ -26,6 +28,8 @@ def execute(arguments: argparse.Namespace) -> int:
     if not path.exists():
         raise InputError(f"There is no file or folder {path}.")
     kind = "study" if path.is_dir() else kind_of(path)
+    if arguments.size is not None and kind != "run":
+        raise InputError(f"--size is for a run, and {path} holds a {kind}.")
     if kind == "study":
         from fcs_hpc.report.study.folder import write_study_report
 
@@ -33,10 +37,9 @@ def execute(arguments: argparse.Namespace) -> int:
         page = write_study_report(path, folder, overwrite=arguments.overwrite)
     elif kind == "run":
         from fcs_hpc.report.run import write_run_report
-        from fcs_hpc.store.run_file import read_run
 
         page = _page_path(path, arguments.out, arguments.overwrite)
-        write_run_report(read_run(path), page)
+        write_run_report(read_sized(path, arguments.size), page)
     elif kind == "synergy analysis":
         from fcs_hpc.report.synergy import write_synergy_report
         from fcs_hpc.synergy import read_synergy

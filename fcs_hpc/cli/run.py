@@ -3,21 +3,26 @@
 import argparse
 import json
 import time
+from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from fcs_hpc.assessment.measuring import measured
 from fcs_hpc.cli.console import Console
 from fcs_hpc.cli.execution import Execution, add_execution_arguments, checkpoint_path
 from fcs_hpc.cli.output import same_file
 from fcs_hpc.cli.run_text import repeats_text, run_text
+from fcs_hpc.cli.size import add_size_argument
 from fcs_hpc.cli.table_options import add_table_arguments, table_options
 from fcs_hpc.cli.unfinished_text import CUT_SHORT
 from fcs_hpc.construction import construct, identity
 from fcs_hpc.construction.continuing import check_test_rows, settings_from
 from fcs_hpc.construction.repeats import repeats_summary
+from fcs_hpc.construction.sizing import TooSmallError, checked_size, within
 from fcs_hpc.engine import Engine
 from fcs_hpc.errors import InputError
 from fcs_hpc.learners.kinds import LEARNERS
@@ -44,9 +49,10 @@ MOST_REPEATS = 1000
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_table_arguments(parser, weights=True)
-    add = parser.add_argument_group("what to find").add_argument
+    add = (group := parser.add_argument_group("what to find")).add_argument
     add("--features", type=int, metavar="K", help="how many formulas (default: 2)")
     add("--max-nodes", type=int, metavar="N", help="in each formula (default: 15)")
+    add_size_argument(group)
     add("--functions", metavar="LIST", help=f"some of {','.join(FUNCTIONS)} (default: all but aq)")
     add("--fix", action="append", metavar="FORMULA", help="keep this as a feature; repeatable")
     add("--start", action="append", metavar="FORMULA", help="start from this one; repeatable")
@@ -90,6 +96,7 @@ def _construct(execution: Execution) -> None:
     arguments, console, began = execution.arguments, execution.console, time.monotonic()
     given = _given_settings(arguments)
     repeats = whole_number("repeats", arguments.repeats, 1, MOST_REPEATS)
+    checked_size(arguments.size)
     write_report = _report_writer() if arguments.report else None
     old = read_run(arguments.earlier) if arguments.earlier else None
     first = given.get("seed", old.settings.seed if old else 0)
@@ -165,18 +172,30 @@ def _as_begun(given: dict[str, Any], outs: list[Path], console: Console) -> dict
 def _run_once(
     execution: Execution, dataset: Dataset, settings: Settings, out: Path | None
 ) -> RunResult:
+    size = execution.arguments.size
+
+    def compute(engine: Engine) -> RunResult:
+        result = construct(dataset, settings, engine)
+        with suppress(TooSmallError):  # it is raised below, once the search is safely stored
+            result = engine.call(lambda: within(result, size))
+        return engine.call(lambda: measured(result, dataset))
+
     def read(path: Path) -> tuple[RunResult, dict[str, Any]]:
         result = read_run(path)
         return result, identity(result.digest, result.settings)
 
-    def with_metrics(result: RunResult) -> RunResult:
-        return execution.engine.call(lambda: measured(result, dataset))
-
-    def compute(engine: Engine) -> RunResult:
-        return with_metrics(construct(dataset, settings, engine))
-
     wanted = identity(dataset.digest(), settings) if out else {}
-    return with_metrics(execution.produce(out, wanted, compute, write_run, read))
+    stored = execution.produce(out, wanted, compute, write_run, read)
+    if stored.sampled:  # the table is at hand, so that the result is as without a resume
+        inputs = stored.features.encoding.transform(dataset.features)
+        stored = replace(stored, inputs=inputs, input_rows=np.arange(len(inputs)))
+    result = execution.engine.call(lambda: within(stored, size))
+    if result is not stored:
+        nodes = sum(formula.size for formula in result.features.formulas)
+        execution.console.note(
+            f"{out} stays as it is: give --size {nodes} to use this set from it."
+        )
+    return execution.engine.call(lambda: measured(result, dataset))
 
 
 def _given_settings(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -10,12 +10,14 @@ import pandas as pd
 from fcs_hpc.cli import study_text
 from fcs_hpc.cli.execution import checkpoint_path, lock_path
 from fcs_hpc.cli.run_text import run_text
+from fcs_hpc.cli.size import add_size_argument, read_sized
 from fcs_hpc.cli.synergy_text import synergy_text
 from fcs_hpc.cli.text import table_text
 from fcs_hpc.cli.unfinished_text import CUT_SHORT, attempts_text, unfinished_text
 from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.formula.text import legends
 from fcs_hpc.grid.progress import Heartbeat, Progress
+from fcs_hpc.model.symbols import Symbols
 from fcs_hpc.settings import whole_number
 from fcs_hpc.store import checkpoint, run_file
 from fcs_hpc.store.attempts import read_attempts
@@ -31,6 +33,7 @@ MOST_SETUPS_WITH_FORMULAS = 30
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", type=Path, metavar="PATH", help="a result file, or a grid's folder")
+    add_size_argument(parser)
     add = parser.add_argument_group("for a study").add_argument
     for name in FILTERS:
         add(f"--{name}", action="append", metavar="NAME", help="only this one; repeatable")
@@ -46,6 +49,8 @@ def execute(arguments: argparse.Namespace) -> int:
     elif not path.exists() and lock_path(path).exists():
         raise InputError(f"The run of {path} has not written its first checkpoint yet.")
     kind = kind_of(path) if path.is_file() else None
+    if arguments.size is not None and kind != run_file.KIND:
+        raise InputError(f"--size is for a finished run, and {path} is not one.")
     if kind == checkpoint.KIND:
         _refuse_filters(arguments)
         print(unfinished_text(path))
@@ -54,9 +59,11 @@ def execute(arguments: argparse.Namespace) -> int:
         print(synergy_text(storage.read_synergy(path)))
     elif kind == run_file.KIND:
         _refuse_filters(arguments)
-        result = run_file.read_run(path)
-        print(f"{result.dataset}: {result.task} of {result.target_name}\n\n{run_text(result)}")
-        print(f"\n{_front_text(result)}")
+        result = read_sized(path, arguments.size)
+        others = (formula for entry in result.front for formula in entry.formulas)
+        symbols = Symbols.of(result.features, result.target_name, others)
+        print(f"{result.dataset}: {result.task} of {result.target_name}")
+        print(f"\n{run_text(result, symbols)}\n\n{_front_text(result, symbols)}")
         if result.cut_short:
             print(f"\n{CUT_SHORT}")
     else:
@@ -72,8 +79,8 @@ def execute(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _front_text(result: RunResult) -> str:
-    features, numbers = result.features, [["", "nodes", "CV error"]]
+def _front_text(result: RunResult, symbols: Symbols) -> str:
+    features, numbers = symbols.features(result.features), [["", "nodes", "CV error"]]
     texts = ["formulas" + ", beside all columns" * features.keep_original]
     for entry in result.front:
         mark = "*" * (entry.formulas == features.formulas)
@@ -84,7 +91,7 @@ def _front_text(result: RunResult) -> str:
     lines = [f"{left:{len(columns[0])}}  {text}" for left, text in zip(columns, texts, strict=True)]
     lines += legends(formula for entry in result.front for formula in entry.formulas)
     own = " (* is this run's)" * any(row[0] for row in numbers)
-    hint = "To use a set, run again with --fix for each formula, and their number as --features."
+    hint = "To use a set, give its nodes as --size to show, apply, export or report."
     return "\n".join([f"Size against error, on the training rows{own}:", *lines, hint])
 
 

@@ -11,15 +11,17 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from fcs_hpc.construction.pipeline import find_features
+from fcs_hpc.construction.sizing import checked_size, features_within
 from fcs_hpc.construction.split import Split
-from fcs_hpc.engine import Engine
 from fcs_hpc.errors import InputError
+from fcs_hpc.estimators.exports import Exports
 from fcs_hpc.estimators.fitting import TableEstimator
-from fcs_hpc.formula.export.latex import formula_latex
-from fcs_hpc.formula.export.sql import sql_expressions
-from fcs_hpc.formula.export.sympy import formula_sympy
+from fcs_hpc.estimators.messages import warn
+from fcs_hpc.formula import FeatureSet
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.learners.model import Model
+from fcs_hpc.model import FittedModel, Ranges
+from fcs_hpc.model.fitted import has_equation
 from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.presets import PRESETS, preset_name
 from fcs_hpc.settings import WHOLE_NUMBERS, Settings, check_setting, resolve_settings, whole_number
@@ -30,12 +32,16 @@ from fcs_hpc.wording import for_python
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-NOT_SETTINGS = ("n_features", "task", "cv", "random_state", "n_jobs", "verbose")
+NOT_SETTINGS = ("n_features", "size", "task", "cv", "random_state", "n_jobs", "verbose")
 """Every other parameter is the setting of the same name."""
+OF_THE_MODEL = ("equation_", "intercept_", "coef_", "priors_", "means_", "variances_")
+"""Attributes that only some learners give."""
 Texts = str | Sequence[str]
 
 
-class FormulaEstimator(TableEstimator):
+class FormulaEstimator(Exports, TableEstimator):
+    _model: Model | None
+
     def __init__(
         self,
         n_features: int = 2,
@@ -51,6 +57,7 @@ class FormulaEstimator(TableEstimator):
         random_state: Any = 0,
         time_limit: float | None = None,
         max_nodes: int | None = None,
+        size: int | None = None,
         functions: Texts | None = None,
         start: Texts | None = None,
         fix: Texts | None = None,
@@ -80,6 +87,7 @@ class FormulaEstimator(TableEstimator):
         self.random_state = random_state
         self.time_limit = time_limit
         self.max_nodes = max_nodes
+        self.size = size
         self.functions = functions
         self.start = start
         self.fix = fix
@@ -106,42 +114,29 @@ class FormulaEstimator(TableEstimator):
         with self._fitting(X, y, groups, self._task(), drop_gaps, sample_weight) as fitting:
             engine, dataset, _ = fitting
             settings, fits = self._settings(dataset), int(hasattr(self, "predict"))
-            split, _, features, found, front, _ = find_features(
-                dataset, settings, engine, final_fits=fits
-            )
+            size = checked_size(self.size)
+            found = find_features(dataset, settings, engine, final_fits=fits)
+            split, front = found.split, found.front
+            features, errors = engine.call(lambda: features_within(found, size))
             values = features.outputs(split.inputs)
-            learned = self._learn(split, values, y, engine)
+            with single_threaded_blas():
+                learned = engine.call(lambda: self._learn(split, features, values, y))
+        for name in vars(self).keys() & OF_THE_MODEL:
+            delattr(self, name)
         for name, value in learned.items():
             setattr(self, name, value)
         self._features, self._config, self._seed = features, split.config, split.settings.seed
         self._values, self._target, self._target_name = values, split.target, dataset.target_name
-        self._weights = split.weights
+        self._weights, self._ranges = split.weights, Ranges.of(split.inputs).trimmed(features)
         self.task_ = dataset.task
         self.formulas_ = features.texts
         self.sizes_ = [formula.size for formula in features.formulas]
-        self.cv_errors_ = [one.error for one in found]
+        self.cv_errors_ = errors
         self.front_ = pd.DataFrame(
             [(one.size, one.cv_error, features.texts_of(one.formulas)) for one in front],
             columns=["nodes", "cv_error", "formulas"],
         )
         return self
-
-    def to_latex(self) -> list[str]:
-        """Return each formula as math-mode source, without dollar signs."""
-        check_is_fitted(self)
-        features = self._features
-        return [formula_latex(formula, features.encoding.inputs) for formula in features.formulas]
-
-    def to_sympy(self) -> list[Any]:
-        """Return each formula as an unevaluated expression, whose symbols are the columns."""
-        check_is_fitted(self)
-        features = self._features
-        return [formula_sympy(formula, features.encoding.inputs) for formula in features.formulas]
-
-    def to_sql(self) -> list[str]:
-        """Return an expression for each column of `transform`, that gives its values."""
-        check_is_fitted(self)
-        return sql_expressions(self._features)
 
     def plot(self, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
         """Draw the learner over the first two features, under the training rows.
@@ -181,12 +176,18 @@ class FormulaEstimator(TableEstimator):
         tags.non_deterministic = self.time_limit is not None
         return tags
 
-    def _learn(self, split: Split, values: Floats, y: Any, engine: Engine) -> dict[str, Any]:
-        """Return the attributes that a subclass fits on the features."""
-        return {}
+    def _learn(self, split: Split, features: FeatureSet, values: Floats, y: Any) -> dict[str, Any]:
+        """Return the attributes of the final model. A transformer fits it only for its equation."""
+        if not has_equation(split.config):
+            model = split.fit(values) if hasattr(self, "predict") else None
+            return {"_model": model, "_equation": None}
+        model = split.fit(values)
+        whole = FittedModel.of(model, features, split.dataset.target_name, values, split.target)
+        numbers = {f"{name}_": value for name, value in whole.numbers().items()}
+        return {"_model": model, "_equation": whole, "equation_": whole.equation, **numbers}
 
     def _final_model(self) -> Model:
-        return self._fitted_on(self._values)
+        return self._model or self._fitted_on(self._values)
 
     def _fitted_on(self, columns: Floats) -> Model:
         with single_threaded_blas():
@@ -194,10 +195,13 @@ class FormulaEstimator(TableEstimator):
                 self._config, columns, self._target, self._seed, self._weights.fitting
             )
 
-    def _feature_values(self, X: Any) -> Floats:
-        check_is_fitted(self)
+    def _feature_values(self, X: Any, *, check_range: bool = False) -> Floats:
+        features = self._fitted_features().trimmed()
         with for_python():
-            return self._features.transform(self._columns.match(X, type(self).__name__))
+            inputs = features.encoding.transform(self._columns.match(X, type(self).__name__))
+            for doubt in self._ranges.doubts(features, inputs) if check_range else ():
+                warn(doubt.warning)
+        return features.outputs(inputs)
 
     def _task(self) -> Task | None:
         """A learner that can do only one task settles it."""

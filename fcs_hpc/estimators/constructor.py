@@ -27,6 +27,8 @@ class FeatureConstructor(TransformerMixin, FormulaEstimator):
         By default the learner's only task, or else a guess from `y`.
     max_nodes : int
         The most columns, constants and operators in one formula. By default 15.
+    size : int
+        After the search, take the best set of `front_` that has at most this many nodes.
     functions : list of str
         Some of add, sub, mul, div, aq, square, exp, sqrt, log. By default all but aq.
     fix, start : str or list of str
@@ -57,7 +59,13 @@ class FeatureConstructor(TransformerMixin, FormulaEstimator):
         The learner's cross-validated error on the first 1, 2, ... features.
     front_ : DataFrame
         Sets of `formulas` from few `nodes` to many, each with a lower `cv_error` than the last.
-        To use one, fit with `fix=formulas, n_features=len(formulas)`.
+        To use one with no new search, fit with `fix=formulas, n_features=len(formulas)`.
+    equation_ : str
+        The learner's equation in f1, f2, ... Only a linear learner and "nb" have one.
+    intercept_, coef_
+        Of a linear learner, for the columns of `transform`, in scikit-learn's shapes.
+    priors_, means_, variances_
+        Of "nb", by class and column.
     task_ : str
     """
 

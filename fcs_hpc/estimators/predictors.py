@@ -8,13 +8,12 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from fcs_hpc.construction.split import Split
-from fcs_hpc.engine import Engine
 from fcs_hpc.errors import InputError
 from fcs_hpc.estimators.base import FormulaEstimator
+from fcs_hpc.formula import FeatureSet
 from fcs_hpc.learners.base import Learner
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.learners.model import Model
-from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.types import Floats, Task
 
 
@@ -29,13 +28,6 @@ class _Predictor(FormulaEstimator):
             )
         return self._own_task
 
-    def _learn(self, split: Split, values: Floats, y: Any, engine: Engine) -> dict[str, Any]:
-        with single_threaded_blas():
-            return {"_model": engine.call(lambda: split.fit(values))}
-
-    def _final_model(self) -> Model:
-        return self._model
-
 
 class FormulaRegressor(RegressorMixin, _Predictor):
     """Predict numbers from a few short formulas. The parameters are FeatureConstructor's."""
@@ -43,7 +35,7 @@ class FormulaRegressor(RegressorMixin, _Predictor):
     _own_task = "regression"
 
     def predict(self, X: Any) -> Floats:
-        values = self._feature_values(X)
+        values = self._feature_values(X, check_range=True)
         return self._model.predict(values)
 
 
@@ -67,23 +59,23 @@ class FormulaClassifier(ClassifierMixin, _Predictor):
     classes_: NDArray[Any]
 
     def predict(self, X: Any) -> NDArray[Any]:
-        values = self._feature_values(X)
+        values = self._feature_values(X, check_range=True)
         return self.classes_[np.searchsorted(self._model.classes_, self._model.predict(values))]
 
     @_learner_has("predict_proba")
     def predict_proba(self, X: Any) -> Floats:
-        values = self._feature_values(X)
+        values = self._feature_values(X, check_range=True)
         return self._model.predict_proba(values)
 
     @_learner_has("decision_function")
     def decision_function(self, X: Any) -> Floats:
-        values = self._feature_values(X)
+        values = self._feature_values(X, check_range=True)
         return self._model.decision_function(values)
 
-    def _learn(self, split: Split, values: Floats, y: Any, engine: Engine) -> dict[str, Any]:
+    def _learn(self, split: Split, features: FeatureSet, values: Floats, y: Any) -> dict[str, Any]:
         dataset, given = split.dataset, np.asarray(y).ravel()
         classes = np.array(dataset.labels)
         if given.dtype.kind == classes.dtype.kind or classes.dtype.kind == "U":
             # The caller's own values, which need not be str, int64 or float64.
             classes = given[dataset.source_rows[np.unique(dataset.target, return_index=True)[1]]]
-        return super()._learn(split, values, y, engine) | {"classes_": classes}
+        return super()._learn(split, features, values, y) | {"classes_": classes}

@@ -1,5 +1,6 @@
 """Features together with the numbers that turn them into a prediction."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -15,6 +16,8 @@ from fcs_hpc.model.equation import equation_latex, equation_text
 from fcs_hpc.model.parameters import Bayes, Linear
 from fcs_hpc.types import Floats, Target
 
+LARGEST_LOG = 709
+"""Beyond it, a prediction by the log link would overflow."""
 WITH_EQUATION = tuple(name for name, one in LEARNERS.items() if one.link or name == "nb")
 
 
@@ -51,8 +54,7 @@ class FittedModel:
         if self.classes:
             return np.asarray(np.array(self.classes)[self._class_scores(outputs).argmax(axis=1)])
         score = self.scores(outputs)[:, 0]
-        with np.errstate(over="ignore"):
-            return np.nan_to_num(np.exp(score) if self.link == "log" else score)
+        return np.nan_to_num(np.exp(score.clip(max=LARGEST_LOG)) if self.link == "log" else score)
 
     def predict_proba(self, outputs: Floats) -> Floats:
         """(rows, classes)."""
@@ -65,6 +67,10 @@ class FittedModel:
         return np.pad(scores, [(0, 0), (len(self.classes) - scores.shape[1], 0)])
 
     @property
+    def probability_names(self) -> list[str]:
+        return probability_names(self.classes)
+
+    @property
     def link(self) -> str | None:
         """None for naive Bayes."""
         return self.parameters.link if isinstance(self.parameters, Linear) else None
@@ -74,6 +80,21 @@ class FittedModel:
         """In terms of f1, f2, ... With over two classes, or naive Bayes, it has several lines."""
         return "\n".join(equation_text(self))
 
+    def lines(self) -> list[str]:
+        """The formulas, and then the equation."""
+        formulas = map("{} = {}".format, self.features.names, self.features.texts)
+        return [*formulas, *equation_text(self)]
+
+    def arrays(self) -> dict[str, Floats]:
+        """What a prediction needs, with a score for every class: of two, the first has zeros."""
+        numbers = self.parameters
+        if isinstance(numbers, Bayes):
+            own = {"means": numbers.means, "deviations": numbers.deviations}
+            return {"levels": numbers.levels, **own, "limits": self.limits}
+        first = (int(len(self.classes) == 2), 0)
+        own = {"slopes": np.pad(numbers.slopes, [first, (0, 0)]), "origins": numbers.origins}
+        return {"levels": np.pad(numbers.levels, first), **own, "limits": self.limits}
+
     def latex(self) -> list[tuple[str, str]]:
         """The two sides of each line of the equation, as math-mode source."""
         return equation_latex(self)
@@ -82,12 +103,20 @@ class FittedModel:
         """With the numbers that its equation prints."""
         return replace(self, parameters=self.parameters.rounded())
 
+    def numbers(self) -> dict[str, Any]:
+        """Its parameters, by the names and in the shapes that users get."""
+        names = ("intercept", "coef") if self.link else ("priors", "means", "variances")
+        return {name: getattr(self.parameters, name) for name in names}
+
     def summary(self) -> dict[str, Any]:
         """Its part of `--json`."""
-        numbers, summary = self.parameters, no_summary() | {"equation": self.equation}
-        names = ("intercept", "coef") if self.link else ("priors", "means", "variances")
-        summary |= {name: np.asarray(getattr(numbers, name)).tolist() for name in names}
+        summary = no_summary() | {"equation": self.equation}
+        summary |= {name: np.asarray(value).tolist() for name, value in self.numbers().items()}
         return summary | ({"classes": list(self.classes)} if self.classes else {})
+
+
+def probability_names(classes: Iterable[Any]) -> list[str]:
+    return [f"probability_{label}" for label in classes]
 
 
 def no_summary() -> dict[str, Any]:

@@ -16,10 +16,8 @@ if TYPE_CHECKING:
 
 def write_model(file: h5py.File, model: FittedModel) -> None:
     """The equation, intercept, coef and variances are for other readers: ours derives them."""
-    numbers, group = model.parameters, file.create_group("model")
-    derived = ("intercept", "coef") if model.link else ("variances",)
-    for name in (*vars(numbers), *derived):
-        group[name] = getattr(numbers, name)
+    group = file.create_group("model")
+    group.update(vars(model.parameters) | model.numbers())
     group["limits"], group["classes"] = model.limits, json.dumps(model.classes)
     group["equation"] = storable(model.equation)
 

@@ -29,7 +29,7 @@ from fcs_hpc.store.metrics import Metrics
 from fcs_hpc.store.model_group import read_model, write_model
 from fcs_hpc.store.provenance import provenance
 from fcs_hpc.store.run_descriptions import DESCRIPTIONS
-from fcs_hpc.store.run_result import FrontEntry, Round, RunResult
+from fcs_hpc.store.run_result import FrontEntry, Round, RunResult, Searched
 from fcs_hpc.store.typed_json import read_record, write_record
 from fcs_hpc.table import Encoding
 from fcs_hpc.table.weights import Weights
@@ -61,13 +61,9 @@ def write_run(
         file["formulas"] = np.array(result.features.texts, dtype=h5py.string_dtype())
         file["sizes"] = [formula.size for formula in result.features.formulas]
         file["fallbacks"] = result.features.fallbacks
-        for name in ("cv_error", "train_score", "test_score"):
-            file[f"{name}s"] = [_number(getattr(one, name)) for one in result.rounds]
-        file["evaluations"] = [one.evaluations for one in result.rounds]
-        file["seconds"] = [one.seconds for one in result.rounds]
-        for k, formula in enumerate(result.features.formulas, 1):
-            _write_nodes(file.create_group(f"programs/{k}"), formula.nodes)
-            file[f"convergence/{k}"] = result.rounds[k - 1].convergence
+        _write_set(file, result.features.formulas, result.rounds)
+        if searched := result.searched:
+            _write_set(file.create_group("searched"), searched.formulas, searched.rounds)
         write_attempts(file, attempts)
         _write_front(file.create_group("front"), result)
         _write_rows(file, result)
@@ -75,6 +71,16 @@ def write_run(
             write_model(file, result.model)
         write_record(file, "metrics", result.metrics)
         describe(file, DESCRIPTIONS)
+
+
+def _write_set(group: h5py.Group, formulas: Sequence[Formula], rounds: Sequence[Round]) -> None:
+    for name in ("cv_error", "train_score", "test_score"):
+        group[f"{name}s"] = [_number(getattr(one, name)) for one in rounds]
+    group["evaluations"] = [one.evaluations for one in rounds]
+    group["seconds"] = [one.seconds for one in rounds]
+    for k, formula in enumerate(formulas, 1):
+        _write_nodes(group.create_group(f"programs/{k}"), formula.nodes)
+        group[f"convergence/{k}"] = rounds[k - 1].convergence
 
 
 def _write_front(group: h5py.Group, result: RunResult) -> None:
@@ -125,6 +131,11 @@ def _write_rows(file: h5py.File, result: RunResult) -> None:
     kept = np.sort(np.random.RandomState(0).permutation(len(result.inputs))[:most])
     put("data/input_rows", result.input_rows[kept])
     put("data/inputs", result.inputs[kept])
+    if len(kept) < len(result.inputs):
+        sets = [result.searched or result.features, *result.front]
+        used = sorted({j for one in sets for formula in one.formulas for j in formula.columns})
+        put("front/columns", np.array(used, int))
+        put("front/inputs", result.inputs[:, used])
 
 
 def read_run(path: Path) -> RunResult:
@@ -181,7 +192,26 @@ def read_run(path: Path) -> RunResult:
             stored_model=read_model(file, features, str(attributes["target"]), labels),
             stored_ranges=_read_ranges(file, len(features.encoding.inputs)),
             metrics=read_record(file, "metrics", Metrics),
+            searched=_read_searched(file, features.encoding),
+            front_inputs=_read_front_inputs(file, rows, len(features.encoding.inputs)),
         )
+
+
+def _read_searched(file: h5py.File, encoding: Encoding) -> Searched | None:
+    if "searched" not in file:
+        return None
+    count = len(read_array(file, "searched/cv_errors"))
+    formulas = [Formula(_read_nodes(file, f"searched/programs/{k + 1}")) for k in range(count)]
+    _check_columns(formulas, encoding, "searched")
+    expect(bool(formulas), "searched")
+    return Searched(tuple(formulas), tuple(_read_round(file["searched"], k) for k in range(count)))
+
+
+def _read_front_inputs(file: h5py.File, rows: int, inputs: int) -> dict[int, Floats]:
+    if "front/columns" not in file:
+        return {}
+    used = _positions(file, "front/columns", inputs).tolist()
+    return dict(zip(used, read_numbers(file, "front/inputs", rows, len(used)).T, strict=True))
 
 
 def _read_ranges(file: h5py.File, inputs: int) -> Ranges | None:
@@ -234,7 +264,7 @@ def _check_columns(formulas: Sequence[Formula], encoding: Encoding, name: str) -
         expect(0 <= max(formula.columns, default=-1) < len(encoding.inputs), name)
 
 
-def _read_round(file: h5py.File, k: int) -> Round:
+def _read_round(file: h5py.Group, k: int) -> Round:
     return Round(
         cv_error=float(read_array(file, "cv_errors")[k]),
         train_score=float(read_array(file, "train_scores")[k]),

@@ -1,8 +1,8 @@
 """What a feature construction found."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -62,6 +62,14 @@ def undominated(entries: Iterable[FrontEntry]) -> tuple[FrontEntry, ...]:
 
 
 @dataclass(frozen=True)
+class Searched:
+    """The set that a search returned."""
+
+    formulas: tuple[Formula, ...]
+    rounds: tuple[Round, ...]
+
+
+@dataclass(frozen=True)
 class RunResult:
     settings: Settings
     dataset: str
@@ -100,6 +108,14 @@ class RunResult:
     baseline_model: Model | None = None
     """The learner on all columns, until it has been measured. No file holds it."""
     metrics: Metrics | None = None
+    searched: Searched | None = None
+    """Only where `features` is another set, chosen from the front by its size."""
+    front_inputs: Mapping[int, Floats] = field(default_factory=dict)
+    """Where `inputs` is a sample: every row of the inputs that some set reads."""
+
+    @property
+    def sampled(self) -> bool:
+        return len(self.inputs) < len(self.target)
 
     @cached_property
     def model(self) -> FittedModel | None:
@@ -116,7 +132,8 @@ class RunResult:
         """Of the training rows. A file of version 1 may have only a sample of them."""
         if self.stored_ranges:
             return self.stored_ranges
-        return Ranges.of(self.inputs[np.isin(self.input_rows, self.train_rows)])
+        training = np.isin(self.input_rows, self.train_rows)
+        return Ranges.of(self.inputs[training] if training.any() else self.inputs)
 
     def fitted(self, columns: Floats) -> Model:
         """The run's learner with its rows, weights and seed, on a matrix that has every row."""

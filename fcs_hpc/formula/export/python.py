@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections.abc import Sequence
 
 from fcs_hpc.formula.export import standalone
 from fcs_hpc.formula.operators import OPERATORS
@@ -14,8 +15,8 @@ from fcs_hpc.table import Input
 
 CALLED = {one.call for one in OPERATORS if one.call and not one.python}
 FROM_NUMPY = CALLED - {"abs", "plog"}
-HEADING = f'''"""Features constructed by fcs-hpc. Call transform(table).
-
+TITLE = "Features constructed by fcs-hpc. Call transform(table)."
+HEADING = f'''
 The table is a pandas DataFrame, or a dict from column names to values.
 """
 
@@ -31,7 +32,8 @@ RESERVED = ("np", "table", "columns", "number", "indicator", "code", "finite", "
 _CONSTANT = re.compile(r"(?<![\w.])\d+(\.\d+(e[+-]\d+)?|e[+-]\d+)")
 
 
-def python_module(features: FeatureSet) -> str:
+def python_module(features: FeatureSet, title: str = TITLE, more: Sequence[str] = ()) -> str:
+    """`more` is lines of code, to stand before `transform`."""
     inputs, layout = features.encoding.inputs, features.encoding.layout
     kept = range(len(features.kept))
     used = sorted({*kept, *(column for formula in features.formulas for column in formula.columns)})
@@ -61,7 +63,7 @@ def python_module(features: FeatureSet) -> str:
     ]
     helpers = inspect.getsource(standalone)
     helpers = helpers[helpers.index("def plog(") :]
-    return "\n".join([HEADING, *constants, "", "", *lines, "", "", helpers])
+    return "\n".join([f'"""{title}', HEADING, *constants, *more, "", "", *lines, "", "", helpers])
 
 
 def _variable(item: Input) -> str:

@@ -36,18 +36,18 @@ class Sql(NamedTuple):
 
 def sql_expressions(features: FeatureSet, table: str | None = None) -> list[str]:
     """One for each of the features' outputs."""
-    encoding, prefix = features.encoding, f"{_identifier(table)}." if table else ""
+    encoding, prefix = features.encoding, f"{sql_identifier(table)}." if table else ""
     _refuse_unspeakable(features)
 
     def column(position: int) -> Sql:
         item = encoding.inputs[position]
-        return _both(_input(item, prefix + _identifier(item.column), encoding))
+        return _both(_input(item, prefix + sql_identifier(item.column), encoding))
 
     expressions = [column(position).short for position in range(len(features.kept))]
     for formula, fallback in zip(features.formulas, features.fallbacks, strict=True):
-        value = _bare(formula.fold(column, lambda number: _both(_number(number)), _apply).short)
-        finite = f"abs({value}) <= {_number(sys.float_info.max)}"
-        expressions.append(f"CASE WHEN {finite} THEN {value} ELSE {_number(fallback)} END")
+        value = _bare(formula.fold(column, lambda number: _both(sql_number(number)), _apply).short)
+        finite = f"abs({value}) <= {sql_number(sys.float_info.max)}"
+        expressions.append(f"CASE WHEN {finite} THEN {value} ELSE {sql_number(fallback)} END")
     return expressions
 
 
@@ -56,12 +56,12 @@ def sql_query(features: FeatureSet, table: str) -> str:
     comments = [""] * len(features.kept)
     comments += map("  -- {} = {}\n".format, features.names, features.texts)
     lines = [
-        f"{comment}  {expression} AS {_identifier(name)}"
+        f"{comment}  {expression} AS {sql_identifier(name)}"
         for comment, name, expression in zip(
             comments, features.output_names, sql_expressions(features, table), strict=True
         )
     ]
-    return "SELECT\n" + ",\n".join(lines) + f"\nFROM {_identifier(table)};\n"
+    return "SELECT\n" + ",\n".join(lines) + f"\nFROM {sql_identifier(table)};\n"
 
 
 def _refuse_unspeakable(features: FeatureSet) -> None:
@@ -79,10 +79,10 @@ def _refuse_unspeakable(features: FeatureSet) -> None:
 
 
 def _input(item: Input, column: str, encoding: Encoding) -> str:
-    fill, layout = _number(item.fill), encoding.layout
+    fill, layout = sql_number(item.fill), encoding.layout
     if item.kind == "number":
         value = f"CAST({column} AS DOUBLE PRECISION)"
-        for gap in ["'NaN'", *map(_number, filter(math.isfinite, layout.gap_numbers))]:
+        for gap in ["'NaN'", *map(sql_number, filter(math.isfinite, layout.gap_numbers))]:
             value = f"NULLIF({value}, {gap})"
         return f"COALESCE({value}, {fill})"
     known = encoding.categories(item.column)
@@ -90,7 +90,7 @@ def _input(item: Input, column: str, encoding: Encoding) -> str:
 
     def among(categories: list[str]) -> str:
         spellings = [one for category in categories for one in _spellings(category, known)]
-        return f"{text} IN ({', '.join(map(_string, spellings))})"
+        return f"{text} IN ({', '.join(map(sql_string, spellings))})"
 
     if item.category is None:
         cases = (f"WHEN {among([one])} THEN {code}e0" for code, one in enumerate(item.categories))
@@ -125,15 +125,15 @@ def _both(text: str) -> Sql:
     return Sql(text, text)
 
 
-def _number(value: float) -> str:
+def sql_number(value: float) -> str:
     """Without an exponent, DuckDB reads a number as a decimal."""
     text = repr(value)
     return text if "e" in text else f"{text.removesuffix('.0')}e0"
 
 
-def _identifier(name: str) -> str:
+def sql_identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def _string(text: str) -> str:
+def sql_string(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"

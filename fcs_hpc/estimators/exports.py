@@ -1,0 +1,86 @@
+"""The estimators' `to_*` methods."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from sklearn.utils.validation import check_is_fitted
+
+from fcs_hpc.formula import FeatureSet
+from fcs_hpc.formula.export.c import c_source
+from fcs_hpc.formula.export.latex import formula_latex
+from fcs_hpc.formula.export.python import python_module
+from fcs_hpc.formula.export.sql import sql_expressions
+from fcs_hpc.formula.export.sympy import formula_sympy
+from fcs_hpc.learners.config import LearnerConfig
+from fcs_hpc.model import FittedModel
+from fcs_hpc.model.export.c import model_c
+from fcs_hpc.model.export.latex import model_lines
+from fcs_hpc.model.export.python import model_python
+from fcs_hpc.model.export.sql import model_expressions
+from fcs_hpc.model.export.sympy import model_sympy
+from fcs_hpc.model.export.workbook import ROWS, workbook
+from fcs_hpc.model.fitted import no_equation
+from fcs_hpc.store.files import write_whole
+from fcs_hpc.wording import for_python
+
+
+class Exports:
+    _features: FeatureSet
+    _config: LearnerConfig
+    _equation: FittedModel | None
+
+    def to_latex(self, *, model: bool = False) -> list[str]:
+        """Return each formula as math-mode source, without dollar signs.
+
+        With `model`, return whole lines: `f_{1} = ...` for each formula, and then the equation.
+        """
+        if model:
+            return model_lines(self._whole_model())
+        features = self._fitted_features()
+        return [formula_latex(formula, features.encoding.inputs) for formula in features.formulas]
+
+    def to_sympy(self, *, model: bool = False) -> list[Any]:
+        """Return each formula as an unevaluated expression, whose symbols are the columns.
+
+        With `model`, the list holds the prediction, or the probability of each class.
+        """
+        if model:
+            return model_sympy(self._whole_model())
+        features = self._fitted_features()
+        return [formula_sympy(formula, features.encoding.inputs) for formula in features.formulas]
+
+    def to_sql(self, *, model: bool = False) -> list[str]:
+        """Return an expression for each column of `transform`, that gives its values.
+
+        With `model`, the list holds the prediction, and then the probability of each class.
+        """
+        if model:
+            return model_expressions(self._whole_model())
+        return sql_expressions(self._fitted_features())
+
+    def to_python(self, *, model: bool = False) -> str:
+        """Return the source of a module with `transform(table)`, and with `model`, `predict`."""
+        if model:
+            return model_python(self._whole_model())
+        return python_module(self._fitted_features())
+
+    def to_c(self, *, model: bool = False) -> str:
+        """Return C99 source with the function `transform`, and with `model`, `predict`."""
+        return model_c(self._whole_model()) if model else c_source(self._fitted_features())
+
+    def to_excel(self, path: str | PathLike[str], *, model: bool = False, rows: int = ROWS) -> None:
+        """Write an .xlsx workbook that gives the features, or the predictions, of pasted rows."""
+        with for_python():
+            content = workbook(self._whole_model() if model else self._fitted_features(), rows)
+        write_whole(Path(path), content, replace=True)
+
+    def _fitted_features(self) -> FeatureSet:
+        check_is_fitted(self)
+        return self._features
+
+    def _whole_model(self) -> FittedModel:
+        check_is_fitted(self)
+        if self._equation is None:
+            raise no_equation(self._config, "Export the features without model=True")
+        return self._equation

@@ -1,0 +1,1 @@
+"""The whole model in other languages, with every digit of its numbers."""

@@ -1,0 +1,58 @@
+"""A model as a C99 file."""
+
+from typing import Any
+
+from fcs_hpc.formula.export.c import ROW, c_function, c_source, c_strings
+from fcs_hpc.model.fitted import LARGEST_LOG, FittedModel
+from fcs_hpc.model.parameters import Linear
+
+LINEAR = "scores[c] += SLOPES[c][j] * (x[j] - ORIGINS[j]);"
+BAYES = "scores[c] -= pow((x[j] - MEANS[c][j]) / DEVIATIONS[c][j], 2) / 2;"
+CLASSIFIER = f"""\
+// Fills in the probability of each of CLASSES, and returns the position of the likeliest.
+int predict_proba({ROW}, double probabilities[]) {{
+    double scores[N_CLASSES], total = 0;
+    int best = 0;
+    score(numbers, texts, scores);
+    for (int c = 0; c < N_CLASSES; c++)
+        if (scores[c] > scores[best]) best = c;
+    for (int c = 0; c < N_CLASSES; c++) total += probabilities[c] = exp(scores[c] - scores[best]);
+    for (int c = 0; c < N_CLASSES; c++) probabilities[c] /= total;
+    return best;
+}}
+
+const char *predict({ROW}) {{
+    double probabilities[N_CLASSES];
+    return CLASSES[predict_proba(numbers, texts, probabilities)];
+}}
+"""
+
+
+def model_c(model: FittedModel) -> str:
+    arrays = model.arrays()
+    lines = [f"// {line}" for line in model.equation.split("\n")]
+    if model.classes:
+        lines.append(f"const char *const CLASSES[] = {c_strings(map(str, model.classes))};")
+        lines.append(f"enum {{ N_CLASSES = {len(model.classes)} }};")
+    for name, array in arrays.items():
+        shape = "".join(f"[{length}]" for length in array.shape)
+        lines.append(f"static const double {name.upper()}{shape} = {_braced(array.tolist())};")
+    score = [
+        "double x[N_FEATURES];",
+        "transform(numbers, texts, x);",
+        "for (int j = 0; j < N_FEATURES; j++) x[j] = fmax(-LIMITS[j], fmin(x[j], LIMITS[j]));",
+        f"for (int c = 0; c < {len(arrays['levels'])}; c++) {{",
+        "    scores[c] = LEVELS[c];",
+        "    for (int j = 0; j < N_FEATURES; j++)",
+        f"        {LINEAR if isinstance(model.parameters, Linear) else BAYES}",
+        "}",
+    ]
+    lines += ["", c_function(f"static void score({ROW}, double scores[])", score)]
+    value = f"exp(fmin(value, {LARGEST_LOG}))" if model.link == "log" else "value"
+    body = ["double value;", "score(numbers, texts, &value);", f"return {value};"]
+    lines.append(CLASSIFIER if model.classes else c_function(f"double predict({ROW})", body))
+    return c_source(model.features, "\n".join(lines))
+
+
+def _braced(values: Any) -> str:
+    return repr(values).replace("[", "{").replace("]", "}")

@@ -1,0 +1,213 @@
+"""Features or a model as a workbook, whose live formulas work on pasted rows.
+
+Predict has the results, and beside them the rows. Steps works them out, a column for each step.
+Model has the text and the numbers that the steps read: no text of the user's is in a formula.
+"""
+
+import io
+import math
+import re
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+from fcs_hpc.errors import InputError, require
+from fcs_hpc.formula import FeatureSet
+from fcs_hpc.formula.export.excel import excel_number, formula_excel
+from fcs_hpc.formula.values import input_name
+from fcs_hpc.model.fitted import LARGEST_LOG, FittedModel
+from fcs_hpc.reading.frames import unique_names
+from fcs_hpc.reading.numerals import GAPS, GAPS_AMONG_NUMBERS
+from fcs_hpc.table import Input
+from fcs_hpc.table.encoding import value_of
+from fcs_hpc.wording import flag
+
+ROWS, MOST_ROWS = 1000, 100_000
+MOST_COLUMNS = 16_384
+SPARE_COLUMNS = 1000
+"""How many more columns than it needs a pasted table may have."""
+ROW = "#"
+"""Stands for the row's number in a step's formula."""
+HELP = (
+    "Paste a table with its header at cell {corner} of the sheet Predict. Columns are found by "
+    "name, and others are ignored.",
+    "An empty cell is a gap, and is filled as in training. #VALUE! means that a column is missing "
+    "(see below), or that there is text in place of a number.",
+    "There are formulas for {rows:,} rows. For more, copy the last row down, on both Predict and "
+    "Steps.",
+)
+
+
+def workbook(subject: FeatureSet | FittedModel, rows: int = ROWS) -> bytes:
+    """The content of an .xlsx file, with formulas for so many rows."""
+    if not isinstance(rows, Integral) or not 1 <= rows <= MOST_ROWS:
+        raise InputError(f"{flag('rows')} must be from 1 to {MOST_ROWS:,}, not {rows!r}.")
+    if isinstance(subject, FeatureSet):
+        return _Workbook(subject.trimmed(), None).content(rows)
+    return _Workbook(subject.features.trimmed(), subject).content(rows)
+
+
+class _Workbook:
+    def __init__(self, features: FeatureSet, model: FittedModel | None) -> None:
+        self.excel, self.features, self.model = require("openpyxl", "formats"), features, model
+        self.letter = self.excel.utils.get_column_letter
+        self.book = self.excel.Workbook()
+        self.book.active.title = "Predict"
+        self.notes = self.book.create_sheet("Model")
+        self.last_note = 0
+        self.steps: list[tuple[str, str]] = []
+        self.columns = list(dict.fromkeys(item.column for item in features.encoding.inputs))
+        names = [*(["prediction", *model.probability_names] if model else []), *features.names]
+        self.names = unique_names([*self.columns, *names])[len(self.columns) :]
+        last = min(len(self.names) + len(self.columns) + SPARE_COLUMNS, MOST_COLUMNS)
+        self.first, self.last = self.letter(len(self.names) + 1), self.letter(last)
+        self.pasted = f"Predict!${self.first}:${self.last}"
+
+    def content(self, rows: int) -> bytes:
+        for line in HELP:
+            self._note(line.format(corner=f"{self.first}1", rows=rows))
+        self._note()
+        formulas = map("{} = {}".format, self.features.names, self.features.texts)
+        for line in self.model.lines() if self.model else formulas:
+            self._note(line)
+        results = self._results()
+        predict, steps = self.book["Predict"], self.book.create_sheet("Steps")
+        self._header(predict, [*self.names, *self.columns])
+        self._header(steps, ["has a row", *(name for name, _ in self.steps)])
+        for cell in predict[1][: len(self.names)]:
+            cell.fill = self.excel.styles.PatternFill("solid", fgColor="DDEBF7")
+        shown = [f'=IF(Steps!$A{ROW},Steps!{cell},"")' for cell in results]
+        worked = [f"=COUNTA(INDEX({self.pasted},ROW(),0))>0"]
+        worked += [f'=IF($A{ROW},{formula},"")' for _, formula in self.steps]
+        for row in map(str, range(2, rows + 2)):
+            predict.append([formula.replace(ROW, row) for formula in shown])
+            steps.append([formula.replace(ROW, row) for formula in worked])
+        self.notes.column_dimensions["A"].width = 30
+        self.book.save(stream := io.BytesIO())
+        return stream.getvalue()
+
+    def _results(self) -> list[str]:
+        """Add every step. Return the cells that have the results."""
+        features, cells = self.features, self._cells()
+        formulas = [self._input(item, cells[item.column]) for item in features.encoding.inputs]
+        inputs = [*map(self._step, map(input_name, features.encoding.inputs), formulas)]
+        values = []
+        for name, formula, median in zip(
+            features.names, features.formulas, features.fallbacks, strict=True
+        ):
+            # An input's own error has to show, and not end as the median.
+            fallback = "+0*".join([excel_number(median), *(inputs[j] for j in formula.columns)])
+            text = formula_excel(formula, inputs, fallback, lambda one: self._step("part", one))
+            values.append(self._step(name, text))
+        if self.model is None:
+            return values
+        return [*self._predictions(self.model, inputs, values), *values]
+
+    def _cells(self) -> dict[str, str]:
+        """A step for each column: its pasted cell, or empty text for a gap."""
+        encoding, header = self.features.encoding, f"Predict!${self.first}$1:${self.last}$1"
+        marks = GAPS.union(encoding.layout.missing) - {""}
+        self._note()
+        among_text = self._note("gaps in text", sorted(marks))
+        lower = {mark.lower() for mark in marks} | GAPS_AMONG_NUMBERS
+        among_numbers = self._note("gaps among numbers", sorted(lower))
+        self._note()
+        self._note("column", ["its place among the pasted ones"])
+        cells, texts = {}, set(encoding.text_columns)
+        for name in self.columns:
+            place = self._note(name, [0])
+            hits = f"EXACT(TRIM({header}),TRIM(A{self.last_note}))"
+            found = f"SUMPRODUCT({hits}*COLUMN({header}))-COLUMN(Predict!${self.first}$1)+1"
+            self.notes.cell(self.last_note, 2, f'=IF(SUMPRODUCT(1*{hits})=1,{found},"missing")')
+            cell = f"INDEX({self.pasted},ROW(),{place})"
+            text = f"TRIM({cell})" if name in texts else f"LOWER(TRIM({cell}))"
+            marked = f"SUMPRODUCT(1*EXACT({text},{among_text if name in texts else among_numbers}))"
+            formula = f'IF(ISNA({cell}),"",IF(OR({text}="",{marked}>0),"",{cell}))'
+            cells[name] = self._step(f"{name} as pasted", formula)
+        self._note()
+        return cells
+
+    def _input(self, item: Input, cell: str) -> str:
+        fill = excel_number(item.fill)
+        if item.kind == "number":
+            value = f"{cell}+0"
+            for gap in filter(math.isfinite, self.features.encoding.layout.gap_numbers):
+                value = f"IF({cell}+0={excel_number(gap)},{fill},{value})"
+            return f'IF({cell}="",{fill},{value})'
+        categories = item.categories if item.category is None else [item.category]
+        texts = self._note(input_name(item), [re.sub(" +", " ", one) for one in categories])
+        codes = "1" if item.category is not None else f"(COLUMN({texts})-1)"
+        # A spreadsheet makes a number of '07', and a Boolean of 'True'.
+        numbers, by_number = [*map(value_of, categories)], "0"
+        if any(number is not None for number in numbers):
+            found = self._note("as a number", ["none" if one is None else one for one in numbers])
+            by_number = f"SUMPRODUCT(({found}={cell}+0)*{codes})"
+        hit = f"IF(ISTEXT({cell}),SUMPRODUCT(EXACT(TRIM({cell}),{texts})*{codes}),{by_number})"
+        value = hit if item.category is not None else f"IF({hit}=0,{fill},{hit}-1)"
+        return f'IF({cell}="",{fill},{value})'
+
+    def _predictions(self, model: FittedModel, inputs: list[str], values: list[str]) -> list[str]:
+        names, kept, arrays = self.features.output_names, len(self.features.kept), model.arrays()
+        limits = map(excel_number, model.limits[kept:].tolist())
+        capped = [*inputs[:kept], *map("MAX(-{1},MIN({0},{1}))".format, values, limits)]
+        x = _span([*map(self._step, map("{}, capped".format, names), capped)])
+        self._note()
+        self._note("", names)
+        origins = self._note("origin", arrays["origins"].tolist()) if model.link else ""
+        scores = []
+        for c, label in enumerate([f", {label}" for label in model.classes] or [""]):
+            if model.link:
+                slopes = self._note(f"slope{label}", arrays["slopes"][c].tolist())
+                total = f"+SUMPRODUCT({slopes}*({x}-{origins}))"
+            else:
+                means = self._note(f"mean{label}", arrays["means"][c].tolist())
+                widths = self._note(f"standard deviation{label}", arrays["deviations"][c].tolist())
+                total = f"-SUMPRODUCT((({x}-{means})/{widths})^2)/2"
+            level = self._note(f"level{label}", [float(arrays["levels"][c])])
+            scores.append(self._step(f"score{label}", level + total))
+        if model.link == "log":
+            return [self._step("prediction", f"EXP(MIN({scores[0]},{LARGEST_LOG}))")]
+        if not model.classes:
+            return scores
+        labels, every = self._note("classes", model.classes), _span(scores)
+        odds = [self._step("odds", f"EXP({score}-MAX({every}))") for score in scores]
+        likeliest = self._step("prediction", f"INDEX({labels},1,MATCH(MAX({every}),{every},0))")
+        shares = (f"{one}/SUM({_span(odds)})" for one in odds)
+        return [likeliest, *map(self._step, model.probability_names, shares)]
+
+    def _step(self, name: str, formula: str) -> str:
+        """Add a column to Steps, and return its cell in any row."""
+        self.steps.append((name, formula))
+        if len(self.steps) >= MOST_COLUMNS:
+            raise InputError(
+                f"A sheet has {MOST_COLUMNS:,} columns, and this needs more. Choose another format."
+            )
+        return f"{self.letter(len(self.steps) + 1)}{ROW}"
+
+    def _note(self, title: str = "", values: Sequence[Any] = ()) -> str:
+        """Add a row to Model, and return the address of its values."""
+        row = self.last_note = self.last_note + 1
+        for column, value in enumerate([title, *values], 1):
+            _put(self.notes.cell(row, column), value)
+        ends = (f"${self.letter(column)}${row}" for column in sorted({2, len(values) + 1}))
+        return f"Model!{':'.join(ends)}"
+
+    def _header(self, sheet: Any, names: Sequence[str]) -> None:
+        for column, name in enumerate(names, 1):
+            _put(cell := sheet.cell(1, column), name)
+            cell.font = self.excel.styles.Font(bold=True)
+            sheet.column_dimensions[cell.column_letter].width = min(max(len(name) + 3, 12), 40)
+        sheet.freeze_panes = "A2"
+
+
+def _span(cells: Sequence[str]) -> str:
+    return f"{cells[0]}:{cells[-1]}"
+
+
+def _put(cell: Any, value: Any) -> None:
+    """Text stays text, even if it starts with '='. A workbook cannot hold control codes."""
+    if not isinstance(value, str):
+        cell.value = value
+    elif value:
+        cell.value = re.sub(r"[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", " ", value)
+        cell.data_type = "s"
