@@ -162,10 +162,13 @@ def test_a_log_has_times_formulas_and_no_long_silence(monkeypatch, capsys):
 
     monkeypatch.setattr(run, "load_dataset", slowly)
     monkeypatch.setattr(console, "MOST_SECONDS_BETWEEN_LINES", 0.05)
+    monkeypatch.setattr(console, "FIRST_LINE_SECONDS", 0.0)
     monkeypatch.setattr(so_far, "FIRST_NOTE_SECONDS", 0.0)
     said = command(capsys, "run", "table.csv", "--evaluations", 100_000)[2]
     assert all(re.match(TIME, line) for line in said.splitlines())
     assert "Still reading the table." in said and "Best so far: f1 = " in said
+    counts = re.findall(r"(\d+)%  annealing (\d+) of (\d+) ", said.replace(",", ""))
+    assert counts and all(int(shown) == 100 * int(a) // int(b) for shown, a, b in counts)
 
 
 def test_a_grids_percentage_is_that_of_its_cells(monkeypatch, capsys, tmp_path):

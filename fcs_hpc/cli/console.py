@@ -21,6 +21,7 @@ class Console(Watcher):
         self._quiet = quiet
         self._bar: Any = None
         self._total = 0.0
+        self._part: float | None = None
         self._doing, self._heard_at = "starting", time.monotonic()
         self._lock = threading.RLock()
         self.restart()
@@ -77,7 +78,11 @@ class Console(Watcher):
             self._total = total
             self.restart()
         self._pace = self._pace or Pace(done)
-        self.share_done(done / total, status, self._pace.seconds_left(done, total))
+        share, self._part = done / total if self._part is None else self._part, None
+        self.share_done(share, status, self._pace.seconds_left(done, total))
+
+    def part_done(self, share: float) -> None:
+        self._part = share
 
     def share_done(self, share: float, status: str, seconds_left: float | None) -> None:
         if self._quiet:

@@ -113,7 +113,10 @@ class Runner:
         def progress() -> tuple[float, float, str]:
             (spent, error), budget = scheduler.progress(), job.plan.evaluations
             share = min(1, max(spent / budget, (time.monotonic() - began) / seconds))
-            status = f"{display.label}, {spent:,} evaluations, {display.error_text(error)}"
+            # Under a time limit, the share is the clock's.
+            count = f"{spent:,}" if seconds < math.inf else f"{spent:,} of {budget:,}"
+            status = f"{display.label}, {count} evaluations, {display.error_text(error)}"
+            self.engine.watcher.part_done(share)
             self._so_far.note_if_due(self.engine.watcher, job, islands, status)
             whole = budget / (display.last - display.first)  # if all went at this pace
             return display.first * whole + share * budget, round(whole), status

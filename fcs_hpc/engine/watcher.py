@@ -33,6 +33,9 @@ class Watcher:
     def progress(self, done: float, total: float, status: str) -> None:
         """Called several times a second. A worker does the work one unit at a time."""
 
+    def part_done(self, share: float) -> None:
+        """The share to show with the next `progress`, whose status counts a part of the work."""
+
     def share_done(self, share: float, status: str, seconds_left: float | None) -> None:
         """In place of `progress`, for work whose units take very different times."""
 

@@ -98,7 +98,9 @@ def _checked(path: Path, stream: BinaryIO) -> tuple[BinaryIO, bool]:
     try:
         if _has_seal(path, stream):
             return stream, True
-        content = _repaired(stream)  # the damage may have hit the seal
+        stream.seek(max(0, stream.seek(0, io.SEEK_END) - SEAL_BYTES - len(parity.MARK)))
+        # The damage may have hit the seal.
+        content = _repaired(stream) if stream.read().startswith(parity.MARK) else None
     except DamagedError:
         if not (content := _repaired(stream)):
             raise

@@ -77,6 +77,7 @@ def test_a_limit_of_one_of_two_partitions_is_waited_out():
         ("TIMEOUT", "CANCELLED DUE TO TIME LIMIT", "walltime"),
         ("OUT_OF_MEMORY", "", "memory"),
         ("FAILED", "error: Detected 1 oom_kill event in StepId=7.batch.", "memory"),
+        ("FAILED", "error: StepId=7.batch exceeded memory limit (9 > 7), being killed", "memory"),
         ("FAILED", "OSError: Timed out trying to connect to tls://n1:7 after 60 s", "interface"),
         ("FAILED", "module: command not found", "setup"),
     ],

@@ -28,7 +28,9 @@ def one_by_one(draft: Draft) -> None:
         job = problem.job(k, earlier, plan=problem.plan(SEARCH, k, **sizes))
         shares = (k - 1) / settings.features, k / settings.features
         seconds = problem.seconds_left(runner.seconds) / (settings.features + 1 - k)
-        display = Display(f"feature {k}", *shares, problem.unit, error_name(problem.config))
+        display = Display(
+            f"feature {k} of {settings.features}", *shares, problem.unit, error_name(problem.config)
+        )
         result = runner.run(f"feature-{k}", job, display, seconds)
         if result.winners:
             winner, error = Formula.from_program(result.winners[0]), result.error
