@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from fcs_hpc.store.metrics import LEVEL, Interval, Outcome
+from fcs_hpc.store.run_result import RunResult
 from fcs_hpc.table import Dataset
 from fcs_hpc.types import Integers
 
@@ -61,7 +62,9 @@ class Blocks:
     block_of: Integers
 
     @classmethod
-    def of(cls, rows: Integers, dataset: Dataset | None, most: int = MOST_BLOCKS) -> Self:
+    def of(
+        cls, rows: Integers, dataset: Dataset | RunResult | None, most: int = MOST_BLOCKS
+    ) -> Self:
         """A group stays whole, and rows with a time form about sqrt(n) stretches."""
         if dataset is not None and dataset.groups is not None:
             _, units = np.unique(dataset.groups[rows], return_inverse=True)

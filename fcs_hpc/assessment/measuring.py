@@ -23,11 +23,11 @@ MANY_BLOCKS_UP_TO, FEW_BLOCKS = 5000, 30
 
 
 def measured(result: RunResult, dataset: Dataset | None = None) -> RunResult:
-    """The result with its `metrics`. Without the dataset, its rows count as independent."""
+    """The result with its `metrics`. Only the dataset has the groups of an older file."""
     if result.metrics is not None:
         return result
     with single_threaded_blas():
-        return replace(result, metrics=_metrics(result, dataset), baseline_model=None)
+        return replace(result, metrics=_metrics(result, dataset or result), baseline_model=None)
 
 
 def predictions_of(result: RunResult, model: Any, columns: Floats, rows: Integers) -> Predictions:
@@ -36,7 +36,7 @@ def predictions_of(result: RunResult, model: Any, columns: Floats, rows: Integer
     return Predictions(model, columns, target, weights, result.objective)
 
 
-def _metrics(result: RunResult, dataset: Dataset | None) -> Metrics:
+def _metrics(result: RunResult, dataset: Dataset | RunResult) -> Metrics:
     outputs, test = result.outputs, result.test_rows
     model = result.fitted(outputs)
     trained = predictions_of(result, model, outputs[result.train_rows], result.train_rows)
@@ -98,7 +98,7 @@ def _inputs(result: RunResult, rows: Integers) -> Floats:
     return result.inputs[np.searchsorted(result.input_rows, rows)]
 
 
-def _blocks(rows: Integers, dataset: Dataset | None) -> Blocks:
+def _blocks(rows: Integers, dataset: Dataset | RunResult | None) -> Blocks:
     if len(rows) > MANY_BLOCKS_UP_TO:
         return Blocks.of(rows, dataset, FEW_BLOCKS)
     return Blocks.of(rows, dataset)

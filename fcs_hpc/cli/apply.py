@@ -58,7 +58,7 @@ def execute(arguments: argparse.Namespace) -> int:
     needed = list({item.column for item in features.encoding.inputs})
     if gaps := int(rows.frame[needed].isna().to_numpy().sum()):
         console.note(f"Filled {counted(gaps, 'missing value')} as in training.")
-    inputs, outside = _checked(result, inputs, arguments.clip, console)
+    inputs, outside = _checked(result, inputs, arguments, console)
     for warning in _replacements(features, inputs):
         console.warn(warning)
     outputs = features.outputs(inputs)
@@ -91,7 +91,9 @@ def _check_probabilities(result: RunResult) -> None:
         )
 
 
-def _checked(result: RunResult, inputs: Floats, clip: bool, console: Console) -> tuple[Floats, Any]:
+def _checked(
+    result: RunResult, inputs: Floats, arguments: argparse.Namespace, console: Console
+) -> tuple[Floats, Any]:
     """Warn of rows unlike the training rows. Return the inputs to use, and a mask of those rows."""
     features, ranges = result.features.trimmed(), result.ranges.trimmed(result.features)
     outside = np.zeros(len(inputs), bool)
@@ -100,11 +102,11 @@ def _checked(result: RunResult, inputs: Floats, clip: bool, console: Console) ->
         outside |= doubt.rows
     if outside.any() and result.sampled and not result.stored_ranges:
         console.warn("This older file has only a sample of its rows, so the ranges may be wider.")
-    if outside.any() and clip:
+    if outside.any() and arguments.clip:
         console.note("Those values are held to the range.")
-    elif outside.any():
+    elif outside.any() and not arguments.flag_range:
         console.note("--flag-range marks these rows, and --clip holds their values to the range.")
-    return ranges.clip(features, inputs) if clip else inputs, outside
+    return ranges.clip(features, inputs) if arguments.clip else inputs, outside
 
 
 def _predictions(result: RunResult, outputs: Floats, probabilities: bool) -> dict[str, list[Any]]:

@@ -8,10 +8,12 @@ import numpy as np
 from fcs_hpc.cli.metrics_text import metrics_text
 from fcs_hpc.cli.text import score_text, table_text
 from fcs_hpc.formula.text import legends, name_text
+from fcs_hpc.model.equation import equation_text
 from fcs_hpc.model.symbols import Symbols
 from fcs_hpc.store.run_result import RunResult
 
 MOST_COLUMNS_LISTED = 20
+EQUATION_WIDTH = 120
 
 
 def run_text(result: RunResult, symbols: Symbols | None = None) -> str:
@@ -34,7 +36,7 @@ def _model_lines(result: RunResult, symbols: Symbols) -> list[str]:
     features = symbols.features(result.features)
     lines = [*map("{} = {}".format, features.names, features.texts)]
     if result.model:
-        lines.append(symbols.model(result.model).equation)
+        lines += equation_text(symbols.model(result.model), EQUATION_WIDTH)
     lines += legends(features.formulas)
     if legend := [[symbol, name_text(name)] for symbol, name in symbols.legend]:
         lines += ["", table_text([["symbol", "column"], *legend], names=2)]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from fcs_hpc.assessment.measuring import measured
 from fcs_hpc.cli import study_text
 from fcs_hpc.cli.execution import checkpoint_path, lock_path
 from fcs_hpc.cli.run_text import run_text
@@ -60,6 +61,8 @@ def execute(arguments: argparse.Namespace) -> int:
     elif kind == run_file.KIND:
         _refuse_filters(arguments)
         result = read_sized(path, arguments.size)
+        if arguments.size is not None:
+            result = measured(result)
         others = (formula for entry in result.front for formula in entry.formulas)
         symbols = Symbols.of(result.features, result.target_name, others)
         print(f"{result.dataset}: {result.task} of {result.target_name}")

@@ -85,6 +85,8 @@ def construct(
         input_rows=np.arange(len(values)),
         inputs=split.inputs,
         weights=split.weights,
+        groups=dataset.groups,
+        time=dataset.time,
         baseline_model=on_all,
     )
 

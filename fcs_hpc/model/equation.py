@@ -19,20 +19,25 @@ def linear_sums(
     linear: Linear, names: Sequence[str], number: Callable[[float], str], times: str = "*"
 ) -> list[str]:
     """Each score as `a + b*f1 - c*(f2 - origin)`, in any language that writes a sum so."""
+    return [" ".join(terms) for terms in _terms(linear, names, number, times)]
+
+
+def _terms(
+    linear: Linear, names: Sequence[str], number: Callable[[float], str], times: str
+) -> Iterator[list[str]]:
+    """For each score. All terms but the first start with their sign."""
     factors = [
         less(name, origin, number)
         for name, origin in zip(names, linear.origins.tolist(), strict=True)
     ]
-    sums = []
     for level, slopes in zip(linear.levels.tolist(), linear.slopes.tolist(), strict=True):
-        text = number(level) if level or not any(slopes) else ""
+        terms = [number(level)] if level or not any(slopes) else []
         for slope, factor in zip(slopes, factors, strict=True):
-            if slope and text:
-                text += f" {'-' if slope < 0 else '+'} {number(abs(slope))}{times}{factor}"
+            if slope and terms:
+                terms.append(f"{'-' if slope < 0 else '+'} {number(abs(slope))}{times}{factor}")
             elif slope:
-                text = f"{number(slope)}{times}{factor}"
-        sums.append(text)
-    return sums
+                terms.append(f"{number(slope)}{times}{factor}")
+        yield terms
 
 
 def less(name: str, origin: float, number: Callable[[float], str]) -> str:
@@ -40,16 +45,18 @@ def less(name: str, origin: float, number: Callable[[float], str]) -> str:
     return f"({name} {'+' if origin < 0 else '-'} {number(abs(origin))})" if origin else name
 
 
-def equation_text(model: FittedModel) -> list[str]:
+def equation_text(model: FittedModel, width: int | None = None) -> list[str]:
+    """With a width, a long sum or product goes on in indented lines."""
     features, numbers, y = model.features, model.rounded().parameters, name_text(model.target_name)
     names = [*map(input_text, features.kept), *features.names]
     labels = [*map(_label_text, model.classes)]
     if isinstance(numbers, Bayes):
         form = "normal({}, mean={}, variance={})"
-        products = (" * ".join(factors) for factors in _factors(numbers, names, _number, form))
+        factors = _factors(numbers, names, _number, form, "*")
+        products = (_joined(one, "\n    ", width) for one in factors)
         lines = [f"weight({c}) = {product}" for c, product in zip(labels, products, strict=True)]
         return [*lines, f"P({y} == c) = weight(c) / (the sum of all classes' weights)"]
-    sums = linear_sums(numbers, names, _number)
+    sums = [_joined(terms, "\n    ", width) for terms in _terms(numbers, names, _number, "*")]
     if len(sums) > 1:
         lines = [f"score({c}) = {one}" for c, one in zip(labels, sums, strict=True)]
         return [*lines, f"P({y} == c) = exp(score(c)) / (the sum of all classes' exp(score))"]
@@ -58,11 +65,14 @@ def equation_text(model: FittedModel) -> list[str]:
     return [f"{y} = exp({sums[0]})" if numbers.link == "log" else f"{y} = {sums[0]}"]
 
 
-def equation_latex(model: FittedModel) -> list[tuple[str, str]]:
+def equation_latex(model: FittedModel, width: int | None = None) -> list[tuple[str, str]]:
+    """With a width, in characters of source, a long side goes on in further rows of an align."""
     features, numbers, y = model.features, model.rounded().parameters, name_latex(model.target_name)
     names = [*map(input_latex, features.kept)]
     names += [f"f_{{{k}}}" for k in range(1, len(features.formulas) + 1)]
     labels, exp = [*map(label_latex, model.classes)], r"\operatorname{exp}"
+
+    next_row = " \\\\\n&\\quad "
 
     def by_class(symbol: str, sides: Sequence[str], share: str) -> list[tuple[str, str]]:
         lines = [(rf"{symbol}\left({c}\right)", s) for c, s in zip(labels, sides, strict=True)]
@@ -71,25 +81,41 @@ def equation_latex(model: FittedModel) -> list[tuple[str, str]]:
 
     if isinstance(numbers, Bayes):
         form = r"\mathcal{{N}}\left({} \mid \mu = {}, \sigma^{{2}} = {}\right)"
-        factors = _factors(numbers, names, number_latex, form)
-        return by_class("w", [r" \cdot ".join(one) for one in factors], "w(#)")
-    sums = linear_sums(numbers, names, number_latex, r" \cdot ")
+        factors = _factors(numbers, names, number_latex, form, r"\cdot")
+        return by_class("w", [_joined(one, next_row, width) for one in factors], "w(#)")
+    sums = [
+        _joined(one, next_row, width) for one in _terms(numbers, names, number_latex, r" \cdot ")
+    ]
     if len(sums) > 1:
         return by_class("s", sums, f"{exp}(s(#))")
+    if numbers.link == "identity":
+        return [(y, sums[0])]
+    # No row can end inside brackets.
+    lines, score = ([(r"\eta", sums[0])], r"\eta") if next_row in sums[0] else ([], sums[0])
     if labels:
-        odds = rf"{exp}\left(-\left({sums[0]}\right)\right)"
-        return [(rf"P\left({y} = {labels[1]}\right)", rf"\frac{{1}}{{1 + {odds}}}")]
-    return [(y, rf"{exp}\left({sums[0]}\right)" if numbers.link == "log" else sums[0])]
+        odds = rf"{exp}\left(-\left({score}\right)\right)"
+        return [*lines, (rf"P\left({y} = {labels[1]}\right)", rf"\frac{{1}}{{1 + {odds}}}")]
+    return [*lines, (y, rf"{exp}\left({score}\right)")]
+
+
+def _joined(terms: Sequence[str], line_break: str, width: int | None) -> str:
+    lines = [terms[0]]
+    for term in terms[1:]:
+        if width is not None and len(lines[-1]) + len(term) >= width:
+            lines.append(term)
+        else:
+            lines[-1] += f" {term}"
+    return line_break.join(lines)
 
 
 def _factors(
-    bayes: Bayes, names: Sequence[str], number: Callable[[Any], str], density: str
+    bayes: Bayes, names: Sequence[str], number: Callable[[Any], str], density: str, times: str
 ) -> Iterator[list[str]]:
     """For each class, its prior and then the density of each variable."""
     rows = bayes.priors.tolist(), bayes.means.tolist(), bayes.deviations.tolist()
     for prior, means, deviations in zip(*rows, strict=True):
         moments = zip(names, map(number, means), map(number, map(_square, deviations)), strict=True)
-        yield [number(prior), *(density.format(*one) for one in moments)]
+        yield [number(prior), *(f"{times} {density.format(*one)}" for one in moments)]
 
 
 def _square(deviation: float) -> float | Decimal:

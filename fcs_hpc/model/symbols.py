@@ -13,6 +13,7 @@ from fcs_hpc.reading.frames import unique_names
 LONGEST_NAME = 30
 """Symbols come in once a name that is shown has more characters than this."""
 LONGEST_SYMBOL = 16
+MOST_INITIALS = 4
 _ASIDE = re.compile(r"\(.*?\)|\[.*?\]|\{.*?\}")
 
 
@@ -57,10 +58,12 @@ class Symbols:
 
 
 def _symbol(name: str) -> str:
-    """Its words without what stands in brackets, or else their initials."""
+    """Its words without what stands in brackets; if too long, their initials or the first few."""
     words = re.findall(r"[^\W_]+", _ASIDE.sub(" ", name)) or re.findall(r"[^\W_]+", name)
     symbol = "_".join(words)
-    if len(symbol) > LONGEST_SYMBOL and len(words) > 1:
+    if len(symbol) > LONGEST_SYMBOL and len(words) > MOST_INITIALS:
+        symbol = symbol[: LONGEST_SYMBOL + 1].rsplit("_", 1)[0]
+    elif len(symbol) > LONGEST_SYMBOL and len(words) > 1:
         symbol = "".join(word if word.isdigit() else word[0].upper() for word in words)
     symbol = symbol[:LONGEST_SYMBOL]
     return next(one for one in (symbol, f"x{symbol}", "x") if name_text(one) == one)

@@ -125,6 +125,9 @@ def _write_rows(file: h5py.File, result: RunResult) -> None:
     for name, weights in vars(result.weights).items():
         if weights is not None:
             put(f"data/{name}_weights", weights)
+    for name in ("groups", "time"):
+        if (values := getattr(result, name)) is not None:
+            put(f"data/{name}", values)
     most = max(FEWEST_STORED_ROWS, MOST_STORED_CELLS // result.inputs.shape[1])
     if result.features.keep_original:  # the learner cannot be fitted again on a sample
         most = len(result.inputs)
@@ -192,6 +195,10 @@ def read_run(path: Path) -> RunResult:
             stored_model=read_model(file, features, str(attributes["target"]), labels),
             stored_ranges=_read_ranges(file, len(features.encoding.inputs)),
             metrics=read_record(file, "metrics", Metrics),
+            groups=read_numbers(file, "data/groups", rows).astype(int)
+            if "data/groups" in file
+            else None,
+            time=read_numbers(file, "data/time", rows) if "data/time" in file else None,
             searched=_read_searched(file, features.encoding),
             front_inputs=_read_front_inputs(file, rows, len(features.encoding.inputs)),
         )

@@ -108,6 +108,9 @@ class RunResult:
     baseline_model: Model | None = None
     """The learner on all columns, until it has been measured. No file holds it."""
     metrics: Metrics | None = None
+    groups: Integers | None = None
+    time: Floats | None = None
+    """As in the dataset, for the intervals of another set's scores. An older file has neither."""
     searched: Searched | None = None
     """Only where `features` is another set, chosen from the front by its size."""
     front_inputs: Mapping[int, Floats] = field(default_factory=dict)

@@ -62,7 +62,7 @@ def runs(tmp_path_factory):
     """For each run: what `apply` gives on new rows, and its exports."""
     folder, (train, targets), new = tmp_path_factory.mktemp("runs"), table(150, 0), table(30, 1)[0]
     new.loc[0, "sun"], new.loc[1, "site"], new.loc[2, "rain"] = 0, "unseen", 900
-    new.loc[3, "sun"] = -99
+    new.loc[3, "sun"], new.loc[4, "site"] = -99, " it's  "
     new = new[["sun", "time", "plot", "site", "rain"]].assign(other=1)
     new.to_csv(folder / "new.csv", index=False)
     found = {}
@@ -121,11 +121,27 @@ def test_c(run, tmp_path):
 
 
 def test_latex_can_be_typeset(run):
-    *_, last = lines = run.stem.with_suffix(".latex").read_text().split("\n")[1:-2]
-    assert len(lines) > 2 and last.startswith(("y &=", r"P\left(y = "))
+    lines = run.stem.with_suffix(".latex").read_text().split("\n")[1:-2]
+    assert len(lines) > 2 and any(line.startswith(("y &=", r"P\left(y = ")) for line in lines)
     for line in lines:
-        source = line.replace("&=", "=").removesuffix(r" \\")
+        source = line.replace("&", "").removesuffix(r" \\")
         assert MathTextParser("path").parse(f"${source}$").width > 0
+
+
+def test_latex_breaks_a_long_sum_outside_all_brackets(command):
+    frame = ordinary(names=[f"column {j}, which has a very long name" for j in range(12)])
+    frame.assign(y=np.exp(frame.sum(axis=1) / 9)).to_csv("table.csv", index=False)
+    fix = ["--fix", f"`{frame.columns[0]}`**2", "--features", 1, "--keep-original"]
+    printed = command("run", "table.csv", *fix, "--learner", "gamma", "--out", "run.h5").out
+    assert (
+        max(map(len, printed.split("\n"))) < 130
+        and "\n    + 0.1111" in printed
+        and "*column_9_which" in printed
+    )
+    lines = command("export", "run.h5", "--model", "--format", "latex").out.split("\n")
+    assert sum(line.startswith(r"&\quad +") for line in lines) > 1
+    assert all(line.count(r"\left") == line.count(r"\right") for line in lines)
+    assert sum(" &: " in line for line in lines) == 12
 
 
 def operator_cases():

@@ -92,7 +92,7 @@ def write_all():
     for name, command in RESULTS.items():
         printed(f"{command} --out {name}.h5")
         assert main(["apply", f"{name}.h5", "mixed.csv", "--out", f"{name}.csv"]) == 0
-        for kind in ("latex", "sql"):
+        for kind in ("latex", "python", "sql"):
             assert main(["export", f"{name}.h5", "--format", kind, "--out", f"{name}.{kind}"]) == 0
     for command in dict.fromkeys([*record["unfinished"].values(), *RESULTS.values(), *RECORDED]):
         record["printed"][command] = printed(command)

@@ -71,7 +71,7 @@ def test_a_checkpoint_of_v1_is_not_taken_for_one_of_the_default(capsys):
 def test_a_result_with_text_and_gaps_is_applied_and_exported_as_it_was(name, capsys):
     assert command(capsys, "apply", f"{name}.h5", "mixed.csv", "--out", "now.csv")[0] == 0
     pd.testing.assert_frame_equal(pd.read_csv("now.csv"), pd.read_csv(f"{name}.csv"), rtol=1e-9)
-    for kind in ("latex", "sql"):
+    for kind in ("latex", "python", "sql"):
         printed = command(capsys, "export", f"{name}.h5", "--format", kind)[1]
         assert printed == Path(f"{name}.{kind}").read_text()
 

@@ -20,13 +20,19 @@ HELPERS = {
     "return isfinite(a) ? a : median; }",
     "indicator": """\
 static double indicator(const char *cell, const char *category, double fill) {
-    return !cell || position(cell, GAPS, -1) >= 0 ? fill : strcmp(cell, category) == 0;
+    return !cell || position(cell, GAPS, -1) >= 0 ? fill : matches(cell, category);
 }""",
     "position": """\
 static double position(const char *cell, const char *const list[], double otherwise) {
     for (int i = 0; cell && list[i]; i++)
-        if (strcmp(cell, list[i]) == 0) return i;
+        if (matches(cell, list[i])) return i;
     return otherwise;
+}""",
+    "matches": """\
+static int matches(const char *cell, const char *text) {  // but for outer spaces
+    const size_t length = strlen(text);
+    cell += strspn(cell, " ");
+    return strncmp(cell, text, length) == 0 && cell[length + strspn(cell + length, " ")] == 0;
 }""",
 }
 """A file has those that it calls, each after those that it needs."""

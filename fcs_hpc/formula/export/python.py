@@ -13,10 +13,13 @@ from fcs_hpc.reading.frames import unique_names
 from fcs_hpc.reading.numerals import GAPS, GAPS_AMONG_NUMBERS
 from fcs_hpc.table import Input
 
-CALLED = {one.call for one in OPERATORS if one.call and not one.python}
-FROM_NUMPY = CALLED - {"abs", "plog"}
+FROM_NUMPY = {
+    one.name: one.call
+    for one in OPERATORS
+    if one.call and not one.python and one.call not in ("abs", "plog")
+}
 TITLE = "Features constructed by fcs-hpc. Call transform(table)."
-HEADING = f'''
+HEADING = '''
 The table is a pandas DataFrame, or a dict from column names to values.
 """
 
@@ -25,9 +28,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy import {", ".join(sorted(["inf", *FROM_NUMPY]))}
+from numpy import {}
 '''
-RESERVED = ("np", "table", "columns", "number", "indicator", "code", "finite", "by_name", "above")
+RESERVED = ("np", "table", "columns", "number", "indicator", "code", "finite", "by_name")
 """The names that the module's `transform` uses besides the formulas' own functions."""
 _CONSTANT = re.compile(r"(?<![\w.])\d+(\.\d+(e[+-]\d+)?|e[+-]\d+)")
 
@@ -37,7 +40,11 @@ def python_module(features: FeatureSet, title: str = TITLE, more: Sequence[str] 
     inputs, layout = features.encoding.inputs, features.encoding.layout
     kept = range(len(features.kept))
     used = sorted({*kept, *(column for formula in features.formulas for column in formula.columns)})
-    taken = [*RESERVED, *sorted(CALLED), *(f"f{k}" for k in range(1, len(features.formulas) + 1))]
+    # What version 1.0 lacked comes only where it is used, so that its exports stay as they were.
+    nodes = {node for formula in features.formulas for node in formula.nodes}
+    imported = {"exp", "inf", "sqrt", *(call for name, call in FROM_NUMPY.items() if name in nodes)}
+    called = sorted(imported - {"inf"} | ({"above"} if "threshold" in nodes else set()))
+    taken = [*RESERVED, *called, *(f"f{k}" for k in range(1, len(features.formulas) + 1))]
     wanted = [*taken, *(_variable(inputs[position]) for position in used)]
     variables = dict(zip(used, unique_names(wanted)[len(taken) :], strict=True))
     renamed = [Input(variables.get(position, "")) for position in range(len(inputs))]
@@ -63,7 +70,10 @@ def python_module(features: FeatureSet, title: str = TITLE, more: Sequence[str] 
     ]
     helpers = inspect.getsource(standalone)
     helpers = helpers[helpers.index("def plog(") :]
-    return "\n".join([f'"""{title}', HEADING, *constants, *more, "", "", *lines, "", "", helpers])
+    if "above" not in called:
+        helpers = helpers.replace(inspect.getsource(standalone.above) + "\n\n", "")
+    heading = HEADING.format(", ".join(sorted(imported)))
+    return "\n".join([f'"""{title}', heading, *constants, *more, "", "", *lines, "", "", helpers])
 
 
 def _variable(item: Input) -> str:

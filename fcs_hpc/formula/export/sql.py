@@ -34,14 +34,16 @@ class Sql(NamedTuple):
         return {"": self.short, "bare": _bare(self.short), "exact": _bare(self.exact)}[specifier]
 
 
-def sql_expressions(features: FeatureSet, table: str | None = None) -> list[str]:
-    """One for each of the features' outputs."""
+def sql_expressions(
+    features: FeatureSet, table: str | None = None, trim: bool = False
+) -> list[str]:
+    """One for each of the features' outputs. With `trim`, outer spaces of text do not count."""
     encoding, prefix = features.encoding, f"{sql_identifier(table)}." if table else ""
     _refuse_unspeakable(features)
 
     def column(position: int) -> Sql:
         item = encoding.inputs[position]
-        return _both(_input(item, prefix + sql_identifier(item.column), encoding))
+        return _both(_input(item, prefix + sql_identifier(item.column), encoding, trim))
 
     expressions = [column(position).short for position in range(len(features.kept))]
     for formula, fallback in zip(features.formulas, features.fallbacks, strict=True):
@@ -78,7 +80,7 @@ def _refuse_unspeakable(features: FeatureSet) -> None:
             raise InputError(f"SQL cannot name the column {quoted(name)}. Rename it.")
 
 
-def _input(item: Input, column: str, encoding: Encoding) -> str:
+def _input(item: Input, column: str, encoding: Encoding, trim: bool) -> str:
     fill, layout = sql_number(item.fill), encoding.layout
     if item.kind == "number":
         value = f"CAST({column} AS DOUBLE PRECISION)"
@@ -86,7 +88,7 @@ def _input(item: Input, column: str, encoding: Encoding) -> str:
             value = f"NULLIF({value}, {gap})"
         return f"COALESCE({value}, {fill})"
     known = encoding.categories(item.column)
-    text = f"CAST({column} AS TEXT)"
+    text = f"trim(CAST({column} AS TEXT))" if trim else f"CAST({column} AS TEXT)"
 
     def among(categories: list[str]) -> str:
         spellings = [one for category in categories for one in _spellings(category, known)]

@@ -11,12 +11,12 @@ from fcs_hpc.model.parameters import Linear
 
 def model_expressions(model: FittedModel) -> list[str]:
     """The prediction, and then each class's probability."""
-    scores = _scores(model, _capped(model, sql_expressions(model.features)))
+    scores = _scores(model, _capped(model, sql_expressions(model.features, trim=True)))
     return _results(model, [f"({score})" for score in scores])
 
 
 def model_query(model: FittedModel, table: str) -> str:
-    """From the inside out: the features, their cap, the scores, and the prediction."""
+    """In steps: the features, their cap, the scores, and the prediction."""
     features, kept = model.features, len(model.features.kept)
     # The outputs' own names may differ in case alone, which SQL cannot tell apart.
     x = [f"x{j}" for j in range(1, kept + 1)]
@@ -25,21 +25,23 @@ def model_query(model: FittedModel, table: str) -> str:
     scores = _scores(model, capped)
     score_names = [f"score_{c}" for c in range(1, len(scores) + 1)]
     results = map(sql_identifier, [*features.names, "prediction", *model.probability_names])
-    query = _select(sql_expressions(features, table), x, sql_identifier(table))
-    query = _select(_capped(model, x)[kept:], capped[kept:], _from(query, "features"), "*")
-    query = _select(scores, score_names, _from(query, "capped"), "*")
-    query = _select([*x[kept:], *_results(model, score_names)], [*results], _from(query, "scores"))
-    return "".join(f"-- {line}\n" for line in model.lines()) + f"{query};\n"
+    source, *steps = (
+        sql_identifier(table + end) for end in ("", " features", " capped", " scores")
+    )
+    selects = [
+        _select(sql_expressions(features, table, trim=True), x, source),
+        _select(_capped(model, x)[kept:], capped[kept:], steps[0], "*"),
+        _select(scores, score_names, steps[1], "*"),
+    ]
+    last = _select([*x[kept:], *_results(model, score_names)], [*results], steps[2])
+    comments = "".join(f"-- {line}\n" for line in model.lines())
+    named = ", ".join(map("{} AS (\n{}\n)".format, steps, selects))
+    return f"{comments}WITH {named}\n{last};\n"
 
 
 def _select(expressions: Sequence[str], names: Sequence[str], source: str, *first: str) -> str:
     columns = [*first, *map("{} AS {}".format, expressions, names)]
     return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM {source}"
-
-
-def _from(query: str, name: str) -> str:
-    """Not indented: a name or a category may hold a line break."""
-    return f"(\n{query}\n) AS {name}"
 
 
 def _capped(model: FittedModel, outputs: Sequence[str]) -> list[str]:
