@@ -27,6 +27,12 @@ source "$here/environment.sh"
 
 # One task of an array has the array's own number, which commands take for all tasks.
 job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}
+scontrol() {
+    for pause in 0 5 15; do
+        sleep $pause
+        command scontrol "$@" && return
+    done
+}
 job_field() {
     scontrol show job "$job" | sed -n "s|.* $1=\([^ ]*\).*|\1|p" | head -1
 }

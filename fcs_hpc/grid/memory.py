@@ -42,7 +42,7 @@ def worker_megabytes(plan: Plan) -> int:
     largest = max(
         run_megabytes(
             setup.data.rows,
-            setup.data.columns,
+            setup.data.most_inputs,
             setup.settings.learner,
             getattr(setup.settings, "learner_options", {}),
         )

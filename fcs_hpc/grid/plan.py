@@ -15,6 +15,7 @@ from fcs_hpc.presets import REVISION
 from fcs_hpc.settings import check_setting
 from fcs_hpc.store.provenance import versions
 from fcs_hpc.store.tables import COLUMNS, LEFT, Tables
+from fcs_hpc.table.encoding import MOST_INDICATORS
 
 MOST_CELLS = 5_000_000
 
@@ -80,6 +81,8 @@ class _Planner:
             for warning in dataset.warnings:
                 self.warn(f"{source.name}: {warning}")
             rows, columns = dataset.features.shape
-            data = Data(source, drop_gaps, dataset.digest(), dataset.task, rows, columns)
+            categories = dataset.features.select_dtypes(object).nunique().clip(1, MOST_INDICATORS)
+            inputs = columns + int((categories - 1).sum())
+            data = Data(source, drop_gaps, dataset.digest(), dataset.task, rows, columns, inputs)
             self._data[source, drop_gaps] = data
         return self._data[source, drop_gaps]

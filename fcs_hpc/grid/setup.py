@@ -25,6 +25,8 @@ class Data:
     task: Task
     rows: int
     columns: int
+    most_inputs: int
+    """The columns, once text has become indicators."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -87,6 +87,13 @@ def test_a_false_start_gets_the_advice_that_fits(state, log, setting, tmp_path):
     assert [key for key in KEYS if f"'{key}'" in advice] == [setting]
 
 
+def test_memory_counts_the_indicators_of_a_text_column(tmp_path):
+    rows = (f"{row},kind{row % 7},{row / 3}" for row in range(70))
+    written(tmp_path, "\n".join(["x,kind,y", *rows]), "table.csv")
+    data = plan_of(written(tmp_path, 'datasets = ["table.csv"]')).setups[0].data
+    assert (data.columns, data.most_inputs) == (2, 8)
+
+
 def test_memory_follows_the_tables_unless_it_is_given(tmp_path, capsys, monkeypatch):
     workflow = written(tmp_path, 'datasets = ["diabetes"]\nsettings = { evaluations = 10 }')
 
