@@ -12,11 +12,15 @@ from tests.support import ROOT
 
 OPTIONAL = (
     "xgboost mpi4py cryptography dask dask_jobqueue distributed jinja2 matplotlib pyarrow "
-    "python_calamine sympy"
+    "openpyxl python_calamine sympy"
 )
 BASE_INSTALL = f"""
 import sys
-sys.modules.update(dict.fromkeys({OPTIONAL!r}.split()))
+class Absent:  # scikit-learn takes a None in sys.modules for the module
+    def find_spec(self, name, *_):
+        if name in {OPTIONAL!r}.split():
+            raise ModuleNotFoundError(name, name=name)
+sys.meta_path.insert(0, Absent())
 from fcs_hpc.cli.main import main
 for command in sys.argv[1:]:
     print("status", main(command.split()), file=sys.stderr)
@@ -36,6 +40,7 @@ def test_without_any_extra(tmp_path):
     needs = {
         "run iris --evaluations 100 --quiet --out run.h5": None,
         "export run.h5": None,
+        "export run.h5 --model --format excel --out model.xlsx": "formats",
         "init": None,
         "run iris --quiet --learner xgb": "xgboost",
         "run table.xlsx": "formats",

@@ -52,7 +52,8 @@ class LinearRival:
         self._target, self._unit = target[rows], 1.0
         self._weights = np.ones(len(rows)) if weights is None else with_mean_one(weights[rows])
         if self._family == "logistic":
-            self.classes_ = np.unique(self._target)
+            # scikit-learn refuses a label such as 0.5.
+            self.classes_, self._target = np.unique(self._target, return_inverse=True)
         else:
             self._unit = float(np.abs(self._target).mean()) or 1.0
             self._target = self._target / self._unit
@@ -65,7 +66,7 @@ class LinearRival:
         with np.errstate(over="ignore"):
             predicted = self._fitted.predict(self._columns(inputs))
             if self._family == "logistic":
-                return np.asarray(predicted)
+                return np.asarray(self.classes_[predicted])
             return np.asarray(np.nan_to_num(predicted * self._unit))
 
     def predict_proba(self, inputs: Floats) -> Floats:
