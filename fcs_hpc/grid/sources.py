@@ -25,7 +25,7 @@ class Source:
         dataset = load_dataset(self.location, self.options, drop_gaps=drop_gaps)
         if drop_gaps and self.location in CATALOGUE:  # as the paper preset reads it
             other = (
-                "This is scikit-learn's copy, which differs from the published study's. "
+                "This is scikit-learn's copy, and not the published study's. "
                 f"'fcs-hpc datasets fetch {self.location}' gets that one."
             )
             return replace(dataset, warnings=(*dataset.warnings, other))

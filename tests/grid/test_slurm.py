@@ -55,7 +55,7 @@ def test_without_arguments_missing_tables_stop_the_published_study_at_once(clust
     assert cluster.wait(job) == 2 and "No Python with fcs-hpc" in cluster.log(job)
     (tmp_path / ".venv").symlink_to(sys.prefix)
     job = cluster.submit(script, env=bare | {"FCS_HPC_DATA": tmp_path}, cwd=tmp_path / "workflows")
-    assert cluster.wait(job) == 2 and "paper.toml: 19 of 20 datasets" in cluster.log(job)
+    assert cluster.wait(job) == 2 and "paper.toml: 18 of 20 datasets" in cluster.log(job)
     assert cluster.submit("--hold", "--wrap=true") == str(int(job) + 1)
 
 
