@@ -13,6 +13,8 @@ from fcs_hpc.table import Dataset
 from fcs_hpc.types import Integers
 
 MOST_BLOCKS = 100
+EXACT = 1 - 1e-6
+"""Two models with such an R2 are as good as each other."""
 ROUNDING = 1e-9
 """Losses that differ by this share are the same."""
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fcs_hpc.assessment.intervals import Blocks
+from fcs_hpc.assessment.intervals import EXACT, Blocks
 from fcs_hpc.assessment.linear import LinearRival
 from fcs_hpc.assessment.predictions import Predictions
 from fcs_hpc.learners.model import Model
@@ -15,8 +15,6 @@ from fcs_hpc.store.run_result import RunResult
 from fcs_hpc.table import Dataset
 from fcs_hpc.types import Floats, Integers
 
-EXACT = 1 - 1e-6
-"""Two models with such an R2 are as good as each other."""
 SKEWED, GROWING_SPREAD, NEGATIVE_SHARE, NEAR_EXACT = 1.0, 0.2, 0.005, 0.99
 MANY_BLOCKS_UP_TO, FEW_BLOCKS = 5000, 30
 """Test rows. With more, fewer blocks are quicker and do as well."""

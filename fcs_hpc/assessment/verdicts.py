@@ -7,6 +7,7 @@ from fcs_hpc.store.metrics import LEVEL, Comparison, Interval, Outcome
 from fcs_hpc.store.run_result import RunResult
 from fcs_hpc.wording import counted
 
+WILD_R2, SMALL_P = -1, 0.05
 SUGGESTIONS = {
     "gamma": "The target is positive, and least squares does not suit it.",
     "poisson": "The target is never negative, and least squares does not suit it.",
@@ -24,7 +25,7 @@ def verdicts(result: RunResult) -> list[Verdict]:
     """Say how the formulas did on rows that the search did not see."""
     metrics, score = result.metrics, result.rounds[-1].test_score
     found = []
-    if score is None:
+    if score is None and result.assessment is None:
         detail = "No rows were held out, so every score here comes from rows that the search saw."
         found.append(Verdict("The formulas are untested.", detail, True))
     elif metrics is not None and metrics.test is not None:
@@ -40,6 +41,42 @@ def verdicts(result: RunResult) -> list[Verdict]:
         )
         found.append(Verdict(f"Try --learner {learner}.", detail, False))
     return found
+
+
+def assessed_verdicts(result: RunResult) -> list[Verdict]:
+    """The same by the searches on resamples, if there were any."""
+    if (found := result.assessment) is None:
+        return []
+    detail = (
+        f"That is on rows that no search saw, over {counted(len(found.scores), 'resample')} "
+        f"({LEVEL:.0%} interval: {interval_text(found.interval)})."
+    )
+    wild = sum(score < WILD_R2 for score in found.scores) if found.metric == "R2" else 0
+    if wild:
+        detail += f" In {wild:,} of them it is below {WILD_R2}: such formulas can go far wrong."
+    if result.settings.fix or result.settings.start:
+        detail += " It is too high if the formulas that you gave were found on these rows."
+    useless = found.metric == "R2" and found.score <= 0
+    said = [Verdict(f"The assessed {found.metric} is {number_text(found.score)}.", detail, useless)]
+    for rival, by in ((found.linear, result.objective.name), (found.forest, found.metric)):
+        if rival is not None:
+            detail = (
+                f"That goes by {by}. Its {found.metric} is {number_text(rival.score)}, and ours "
+                f"differs by {number_text(rival.difference, '+.3f')} "
+                f"({interval_text(rival.difference_interval, '+.3f')})."
+            )
+            title = headline(result, rival.verdict, rival.model)
+            said.append(Verdict(title, detail, rival.verdict == "worse"))
+    if found.p_value is not None:
+        as_good = round(found.p_value * (found.permutations + 1)) - 1
+        detail = (
+            f"{as_good:,} of {found.permutations:,} searches on a shuffled target reached a CV "
+            "error as low as this run's."
+        )
+        said.append(
+            Verdict(f"The p-value is {found.p_value:.3g}.", detail, found.p_value > SMALL_P)
+        )
+    return said
 
 
 def headline(result: RunResult, outcome: Outcome, rival: str) -> str:

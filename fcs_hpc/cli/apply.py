@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fcs_hpc.assessment.conformal import PredictionIntervals
 from fcs_hpc.cli.console import Console
 from fcs_hpc.cli.output import add_output_arguments, check_output, emit
 from fcs_hpc.cli.size import add_size_argument, read_sized
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output_arguments(parser, "OUT.csv")
     add_size_argument(parser)
     add("--probabilities", action="store_true", help="add a column for each class")
+    add("--interval", type=float, metavar="LEVEL", help="add lower and upper, such as for 0.9")
     add("--flag-range", action="store_true", help="add outside_range: 1 for a row unlike training")
     add("--clip", action="store_true", help="hold the inputs to their training range")
     add("--quiet", action="store_true", help="warnings only")
@@ -49,6 +51,7 @@ def execute(arguments: argparse.Namespace) -> int:
     result = read_sized(arguments.run, arguments.size)
     if arguments.probabilities:
         _check_probabilities(result)
+    intervals = None if arguments.interval is None else _intervals(result, arguments)
     options = table_options(arguments)
     rows = read_new_rows(arguments.data, options, result.features.encoding, result.target_name)
     console.relay(rows.remarks.notes, rows.remarks.warnings)
@@ -64,6 +67,9 @@ def execute(arguments: argparse.Namespace) -> int:
     outputs = features.outputs(inputs)
     values = outputs[:, len(features.kept) :]
     results = _predictions(result, outputs, arguments.probabilities)
+    if intervals:
+        ends = intervals.of(rows.frame, arguments.interval)
+        results["lower"], results["upper"] = ends.T.tolist()
     if arguments.flag_range:
         results["outside_range"] = outside.astype(int).tolist()
 
@@ -89,6 +95,15 @@ def _check_probabilities(result: RunResult) -> None:
             f"The learner {learner.name} gives no probabilities. Leave --probabilities out, or "
             "construct the features for logistic."
         )
+
+
+def _intervals(result: RunResult, arguments: argparse.Namespace) -> PredictionIntervals:
+    if arguments.clip:
+        raise InputError("--interval holds for rows as they are. Leave out --clip.")
+    if arguments.size is not None and not result.labels and not result.fold_models:
+        raise InputError(f"Intervals need a run with --assess 5 --size {arguments.size}.")
+    config = result.settings.learner_config(result.task)
+    return PredictionIntervals(result.fold_models, config, result.settings.seed)
 
 
 def _checked(

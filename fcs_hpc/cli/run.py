@@ -14,12 +14,13 @@ import numpy as np
 from fcs_hpc.assessment.measuring import measured
 from fcs_hpc.cli.console import Console
 from fcs_hpc.cli.execution import Execution, add_execution_arguments, checkpoint_path
+from fcs_hpc.cli.further import Further, add_assessment_arguments
 from fcs_hpc.cli.output import same_file
 from fcs_hpc.cli.run_text import repeats_text, run_text
 from fcs_hpc.cli.size import add_size_argument
 from fcs_hpc.cli.table_options import add_table_arguments, table_options
 from fcs_hpc.cli.unfinished_text import CUT_SHORT
-from fcs_hpc.construction import construct, identity
+from fcs_hpc.construction import construct
 from fcs_hpc.construction.continuing import check_test_rows, settings_from
 from fcs_hpc.construction.repeats import repeats_summary
 from fcs_hpc.construction.sizing import TooSmallError, checked_size, within
@@ -80,6 +81,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--migration-interval", type=int, metavar="G", help="generations between migrations")
     add("--migrants", type=int, metavar="M", help="individuals that an island takes in")
     add("--topology", metavar="|".join(CHOICES["topology"]), help="whom an island hears from")
+    add_assessment_arguments(parser)
     add_execution_arguments(parser)
 
     add = parser.add_argument_group("long runs").add_argument
@@ -107,6 +109,7 @@ def _construct(execution: Execution) -> None:
     if arguments.finish:
         seeds, outs = _begun(seeds, outs, arguments.resume)
         execution.engine.finishing = True
+    further = Further(arguments, dict(zip(seeds, outs, strict=True)))
     if arguments.resume:
         given = _as_begun(given, [out for out in outs if out], console)
     drop_gaps = PRESETS[preset_name(given.get("preset"), given.get("revision"))].drops_gaps
@@ -120,6 +123,7 @@ def _construct(execution: Execution) -> None:
             check_test_rows(old, dataset, replace(settings, seed=seed))
     else:
         settings = resolve_settings(dataset.task, weighted=dataset.weights is not None, **given)
+    execution.engine.call(lambda: further.check(dataset, settings))
     for path in filter(None, outs):
         execution.check_output(path)
     console.relay(dataset.notes, dataset.warnings)
@@ -129,15 +133,17 @@ def _construct(execution: Execution) -> None:
         from fcs_hpc.cli.estimate import estimate_text  # it loads the grid's modules
 
         console.phase("timing a short search")
+        runs = repeats + further.searches
         flags = [word for word in arguments.argv[1:] if word != "--dry-run"]
-        print(execution.engine.call(lambda: estimate_text(dataset, settings, repeats, flags)))
+        print(execution.engine.call(lambda: estimate_text(dataset, settings, runs, flags)))
         return
 
     results: list[RunResult] = []
     for seed, out in zip(seeds, outs, strict=True):
         console.note(_plan_text(replace(settings, seed=seed), execution.engine.pool.workers))
-        result = _run_once(execution, dataset, replace(settings, seed=seed), out)
-        if not results and (left := (time.monotonic() - began) * (repeats - 1)) > LONG_SECONDS:
+        result = _run_once(execution, dataset, replace(settings, seed=seed), out, further)
+        left = (time.monotonic() - began) * (repeats - 1)
+        if not results and not further.has_searched and left > LONG_SECONDS:
             console.warn(f"The other repeats will take about {duration(left)}.")
         # Only the first is reported in full, and each holds a copy of the table.
         results.append(replace(result, inputs=result.inputs[:0].copy()) if results else result)
@@ -170,21 +176,24 @@ def _as_begun(given: dict[str, Any], outs: list[Path], console: Console) -> dict
 
 
 def _run_once(
-    execution: Execution, dataset: Dataset, settings: Settings, out: Path | None
+    execution: Execution, dataset: Dataset, settings: Settings, out: Path | None, further: Further
 ) -> RunResult:
     size = execution.arguments.size
 
-    def compute(engine: Engine) -> RunResult:
+    def own(engine: Engine) -> RunResult:
         result = construct(dataset, settings, engine)
         with suppress(TooSmallError):  # it is raised below, once the search is safely stored
             result = engine.call(lambda: within(result, size))
         return engine.call(lambda: measured(result, dataset))
 
+    def compute(engine: Engine) -> RunResult:
+        return further.run(own, dataset, settings, engine)
+
     def read(path: Path) -> tuple[RunResult, dict[str, Any]]:
         result = read_run(path)
-        return result, identity(result.digest, result.settings)
+        return result, further.identity_of(result)
 
-    wanted = identity(dataset.digest(), settings) if out else {}
+    wanted = further.identity(dataset.digest(), settings) if out else {}
     stored = execution.produce(out, wanted, compute, write_run, read)
     if stored.sampled:  # the table is at hand, so that the result is as without a resume
         inputs = stored.features.encoding.transform(dataset.features)

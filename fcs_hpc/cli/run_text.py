@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fcs_hpc.cli.assessment_text import assessment_text
 from fcs_hpc.cli.metrics_text import metrics_text
 from fcs_hpc.cli.text import score_text, table_text
 from fcs_hpc.formula.text import legends, name_text
@@ -18,7 +19,8 @@ EQUATION_WIDTH = 120
 
 def run_text(result: RunResult, symbols: Symbols | None = None) -> str:
     formulas, learner = result.features.formulas, result.settings.describe()["learner"]
-    lines = _model_lines(result, symbols or Symbols.of(result.features, result.target_name))
+    symbols = symbols or Symbols.of(result.features, result.target_name)
+    lines = _model_lines(result, symbols)
     rows = [
         [f"{learner} on", "nodes", "CV error", f"train {result.metric}", f"test {result.metric}"]
     ]
@@ -29,7 +31,10 @@ def run_text(result: RunResult, symbols: Symbols | None = None) -> str:
         rows.append([name, str(nodes), f"{one.cv_error:.4g}", *scores])
     scores = map(score_text, (result.baseline_train_score, result.baseline_test_score))
     rows.append([f"all {result.columns:,} columns", "", "", *scores])
-    return "\n".join([*lines, "", table_text(rows), "", metrics_text(result)])
+    lines += ["", table_text(rows), "", metrics_text(result)]
+    if result.assessment:
+        lines += ["", assessment_text(result, symbols)]
+    return "\n".join(lines)
 
 
 def _model_lines(result: RunResult, symbols: Symbols) -> list[str]:

@@ -128,7 +128,7 @@ def find_features(
     problem = Problem(training, settings, split.config, split.encoding.inputs)
     problem.check()
     saved = engine.checkpoint.load() if engine.checkpoint else None
-    if saved is not None:
+    if saved is not None and engine.checkpoint and engine.checkpoint.resumes:
         watcher.note("Resuming from the checkpoint.")
     with single_threaded_blas():
         if saved is None:

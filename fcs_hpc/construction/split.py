@@ -63,8 +63,7 @@ class Split:
     @property
     def target(self) -> Target:
         """Every row's value or label."""
-        labels, target = self.dataset.labels, self.dataset.target
-        return np.array(labels)[target.astype(np.intp)] if labels else target
+        return self.dataset.labelled_target
 
     def fit(self, columns: Floats) -> Model:
         """Fit the final model on the training rows of a matrix that has every row."""

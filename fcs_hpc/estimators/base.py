@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
+from fcs_hpc.assessment.assessing import Request, Subject, assess, check_resamples
 from fcs_hpc.construction.pipeline import find_features
 from fcs_hpc.construction.sizing import checked_size, features_within
 from fcs_hpc.construction.split import Split
@@ -25,6 +26,7 @@ from fcs_hpc.model.fitted import has_equation
 from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.presets import PRESETS, preset_name
 from fcs_hpc.settings import WHOLE_NUMBERS, Settings, check_setting, resolve_settings, whole_number
+from fcs_hpc.store.typed_json import plain
 from fcs_hpc.table import Dataset
 from fcs_hpc.types import Floats, Task
 from fcs_hpc.wording import for_python
@@ -32,7 +34,8 @@ from fcs_hpc.wording import for_python
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-NOT_SETTINGS = ("n_features", "size", "task", "cv", "random_state", "n_jobs", "verbose")
+NOT_SETTINGS = ("n_features", "size", "task", "cv", "random_state", "n_jobs", "verbose",
+                "assess", "permutations")  # fmt: skip
 """Every other parameter is the setting of the same name."""
 OF_THE_MODEL = ("equation_", "intercept_", "coef_", "priors_", "means_", "variances_")
 """Attributes that only some learners give."""
@@ -72,6 +75,8 @@ class FormulaEstimator(Exports, TableEstimator):
         migration_interval: int | None = None,
         migrants: int | None = None,
         topology: str | None = None,
+        assess: int | None = None,
+        permutations: int | None = None,
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
@@ -102,6 +107,8 @@ class FormulaEstimator(Exports, TableEstimator):
         self.migration_interval = migration_interval
         self.migrants = migrants
         self.topology = topology
+        self.assess = assess
+        self.permutations = permutations
         self.n_jobs = n_jobs
         self.verbose = verbose
 
@@ -115,12 +122,19 @@ class FormulaEstimator(Exports, TableEstimator):
             engine, dataset, _ = fitting
             settings, fits = self._settings(dataset), int(hasattr(self, "predict"))
             size = checked_size(self.size)
+            if request := Request.of(self.assess, self.permutations, size):
+                check_resamples(dataset, settings)
             found = find_features(dataset, settings, engine, final_fits=fits)
             split, front = found.split, found.front
             features, errors = engine.call(lambda: features_within(found, size))
             values = features.outputs(split.inputs)
             with single_threaded_blas():
                 learned = engine.call(lambda: self._learn(split, features, values, y))
+            subject = Subject(features, front, errors[-1])
+            assessment, fold_models = (
+                assess(dataset, settings, subject, request, engine) if request else (None, ())
+            )
+        self.assessment_, self._fold_models = plain(assessment), fold_models
         for name in vars(self).keys() & OF_THE_MODEL:
             delattr(self, name)
         for name, value in learned.items():

@@ -45,6 +45,8 @@ class FeatureConstructor(TransformerMixin, FormulaEstimator):
         "paper" is the published study's protocol, and "v1" the default of version 1.0.
     random_state : int, RandomState or None
         One seed gives one result, for any `n_jobs`.
+    assess, permutations : int
+        Search again on so many resamples, and on so many shuffled targets, for `assessment_`.
     n_jobs : int
         Threads; -1 is every CPU.
     verbose : bool
@@ -66,6 +68,8 @@ class FeatureConstructor(TransformerMixin, FormulaEstimator):
         Of a linear learner, for the columns of `transform`, in scikit-learn's shapes.
     priors_, means_, variances_
         Of "nb", by class and column.
+    assessment_ : dict or None
+        With `assess`: the score on rows that no search saw, and more. See docs/assessment.md.
     task_ : str
     """
 

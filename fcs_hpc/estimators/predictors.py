@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
+from fcs_hpc.assessment.conformal import PredictionIntervals
 from fcs_hpc.construction.split import Split
 from fcs_hpc.errors import InputError
 from fcs_hpc.estimators.base import FormulaEstimator
@@ -15,6 +17,7 @@ from fcs_hpc.learners.base import Learner
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.learners.model import Model
 from fcs_hpc.types import Floats, Task
+from fcs_hpc.wording import for_python
 
 
 class _Predictor(FormulaEstimator):
@@ -37,6 +40,13 @@ class FormulaRegressor(RegressorMixin, _Predictor):
     def predict(self, X: Any) -> Floats:
         values = self._feature_values(X, check_range=True)
         return self._model.predict(values)
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
+        """Return each row's lower and upper end, by CV+. It needs a fit with `assess`."""
+        check_is_fitted(self)
+        with for_python():
+            intervals = PredictionIntervals(self._fold_models, self._config, self._seed)
+            return intervals.of(self._columns.match(X, type(self).__name__), level)
 
 
 def _learner_has(method: str) -> Any:

@@ -12,12 +12,13 @@ from fcs_hpc.assessment.effects import (
     Effects,
     Levels,
     background_rows,
-    number_levels,
+    levels_of,
 )
 from fcs_hpc.learners.model import Model
 from fcs_hpc.model.symbols import Symbols
 from fcs_hpc.report.points import Classes, sample
 from fcs_hpc.report.style import BLUE, INK, add_legend, new_panels, plain
+from fcs_hpc.store.assessment import Band
 from fcs_hpc.store.run_result import RunResult
 from fcs_hpc.types import Floats
 
@@ -49,9 +50,9 @@ def effect_curves(result: RunResult, model: Model) -> list[Curve]:
         result.weights.at(result.input_rows[background]).scoring,
         result.labelled_target[result.train_rows],
     )
-    curves = []
+    curves, inputs = [], result.inputs[train]
     for column in result.features.used_columns:
-        levels, rug = _levels(result, column, train)
+        levels, rug = levels_of(result.features.encoding, inputs, column)
         curves.append(Curve(column, levels, effects.curve(column, levels), rug))
     return sorted(curves, key=lambda curve: -np.ptp(curve.values, axis=0).max())
 
@@ -60,8 +61,12 @@ def effects_figure(result: RunResult, curves: list[Curve], symbols: Symbols) -> 
     curves, across = curves[:MOST_COLUMNS_DRAWN], 2 if len(curves) == 4 else 3
     figure, axes = new_panels(len(curves), across=across, height=2.0, sharey=True)
     name, lines = _lines(result, plain(symbols.name(result.target_name), 30))
+    bands = {band.column: band for band in result.assessment.effects} if result.assessment else {}
     for ax, curve in zip(axes, curves, strict=True):
         drawn = [_draw(ax, curve, place, colour) for place, _, colour in lines]
+        if band := bands.get(curve.column):
+            for place, _, colour in lines:
+                _draw_band(ax, curve, band, place, colour)
         rug = curve.rug[sample(np.arange(len(curve.rug)), MOST_RUG_ROWS)]
         if isinstance(curve.levels[0], str):
             rug = rug + np.random.default_rng(0).uniform(-0.3, 0.3, len(rug))
@@ -83,19 +88,6 @@ def effects_figure(result: RunResult, curves: list[Curve], symbols: Symbols) -> 
     return figure
 
 
-def _levels(result: RunResult, column: str, rows: Any) -> tuple[Levels, Floats]:
-    encoding = result.features.encoding
-    places = [place for place, item in enumerate(encoding.inputs) if item.column == column]
-    values, kind = result.inputs[np.ix_(rows, places)], encoding.inputs[places[0]].kind
-    if kind == "number":
-        return number_levels(values[:, 0]), values[:, 0]
-    categories = encoding.categories(column)
-    member = values == (1 if kind == "indicator" else np.arange(len(categories)))
-    commonest = np.sort(np.argsort(-member.sum(axis=0), kind="stable")[:MOST_CATEGORIES])
-    rug = np.nonzero(member[:, commonest])[1].astype(np.float64)
-    return [categories[place] for place in commonest], rug
-
-
 def _lines(result: RunResult, target: str) -> tuple[str, list[tuple[int, Any, Any]]]:
     """The name of the y axis, and each line's place in a curve's values, label and colour."""
     if result.task == "regression":
@@ -114,3 +106,13 @@ def _draw(ax: Axes, curve: Curve, place: int, colour: Any) -> Any:
         return ax.plot(range(len(values)), values, "o", color=colour)[0]
     marker = "o" if len(values) < MOST_CATEGORIES else None
     return ax.plot(curve.levels, values, color=colour, marker=marker)[0]
+
+
+def _draw_band(ax: Axes, curve: Curve, band: Band, place: int, colour: Any) -> None:
+    lower, upper = (np.array(end)[:, place] for end in (band.lower, band.upper))
+    if band.values:
+        ax.fill_between(band.values, lower, upper, color=colour, alpha=0.2, lw=0)
+    for position, level in enumerate(curve.levels):
+        if isinstance(level, str) and level in band.categories:
+            at = band.categories.index(level)
+            ax.vlines(position, lower[at], upper[at], color=colour, alpha=0.2, lw=8)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fcs_hpc.assessment import exhibits
 from fcs_hpc.assessment import verdicts as said
 from fcs_hpc.assessment.measuring import measured, predictions_of
 from fcs_hpc.assessment.verdicts import Verdict, interval_text
@@ -13,6 +14,7 @@ from fcs_hpc.formula.text import legends
 from fcs_hpc.learners.model import Model
 from fcs_hpc.model.symbols import Symbols
 from fcs_hpc.report import diagnostics, effect_figure, run_figures, run_tables
+from fcs_hpc.report.assessment_figures import sizes_figure
 from fcs_hpc.report.page import write_page
 from fcs_hpc.report.points import Points
 from fcs_hpc.report.rivals import Rivals
@@ -22,6 +24,8 @@ from fcs_hpc.report.typeset import typeset, typeset_source
 from fcs_hpc.store.metrics import LEVEL
 from fcs_hpc.store.run_result import RunResult
 
+MOST_ROWS = 20
+"""Of a table of the assessment."""
 CLEAR_LEAD = 0.05
 """By how much a forest has to be ahead, in R2 or macro-F1, for the page to point it out."""
 
@@ -51,6 +55,9 @@ def write_run_report(result: RunResult, path: str | PathLike[str]) -> None:
         level=f"{LEVEL:.0%}",
         interval_text=interval_text,
         verdicts=[*_cut_short(result), *verdicts(result, rivals)],
+        assessed=said.assessed_verdicts(result),
+        sizes_figure=sizes_figure(result.assessment) if result.assessment else None,
+        exhibits=exhibits.tables(result, symbols, MOST_ROWS) if result.assessment else [],
         legend=" ".join(legends([*result.features.formulas, *others])),
         model_figure=run_figures.model_figure(short, pictured),
         effects_figure=effect_figure.effects_figure(result, curves, symbols) if curves else None,
@@ -77,6 +84,8 @@ def verdicts(result: RunResult, rivals: Rivals) -> list[Verdict]:
     """Those of the terminal, and one on the forest that only the page has fitted."""
     found, score = said.verdicts(result), result.rounds[-1].test_score
     forest = rivals.forest[1] if rivals.forest and result.settings.scoring is None else None
+    if result.assessment:  # it says so with an interval
+        return found
     if score is not None and forest is not None and forest > max(score, 0) + CLEAR_LEAD:
         detail = f"On all columns it reaches a test {result.metric} of {cell_text(forest)}."
         found.append(Verdict("A random forest does better.", detail, False))

@@ -21,6 +21,9 @@ DEFAULT_INTERVAL = 30.0
 
 
 class Checkpoint:
+    resumes = True
+    """Whether its state is that of an earlier start of the program."""
+
     def __init__(
         self, path: Path, identity: Mapping[str, Any], interval: float = DEFAULT_INTERVAL
     ) -> None:

@@ -12,6 +12,10 @@ DESCRIPTIONS = {
     "test_predictions": "For each row of split/test, the prediction from all features: a value, "
     "or a position in data/labels",
     "metrics": "JSON: more metrics, and the comparison with two rivals, as in --json",
+    "assessment": "JSON: what the searches on resamples found, as in --json",
+    "intervals/*/features": "The bytes of a JSON text: one resample's formulas and encoding",
+    "intervals/*/trained": "Its training rows: the target, the weight, and the features' values",
+    "intervals/*/held": "The same for the rows that it held out",
     "*/symbols": "Nodes in prefix order: an operator's name, 'column' or 'constant'",
     "*/values": "For each symbol, a column's position in data/input_names or a constant's value",
     "convergence/*": "Rows of evaluations, and the best error from there on",

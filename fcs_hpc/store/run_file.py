@@ -15,7 +15,9 @@ from fcs_hpc.formula import FeatureSet, Formula, formula_text
 from fcs_hpc.formula.tree import Node, split_nodes
 from fcs_hpc.model import Ranges
 from fcs_hpc.settings import Settings, check_setting
+from fcs_hpc.store.assessment import Assessment
 from fcs_hpc.store.attempts import Attempt, write_attempts
+from fcs_hpc.store.fold_models import read_fold_models, write_fold_models
 from fcs_hpc.store.hdf5 import (
     describe,
     expect,
@@ -70,6 +72,8 @@ def write_run(
         if result.model:
             write_model(file, result.model)
         write_record(file, "metrics", result.metrics)
+        write_record(file, "assessment", result.assessment)
+        write_fold_models(file, result.fold_models)
         describe(file, DESCRIPTIONS)
 
 
@@ -199,6 +203,8 @@ def read_run(path: Path) -> RunResult:
             if "data/groups" in file
             else None,
             time=read_numbers(file, "data/time", rows) if "data/time" in file else None,
+            assessment=read_record(file, "assessment", Assessment),
+            fold_models=read_fold_models(file),
             searched=_read_searched(file, features.encoding),
             front_inputs=_read_front_inputs(file, rows, len(features.encoding.inputs)),
         )

@@ -16,6 +16,8 @@ from fcs_hpc.model.fitted import has_equation, no_summary
 from fcs_hpc.objectives import Objective
 from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.settings import Settings
+from fcs_hpc.store.assessment import Assessment
+from fcs_hpc.store.fold_models import FoldModel
 from fcs_hpc.store.metrics import Metrics
 from fcs_hpc.store.typed_json import plain
 from fcs_hpc.table.weights import EQUAL, Weights
@@ -111,6 +113,9 @@ class RunResult:
     groups: Integers | None = None
     time: Floats | None = None
     """As in the dataset, for the intervals of another set's scores. An older file has neither."""
+    assessment: Assessment | None = None
+    fold_models: tuple[FoldModel, ...] = ()
+    """For prediction intervals, if it was assessed."""
     searched: Searched | None = None
     """Only where `features` is another set, chosen from the front by its size."""
     front_inputs: Mapping[int, Floats] = field(default_factory=dict)
@@ -178,4 +183,5 @@ class RunResult:
             "columns": self.columns,
             **(self.model.summary() if self.model else no_summary()),
             "metrics": plain(self.metrics),
+            **({"assessment": plain(self.assessment)} if self.assessment else {}),
         }

@@ -31,23 +31,23 @@ def write_record(file: Any, name: str, record: Any) -> None:
 
 
 def read_record(file: Any, name: str, kind: type[Record]) -> Record | None:
-    """Raises ValueError, TypeError or LookupError for a text of another shape."""
-    return _read(kind, json.loads(read_array(file, name)), name) if name in file else None
+    return typed(kind, json.loads(read_array(file, name)), name) if name in file else None
 
 
-def _read(kind: Any, value: Any, name: str) -> Any:
+def typed(kind: Any, value: Any, name: str) -> Any:
+    """Undo `plain`. Raises ValueError, TypeError or LookupError for a value of another shape."""
     origin, parts = get_origin(kind), get_args(kind)
     if origin in (UnionType, Union):  # of one type and None
-        return None if value is None else _read(parts[0], value, name)
+        return None if value is None else typed(parts[0], value, name)
     if is_dataclass(kind) and isinstance(kind, type):
         hints = get_type_hints(kind).items()
-        return kind(**{key: _read(hint, value[key], key) for key, hint in hints})
+        return kind(**{key: typed(hint, value[key], key) for key, hint in hints})
     if origin is dict:
-        return {key: _read(parts[1], item, name) for key, item in dict(value).items()}
+        return {key: typed(parts[1], item, name) for key, item in dict(value).items()}
     if origin is list:
-        return [_read(parts[0], item, name) for item in value]
+        return [typed(parts[0], item, name) for item in value]
     if origin is tuple:
-        return tuple(_read(part, item, name) for part, item in zip(parts, value, strict=True))
+        return tuple(typed(part, item, name) for part, item in zip(parts, value, strict=True))
     if kind is float and value is None:
         return math.nan
     expect(value in parts if origin is Literal else type(value) is kind, name)

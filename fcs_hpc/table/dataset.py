@@ -11,7 +11,7 @@ import numpy as np
 
 from fcs_hpc.reading.frames import take_apart
 from fcs_hpc.table.layout import Layout
-from fcs_hpc.types import Floats, Integers, Task
+from fcs_hpc.types import Floats, Integers, Target, Task
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -41,6 +41,11 @@ class Dataset:
     layout: Layout = field(default_factory=Layout)
     weights: Floats | None = None
     """All positive: a row of weight 0 is dropped."""
+
+    @property
+    def labelled_target(self) -> Target:
+        """Every row's value or label."""
+        return np.array(self.labels)[self.target.astype(np.intp)] if self.labels else self.target
 
     def digest(self) -> str:
         """SHA-256 of the content: the same for the same table in any file format."""

@@ -1,0 +1,208 @@
+"""What a worker does for an assessment: a search on a resample or a shuffle, or rivals."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fcs_hpc.assessment.effects import Effects, Levels, background_rows, trimmed
+from fcs_hpc.assessment.forest import forest_config, forest_rows
+from fcs_hpc.assessment.linear import LinearRival
+from fcs_hpc.assessment.predictions import Predictions
+from fcs_hpc.assessment.resamples import Resampling
+from fcs_hpc.assessment.tables import rows_of
+from fcs_hpc.assessment.tallies import Tallier, Tally
+from fcs_hpc.assessment.terms import Shape, shapes_of
+from fcs_hpc.construction.pipeline import Features, find_features
+from fcs_hpc.construction.sizing import features_within
+from fcs_hpc.construction.split import Split
+from fcs_hpc.engine import Engine
+from fcs_hpc.errors import InputError
+from fcs_hpc.formula import FeatureSet
+from fcs_hpc.learners.model import Model
+from fcs_hpc.store.checkpoint import as_array
+from fcs_hpc.store.fold_models import FoldModel
+from fcs_hpc.store.typed_json import plain
+from fcs_hpc.table import Dataset
+from fcs_hpc.table.weights import Weights
+from fcs_hpc.types import Arrays, Floats, Integers
+
+SHUFFLED_ROWS = 500
+"""A column is shuffled among the held-out rows often enough to make so many."""
+MOST_KEPT_ROWS, MOST_KEPT_CELLS, MOST_RESIDUALS = 20_000, 1_000_000, 1000
+"""Of one resample, for prediction intervals."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Of one search, on the rows that it did not see."""
+
+    tally: Tally
+    sizes: list[tuple[int, Tally]]
+    """For each entry of its front."""
+    terms: list[Shape]
+    reliance: dict[str, float]
+    """For each used column, how much shuffling it raises the loss, from -1 to 1."""
+    curves: dict[str, list[list[float]]]
+
+
+@dataclass(frozen=True)
+class RivalFinding:
+    name: str
+    linear: Tally
+    forest: Tally
+
+
+@dataclass(frozen=True)
+class _OnResample:
+    resampling: Resampling
+    number: int
+    folds: int
+    """Of a round."""
+
+    def __call__(self, training: Dataset, engine: Engine) -> Arrays:
+        number, fold = divmod(self.number, self.folds)
+        try:
+            return self._answer(training, *self.resampling.folds(training, number)[fold], engine)
+        except InputError as error:  # such as a fixed formula that is constant on these rows
+            return {"failure": as_array(str(error))}
+
+    def _answer(self, training: Dataset, train: Integers, held: Integers, engine: Engine) -> Arrays:
+        raise NotImplementedError
+
+
+class _HeldOut:
+    def __init__(self, training: Dataset, train: Integers, held: Integers, of: Resampling) -> None:
+        self.rows, settings = rows_of(training, held), of.settings
+        self.objective, labels = settings.objective(training.task), training.labels
+        self.tallier = Tallier.of(self.objective.metric, training)
+        self.target = self.rows.labelled_target
+        weights = Weights.of(
+            training.weights, training.target, labels, train, settings.class_weight
+        )
+        self.weights = weights.at(held)
+
+    def predictions(self, model: Any, columns: Floats, copies: int = 1) -> Predictions:
+        rows = np.tile(np.arange(len(self.target)), copies)
+        return Predictions(model, columns, self.target[rows], self.weights.at(rows), self.objective)
+
+    def tally(self, model: Any, columns: Floats) -> Tally:
+        return self.tallier.tally(self.predictions(model, columns))
+
+
+@dataclass(frozen=True)
+class ResampleSearch(_OnResample):
+    levels: Mapping[str, Levels]
+    """Of the effect curves that are wanted."""
+    size: int | None
+
+    def _answer(self, training: Dataset, train: Integers, held: Integers, engine: Engine) -> Arrays:
+        unseen = _HeldOut(training, train, held, self.resampling)
+        background = rows_of(training, background_rows(np.arange(len(training.target))))
+        target = training.labelled_target.copy()
+        settings = self.resampling.settings_of(self.number)
+        found = find_features(rows_of(training, train), settings, engine)
+
+        def answer() -> Arrays:
+            split, (features, _) = found.split, features_within(found, self.size)
+            inputs = split.encoding.transform(unseen.rows.features)
+            model = split.fit(features.outputs(split.inputs))
+            encoded = split.encoding.transform(background.features)
+            effects = Effects(model, features, encoded, background.weights, target)
+            finding = Finding(
+                tally=unseen.tally(model, features.outputs(inputs)),
+                sizes=_sizes(found, unseen, inputs),
+                terms=[one for f in features.formulas for one in shapes_of(f, split.encoding)],
+                reliance=_reliance(model, features, unseen, inputs),
+                curves={c: effects.curve(c, at).tolist() for c, at in self.levels.items()},
+            )
+            arrays = {"finding": as_array(plain(finding))}
+            if self.number < self.folds and not training.labels:
+                return arrays | _fold_model(split, features, unseen, inputs).arrays()
+            return arrays
+
+        return engine.call(answer)
+
+
+@dataclass(frozen=True)
+class ResampleRivals(_OnResample):
+    def _answer(self, training: Dataset, train: Integers, held: Integers, engine: Engine) -> Arrays:
+        unseen = _HeldOut(training, train, held, self.resampling)
+        settings = self.resampling.settings_of(self.number)
+        split = Split.of(rows_of(training, train), settings)
+        inputs, target = split.encoding.transform(unseen.rows.features), split.target
+        weights, folds = split.weights.fitting, split.training().folds
+        if len(np.unique(target)) < 2:
+            raise InputError("The target is constant in a resample.")
+        linear = LinearRival(split.config, split.inputs, target, weights, folds)
+        rows = _some(len(target), forest_rows(inputs.shape[1]))
+        forest = Model.fitted(
+            forest_config(settings, training.task),
+            split.inputs[rows],
+            target[rows],
+            settings.seed,
+            split.weights.at(rows).fitting,
+        )
+        tallies = (unseen.tally(model, inputs) for model in (linear, forest))
+        return {"finding": as_array(plain(RivalFinding(linear.name, *tallies)))}
+
+
+@dataclass(frozen=True)
+class ShuffledSearch:
+    resampling: Resampling
+    number: int
+    size: int | None
+
+    def __call__(self, training: Dataset, engine: Engine) -> Arrays:
+        copy = rows_of(training, np.arange(len(training.target)))
+        settings = replace(self.resampling.settings, test_size=0.0)
+        try:
+            found = find_features(self.resampling.shuffled(copy, self.number), settings, engine)
+            _, errors = features_within(found, self.size)
+        except InputError:  # it counts against the run, so that the p-value errs on the safe side
+            return {"cv_error": np.array(-math.inf)}
+        return {"cv_error": np.array(errors[-1])}
+
+
+def _sizes(found: Features, unseen: _HeldOut, inputs: Floats) -> list[tuple[int, Tally]]:
+    split, sizes = found.split, []
+    for entry in found.front:
+        kept = found.features.keep_original
+        features = FeatureSet.fit(entry.formulas, split.encoding, split.inputs, kept)
+        model = split.fit(features.outputs(split.inputs))
+        sizes.append((entry.size, unseen.tally(model, features.outputs(inputs))))
+    return sizes
+
+
+def _reliance(
+    model: Model, features: FeatureSet, unseen: _HeldOut, inputs: Floats
+) -> dict[str, float]:
+    copies, random = -(-SHUFFLED_ROWS // len(inputs)), np.random.RandomState(0)
+    order = np.concatenate([random.permutation(len(inputs)) for _ in range(copies)])
+    loss, reliance = unseen.predictions(model, features.outputs(inputs)).loss(), {}
+    features, inputs = trimmed(features, inputs)
+    for column in features.used_columns:
+        own = np.array([item.column == column for item in features.encoding.inputs])
+        shuffled = np.where(own, inputs[order], np.tile(inputs, (copies, 1)))
+        worse = unseen.predictions(model, features.outputs(shuffled), copies).loss()
+        rise = (worse - loss) / ((abs(worse) + abs(loss)) or 1.0)
+        reliance[column] = rise if math.isfinite(rise) else float(worse > loss)
+    return reliance
+
+
+def _fold_model(split: Split, features: FeatureSet, unseen: _HeldOut, inputs: Floats) -> FoldModel:
+    def rows(dataset: Dataset, inputs: Floats, most: int) -> Floats:
+        weights = np.ones(len(inputs)) if dataset.weights is None else dataset.weights
+        chosen = _some(len(inputs), most)
+        outputs = features.outputs(inputs[chosen])
+        return np.column_stack([dataset.target[chosen], weights[chosen], outputs])
+
+    most = min(MOST_KEPT_ROWS, MOST_KEPT_CELLS // len(features.output_names))
+    trained = rows(split.dataset, split.inputs, most)
+    return FoldModel(features.trimmed(), trained, rows(unseen.rows, inputs, MOST_RESIDUALS))
+
+
+def _some(count: int, most: int) -> Integers:
+    return np.sort(np.random.RandomState(0).permutation(count)[:most])

@@ -1,0 +1,22 @@
+"""An assessment, for a person at a terminal."""
+
+from fcs_hpc.assessment import exhibits
+from fcs_hpc.assessment.verdicts import assessed_verdicts
+from fcs_hpc.cli.metrics_text import wrapped
+from fcs_hpc.cli.text import table_text
+from fcs_hpc.model.symbols import Symbols
+from fcs_hpc.store.run_result import RunResult
+
+MOST_ROWS = 10
+
+
+def assessment_text(result: RunResult, symbols: Symbols) -> str:
+    assert result.assessment is not None
+    blocks = [
+        "\n".join(wrapped(f"{one.headline} {one.detail}") for one in assessed_verdicts(result))
+    ]
+    for table in exhibits.tables(result, symbols, MOST_ROWS):
+        blocks.append(
+            f"{wrapped(table.caption)}\n{table_text([table.header, *table.rows], table.names)}"
+        )
+    return "\n\n".join(blocks)
