@@ -192,7 +192,11 @@ static void add_wrong_votes(const scratch *s, const fcs_neighbour_fold *fold, in
         vi32 leads = votes - (classes[k] < leader) > lead;
         leader = select_i32(leads, classes[k], leader);
         lead = select_i32(leads, votes, lead);
-        sums[k] += __builtin_popcount(mask_bits_32(leader != actual) & ((1u << lanes) - 1));
+        if (!fold->class_weights)
+            sums[k] += __builtin_popcount(mask_bits_32(leader != actual) & ((1u << lanes) - 1));
+        else
+            for (int lane = 0; lane < lanes; lane++)
+                if (leader[lane] != actual[lane]) sums[k] += fold->class_weights[actual[lane]];
     }
 }
 

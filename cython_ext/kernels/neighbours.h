@@ -15,6 +15,7 @@ typedef struct {
     const float *table; /* column j starts at table[j * stride] */
     int64_t stride;
     const double *target; /* values, or the classes 0, 1, ... */
+    const double *class_weights; /* what a wrong vote costs, by the true class; NULL for 1 */
     int32_t training, validation;
     int32_t classifies;
     int32_t counts; /* k runs from 1 to this: at most `training` and FCS_MOST_NEIGHBOURS */

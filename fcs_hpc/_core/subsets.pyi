@@ -19,6 +19,10 @@ class SubsetScorer:
     counts: int
     """The numbers of neighbours are 1 to this. It is 1 for a learner that has none."""
 
+    def weigh_classes(self, weights: Floats) -> None:
+        """From now on a wrong class costs weights[fold, true class], and not 1."""
+
+    def classes(self) -> int: ...
     def errors(self, columns: Sequence[int] | Integers) -> Floats:
         """Return the mean over folds, for each number of neighbours."""
 

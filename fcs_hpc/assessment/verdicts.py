@@ -61,8 +61,8 @@ def assessed_verdicts(result: RunResult) -> list[Verdict]:
     for rival, by in ((found.linear, result.objective.name), (found.forest, found.metric)):
         if rival is not None:
             detail = (
-                f"That goes by {by}. Its {found.metric} is {number_text(rival.score)}, and ours "
-                f"differs by {number_text(rival.difference, '+.3f')} "
+                f"That is by {by}, over the resamples. Their {found.metric} differs from its "
+                f"{number_text(rival.score)} by {number_text(rival.difference, '+.3f')} "
                 f"({interval_text(rival.difference_interval, '+.3f')})."
             )
             title = headline(result, rival.verdict, rival.model)
@@ -73,9 +73,10 @@ def assessed_verdicts(result: RunResult) -> list[Verdict]:
             f"{as_good:,} of {found.permutations:,} searches on a shuffled target reached a CV "
             "error as low as this run's."
         )
-        said.append(
-            Verdict(f"The p-value is {found.p_value:.3g}.", detail, found.p_value > SMALL_P)
-        )
+        if not as_good:
+            detail += " So many cannot give a lower p-value."
+        doubtful = as_good > 0 and found.p_value > SMALL_P
+        said.append(Verdict(f"The p-value is {found.p_value:.3g}.", detail, doubtful))
     return said
 
 

@@ -39,6 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default = getattr(SynergySettings, name)
         meaning += f" (default: {default})"
         group.add_argument(f"--{name}", type=type(default), metavar=metavar, help=meaning)
+    scorings = "|".join(CHOICES["scoring"])
+    group.add_argument("--scoring", metavar=scorings, help="for classes (default: accuracy)")
     add_execution_arguments(parser)
 
 

@@ -43,11 +43,14 @@ def _pair_rows(result: SynergyResult, rows: Any) -> list[list[str]]:
 def _best_text(result: SynergyResult) -> str:
     best = result.best_record()
     names = [*map(name_text, best["columns"][:MOST_COLUMNS]), "..."][: best["size"]]
-    return (
+    text = (
         f"Best subset, {best['size']:,} of {len(result.names):,} columns: {', '.join(names)}\n"
         f"Its CV {result.metric} is {score_text(1 - best['error'])}, which the search flatters; "
         f"all columns have {score_text(1 - result.baseline_error)}."
     )
+    if result.guess_score is not None:
+        text += f"\nAlways guessing the commonest class has {score_text(result.guess_score)}."
+    return text
 
 
 def _cells(row: dict[str, Any], *keys: str) -> list[str]:

@@ -31,6 +31,7 @@ class FeatureSynergy(SelectorMixin, TableEstimator):
         generations: int = SynergySettings.generations,
         population: int = SynergySettings.population,
         collect: str = SynergySettings.collect,
+        scoring: str | None = None,
         task: Task | None = None,
         cv: Any = None,
         random_state: Any = 0,
@@ -42,6 +43,7 @@ class FeatureSynergy(SelectorMixin, TableEstimator):
         self.generations = generations
         self.population = population
         self.collect = collect
+        self.scoring = scoring
         self.task = task
         self.cv = cv
         self.random_state = random_state
@@ -70,7 +72,7 @@ class FeatureSynergy(SelectorMixin, TableEstimator):
         return self._support.copy()
 
     def _settings(self) -> SynergySettings:
-        same = "learner", "runs", "generations", "population", "collect"
+        same = "learner", "runs", "generations", "population", "collect", "scoring"
         given = {name: getattr(self, name) for name in same}
         return SynergySettings.of(**given, folds=self.cv, seed=self._draw_seed())
 
@@ -86,6 +88,7 @@ def _attributes(result: SynergyResult, names: tuple[str, ...]) -> dict[str, Any]
 
     return {
         "task_": result.task,
+        "guess_score_": result.guess_score,
         "importance_": widened(result.importance),
         "interaction_": widened(result.matrix("interaction")),
         "synergy_": widened(result.matrix("synergy")),

@@ -7,7 +7,7 @@ from fcs_hpc.report import synergy_figures as figures
 from fcs_hpc.report.page import write_page
 from fcs_hpc.report.tables import Table
 from fcs_hpc.synergy import SynergyResult
-from fcs_hpc.synergy.result import shrinking_warning
+from fcs_hpc.synergy.result import shrinking_warning, skew_warning
 
 MOST_COLUMNS, MOST_PAIRS, MOST_GAINS, MOST_SUBSETS = 30, 20, 10, 100
 
@@ -18,7 +18,10 @@ def write_synergy_report(result: SynergyResult, path: str | PathLike[str]) -> No
         path,
         "synergy.html",
         result=result,
-        warning=shrinking_warning(result.history),
+        warnings=[
+            shrinking_warning(result.history),
+            skew_warning(result.guess_score, result.settings),
+        ],
         best=result.best_record(),
         importance_figure=figures.importance_figure(result),
         matrix_figure=figures.matrix_figure(result) if has_pairs else None,

@@ -9,10 +9,12 @@ from fcs_hpc.report.style import BLUE, GREY, INK, RED, new_figure, plain, styled
 from fcs_hpc.synergy import SynergyResult
 from fcs_hpc.synergy.job import HISTORY
 from fcs_hpc.synergy.subsets import Subsets
-from fcs_hpc.types import Integers
+from fcs_hpc.types import Floats, Integers
 
 MOST_BARS, MOST_CELLS, MOST_NODES, MOST_EDGES = 30, 30, 20, 40
 PAIRS_ALWAYS_SHOWN = 4
+BOLD_GAIN = 0.05
+"""A smaller gain is never drawn at full strength, even if it is the greatest."""
 LABEL_LENGTH = 22
 LIGHT_TO_DARK = "YlGnBu"
 MOST_GENERATIONS_ON_LINEAR_AXIS = 100
@@ -66,19 +68,26 @@ def network_figure(result: SynergyResult) -> Figure:
     places = np.zeros((len(result.names), 2))
     places[shown] = np.column_stack([np.cos(angles), np.sin(angles)])
     among = np.isin(pairs["first"], shown) & np.isin(pairs["second"], shown)
-    edges = np.flatnonzero(among)[:MOST_EDGES][::-1]  # the strongest is drawn last
-    synergy = pairs["synergy"][edges]
-    top = synergy.max() or 1
+    gains = _clear_gains(result) * among
+    gaining = np.argsort(-gains, kind="stable")[: min(np.count_nonzero(gains), MOST_EDGES)][::-1]
+    others = np.flatnonzero(among & (gains == 0))[: MOST_EDGES - len(gaining)]
+    top = max(gains.max(), BOLD_GAIN)
+
+    def ends(edges: Integers) -> list[Floats]:
+        return [places[[pairs["first"][edge], pairs["second"][edge]]] for edge in edges]
+
     lines = LineCollection(
-        [places[[pairs["first"][edge], pairs["second"][edge]]] for edge in edges],
-        array=synergy,
+        ends(gaining),  # the strongest is drawn last
+        array=gains[gaining],
         cmap=LIGHT_TO_DARK,
         clim=(0, top),
-        linewidths=0.5 + 3 * (synergy / top) ** 2,
+        linewidths=1 + 3 * gains[gaining] / top,
     )
+    dotted = LineCollection(ends(others), colors=GREY, linewidths=0.5, linestyles=":", zorder=1)
     figure = new_figure(height=5.6)
     axes = figure.add_subplot(aspect="equal", xlim=(-1.15, 1.15), ylim=(-1.15, 1.15))
     axes.add_collection(lines, autolim=False)
+    axes.add_collection(dotted, autolim=False)
     sizes = 12 + 330 * result.importance[shown]
     axes.scatter(
         places[shown, 0], places[shown, 1], sizes, color=GREY, edgecolors="white", zorder=3
@@ -94,7 +103,8 @@ def network_figure(result: SynergyResult) -> Figure:
             fontsize=8,
         )
     axes.set_axis_off()
-    figure.colorbar(lines, label="Synergy", location="bottom", shrink=0.5, aspect=30, pad=0.03)
+    label = f"Gain in {result.metric}"
+    figure.colorbar(lines, label=label, location="bottom", shrink=0.5, aspect=30, pad=0.03)
     return figure
 
 
@@ -136,10 +146,17 @@ def history_figure(result: SynergyResult) -> Figure:
     return figure
 
 
+def _clear_gains(result: SynergyResult) -> Floats:
+    """Each pair's gain, or 0 where that is within its standard error over the folds."""
+    gains, errors = result.pairs["gain"], result.pairs["gain_sd"] / len(result.all_errors) ** 0.5
+    return np.where(gains > np.nan_to_num(errors), gains, 0.0)
+
+
 def _columns_to_show(result: SynergyResult, most: int) -> Integers:
     """Those of the top pairs, and then the most important; in order of importance."""
     ranked, pairs = result.columns["column"], result.pairs
-    in_pairs = [pairs[side][:PAIRS_ALWAYS_SHOWN] for side in ("first", "second")]
+    tops = slice(PAIRS_ALWAYS_SHOWN), result.gaining_pairs()[:PAIRS_ALWAYS_SHOWN]
+    in_pairs = [pairs[side][top] for top in tops for side in ("first", "second")]
     collected = ranked[result.columns["runs"] > 0]
     chosen = list(dict.fromkeys(np.concatenate([*in_pairs, collected]).tolist()))[:most]
     return ranked[np.isin(ranked, chosen)]

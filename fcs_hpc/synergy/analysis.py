@@ -12,12 +12,13 @@ from fcs_hpc.search.islands import Islands
 from fcs_hpc.store.checkpoint import restoring
 from fcs_hpc.store.hdf5 import expect
 from fcs_hpc.synergy.job import RunState, SynergyJob, recorded_generations
-from fcs_hpc.synergy.result import SynergyResult, shrinking_warning
+from fcs_hpc.synergy.result import SynergyResult, shrinking_warning, skew_warning
 from fcs_hpc.synergy.scoring import Prepared
 from fcs_hpc.synergy.settings import SynergySettings
 from fcs_hpc.synergy.subsets import Subsets, collect
 from fcs_hpc.table import Dataset
 from fcs_hpc.types import Arrays, Floats, Integers
+from fcs_hpc.wording import flag
 
 MOST_COLUMNS = 3000
 MOST_GENES = 10**9
@@ -33,8 +34,14 @@ def analyse(
     _check_size(len(names), settings)
     if dataset.weights is not None:
         raise InputError("A synergy analysis takes no weights. Leave them out, or drop the column.")
+    if settings.scoring and not dataset.labels:
+        raise InputError(
+            f"{flag('scoring')} is for classes, and this is a regression. Leave it out."
+        )
     prepared = engine.call(lambda: Prepared.of(dataset, settings))
     engine.watcher.relay(prepared.notes)
+    if warning := skew_warning(prepared.guess_score, settings):
+        engine.watcher.warn(warning)
     engine.pool.share(prepared.arrays)
     job = SynergyJob(
         prepared.scoring, settings.runs, settings.generations, settings.population, settings.seed
@@ -66,6 +73,7 @@ def analyse(
         all_errors=work.score("tables", every[None, :])[0],
         column_errors=work.score("columns", every[:, None]),
         pair_errors=work.score("pairs", pairs),
+        guess_score=prepared.guess_score,
     )
 
 

@@ -14,8 +14,10 @@ from fcs_hpc.synergy.job import HISTORY
 from fcs_hpc.synergy.settings import SynergySettings
 from fcs_hpc.synergy.subsets import Subsets, collect, score_of
 from fcs_hpc.types import Arrays, Floats, Integers, Task
+from fcs_hpc.wording import flag
 
 MOST_PAIRS_IN_SUMMARY = 10_000
+SKEWED_FROM = 0.7
 POSITIONS = ("column", "first", "second")
 
 
@@ -38,10 +40,14 @@ class SynergyResult:
     column_errors: Floats
     pair_errors: Floats
     """One row for each of `collected.pairs()`."""
+    guess_score: float | None = None
+    """Of always guessing the commonest class. A regression and an older file have none."""
 
     @property
     def metric(self) -> str:
-        return "R2" if self.task == "regression" else "accuracy"
+        if self.task == "regression":
+            return "R2"
+        return "balanced accuracy" if self.settings.balanced else "accuracy"
 
     @property
     def baseline_error(self) -> float:
@@ -148,6 +154,7 @@ class SynergyResult:
             "rows": self.rows,
             "settings": self.settings.describe(),
             "baseline_error": self.baseline_error,
+            "guess_score": self.guess_score,
             "subset_count": len(self.collected),
             "pair_count": len(self.pair_errors),
             "columns": self.column_records(),
@@ -178,6 +185,16 @@ def shrinking_warning(history: Floats) -> str | None:
     return (
         f"The subsets were still shrinking at the end, from {before:,.1f} to {last:,.1f} columns, "
         "so they hold useless ones. Use more generations."
+    )
+
+
+def skew_warning(guess_score: float | None, settings: SynergySettings) -> str | None:
+    """For a user who has not chosen a scoring."""
+    if guess_score is None or guess_score < SKEWED_FROM or settings.scoring is not None:
+        return None
+    return (
+        f"The classes are skewed: always guessing the commonest has an accuracy of "
+        f"{guess_score:.3f}. With {flag('scoring', 'balanced_accuracy')}, each class counts alike."
     )
 
 

@@ -29,6 +29,12 @@ class Scoring:
     """1 for a learner that has none."""
 
     def scorer(self, shared: Arrays, stop: Integers) -> SubsetScorer:
+        scorer = self._unweighted(shared, stop)
+        if "class_weights" in shared:
+            scorer.weigh_classes(shared["class_weights"])
+        return scorer
+
+    def _unweighted(self, shared: Arrays, stop: Integers) -> SubsetScorer:
         table, inputs = shared["table"], shared["input_starts"]
         target, starts = shared["target"], shared["fold_starts"]
         if self.learner == "knn":
@@ -50,6 +56,8 @@ class Prepared:
     arrays: Arrays
     folds: Folds
     notes: tuple[str, ...]
+    guess_score: float | None
+    """Of always guessing the commonest class."""
 
     @classmethod
     def of(cls, dataset: Dataset, settings: SynergySettings) -> Self:
@@ -78,10 +86,25 @@ class Prepared:
         fewest_rows = min(len(train) for train, _ in folds)
         neighbours = min(MOST_NEIGHBOURS, fewest_rows) if settings.learner == "knn" else 1
         scoring = Scoring(settings.learner, dataset.task, len(dataset.labels), neighbours)
-        return cls(scoring, arrays, folds, encoding.notes)
+        guess_score = None
+        if dataset.labels:
+            classes = len(dataset.labels)
+            counts = np.array([np.bincount(dataset.target[v], None, classes) for _, v in folds])
+            shares = counts / counts.sum(axis=1, keepdims=True)
+            if settings.balanced:
+                arrays["class_weights"] = weights = _balancing(shares)
+                shares = shares * weights
+            guess_score = float(shares[:, np.bincount(dataset.target).argmax()].mean())
+        return cls(scoring, arrays, folds, encoding.notes, guess_score)
 
     def scorer(self) -> SubsetScorer:
         return self.scoring.scorer(self.arrays, np.zeros(1, np.int32))
+
+
+def _balancing(shares: Floats) -> Floats:
+    """By fold and class, the weight with which each class in a fold counts alike."""
+    present = np.count_nonzero(shares, axis=1, keepdims=True)
+    return np.divide(1, shares * present, np.zeros_like(shares), where=shares > 0)
 
 
 def _inputs_by_column(dataset: Dataset, encoding: Encoding) -> tuple[Floats, Integers]:

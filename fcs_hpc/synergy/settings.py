@@ -6,7 +6,11 @@ from typing import Any, Self
 from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.settings import check_setting, refuse_unknown, whole_number
 
-CHOICES = {"learner": ("knn", "svm"), "collect": ("pareto", "final")}
+CHOICES = {
+    "learner": ("knn", "svm"),
+    "collect": ("pareto", "final"),
+    "scoring": ("accuracy", "balanced_accuracy"),
+}
 WHOLE_NUMBERS = {"runs": (1, 10_000), "generations": (1, 10**9), "population": (2, 100_000)}
 
 
@@ -22,6 +26,8 @@ class SynergySettings:
     folds: Any = 5
     """A count, or what scikit-learn's cv= takes."""
     seed: int = 0
+    scoring: str | None = None
+    """For classes. None is accuracy."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -33,19 +39,26 @@ class SynergySettings:
         refuse_unknown(given, cls)
         return cls(**{name: value for name, value in given.items() if value is not None})
 
+    @property
+    def balanced(self) -> bool:
+        return self.scoring == "balanced_accuracy"
+
     def describe(self) -> dict[str, Any]:
         """Return the settings as JSON values."""
-        return {name: v if isinstance(v, str | int) else repr(v) for name, v in vars(self).items()}
+        given = {name: v for name, v in vars(self).items() if (name, v) != ("scoring", None)}
+        return {name: v if isinstance(v, str | int) else repr(v) for name, v in given.items()}
 
 
 def identity(digest: str, settings: SynergySettings) -> dict[str, Any]:
     """Return what a checkpoint has to match."""
-    return {"method": "synergy", "data": digest, **settings.describe()}
+    return {"method": "synergy", "data": digest, "scoring": None, **settings.describe()}
 
 
 def _checked(name: str, value: Any) -> Any:
     if name in WHOLE_NUMBERS:
         return whole_number(name, value, *WHOLE_NUMBERS[name])
+    if name == "scoring" and value is None:
+        return None
     if name not in CHOICES:
         return check_setting(name, value)
     if not (isinstance(value, str) and value in CHOICES[name]):

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     import h5py
 
 KIND = "synergy analysis"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTIONS = {
     "names": "The columns' names. Every position in this file counts from 0 in this list",
     "final/members": "Runs by subsets: the last generation's columns, as by numpy.packbits",
@@ -55,6 +55,8 @@ def write_synergy(
 
     with writing(path, KIND, FORMAT_VERSION, replace=replace) as file:
         file.attrs.update(provenance(result), rows=result.rows)
+        if result.guess_score is not None:
+            file.attrs["guess_score"] = result.guess_score
         file["names"] = np.array([*map(storable, result.names)], dtype=h5py.string_dtype())
         file["final/members"] = [np.packbits(final.members, axis=1) for final in result.finals]
         file["final/errors"] = [final.errors for final in result.finals]
@@ -98,6 +100,7 @@ def read_synergy(path: Path) -> SynergyResult:
             all_errors=read_numbers(file, "fold_errors/all", folds),
             column_errors=read_numbers(file, "fold_errors/columns", len(names), folds),
             pair_errors=read_numbers(file, "fold_errors/pairs", len(file["pairs/first"]), folds),
+            guess_score=float(attributes["guess_score"]) if "guess_score" in attributes else None,
         )
         expect(folds > 0 and len(result.collected.pairs()) == len(result.pair_errors), "pairs")
         return result

@@ -15,7 +15,7 @@ from fcs_hpc.assessment.measuring import measured
 from fcs_hpc.assessment.verdicts import verdicts
 from fcs_hpc.settings import resolve_settings
 from fcs_hpc.store.run_file import read_run
-from fcs_hpc.table import dataset_from_arrays
+from tests.assessment.common import table
 from tests.construction.common import made_table, run
 from tests.grid.common import command
 
@@ -24,14 +24,6 @@ RNG = np.random.default_rng
 
 def fixed(dataset, formula="x0 * x1 / x2", **given):
     return measured(run(dataset, fix=formula, features=1, **given), dataset)
-
-
-def table(target_of, rows=300, task="regression", **more):
-    rng = RNG(1)
-    columns = rng.uniform(1, 5, (rows, 4))
-    return dataset_from_arrays(
-        columns, target_of(columns.T, rng), task=task, drop_gaps=False, **more
-    )
 
 
 def weighted(dataset):

@@ -17,6 +17,7 @@ cdef extern from "neighbours.h" nogil:
         const float* table
         int64_t stride
         const double* target
+        const double* class_weights
         int32_t training, validation, classifies, counts
         const int32_t* stop
     ctypedef struct fcs_neighbour_kernels:
@@ -41,6 +42,18 @@ cdef class SubsetScorer:
         self.input_starts, self.stop = starts, stop
         self.inputs = np.zeros(inputs, np.int32)
         self.fold_errors = np.zeros((folds, counts))
+        self.class_weights = None
+
+    def weigh_classes(self, weights):
+        if weights.shape[0] != self.folds or weights.shape[1] < self.classes():
+            raise ValueError("each fold and class needs a weight")
+        self.class_weights = np.array(weights, np.float64, order="C")
+
+    def classes(self):
+        raise NotImplementedError
+
+    cdef const double* weights_in(self, int32_t fold) noexcept nogil:
+        return NULL if self.class_weights is None else &self.class_weights[fold, 0]
 
     cdef int score(self, const int32_t* columns, int32_t size) except -1 nogil:
         cdef int32_t i, position, count = 0
@@ -117,6 +130,9 @@ cdef class NeighbourScorer(SubsetScorer):
     def __dealloc__(self):
         fcs_release(&self.arena)
 
+    def classes(self):
+        return int(np.max(self.target)) + 1
+
     cdef int score_inputs(self, int32_t size) except -1 nogil:
         cdef fcs_neighbour_fold fold
         cdef const int64_t* starts
@@ -127,6 +143,7 @@ cdef class NeighbourScorer(SubsetScorer):
             starts = &self.starts[2 * at]
             fold.table, fold.target = &self.table[0, starts[0]], &self.target[starts[0]]
             fold.training, fold.validation = starts[1] - starts[0], starts[2] - starts[1]
+            fold.class_weights = self.weights_in(at)
             self.kernels.errors(
                 self.scratch, &fold, &self.inputs[0], size, &self.fold_errors[at, 0]
             )
@@ -147,6 +164,9 @@ cdef class KernelScorer(SubsetScorer):
             raise ValueError("each number of inputs needs its options")
         super().__init__(input_starts, len(table), problem.folds, 1, validator.stop)
         self.table, self.validator, self.options = table, validator, options
+
+    def classes(self):
+        return self.validator.problem.classes
 
     cdef int score_inputs(self, int32_t size) except -1 nogil:
         if self.stop[0]:
@@ -179,10 +199,16 @@ cdef class KernelScorer(SubsetScorer):
     cdef void tally(self) noexcept nogil:
         cdef const fcs_problem* problem = &self.validator.problem
         cdef int64_t fold, i, start, end
-        cdef double miss, total
+        cdef double actual, miss, total
+        cdef const double* weights
         for fold in range(self.folds):
             start, end, total = problem.valid_start[fold], problem.valid_start[fold + 1], 0
+            weights = self.weights_in(fold)
             for i in range(start, end):
-                miss = self.validator.predictions[i] - problem.target[problem.valid_rows[i]]
-                total += (1 if miss else 0) if problem.classes else miss * miss
+                actual = problem.target[problem.valid_rows[i]]
+                miss = self.validator.predictions[i] - actual
+                if not problem.classes:
+                    total += miss * miss
+                elif miss:
+                    total += weights[<int32_t>actual] if weights else 1
             self.fold_errors[fold, 0] = total / (end - start)
