@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from fcs_hpc.formula import Formula, formula_text
 from fcs_hpc.formula.text import input_text
+from fcs_hpc.formula.tree import split_nodes
 from fcs_hpc.table import Encoding
 
 
@@ -35,4 +36,7 @@ def _shape(term: Formula, encoding: Encoding) -> Shape:
 
 
 def terms(formula: Formula) -> list[Formula]:
-    return [formula]
+    """The parts of its outermost sum."""
+    if formula.nodes[0] not in ("add", "sub"):
+        return [formula]
+    return [term for part in split_nodes(formula.nodes[1:]) for term in terms(part)]
