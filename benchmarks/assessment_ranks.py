@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas  # noqa: F401  (now, since 63 ranks that share a few cores take long over it)
 
 from benchmarks.common import paper_path, print_table
 from fcs_hpc.assessment.trials import ResampleRivals

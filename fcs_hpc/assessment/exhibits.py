@@ -42,16 +42,18 @@ def _sizes(found: Assessment, most_rows: int) -> Exhibit:
             f"{size.nodes}{' *' if size.nodes == found.suggested_nodes else ''}",
             number_text(size.score),
             interval_text(size.interval),
+            number_text(size.loss, ".4g"),
             *(number_text(gap, "+.3f") for gap in (size.linear_difference, size.forest_difference)),
         ]
         for place, size in enumerate(found.sizes)
         if place in spread or size.nodes == found.suggested_nodes
     ]
     caption = (
-        "By size, on unseen rows. * is the smallest within a standard error of the best: "
-        f"--size {found.suggested_nodes}."
+        "By size, on unseen rows. * is the smallest with a loss within a standard error of the "
+        f"least: --size {found.suggested_nodes}."
     )
-    return Exhibit(caption, ["nodes", found.metric, INTERVAL, "over linear", "over forest"], rows)
+    header = ["nodes", found.metric, INTERVAL, "loss", "over linear", "over forest"]
+    return Exhibit(caption, header, rows)
 
 
 def _parts(result: RunResult, found: Assessment, symbols: Symbols) -> Exhibit:

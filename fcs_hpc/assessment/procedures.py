@@ -30,6 +30,8 @@ TURNS = 8
 """Of a typical search, while they do."""
 SHORTEST_TURN_SECONDS = 0.3
 TURN_TO_SET_UP = 10
+FIT_SHARE = 0.1
+"""Of a search, for the display of progress."""
 
 
 def side_by_side_pays(count: int, settings: Settings, dataset: Dataset, workers: int) -> bool:
@@ -209,7 +211,8 @@ class _Work:
     def progress(self) -> tuple[float, float, str]:
         shares = self._shares.values()
         status = f"{self._label}, {sum(one == 1 for one in shares):,} of {len(shares):,} searches"
-        return sum(shares), len(shares), status
+        fits = [name in self.answers for name in self._procedures if name not in self._shares]
+        return sum(shares) + FIT_SHARE * sum(fits), len(shares) + FIT_SHARE * len(fits), status
 
     @property
     def _longest_turn(self) -> float:

@@ -61,8 +61,9 @@ def assessed_verdicts(result: RunResult) -> list[Verdict]:
     for rival, by in ((found.linear, result.objective.name), (found.forest, found.metric)):
         if rival is not None:
             detail = (
-                f"That is by {by}, over the resamples. Their {found.metric} differs from its "
-                f"{number_text(rival.score)} by {number_text(rival.difference, '+.3f')} "
+                f"That is by {by}, over the resamples. The rival's {found.metric} is "
+                f"{number_text(rival.score)}, and ours less that is "
+                f"{number_text(rival.difference, '+.3f')} "
                 f"({interval_text(rival.difference_interval, '+.3f')})."
             )
             title = headline(result, rival.verdict, rival.model)

@@ -71,11 +71,12 @@ class Further:
     ) -> RunResult:
         """`own` is the run with these settings."""
         if held := self._ahead.pop(settings.seed, None):
-            return own(replace(engine, checkpoint=held))
+            return own(replace(engine, checkpoint=held, followed=True))
         if settings.seed != self._first or not (self.request or len(self._outs) > 1):
             return own(engine)
         engine, further = in_parts(engine)
-        result = own(engine)
+        searches = max(self.searches, len(self._outs) - 1)
+        result = own(replace(engine, followed=searches >= engine.pool.workers))
         if self.request:
             result = assessed(result, dataset, self.request, further)
         self._search_ahead(dataset, settings, further)

@@ -62,7 +62,8 @@ class Runner:
         """Of the searches so far, before a resume too."""
 
     def advise(self, job: SearchJob) -> None:
-        plan, config, workers = job.plan, job.config, self.engine.pool.workers
+        plan, config = job.plan, job.config
+        workers = 1 if self.engine.followed else self.engine.pool.workers
         by_island, seconds = self.by_island(plan, config), math.inf
         if config.native and not by_island and workers > FEW_WORKERS:
             columns = range(min(plan.columns, TIMED_COLUMNS))

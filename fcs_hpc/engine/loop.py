@@ -52,6 +52,8 @@ class Engine:
     checkpoint: Checkpoint | None = None
     finishing: bool = False
     """Whether searches end where the checkpoint has them. It is then left as it is."""
+    followed: bool = False
+    """Whether other searches follow that will keep all workers busy."""
     cut_short: bool = field(default=False, init=False)
     """Whether that has ended one early."""
     load: Load = field(default_factory=Load)
