@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 SOURCES := setup.py $(shell find cython_ext -type f)
 BENCHMARKS ?= core answers default peers parallel scorers backends projection synergy tables grid scale causes assessment assessment_ranks
 
-.PHONY: build run test lint sanitize fuzz bench clean
+.PHONY: build run test lint sanitize portability fuzz bench clean
 
 build: $(VENV)/.built
 
@@ -34,6 +34,9 @@ sanitize: build $(VENV)/.group-test
 	CC=gcc CFLAGS="$(SANITIZERS)" LDFLAGS="$(SANITIZERS)" FCS_HPC_OPTIMIZE=-O1 $(BIN)/python setup.py \
 		--quiet build --build-base build/sanitize --build-lib "$(SANITIZED)"
 	$(WITH_SANITIZERS) $(BIN)/python -m pytest -n 2 -o pythonpath= --capture=sys $(or $(ARGS),$(KERNEL_TESTS))
+
+portability: build $(VENV)/.group-test
+	$(BIN)/python -m tests.portability $(ARGS)
 
 FUZZ_SECONDS ?= 180
 fuzz: build $(VENV)/.group-test $(VENV)/.group-fuzz

@@ -1,8 +1,10 @@
 """Builds fcs_hpc._core: Cython modules, linked to C kernels compiled once per vector path."""
 
 import os
-import platform
 import re
+import shlex
+import subprocess
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,6 +18,17 @@ KERNELS = SOURCES / "kernels"
 
 # Without fused multiply-add, every path and every processor computes the same bits.
 FLAGS = ["-g1", "-ffp-contract=off", "-fno-math-errno"]
+# The compiler's target, which in a cross-build is not this machine.
+COMPILER = shlex.split(os.environ.get("CC") or sysconfig.get_config_var("CC"))
+X86_64 = subprocess.check_output([*COMPILER, "-dumpmachine"]).startswith(b"x86_64")
+if X86_64:
+    FLAGS.append("-march=x86-64")  # a site's compiler wrapper may default to its own processor
+# Sites put these into CFLAGS, or build Python with them. The first kind would bring one node's
+# instructions into the portable path, and the second would change the bits.
+UNWANTED = re.compile(
+    r"-m(arch=|cpu=|avx|s?sse[34]|fma|f16c|bmi|lzcnt|popcnt|movbe|recip).*"
+    r"|-Ofast|-f(fast|unsafe|associative|reciprocal|finite)-math.*|-fno-signed-zeros"
+)
 # With sanitizers, the usual levels take far longer to compile.
 LEVEL = os.environ.get("FCS_HPC_OPTIMIZE")
 KERNEL_FLAGS = [LEVEL or "-O3", *FLAGS, "-std=gnu11", "-fvisibility=hidden"]
@@ -29,12 +42,14 @@ if EMULATE_AVX512:
     FLAGS.append("-DFCS_EMULATE_AVX512")
 
 VECTOR_PATHS = {"baseline": (16, [])}  # name: (bytes in a vector, compiler flags)
-if platform.machine() == "x86_64":
+if X86_64:
     VECTOR_PATHS |= {"avx2": (32, AVX2), "avx512": (64, AVX2 if EMULATE_AVX512 else AVX512)}
 
 
 class BuildWithKernels(build_ext):
     def build_extensions(self) -> None:
+        for command in (self.compiler.compiler_so, self.compiler.linker_so):
+            command[:] = [word for word in command if not UNWANTED.fullmatch(word)]
         jobs = [(source, path) for source in sorted(KERNELS.rglob("*.c")) for path in VECTOR_PATHS]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             objects = list(pool.map(lambda job: self.compile_kernel(*job), jobs))

@@ -88,6 +88,24 @@ INLINE vf64 sqrt_f64(vf64 a) {
 }
 #endif
 
+/* to_i32 rounds towards zero. GCC 8, which RHEL 8 has, lacks __builtin_convertvector. */
+#if X86_BYTES
+typedef long long x86_integers __attribute__((vector_size(FCS_VECTOR_BYTES)));
+INLINE vf32 to_f32(vi32 a) { return X86(cvtepi32_ps)((x86_integers)a); }
+INLINE vi32 to_i32(vf32 a) { return (vi32)X86(cvttps_epi32)(a); }
+#else
+INLINE vf32 to_f32(vi32 a) {
+    vf32 converted;
+    for (int lane = 0; lane < F32_LANES; lane++) converted[lane] = (float)a[lane];
+    return converted;
+}
+INLINE vi32 to_i32(vf32 a) {
+    vi32 converted;
+    for (int lane = 0; lane < F32_LANES; lane++) converted[lane] = (int32_t)a[lane];
+    return converted;
+}
+#endif
+
 INLINE vf64 abs_f64(vf64 a) { return (vf64)((vi64)a & INT64_MAX); }
 
 /* Bit i is set if lane i of the mask is. */

@@ -29,7 +29,6 @@ enum { LANES = F32_LANES };
 #define EARLIER(i, n) ((i) + LANES - (n))
 
 INLINE vi32 last_lane(vi32 a) { return SHUFFLE(a, a, ONLY, LANES - 1); }
-INLINE vf32 to_f32(vi32 a) { return __builtin_convertvector(a, vf32); }
 INLINE vi32 wrapping_add(vi32 a, vi32 b) { return (vi32)((vu32)a + (vu32)b); }
 
 /* Two lanes of a, then two of b, and so on: that order takes one instruction on every path. */

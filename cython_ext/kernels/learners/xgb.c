@@ -88,8 +88,6 @@ INLINE float unit_for(group_sum sum, double floor) {
     return (float)(power_of_two_above(lanes[0] + floor) * 0x1p-29);
 }
 
-INLINE vi32 whole(vf32 value) { return __builtin_convertvector(value, vi32); }
-
 /* Stores the sums of a vector of cells, doubled to be even, and adds them to `totals`. */
 INLINE void set_sums(xgb_sums *sums, vi32 gradient, vi32 hessian, xgb_halves *totals) {
     vi32 lane = lane_numbers(), interleaved = lane / 2 + (lane & 1) * F32_LANES;
@@ -158,8 +156,8 @@ static void boost_regression(xgb_state *s, xgb_target *target) {
     xgb_halves totals = {0};
     for (size_t i = 0; i < padded; i += F32_LANES) {
         vf32 units = load_f32(margin + i) * per_unit;
-        vi32 rows = whole(load_f32(weight + i)), sign = units < 0;
-        vi32 rounded = (whole(min_f32(abs_f32(units) + 0.5f, splat_f32(LIMIT))) ^ sign) - sign;
+        vi32 rows = to_i32(load_f32(weight + i)), sign = units < 0;
+        vi32 rounded = (to_i32(min_f32(abs_f32(units) + 0.5f, splat_f32(LIMIT))) ^ sign) - sign;
         /* The two terms may wrap around; their difference does not. */
         vu32 gradient = (vu32)rows * (vu32)rounded - (vu32)load_i32((int32_t *)s->target_units + i);
         set_sums(s->tree.sums + i, (vi32)gradient, rows, &totals);
@@ -258,9 +256,9 @@ static void boost_class(xgb_state *s, int32_t output) {
     xgb_halves totals = {0};
     for (size_t i = 0; i < padded; i += F32_LANES) {
         vf32 p = load_f32(share + i), up = p * per_unit, down = (1 - p) * per_unit;
-        vi32 rows = whole(load_f32(weight + i)), members = whole(load_f32(observed + i));
-        vi32 gradient = (rows - members) * whole(up + 0.5f) - members * whole(down + 0.5f);
-        vi32 hessian = rows * whole(max_f32(p * down + 0.5f, splat_f32(1)));
+        vi32 rows = to_i32(load_f32(weight + i)), members = to_i32(load_f32(observed + i));
+        vi32 gradient = (rows - members) * to_i32(up + 0.5f) - members * to_i32(down + 0.5f);
+        vi32 hessian = rows * to_i32(max_f32(p * down + 0.5f, splat_f32(1)));
         set_sums(sums + i, gradient, hessian, &totals);
     }
     boost(s, totals, unit, 2 * unit, 1, s->margin + output * s->stride);

@@ -63,8 +63,8 @@ INLINE xgb_criterion criterion_of(const xgb_rules *rules, xgb_node node) {
 
 /* 0 for a split that is not allowed. */
 INLINE vf32 merit_of(const xgb_criterion *node, vi32 u, vi32 v) {
-    vf32 imbalance = __builtin_convertvector(v, vf32), size = abs_f32(imbalance);
-    vf32 gap = __builtin_convertvector(u, vf32) - node->slope * imbalance;
+    vf32 imbalance = to_f32(v), size = abs_f32(imbalance);
+    vf32 gap = to_f32(u) - node->slope * imbalance;
     vf32 merit = gap * gap / ((node->reach - size) * (node->reach + size));
     return (vf32)((vi32)merit & (size <= node->limit));
 }
