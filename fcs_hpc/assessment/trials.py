@@ -106,7 +106,7 @@ class ResampleSearch(_OnResample):
         found = find_features(rows_of(training, train), settings, engine)
 
         def answer() -> Arrays:
-            split, (features, _) = found.split, features_within(found, self.size)
+            split, (features, _) = found.split, _within(found, self.size)
             inputs = split.encoding.transform(unseen.rows.features)
             model = split.fit(features.outputs(split.inputs))
             encoded = split.encoding.transform(background.features)
@@ -160,10 +160,15 @@ class ShuffledSearch:
         settings = replace(self.resampling.settings, test_size=0.0)
         try:
             found = find_features(self.resampling.shuffled(copy, self.number), settings, engine)
-            _, errors = features_within(found, self.size)
+            _, errors = _within(found, self.size)
         except InputError:  # it counts against the run, so that the p-value errs on the safe side
             return {"cv_error": np.array(-math.inf)}
         return {"cv_error": np.array(errors[-1])}
+
+
+def _within(found: Features, size: int | None) -> tuple[FeatureSet, list[float]]:
+    """The best set within this size, or else the smallest."""
+    return features_within(found, size and max(size, found.front[0].size))
 
 
 def _sizes(found: Features, unseen: _HeldOut, inputs: Floats) -> list[tuple[int, Tally]]:

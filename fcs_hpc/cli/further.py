@@ -77,7 +77,8 @@ class Further:
         engine, further = in_parts(engine)
         searches = max(self.searches, len(self._outs) - 1)
         result = own(replace(engine, followed=searches >= engine.pool.workers))
-        if self.request:
+        nodes = sum(formula.size for formula in result.features.formulas)
+        if self.request and nodes <= (self.request.size or nodes):  # or --size is about to fail
             result = assessed(result, dataset, self.request, further)
         self._search_ahead(dataset, settings, further)
         return result
