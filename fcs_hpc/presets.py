@@ -18,6 +18,8 @@ class Screening:
     """With another feature."""
     paper_limits: bool = False
     """Whether magnitudes have to lie between 1e-10 and 1e10."""
+    proves_domain: bool = False
+    """Whether a formula has to be defined and continuous over its columns' whole ranges."""
 
 
 LENIENT = Screening("none")
@@ -40,6 +42,10 @@ class Preset:
     """The stages after a search for all features at once."""
     trims: bool = True
     """Whether a winner loses the nodes that do nothing."""
+    neat: bool = False
+    """Whether sqrt and log are the ordinary functions, and formulas are simplified and rounded."""
+    fitted_share: float = 0.0
+    """Of annealing's edits, after which the constants are fitted."""
 
 
 PAPER = Preset(
@@ -59,10 +65,18 @@ V1 = Preset(
 )
 REVISION = 2
 """Of the default search. Raise it, and freeze the old one as a preset, to change a released one."""
-DEFAULT = replace(
-    V1,
-    settings={**V1.settings, "revision": REVISION},
+DEFAULT = Preset(
+    settings={
+        **V1.settings,
+        "functions": (*V1_OPERATORS, "pow", "min", "max"),
+        "revision": REVISION,
+    },
     learners={"regression": "ols", "classification": "logistic"},
+    screening=replace(V1.screening, proves_domain=True),
+    scaling="range",
+    finishing=("shorten", "round", "order", "front"),
+    neat=True,
+    fitted_share=0.1,
 )
 PRESETS = {"default": DEFAULT, "paper": PAPER, "v1": V1}
 FROZEN = {1: "v1"}

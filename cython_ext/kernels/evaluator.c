@@ -227,4 +227,21 @@ static double likeness(const double *values, int32_t rows, int64_t padded_rows,
     return greatest / (m.squares - m.sum * m.sum / rows);
 }
 
-const fcs_formula_kernels FCS_EXPORT(fcs_formulas) = {create, evaluate, extent, likeness};
+static double leverage(const double *values, int32_t rows, fcs_extent extent) {
+    const moments m = shifted_moments(values, rows, values[0], NULL);
+    const double mean = values[0] + m.sum / rows;
+    const double farthest = fmax(extent.greatest - mean, mean - extent.least);
+    return farthest * farthest / (m.squares - m.sum * m.sum / rows);
+}
+
+static double dot(const double *a, const double *b, int64_t padded_rows) {
+    return segment_dot(&(segment){.rows = (int32_t)padded_rows}, a, b);
+}
+
+static void add_multiple(double *to, double factor, const double *from, int64_t padded_rows) {
+    for (int64_t i = 0; i < padded_rows; i += F64_LANES)
+        store_f64(to + i, load_f64(to + i) + factor * load_f64(from + i));
+}
+
+const fcs_formula_kernels FCS_EXPORT(fcs_formulas) = {create,   evaluate, extent,      likeness,
+                                                      leverage, dot,      add_multiple};

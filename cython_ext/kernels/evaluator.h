@@ -32,6 +32,11 @@ typedef struct {
      * and padded with zeros. `scratch` holds a padded column. */
     double (*likeness)(const double *values, int32_t rows, int64_t padded_rows,
                        const double *units, int64_t count, double *scratch);
+    /* The share of the values' variance that the farthest of them has. */
+    double (*leverage)(const double *values, int32_t rows, fcs_extent extent);
+    /* On whole padded columns: a . b, and to += factor from. */
+    double (*dot)(const double *a, const double *b, int64_t padded_rows);
+    void (*add_multiple)(double *to, double factor, const double *from, int64_t padded_rows);
 } fcs_formula_kernels;
 
 FCS_DECLARE(const fcs_formula_kernels, fcs_formulas);

@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from fcs_hpc._core.constants import ConstantFitter
 from fcs_hpc._core.edits import Editor
 from fcs_hpc._core.search import Search
 from fcs_hpc._core.space import Space
@@ -18,5 +19,6 @@ class Anneal(Search):
         editor: Editor,
         annealing: Any,
         seeds: Sequence[Program] = (),
+        fitter: ConstantFitter | None = None,
     ) -> None:
         """`annealing` is an Annealing of fcs_hpc.search. The first chains start from `seeds`."""

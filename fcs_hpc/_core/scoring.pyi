@@ -1,3 +1,6 @@
+from typing import Any
+
+from fcs_hpc._core.domain import Domain
 from fcs_hpc._core.evaluator import Evaluator
 from fcs_hpc._core.validator import CrossValidator
 from fcs_hpc.types import Floats, Integers, Program, Scaling
@@ -18,15 +21,22 @@ class Scorer:
         max_nodes: int = ...,
         max_correlation: float = 1,
         companions: int = 0,
+        domain: Domain | None = None,
+        tameness: Any = None,
     ) -> None:
         """`earlier` has a row of values for each earlier feature. With no validator, it screens.
 
         With `by_ranks`, candidates whose float32 values are in the same order share a memo key.
         A program may follow up to `companions` others, which the learner then gets as well.
+        Programs have to be defined on all of the `domain`. With a Tameness of fcs_hpc.search, wild
+        ones pay, and so may one whose rows alone keep an operand in its domain.
         """
 
     def values(self, program: Program) -> Floats | None:
         """Return the program's values, or None if it is screened."""
+
+    def penalised(self, error: float) -> float:
+        """Return the error with what the last program that passed pays for being wild."""
 
     def companions(self) -> Floats:
         """Return a row of values for each companion of the last program that passed."""

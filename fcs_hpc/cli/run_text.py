@@ -8,7 +8,7 @@ import numpy as np
 from fcs_hpc.cli.assessment_text import assessment_text
 from fcs_hpc.cli.metrics_text import metrics_text
 from fcs_hpc.cli.text import score_text, table_text
-from fcs_hpc.formula.text import legends, name_text
+from fcs_hpc.formula.text import name_text
 from fcs_hpc.model.equation import equation_text
 from fcs_hpc.model.symbols import Symbols
 from fcs_hpc.store.run_result import RunResult
@@ -42,7 +42,7 @@ def _model_lines(result: RunResult, symbols: Symbols) -> list[str]:
     lines = [*map("{} = {}".format, features.names, features.texts)]
     if result.model:
         lines += equation_text(symbols.model(result.model), EQUATION_WIDTH)
-    lines += legends(features.formulas)
+    lines += features.notes
     if legend := [[symbol, name_text(name)] for symbol, name in symbols.legend]:
         lines += ["", table_text([["symbol", "column"], *legend], names=2)]
     return lines

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fcs_hpc._core import loop
+from fcs_hpc._core.domain import Domain
 from fcs_hpc._core.evaluator import Evaluator, pack_table
 from fcs_hpc._core.memo import Memo
 from fcs_hpc._core.scoring import Scorer
@@ -21,14 +22,15 @@ from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.validation import Validation
 from fcs_hpc.pools.limits import single_threaded_openmp
 from fcs_hpc.presets import Screening
+from fcs_hpc.search.annealing import Sample, Tameness
 from fcs_hpc.search.islands import IslandState, IslandTask
 from fcs_hpc.search.plan import SearchPlan
 from fcs_hpc.table.splits import unpacked_folds
-from fcs_hpc.table.weights import Weights
+from fcs_hpc.table.weights import Weights, with_mean_one
 from fcs_hpc.types import Arrays, Floats, Integers, Program, Target
 
 SUBTREE_CACHE_BYTES = 512 << 10
-PROBE_ROWS = 32
+PROBE_ROWS, FITTING_ROWS = 32, 192
 SYMBOL_BYTES = 8
 
 
@@ -48,13 +50,18 @@ def arrays_to_share(training: Training, config: LearnerConfig) -> Arrays:
     place = np.argsort(order).astype(np.int32)
     lists = [place[part] for fold in training.folds for part in fold]
     weights = {name: w for name, w in vars(training.weights.at(order)).items() if w is not None}
-    return weights | {
-        "table": pack_table(training.inputs, order),
-        "probe": pack_table(training.inputs, np.arange(PROBE_ROWS) * rows // PROBE_ROWS),
-        "target": training.target[order],
-        "fold_rows": np.concatenate(lists),
-        "fold_starts": np.cumsum([0, *map(len, lists)]),
-    }
+    ranges = {} if training.ranges is None else {"ranges": training.ranges}
+    return (
+        weights
+        | ranges
+        | {
+            "table": pack_table(training.inputs, order),
+            "probe": pack_table(training.inputs, np.arange(PROBE_ROWS) * rows // PROBE_ROWS),
+            "target": training.target[order],
+            "fold_rows": np.concatenate(lists),
+            "fold_starts": np.cumsum([0, *map(len, lists)]),
+        }
+    )
 
 
 @dataclass(frozen=True)
@@ -72,15 +79,30 @@ class SearchJob:
     smooth: bool = False
     target: Floats | None = None
     """In place of the shared one, and in its order."""
+    tameness: Tameness | None = None
 
     def plan_on(self, shared: Arrays) -> SearchPlan:
-        return replace(self.plan, probe=shared["probe"])
+        fits = self.plan.annealing and self.plan.annealing.fitted_share
+        sample = self.sample(shared, FITTING_ROWS) if fits else None
+        return replace(self.plan, probe=shared["probe"], sample=sample)
+
+    def sample(self, shared: Arrays, most: int) -> Sample:
+        """At most so many evenly spread rows, to fit constants on."""
+        target = self.config.scaled_target(shared["target"] if self.target is None else self.target)
+        responses, weights = self.config.objective.as_least_squares(target, len(self.labels))
+        if "fitting" in shared:
+            weights = weights * with_mean_one(shared["fitting"])
+        table = shared["table"]
+        if len(target) > most:
+            rows = np.arange(most) * len(target) // most
+            table, responses, weights = pack_table(table.T, rows), responses[:, rows], weights[rows]
+        return Sample(table, responses, weights, self.others)
 
     def memo(self) -> Memo:
         return Memo(min(2 * self.plan.evaluations, self.config.tier.memo_entries))
 
     def screen(self, shared: Arrays) -> Scorer:
-        return self._scorer(*self._evaluate_others(shared), None)
+        return self._scorer(shared, *self._evaluate_others(shared), None)
 
     def _evaluate_others(self, shared: Arrays) -> tuple[Evaluator, Floats]:
         guards = self.screening.guards
@@ -89,7 +111,7 @@ class SearchJob:
         return evaluator, np.reshape(others, (-1, evaluator.rows))
 
     def _scorer(
-        self, evaluator: Evaluator, others: Floats, validator: CrossValidator | None
+        self, shared: Arrays, evaluator: Evaluator, others: Floats, validator: CrossValidator | None
     ) -> Scorer:
         return Scorer(
             evaluator,
@@ -101,6 +123,8 @@ class SearchJob:
             max_nodes=self.max_nodes or sys.maxsize,
             max_correlation=self.screening.max_correlation,
             companions=self.companions,
+            domain=Domain(shared["ranges"].copy()) if self.screening.proves_domain else None,
+            tameness=self.tameness,
         )
 
     def worker(self, shared: Arrays, stop: Integers) -> Callable[[Any], Any]:
@@ -114,7 +138,7 @@ class SearchJob:
         seed = self.learner_seed
         validation = Validation(config, target, self.labels, folds, others.T, seed, weights)
         validator = validation.native(stop, self.companions, self.smooth) if config.native else None
-        scorer = self._scorer(evaluator, others, validator)
+        scorer = self._scorer(shared, evaluator, others, validator)
         if not config.native:
             config.load_library()  # so that the limit reaches it
             single_threaded_openmp()
@@ -124,7 +148,8 @@ class SearchJob:
             values = None if stop[0] else scorer.values(program)
             if values is None:
                 return np.inf
-            return validation.library_error(np.column_stack([*scorer.companions(), values]))
+            columns = np.column_stack([*scorer.companions(), values])
+            return scorer.penalised(validation.library_error(columns))
 
         def work(task: IslandTask | Batch) -> IslandState | list[float]:
             if isinstance(task, IslandTask):

@@ -5,7 +5,7 @@ import math
 from fcs_hpc.construction.denoising import Denoised
 from fcs_hpc.construction.split import Training
 from fcs_hpc.learners.config import LearnerConfig
-from fcs_hpc.search.annealing import Penalty
+from fcs_hpc.search.annealing import Penalty, Tameness
 
 
 def penalty(training: Training, config: LearnerConfig, denoised: Denoised | None) -> Penalty:
@@ -18,3 +18,14 @@ def penalty(training: Training, config: LearnerConfig, denoised: Denoised | None
     nats = objective.nats
     nats = nats._replace(column=nats.column * max(1.0, round(math.log(columns), 1)))
     return Penalty(offset, floor, *(kept * one / rows for one in nats))
+
+
+def nat(training: Training, denoised: Denoised | None) -> float:
+    """What one nat over all rows adds to a set's cost."""
+    return (denoised.kept if denoised else 1) / training.weights.effective_rows(
+        len(training.target)
+    )
+
+
+def tameness(training: Training, weighed: Penalty, denoised: Denoised | None) -> Tameness:
+    return Tameness(weighed.offset + weighed.floor, 2 * nat(training, denoised))

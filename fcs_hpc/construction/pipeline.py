@@ -2,6 +2,8 @@
 
 import math
 import time
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -157,10 +159,12 @@ def find_features(
         )
     if len(found) < settings.features:
         watcher.warn(f"Found only {len(found)} distinct features of {settings.features}.")
-    formulas = tuple(one.formula for one in found)
+    neat = partial(replace, neat=settings.protocol.neat)
+    formulas = tuple(neat(one.formula) for one in found)
+    others = (replace(one, formulas=tuple(map(neat, one.formulas))) for one in draft.alternatives)
     own = [FrontEntry(formulas[:k], one.error) for k, one in enumerate(found, 1)]
     features = FeatureSet.fit(formulas, split.encoding, training.inputs, settings.keep_original)
-    front = undominated([*own, *draft.alternatives])
+    front = undominated([*own, *others])
     return Features(split, problem, features, found, front, time.process_time() - began)
 
 

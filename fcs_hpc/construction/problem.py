@@ -12,8 +12,10 @@ import numpy as np
 from fcs_hpc._core.search import stream_key
 from fcs_hpc.construction.job import SearchJob
 from fcs_hpc.construction.split import Training
+from fcs_hpc.construction.tidying import Tidier
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula, formula_text
+from fcs_hpc.formula.operators import PLAIN
 from fcs_hpc.formula.parse import parse_formula
 from fcs_hpc.formula.trimming import trimmed
 from fcs_hpc.formula.values import evaluate
@@ -89,6 +91,17 @@ class Problem:
     def _constants(self) -> tuple[float, float]:
         return float(self.training.inputs.min()), float(self.training.inputs.max())
 
+    @cached_property
+    def operators(self) -> tuple[str, ...]:
+        plain = PLAIN if self.settings.protocol.neat else {}
+        return tuple(plain.get(name, name) for name in self.settings.functions)
+
+    @cached_property
+    def tidier(self) -> Tidier:
+        # A user's own estimator may mind a feature's scale.
+        affine = self.config.learner.affine or self.config.scaling != "none"
+        return Tidier(self.training, self.operators, self.settings.max_nodes, affine)
+
     def plan(self, *stream: int, **own: Any) -> SearchPlan:
         """A search with this random stream, by the settings unless a stage has its `own`."""
         settings = self.settings
@@ -96,7 +109,7 @@ class Problem:
             columns=self.training.inputs.shape[1],
             constants=self._constants,
             key=stream_key(settings.seed, *stream),
-            operators=settings.functions,
+            operators=self.operators,
             **{name: getattr(settings, name) for name in PLANNED} | own,
         )
 
@@ -129,6 +142,8 @@ class Problem:
         """The formula without the nodes that do nothing, if the preset allows that."""
         if not self.settings.protocol.trims:
             return formula
+        if self.settings.protocol.neat:
+            return self.tidier.rounded(self.tidier.simplified(formula))
         may_square, affine = "square" in self.settings.functions, self.config.learner.affine
         return trimmed(formula, self.training.inputs, may_square=may_square, affine=affine)
 
@@ -143,8 +158,20 @@ class Problem:
     def text(self, formula: Formula) -> str:
         return formula_text(formula, self.inputs)
 
+    def _read(self, text: str) -> Formula:
+        """sqrt and log are read as v1 reads them where the rows need that."""
+        neat = self.settings.protocol.neat
+        formula = parse_formula(text, self.inputs, plain=neat)
+        if (
+            neat
+            and formula.columns
+            and not np.isfinite(evaluate([formula], self.training.inputs)).all()
+        ):
+            return parse_formula(text, self.inputs)
+        return formula
+
     def _given(self, role: str, text: str) -> Formula:
-        formula, most = parse_formula(text, self.inputs), self.settings.max_nodes
+        formula, most = self._read(text), self.settings.max_nodes
         if not formula.columns:
             raise InputError(f"The formula {text!r} given to {role} has to use a column.")
         if most is not None and formula.size > most:

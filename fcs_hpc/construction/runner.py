@@ -5,7 +5,7 @@ A search is stored under its name. A resumed run asks for it again, and one that
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from fcs_hpc.construction.job import SearchJob, arrays_to_share
 from fcs_hpc.construction.problem import Problem
 from fcs_hpc.construction.so_far import SoFar
 from fcs_hpc.engine import Engine
-from fcs_hpc.engine.schedulers import BatchScheduler, IslandScheduler
+from fcs_hpc.engine.schedulers import Batch, BatchScheduler, IslandScheduler
 from fcs_hpc.formula import Formula
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.search.migration import MigratingIslands
@@ -145,6 +145,13 @@ class Runner:
 
         self.engine.drive(job, scheduler, lambda: self._saved, progress)
         return errors.tolist()
+
+    def scorer(self, job: SearchJob, status: str) -> Callable[[Sequence[Program]], list[float]]:
+        """`errors`, for many small lists. A quick learner's are not worth the pool's messages."""
+        if not job.config.tier.quick:
+            return lambda sets: self.errors(job, sets, status)
+        work = job.worker(self.shared, np.zeros(1, np.int32))
+        return lambda sets: self.engine.call(lambda: work(Batch([s.tobytes() for s in sets])))
 
     def _scheduler(self, job: SearchJob, islands: MigratingIslands) -> IslandScheduler:
         if self.by_island(job.plan, job.config):

@@ -45,6 +45,7 @@ def on_sample(problem: Problem, rows: int) -> Problem:
         [(train, valid) for train, valid in folds if len(train) and len(valid)],
         training.rows[chosen],
         training.weights.at(chosen),
+        training.ranges,
     )
     return replace(problem, training=sample) if sample.folds else problem
 

@@ -34,7 +34,10 @@ class SoFar:
             winners = [state["best"] for state in ranked if len(state["best"])]
         if winners:
             earlier = map(Formula.from_program, job.others[len(self._problem.kept) :])
-            self.formulas = [*map(self._problem.text, (*earlier, *split_programs(winners[0])))]
+            best = split_programs(winners[0])
+            if self._problem.settings.protocol.neat:
+                best = [*map(self._problem.trim, best)]
+            self.formulas = [*map(self._problem.text, (*earlier, *best))]
 
     def note_if_due(self, watcher: Watcher, job: SearchJob, islands: Islands, status: str) -> None:
         if (elapsed := time.monotonic() - self._began) < self._next_note:

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from fcs_hpc.formula.domain import widened_ranges
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.model import Model
 from fcs_hpc.settings import Settings
@@ -24,6 +25,8 @@ class Training:
     rows: Integers
     """Their positions in the dataset."""
     weights: Weights = EQUAL
+    ranges: Floats | None = None
+    """For a Domain, if the preset has one. They are of all training rows, also in a sample."""
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,9 @@ class Split:
         dataset, rows = self.dataset, self.train_rows
         folds = make_folds(dataset, rows, self.settings.folds, self.settings.seed)
         labels = np.array(dataset.labels)
-        return Training(
-            self.inputs[rows], dataset.target[rows], labels, folds, rows, self.weights.at(rows)
-        )
+        inputs, weights = self.inputs[rows], self.weights.at(rows)
+        ranges = widened_ranges(inputs) if self.settings.protocol.screening.proves_domain else None
+        return Training(inputs, dataset.target[rows], labels, folds, rows, weights, ranges)
 
     @property
     def target(self) -> Target:

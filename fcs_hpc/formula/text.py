@@ -3,6 +3,7 @@
 import json
 import keyword
 import math
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -83,6 +84,8 @@ def _apply(python: bool, name: str, *operands: Term) -> Term:
     keeps_sign = name in ("add", "mul") and all(one.never_negative for one in operands)
     name, a, b = _tidied(name, operands[0], operands[-1])
     operator = operator_named(name)
+    if name == "threshold" and not python and _is_number(a) and not _is_number(b):
+        return Term(f"[{b} < {a}]", ATOM, True)
     text = (operator.python if python and operator.python else operator.text).format(a=a, b=b)
     return Term(text, operator.binding, keeps_sign or operator.never_negative)
 
@@ -96,6 +99,10 @@ def _tidied(name: str, a: Term, b: Term) -> tuple[str, Term, Term]:
     if name in ("add", "sub") and _is_negated(b):
         return "sub" if name == "add" else "add", a, Term(b.text[1:], PRODUCT)
     return name, a, b
+
+
+def _is_number(term: Term) -> bool:
+    return re.fullmatch(r"-?\d[\d.]*(e[-+]\d+)?", term.text) is not None
 
 
 def _is_negated(term: Term) -> bool:

@@ -1,6 +1,6 @@
 """Takes out of a formula the nodes that do nothing on the training rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from fcs_hpc.formula.tree import Formula, subtree_ends
 from fcs_hpc.formula.values import evaluate
 from fcs_hpc.types import Floats
 
-ROUNDING = 1e-12
+ROUNDING, REARRANGING = 1e-12, 1e-8
 """Of the range of a feature's values."""
 FIRST_ROWS = 32
 MOST_NODES = 100
@@ -20,34 +20,49 @@ def trimmed(formula: Formula, inputs: Floats, *, may_square: bool, affine: bool)
 
     With `affine`, the values may also be shifted and scaled.
     """
-    wanted = evaluate([formula], inputs)[:, 0]
-    extremes = [wanted.argmin(), wanted.argmax()]
-    (least, greatest), every = wanted[extremes], np.arange(len(wanted))
-
-    def agree(formulas: list[Formula], count: int | None = None) -> Iterator[Formula]:
-        rows = np.concatenate([extremes, every[:count]])
-        with np.errstate(all="ignore"):
-            values = evaluate(formulas, inputs[rows])
-            if affine:
-                values = least + (values - values[0]) / (values[1] - values[0]) * (greatest - least)
-            close = np.abs(values.T - wanted[rows]) <= ROUNDING * (greatest - least)
-        return (one for one, same in zip(formulas, close, strict=True) if same.all())
-
+    agreeing = _agreeing(formula, inputs, affine, ROUNDING)
     while formula.size <= MOST_NODES:
-        shorter = sorted(_shorter(formula, may_square), key=lambda one: one.size)
-        best = next((one for one in agree(shorter, FIRST_ROWS) if any(agree([one]))), None)
+        shorter = sorted(shorter_forms(formula, may_square), key=lambda one: one.size)
+        best = next(
+            (one for one in agreeing(shorter, FIRST_ROWS) if any(agreeing([one], None))), None
+        )
         if best is None:
             break
         formula = best
     return formula
 
 
-def _shorter(formula: Formula, may_square: bool) -> Iterator[Formula]:
+def agree(first: Formula, second: Formula, inputs: Floats, *, affine: bool) -> bool:
+    """Whether two forms of a formula have the same values, up to rounding."""
+    return any(_agreeing(first, inputs, affine, REARRANGING)([second], None))
+
+
+def _agreeing(
+    formula: Formula, inputs: Floats, affine: bool, tolerance: float
+) -> Callable[[list[Formula], int | None], Iterator[Formula]]:
+    """A filter for the formulas that have this one's values on so many rows."""
+    wanted = evaluate([formula], inputs)[:, 0]
+    extremes = [wanted.argmin(), wanted.argmax()]
+    (least, greatest), every = wanted[extremes], np.arange(len(wanted))
+
+    def agreeing(formulas: list[Formula], count: int | None) -> Iterator[Formula]:
+        rows = np.concatenate([extremes, every[:count]])
+        with np.errstate(all="ignore"):
+            values = evaluate(formulas, inputs[rows])
+            if affine:
+                values = least + (values - values[0]) / (values[1] - values[0]) * (greatest - least)
+            close = np.abs(values.T - wanted[rows]) <= tolerance * (greatest - least)
+        return (one for one, same in zip(formulas, close, strict=True) if same.all())
+
+    return agreeing
+
+
+def shorter_forms(formula: Formula, may_square: bool = False) -> Iterator[Formula]:
     """Each subtree gives way to each of its own, and a product to its first factor's square."""
     nodes, ends = formula.nodes, subtree_ends(formula.nodes)
     for at, end in enumerate(ends):
         parts = [nodes[inner : ends[inner]] for inner in range(at + 1, end)]
         if may_square and nodes[at] == "mul":
             parts.append(("square", *parts[0]))
-        whole = (Formula((*nodes[:at], *part, *nodes[end:])) for part in parts)
+        whole = (Formula((*nodes[:at], *part, *nodes[end:]), formula.neat) for part in parts)
         yield from (one for one in whole if one.columns)

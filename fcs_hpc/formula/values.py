@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from fcs_hpc._core.evaluator import Evaluator, pack_table
-from fcs_hpc.formula.text import formula_text, input_text
+from fcs_hpc.formula.domain import Condition, conditions
+from fcs_hpc.formula.text import formula_text, input_text, legends
 from fcs_hpc.formula.tree import Formula
 from fcs_hpc.reading.frames import unique_names
 from fcs_hpc.table import Encoding, Input
@@ -28,6 +29,8 @@ class FeatureSet:
     """For a value that is not finite: the median of the feature's finite training values."""
     keep_original: bool = False
     """Whether the learner gets every input too, before the features."""
+    conditions: tuple[Condition, ...] = ()
+    """What neat formulas need of a row, beyond lying within the training ranges."""
 
     @classmethod
     def fit(
@@ -38,7 +41,21 @@ class FeatureSet:
         keep_original: bool = False,
     ) -> Self:
         medians = map(_finite_median, evaluate(formulas, training_inputs).T)
-        return cls(tuple(formulas), encoding, tuple(medians), keep_original)
+        needed = dict.fromkeys(
+            condition
+            for formula in formulas
+            if formula.neat
+            for condition in conditions(
+                formula, training_inputs, lambda one: evaluate([one], training_inputs)
+            )
+        )
+        return cls(tuple(formulas), encoding, tuple(medians), keep_original, tuple(needed))
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader has to be told beside the formulas."""
+        texts = (condition.text(self.encoding.inputs) for condition in self.conditions)
+        return [*legends(self.formulas), *(f"This holds only where {text}." for text in texts)]
 
     @property
     def texts(self) -> list[str]:
@@ -90,7 +107,12 @@ class FeatureSet:
         if self.keep_original:
             return self
         used, formulas = _on_used_columns(self.formulas)
-        return replace(self, formulas=formulas, encoding=self.encoding.select(used))
+        positions = {column: position for position, column in enumerate(used)}
+        needed = tuple(
+            one._replace(operand=one.operand.renumber(positions)) for one in self.conditions
+        )
+        encoding = self.encoding.select(used)
+        return replace(self, formulas=formulas, encoding=encoding, conditions=needed)
 
 
 def input_name(item: Input) -> str:

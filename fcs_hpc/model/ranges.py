@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fcs_hpc.formula import FeatureSet
+from fcs_hpc.formula.values import evaluate
 from fcs_hpc.types import Floats
 from fcs_hpc.wording import MOST_LISTED, counted, quoted
 
@@ -40,6 +41,16 @@ class Ranges:
 
     def doubts(self, features: FeatureSet, inputs: Floats) -> list[Doubt]:
         """Each reason to distrust some of these encoded rows."""
+        found = self._outside(features, inputs)
+        for condition in features.conditions:
+            if (rows := condition.is_broken(evaluate([condition.operand], inputs)[:, 0])).any():
+                text = condition.text(features.encoding.inputs)
+                found.append(
+                    Doubt(rows, f"The model needs {text}, which fails in {rows_text(rows)}.")
+                )
+        return found
+
+    def _outside(self, features: FeatureSet, inputs: Floats) -> list[Doubt]:
         outside = ((inputs < self.lowest) | (inputs > self.highest)) & _numbers(features)
         if not (rows := np.asarray(outside.any(axis=1))).any():
             return []

@@ -3,8 +3,12 @@
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fcs_hpc.table.weights import Weights
 from fcs_hpc.types import Floats, Scaling, Target
+
+MOST_RESPONSES = 8
 
 
 class Nats(NamedTuple):
@@ -30,6 +34,8 @@ class Objective(ABC):
     nats: Nats
     in_kernels = True
     """Whether the learners' kernels can compute its error."""
+    can_be_exact = False
+    """Whether errors far below its floor still tell a constant's digits."""
     denoises = False
     """Whether a search may aim at a calmer target than the real one."""
 
@@ -52,6 +58,15 @@ class Objective(ABC):
     def refusal(self, target: Target) -> str | None:
         """What is wrong with this target, to complete 'The learner needs ...'."""
         return None
+
+    def as_least_squares(self, scaled_target: Floats, classes: int) -> tuple[Floats, Floats]:
+        """Responses in rows, and weights, whose least squares are near this objective's optimum."""
+        ones = np.ones(len(scaled_target))
+        if not classes:
+            return scaled_target[None], ones
+        counts = np.bincount(scaled_target.astype(np.intp), minlength=classes)
+        commonest = np.argsort(-counts, kind="stable")[: 1 if classes == 2 else MOST_RESPONSES]
+        return (scaled_target == commonest[:, None]) * 1.0, ones
 
     def target_scaling(self, target: Target, kind: Scaling) -> tuple[float, float]:
         """The shift and the factor with which a learner sees the target."""

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from fcs_hpc.formula import Formula
+from fcs_hpc.formula.values import evaluate
 from fcs_hpc.objectives import metrics
 from fcs_hpc.objectives.base import Nats, Objective
 from fcs_hpc.objectives.macro_f1 import MacroF1
@@ -32,7 +34,7 @@ class _Loss(Objective):
 
 class LogLoss(_Loss):
     name, usual, metric = "log-loss", MacroF1(), MacroF1.metric
-    nats = Nats(0.4, 2.0, 0.3, 2.5)
+    nats = Nats(0.25, 1.2, 0.15, 1.5)
 
     def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
         own = metrics.true_probabilities(target, model.classes_, model.predict_proba(columns))
@@ -43,7 +45,12 @@ class LogLoss(_Loss):
 
 
 class PoissonDeviance(_Loss):
-    name = "Poisson deviance"
+    name, can_be_exact = "Poisson deviance", True
+
+    def as_least_squares(self, scaled_target: Floats, classes: int) -> tuple[Floats, Floats]:
+        least = scaled_target.min(where=scaled_target > 0, initial=scaled_target.max() or 1.0)
+        counts = np.maximum(scaled_target, least / 2)
+        return _logarithms(counts), counts / counts.max()
 
     def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
         deviance = metrics.poisson_deviance(target, model.predict(columns), weights.fitting)
@@ -60,7 +67,10 @@ class PoissonDeviance(_Loss):
 
 
 class GammaDeviance(_Loss):
-    name = "gamma deviance"
+    name, can_be_exact = "gamma deviance", True
+
+    def as_least_squares(self, scaled_target: Floats, classes: int) -> tuple[Floats, Floats]:
+        return _logarithms(scaled_target), np.ones(len(scaled_target))
 
     def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
         return metrics.gamma_deviance(target, model.predict(columns), weights.fitting)
@@ -74,7 +84,7 @@ class GammaDeviance(_Loss):
 
 
 class HuberLoss(_Loss):
-    name = "Huber loss"
+    name, can_be_exact = "Huber loss", True
 
     def __init__(self, epsilon: float) -> None:
         self.epsilon = epsilon
@@ -89,6 +99,11 @@ class HuberLoss(_Loss):
 
     def unit(self, target: Target, kind: Scaling) -> float:
         return self.usual.unit(target, kind)
+
+
+def _logarithms(values: Floats) -> Floats:
+    """As one row. By our kernel, whose bits are the same on every machine."""
+    return evaluate([Formula(("ln", 0))], values[:, None]).T
 
 
 def _mean(values: Floats) -> float:

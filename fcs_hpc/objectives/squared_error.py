@@ -18,7 +18,7 @@ NEGLIGIBLE_VARIANCE = 0.002
 class SquaredError(Objective):
     name, metric = "mean squared error", "R2"
     nats = Nats(0.4, 2.0, 0.2, 3.5)
-    denoises = True
+    can_be_exact = denoises = True
 
     def score(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
         return r2(target, model.predict(columns), weights.scoring)

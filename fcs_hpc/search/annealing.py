@@ -1,12 +1,20 @@
 """What an annealing search needs to know, and how to read what it found."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from fcs_hpc.types import Arrays, Program
+from fcs_hpc._core.constants import ConstantFitter
+from fcs_hpc._core.evaluator import Evaluator
+from fcs_hpc.formula import Formula
+from fcs_hpc.formula.operators import operator_named
+from fcs_hpc.formula.tree import subtree_ends
+from fcs_hpc.types import Arrays, Floats, Program
+
+COMPARISONS = ("min", "max", "threshold")
 
 
 class Penalty(NamedTuple):
@@ -23,6 +31,56 @@ class Penalty(NamedTuple):
     column: float
     constant: float
 
+    def of_error(self, error: float) -> float:
+        excess = (error + self.offset) / self.floor
+        return math.copysign(math.log1p(abs(excess)), excess) / 2
+
+    def of_nodes(self, formula: Formula) -> float:
+        """As `cost_of` in anneal.pyx."""
+        nodes, ends, costs = formula.nodes, subtree_ends(formula.nodes), []
+        for at, node in enumerate(nodes):
+            if isinstance(node, str):
+                costs.append(self.function if operator_named(node).arity == 1 else self.operator)
+            else:
+                costs.append(self.column if isinstance(node, int) else self.constant)
+            if node in COMPARISONS and float not in (
+                type(nodes[at + 1]),
+                type(nodes[ends[at + 1]]),
+            ):
+                costs.append(self.constant + self.function)
+        return math.fsum(costs)
+
+
+class Tameness(NamedTuple):
+    """What a formula pays, in nats over all rows, for what may go wrong on new ones."""
+
+    base: float = 0.0
+    per_nat: float = 0.0
+    """A nat multiplies `base` plus the error by the exponential of this."""
+    growth: float = 2.0
+    free_growth: float = 3.0
+    """Its bounds on the widened ranges are g times as wide as its values are, and it pays `growth`
+    times the square of log(g / `free_growth`)."""
+    leverage: float = 10.0
+    free_leverage: float = 0.15
+    """One row has the share h of its variance, and it pays about `leverage` times
+    (h - `free_leverage`) / (1 - h)."""
+    condition: float = 25.0
+    """For an operand that only the rows keep in its operator's domain."""
+
+
+class Sample(NamedTuple):
+    """Rows on which constants are fitted, by least squares on each row of `responses`."""
+
+    table: Floats
+    responses: Floats
+    weights: Floats
+    earlier: tuple[Program, ...]
+
+    def fitter(self, companions: int) -> ConstantFitter:
+        evaluator = Evaluator(self.table, len(self.weights), guards="none")
+        return ConstantFitter(evaluator, self.responses, self.weights, self.earlier, companions)
+
 
 @dataclass(frozen=True)
 class Annealing:
@@ -38,6 +96,8 @@ class Annealing:
     growth: float = 0.1
     """The share of the search over which sets grow to their full number of features."""
     repairs: bool = True
+    fitted_share: float = 0.0
+    """Of the edits, after which Gauss-Newton fits the constants."""
     seeds: tuple[Program, ...] = ()
     """Sets for chains to start from, the best first."""
     seeded_share: float = 0.5

@@ -44,7 +44,8 @@ def _anneal(plan: SearchPlan, island: int) -> Callable[..., Search]:
     annealing, probe = plan.annealing, Evaluator(plan.probe, plan.probe.shape[1])
     editor = Editor(plan.space(), probe, annealing.max_nodes, annealing.repairs)
     seeds = annealing.seeds_of(island, plan.population)
-    return partial(Anneal, editor=editor, annealing=annealing, seeds=seeds)
+    fitter = plan.sample.fitter(annealing.features - 1) if plan.sample else None
+    return partial(Anneal, editor=editor, annealing=annealing, seeds=seeds, fitter=fitter)
 
 
 def _annealing_defaults(tier: Tier, features: int, evaluations: int | None) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from fcs_hpc._core.exhaustive import count_programs
 from fcs_hpc._core.search import Search, stream_key
 from fcs_hpc._core.space import Space
 from fcs_hpc.formula.operators import NUMBER_OF, PAPER_OPERATORS
-from fcs_hpc.search.annealing import Annealing
+from fcs_hpc.search.annealing import Annealing, Sample
 from fcs_hpc.search.kinds import SEARCHES, SearchKind
 from fcs_hpc.types import Arrays, Floats
 
@@ -28,6 +28,7 @@ class SearchPlan:
     annealing: Annealing | None = None
     probe: Floats | None = None
     """A few rows of the table, packed, from which annealing learns the scale of a subtree."""
+    sample: Sample | None = None
 
     @property
     def kind(self) -> SearchKind:

@@ -19,6 +19,7 @@ DESCRIPTIONS = {
     "*/symbols": "Nodes in prefix order: an operator's name, 'column' or 'constant'",
     "*/values": "For each symbol, a column's position in data/input_names or a constant's value",
     "convergence/*": "Rows of evaluations, and the best error from there on",
+    "conditions/bounds": "For each condition: the least and the greatest value of its operand",
     "front/sizes": "The nodes of each set of features on the front",
     "front/cv_errors": "The cross-validation error of each set",
     "front/counts": "How many formulas each set has",

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, get_args
 import numpy as np
 
 from fcs_hpc.formula import FeatureSet, Formula, formula_text
+from fcs_hpc.formula.domain import Condition
 from fcs_hpc.formula.tree import Node, split_nodes
 from fcs_hpc.model import Ranges
 from fcs_hpc.settings import Settings, check_setting
@@ -68,6 +69,11 @@ def write_run(
             _write_set(file.create_group("searched"), searched.formulas, searched.rounds)
         write_attempts(file, attempts)
         _write_front(file.create_group("front"), result)
+        if needed := result.features.conditions:
+            _write_nodes(
+                file.create_group("conditions"), [n for c in needed for n in c.operand.nodes]
+            )
+            file["conditions/bounds"] = [(one.low, one.high) for one in needed]
         _write_rows(file, result)
         if result.model:
             write_model(file, result.model)
@@ -158,7 +164,8 @@ def read_run(path: Path) -> RunResult:
         expect(kinds == {str} or kinds <= {bool, int, float}, "labels")
         rows = len(source_rows := read_array(file, "split/source_rows"))
         target = read_numbers(file, "data/target", rows)
-        features = _read_features(file, bool(settings.get("keep_original")))
+        neat = Settings(**settings).protocol.neat
+        features = _read_features(file, bool(settings.get("keep_original")), neat)
         input_rows = _positions(file, "data/input_rows", rows)
         if features.keep_original:
             expect(np.array_equal(input_rows, np.arange(rows)), "data/input_rows")
@@ -176,7 +183,7 @@ def read_run(path: Path) -> RunResult:
             else None,
             features=features,
             rounds=tuple(_read_round(file, k) for k in range(len(features.formulas))),
-            front=_read_front(file, features.encoding),
+            front=_read_front(file, features.encoding, neat),
             baseline_train_score=_optional(attributes["baseline_train_score"]),
             baseline_test_score=_optional(attributes["baseline_test_score"]),
             source_rows=source_rows,
@@ -205,16 +212,18 @@ def read_run(path: Path) -> RunResult:
             time=read_numbers(file, "data/time", rows) if "data/time" in file else None,
             assessment=read_record(file, "assessment", Assessment),
             fold_models=read_fold_models(file),
-            searched=_read_searched(file, features.encoding),
+            searched=_read_searched(file, features.encoding, neat),
             front_inputs=_read_front_inputs(file, rows, len(features.encoding.inputs)),
         )
 
 
-def _read_searched(file: h5py.File, encoding: Encoding) -> Searched | None:
+def _read_searched(file: h5py.File, encoding: Encoding, neat: bool) -> Searched | None:
     if "searched" not in file:
         return None
     count = len(read_array(file, "searched/cv_errors"))
-    formulas = [Formula(_read_nodes(file, f"searched/programs/{k + 1}")) for k in range(count)]
+    formulas = [
+        Formula(_read_nodes(file, f"searched/programs/{k + 1}"), neat) for k in range(count)
+    ]
     _check_columns(formulas, encoding, "searched")
     expect(bool(formulas), "searched")
     return Searched(tuple(formulas), tuple(_read_round(file["searched"], k) for k in range(count)))
@@ -240,20 +249,32 @@ def _read_weights(file: h5py.File, name: str, rows: int) -> Floats | None:
     return np.asarray(weights)
 
 
-def _read_features(file: h5py.File, keep_original: bool) -> FeatureSet:
+def _read_features(file: h5py.File, keep_original: bool, neat: bool) -> FeatureSet:
     encoding = Encoding.from_json(read_array(file, "data/encoding"))
     formulas = [
-        Formula(_read_nodes(file, f"programs/{k + 1}"))
+        Formula(_read_nodes(file, f"programs/{k + 1}"), neat)
         for k in range(len(read_array(file, "formulas")))
     ]
     _check_columns(formulas, encoding, "programs")
     expect(bool(formulas), "formulas")
     fallbacks = read_numbers(file, "fallbacks", len(formulas))
-    return FeatureSet(tuple(formulas), encoding, tuple(fallbacks.tolist()), keep_original)
+    needed = _read_conditions(file, encoding)
+    return FeatureSet(tuple(formulas), encoding, tuple(fallbacks.tolist()), keep_original, needed)
 
 
-def _read_front(file: h5py.File, encoding: Encoding) -> tuple[FrontEntry, ...]:
-    formulas = split_nodes(_read_nodes(file, "front"))
+def _read_conditions(file: h5py.File, encoding: Encoding) -> tuple[Condition, ...]:
+    if "conditions" not in file:
+        return ()
+    operands = [
+        Formula(one.nodes, neat=True) for one in split_nodes(_read_nodes(file, "conditions"))
+    ]
+    _check_columns(operands, encoding, "conditions")
+    bounds = read_array(file, "conditions/bounds").astype(np.float64).reshape(len(operands), 2)
+    return tuple(Condition(one, *pair) for one, pair in zip(operands, bounds.tolist(), strict=True))
+
+
+def _read_front(file: h5py.File, encoding: Encoding, neat: bool) -> tuple[FrontEntry, ...]:
+    formulas = [Formula(one.nodes, neat) for one in split_nodes(_read_nodes(file, "front"))]
     _check_columns(formulas, encoding, "front")
     counts = _positions(file, "front/counts", len(formulas) + 1)
     expect(bool(counts.sum() == len(formulas) and counts.all()), "front")

@@ -11,7 +11,8 @@ from libc.math cimport INFINITY, copysign, fabs
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fcs_hpc._core.edits cimport ROOM, Editor, Tree
+from fcs_hpc._core.constants cimport ConstantFitter
+from fcs_hpc._core.edits cimport ROOM, Editor, Tree, is_comparison
 from fcs_hpc._core.program cimport (
     fcs_arity, fcs_below, fcs_hash_symbols, fcs_is_column, fcs_is_constant, fcs_key,
     fcs_last_start, fcs_set_size, fcs_subtree_end, fcs_symbol, fcs_uniform,
@@ -24,6 +25,7 @@ cdef extern from "logarithm.h" nogil:
 
 cdef enum:
     MOST_SLOTS = 80
+    FITTING_STEPS = 2
     WINNER = 0  # its slot in the archive
 
 cdef double MISSING = 1000  # the cost of each feature that a set lacks
@@ -36,9 +38,10 @@ cdef struct Chain:
 
 cdef class Anneal(Search):
     cdef Editor editor
+    cdef ConstantFitter fitter
     cdef int64_t features, steps, stride, slots
     cdef double offset, floor, operator_cost, function_cost, column_cost, constant_cost
-    cdef double hottest, coldest, contests, growth
+    cdef double hottest, coldest, contests, growth, fitted_share
     cdef object seeds
 
     cdef Chain* chains
@@ -52,9 +55,11 @@ cdef class Anneal(Search):
     cdef int64_t[::1] candidate_lengths
 
     def __init__(
-        self, space, size, budget, key, state=None, *, Editor editor not None, annealing, seeds=()
+        self, space, size, budget, key, state=None, *, Editor editor not None, annealing, seeds=(),
+        ConstantFitter fitter=None,
     ):
-        self.editor, self.seeds = editor, seeds
+        self.editor, self.seeds, self.fitter = editor, seeds, fitter
+        self.fitted_share = 0 if fitter is None else annealing.fitted_share
         self.features, self.steps = annealing.features, annealing.steps
         self.offset, self.floor = annealing.penalty[:2]
         self.operator_cost, self.function_cost = annealing.penalty[2:4]
@@ -173,6 +178,8 @@ cdef class Anneal(Search):
             pass
         elif edited.length:
             length = chain.edited + self.editor.edit(&stream, edited, donor, out + chain.edited)
+            if fcs_uniform(&stream) < self.fitted_share:
+                self.fitter.fit(out, chain.edited, length, FITTING_STEPS)
         else:
             length += self.editor.invent(&stream, out + length)
         self.candidate_lengths[lane] = length
@@ -188,13 +195,20 @@ cdef class Anneal(Search):
         """In nats a row: the errors that are left, and the symbols that it takes to say the set."""
         cdef double excess = (error + self.offset) / self.floor
         cdef double cost = copysign(fcs_log(1 + fabs(excess)), excess) / 2
-        cdef int64_t i, columns = 0, constants = 0, functions = 0
+        cdef int64_t i, columns = 0, constants = 0, functions = 0, comparisons = 0
         for i in range(set.length):
             columns += fcs_is_column(set.symbols[i])
             constants += fcs_is_constant(set.symbols[i])
             functions += fcs_arity(set.symbols[i]) == 1
+            # Comparing two columns bends a formula as freely as a constant does, and says less.
+            if is_comparison(set.symbols[i]) and not (
+                fcs_is_constant(set.symbols[i + 1])
+                or fcs_is_constant(set.symbols[fcs_subtree_end(set.symbols, i + 1)])
+            ):
+                comparisons += 1
         cost += columns * self.column_cost + constants * self.constant_cost
         cost += functions * self.function_cost
+        cost += comparisons * (self.constant_cost + self.function_cost)
         return cost + (set.length - columns - constants - functions) * self.operator_cost
 
     cdef void accept(self, int64_t lane, double error) noexcept nogil:

@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t, uint64_t
 
 from fcs_hpc._core.evaluator cimport Evaluator
-from fcs_hpc._core.program cimport fcs_symbol
+from fcs_hpc._core.program cimport FCS_MIN, FCS_OPERATOR_TAG, FCS_THRESHOLD, fcs_symbol
 from fcs_hpc._core.space cimport Space
 
 cdef enum:
@@ -18,6 +18,10 @@ cdef struct Scale:  # of a subtree's values on the probe's rows
     double centre, spread
     double sample  # on one of them
     double least, greatest
+
+
+cdef inline bint is_comparison(fcs_symbol symbol) noexcept nogil:
+    return FCS_OPERATOR_TAG + FCS_MIN <= symbol <= FCS_OPERATOR_TAG + FCS_THRESHOLD
 
 
 cdef class Editor:
@@ -49,6 +53,8 @@ cdef class Editor:
     cdef void put_scaled(self, Tree tree, double factor) noexcept nogil
     cdef void put_shifted(self, Tree tree, bint keep_sign) noexcept nogil
     cdef void put_function_of(self, int operation, Tree tree) noexcept nogil
+    cdef void put_positive(self, Tree tree) noexcept nogil
+    cdef void put_squeezed(self, Tree tree) noexcept nogil
     cdef void put_joined(self, int operation, Tree tree, Tree piece) noexcept nogil
     cdef void put_grown(self, Tree tree, Tree piece) noexcept nogil
     cdef void put_changed(self, Tree tree) noexcept nogil

@@ -10,9 +10,10 @@ from libc.string cimport memcmp, memcpy
 
 from fcs_hpc._core.evaluator cimport Evaluator
 from fcs_hpc._core.program cimport (
-    FCS_ADD, FCS_COLUMN_TAG, FCS_DIV, FCS_EXP, FCS_MUL, FCS_OPERATOR_TAG,
-    FCS_SUB, fcs_arity, fcs_below, fcs_constant, fcs_height, fcs_is_constant, fcs_number,
-    fcs_subtree_end, fcs_symbol, fcs_uniform, fcs_value,
+    FCS_ADD, FCS_ASIN, FCS_COLUMN_TAG, FCS_COS, FCS_DIV, FCS_EXP, FCS_LN, FCS_MUL,
+    FCS_OPERATOR_TAG, FCS_POW, FCS_ROOT, FCS_SIN, FCS_SUB, FCS_TANH, fcs_arity,
+    fcs_below, fcs_constant, fcs_height, fcs_is_constant, fcs_number, fcs_subtree_end, fcs_symbol,
+    fcs_uniform, fcs_value,
 )
 from fcs_hpc._core.space cimport Space
 
@@ -38,6 +39,8 @@ cdef double PUTS_PIECE_FIRST = 0.25  # divides the piece by the tree
 cdef double SWAPS = 0.3              # swaps the operands of an operator that it changes
 cdef double SHIFTS_BESIDE = 0.3      # puts a shifted tree's zero outside its values
 cdef double SHIFTS_BELOW = 0.6       # and then below them
+cdef double COMPARES_PIECE = 0.25    # takes the min or max with a piece, and not with a constant
+cdef double NEGATES_POWER = 0.3      # raises to a negative power
 cdef double STEPS_BY_SPREAD = 0.7    # tunes an offset on the scale of the subtree that it shifts
 
 
@@ -210,11 +213,35 @@ cdef class Editor:
             self.put_tree(tree)
         elif operation == FCS_EXP:
             self.put_scaled(tree, self.sign() * self.factor(-3, 2) / self.scale_of(tree).spread)
+        elif operation in (FCS_ROOT, FCS_LN):
+            self.put_positive(tree)
+        elif operation in (FCS_TANH, FCS_SIN, FCS_COS, FCS_ASIN):
+            self.put_squeezed(tree)
+        else:
+            self.put_shifted(tree, False)
+
+    cdef void put_positive(self, Tree tree) noexcept nogil:
+        """Move the tree's zero to below its values."""
+        cdef Scale scale = self.scale_of(tree)
+        if self.allows(FCS_ADD):
+            self.put(FCS_OPERATOR_TAG + FCS_ADD)
+        self.put_tree(tree)
+        if self.allows(FCS_ADD):
+            self.put(rounded(scale.spread * self.factor(-2, 4) - scale.least, scale.spread / 8))
+
+    cdef void put_squeezed(self, Tree tree) noexcept nogil:
+        """Scale the tree to a spread near 1, around 0 or around one of its values."""
+        if self.allows(FCS_MUL):
+            self.put(FCS_OPERATOR_TAG + FCS_MUL)
+            self.put(weight(self.factor(-2, 2) / self.scale_of(tree).spread))
+        if self.chance(0.5):
+            self.put_tree(tree)
         else:
             self.put_shifted(tree, False)
 
     cdef void put_joined(self, int operation, Tree tree, Tree piece) noexcept nogil:
         cdef double ratio
+        cdef Scale scale
         cdef bint comparable, divides = operation == FCS_DIV
         self.put(FCS_OPERATOR_TAG + operation)
         if is_sum(FCS_OPERATOR_TAG + operation):
@@ -225,6 +252,18 @@ cdef class Editor:
                 self.put_tree(piece)
             else:
                 self.put_scaled(piece, ratio * self.factor(-4, 1))
+            return
+        if operation == FCS_POW:
+            self.put_tree(tree)
+            self.put(weight(self.factor(-2, 2) * (-1 if self.chance(NEGATES_POWER) else 1)))
+            return
+        if is_comparison(FCS_OPERATOR_TAG + operation):
+            self.put_tree(tree)
+            if self.chance(COMPARES_PIECE):
+                self.put_tree(piece)
+            else:
+                scale = self.scale_of(tree)
+                self.put(rounded(scale.sample, scale.spread / 8))
             return
         if operation != FCS_MUL and self.chance(PUTS_PIECE_FIRST):
             tree, piece = piece, tree
@@ -294,7 +333,10 @@ cdef class Editor:
             return False
         cdef double value = fcs_value(parent.symbols[at]), step = fabs(value) or 1
         cdef int64_t sibling = sibling_of(parent, at, &above)
-        if sibling >= 0 and is_sum(parent.symbols[above]) and self.chance(STEPS_BY_SPREAD):
+        cdef bint shifts = sibling >= 0 and (
+            is_sum(parent.symbols[above]) or is_comparison(parent.symbols[above])
+        )
+        if shifts and self.chance(STEPS_BY_SPREAD):
             step = self.scale_of(subtree(parent, sibling)).spread
         step *= self.factor(-7, 1)
         self.length = 0
@@ -353,7 +395,7 @@ cdef class Editor:
                 elif is_product(self.out[above]):
                     self.out[constant] = weight(value * old.spread / new.spread)
                     return
-                elif is_sum(self.out[above]):
+                elif is_sum(self.out[above]) or is_comparison(self.out[above]):
                     side = -1 if self.out[above] == FCS_OPERATOR_TAG + FCS_ADD else 1
                     value = new.centre + (side * value - old.centre) * new.spread / old.spread
                     self.out[constant] = rounded(side * value, new.spread / 16)

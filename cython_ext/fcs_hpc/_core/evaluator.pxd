@@ -17,6 +17,9 @@ cdef extern from "evaluator.h" nogil:
         double (*likeness)(
             const double*, int32_t, int64_t, const double*, int64_t, double*
         ) noexcept nogil
+        double (*leverage)(const double*, int32_t, fcs_extent) noexcept nogil
+        double (*dot)(const double*, const double*, int64_t) noexcept nogil
+        void (*add_multiple)(double*, double, const double*, int64_t) noexcept nogil
     const fcs_formula_kernels* fcs_formulas_of(int path)
 
 

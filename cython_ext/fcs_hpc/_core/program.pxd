@@ -5,7 +5,8 @@ cdef extern from "program.h" nogil:
     ctypedef uint64_t fcs_symbol
     enum:
         FCS_ADD, FCS_SUB, FCS_MUL, FCS_AQ, FCS_DIV, FCS_SQUARE, FCS_EXP, FCS_SQRT, FCS_LOG
-        FCS_OPERATORS
+        FCS_ROOT, FCS_LN, FCS_POW, FCS_MIN, FCS_MAX, FCS_THRESHOLD, FCS_TANH, FCS_SIN, FCS_COS
+        FCS_ASIN, FCS_OPERATORS
     const uint64_t FCS_OPERATOR_TAG, FCS_COLUMN_TAG
     bint fcs_is_constant(fcs_symbol)
     bint fcs_is_column(fcs_symbol)

@@ -2,12 +2,23 @@
 # companions, which change seldom: the learner is set up once for them.
 from libc.stdint cimport int64_t, uint64_t
 
+from fcs_hpc._core.domain cimport Domain
 from fcs_hpc._core.evaluator cimport Evaluator, fcs_extent
 from fcs_hpc._core.program cimport fcs_symbol
 from fcs_hpc._core.validator cimport CrossValidator
 
 
+cdef struct Tameness:  # see search/annealing.py
+    double base, per_nat, growth, free_growth, leverage, free_leverage, condition
+
+
 cdef class Scorer:
+    cdef Domain domain
+    cdef bint tames
+    cdef Tameness tameness
+    # What the last program that passed pays for being wild, and what its companions pay.
+    cdef double nats, companions_nats
+
     cdef Evaluator evaluator
     cdef CrossValidator validator
     cdef bint paper_limits, by_ranks
@@ -29,6 +40,8 @@ cdef class Scorer:
     cdef const double* screen_one(self, const fcs_symbol* program, int64_t length) except? NULL nogil
     cdef int take_companions(self, const fcs_symbol* programs, int64_t length) except -1 nogil
     cdef void add_other(self, const double* values) noexcept nogil
+    cdef double wildness(self, const double* values) noexcept nogil
+    cdef double with_penalty(self, double error) noexcept nogil
     cdef bint passes_limits(self) noexcept nogil
     cdef bint repeats_another(self, const double* values) noexcept nogil
     # What `screen` has just returned, as the learner sees it.

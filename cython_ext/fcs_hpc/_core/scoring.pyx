@@ -6,6 +6,7 @@ from libc.math cimport INFINITY, fabs, fmax, frexp, isfinite, ldexp, sqrt
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
+from fcs_hpc._core.domain cimport Domain
 from fcs_hpc._core.evaluator cimport Evaluator, fcs_extent
 from fcs_hpc._core.learner_kernels cimport FCS_ALIGNMENT
 from fcs_hpc._core.program cimport (
@@ -17,6 +18,10 @@ cdef extern from "ranks.h" nogil:
     ctypedef struct keyed_row:
         pass
     uint64_t hash_ranks(const double* values, int32_t rows, keyed_row* scratch)
+
+cdef extern from "logarithm.h" nogil:
+    double fcs_log(double)
+    double fcs_exp(double)
 
 cdef enum:
     NONE, RANGE, STANDARD
@@ -86,13 +91,18 @@ cdef class Scorer:
     def __cinit__(
         self, Evaluator evaluator not None, earlier, bint paper_limits, str scaling="none",
         CrossValidator validator=None, bint by_ranks=False, *, int64_t max_nodes=INT64_MAX,
-        double max_correlation=1, int64_t companions=0,
+        double max_correlation=1, int64_t companions=0, Domain domain=None, tameness=None,
     ):
         cdef const double[::1] feature
         if validator is not None and (
             validator.problem.rows != evaluator.rows or validator.most_companions < companions
         ):
             raise ValueError("the validator was made for other rows, or fewer companions")
+        if domain is not None and domain.columns.shape[0] != evaluator.columns:
+            raise ValueError("the domain has other columns")
+        self.domain, self.tames = domain, domain is not None and tameness is not None
+        if self.tames:
+            self.tameness = tameness._asdict()
         self.evaluator, self.validator, self.paper_limits = evaluator, validator, paper_limits
         self.max_nodes, self.max_correlation = max_nodes, max_correlation
         self.scaling = SCALINGS.index(scaling)
@@ -118,6 +128,25 @@ cdef class Scorer:
             for i in range(rows):
                 self.units[self.other_count, i] = (values[i] - by.shift) * by.factor
         self.other_count += 1
+
+    cdef double wildness(self, const double* values) noexcept nogil:
+        cdef Tameness* t = &self.tameness
+        cdef double width = self.extent.greatest - self.extent.least
+        cdef double growth = fmax(fcs_log(self.domain.width / width / t.free_growth), 0)
+        cdef double share = self.evaluator.kernels.leverage(values, self.evaluator.rows, self.extent)
+        if not share < 1:  # the squares have overflowed
+            share = 1
+        return (
+            t.growth * growth * growth
+            + t.leverage * fmax(share - t.free_leverage, 0) / (1.02 - share)
+            + t.condition * self.domain.conditional
+        )
+
+    cdef double with_penalty(self, double error) noexcept nogil:
+        cdef double excess = (self.nats + self.companions_nats) * self.tameness.per_nat
+        if not excess:
+            return error
+        return error + (error + self.tameness.base) * (fcs_exp(excess) - 1)
 
     cdef bint passes_limits(self) noexcept nogil:
         cdef fcs_extent extent = self.extent
@@ -146,6 +175,11 @@ cdef class Scorer:
     cdef const double* screen_one(self, const fcs_symbol* program, int64_t length) except? NULL nogil:
         if length > self.max_nodes:
             return NULL
+        if self.domain is not None and not (
+            self.domain.admits(program, length, self.evaluator) if self.tames
+            else self.domain.admits(program, length, None)
+        ):
+            return NULL
         cdef const double* values = self.evaluator.kernels.evaluate(
             self.evaluator.state, program, length, True
         )
@@ -155,13 +189,17 @@ cdef class Scorer:
         if not values:
             return NULL
         self.extent = self.evaluator.kernels.extent(values, self.evaluator.padded_rows)
-        return values if self.passes_limits() and not self.repeats_another(values) else NULL
+        if not self.passes_limits() or self.repeats_another(values):
+            return NULL
+        if self.tames:
+            self.nats = self.wildness(values)
+        return values
 
     cdef int take_companions(self, const fcs_symbol* programs, int64_t length) except -1 nogil:
         cdef int64_t end, start = 0
         cdef const double* values
         self.other_count, self.companions_pass = self.earlier_count, False
-        self.validator_outdated = True
+        self.validator_outdated, self.companions_nats = True, 0
         while start < length:
             end = fcs_subtree_end(programs, start)
             values = self.screen_one(programs + start, end - start)
@@ -173,6 +211,7 @@ cdef class Scorer:
                     self.scale(values), self.evaluator.rows * sizeof(double),
                 )
             self.add_other(values)
+            self.companions_nats += self.nats
             start = end
         self.companions_pass = True
         return 0
@@ -202,12 +241,12 @@ cdef class Scorer:
             self.validator_outdated = False
         if self.validator.problem.stop[0]:
             return INFINITY  # the learner may be half set up, and nobody waits for the answer
-        cdef double error = self.validator.error_of(self.scale(values))
+        cdef double error = self.with_penalty(self.validator.error_of(self.scale(values)))
         return error if isfinite(error) else INFINITY
 
     cdef uint64_t key_of(self, const double* values) noexcept nogil:
         cdef int64_t i
-        cdef uint64_t key = self.companions_key
+        cdef uint64_t key = self.companions_key + fcs_constant(self.nats)
         if self.by_ranks:
             values = self.scale(values)
             return key + hash_ranks(values, self.evaluator.rows, <keyed_row*>&self.sorting[0]) | 1
@@ -222,6 +261,9 @@ cdef class Scorer:
         with nogil:
             values = self.screen(&program[0], program.shape[0])
         return self.evaluator.to_array(values) if values else None
+
+    def penalised(self, double error):
+        return self.with_penalty(error)
 
     def companions(self):
         return np.array(self.others[self.earlier_count : self.other_count])

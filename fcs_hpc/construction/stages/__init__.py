@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from fcs_hpc.construction.stages import anneal, finish, sequential
+from fcs_hpc.construction.stages import anneal, finish, polish, sequential
 from fcs_hpc.construction.stages.draft import Draft
 from fcs_hpc.settings import Settings
 
@@ -13,6 +13,8 @@ STAGES: dict[str, Callable[[Draft], None]] = {
     "pilot": anneal.pilot,
     "anneal": anneal.anneal,
     "trim": finish.trim,
+    "shorten": polish.shorten,
+    "round": polish.round_constants,
     "order": finish.order,
     "front": finish.front,
 }

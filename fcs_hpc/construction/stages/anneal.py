@@ -1,8 +1,10 @@
 """The stages that anneal all features at once: a proxy learner's, pilot runs, and the main one."""
 
+from dataclasses import replace
+
 from fcs_hpc.construction.denoising import denoise
 from fcs_hpc.construction.job import SearchJob, shared_order
-from fcs_hpc.construction.penalty import penalty
+from fcs_hpc.construction.penalty import penalty, tameness
 from fcs_hpc.construction.problem import PILOT, PROXY, SEARCH
 from fcs_hpc.construction.runner import Display, error_name
 from fcs_hpc.construction.stages.draft import Draft
@@ -10,7 +12,7 @@ from fcs_hpc.errors import InputError
 from fcs_hpc.formula.tree import join_programs, split_programs
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.objectives import objective_for
-from fcs_hpc.search.annealing import Annealing
+from fcs_hpc.search.annealing import Annealing, Tameness
 from fcs_hpc.search.result import SearchResult
 
 HOTTEST, COLDEST = 0.012, 0.0005
@@ -18,6 +20,7 @@ HOTTEST, COLDEST = 0.012, 0.0005
 GENERATIONS_PER_FEATURE = 25
 MOST_STEPS = 200
 """Enough to make up for setting the learner up anew for each generation of each chain."""
+MOST_OTHERS_FOR_FITTING = 30
 PROXIES = {"regression": "ols", "classification": "nb"}
 PROXY_RATIO, MOST_PROXY_EVALUATIONS, PROXY_SHARE = 20, 200_000, 0.2
 PILOT_ISLANDS, PILOT_EVALUATIONS, PILOT_SHARE = 12, 24_000, 0.1
@@ -27,14 +30,22 @@ PILOT_ISLANDS, PILOT_EVALUATIONS, PILOT_SHARE = 12, 24_000, 0.1
 def start(draft: Draft) -> None:
     """Take in the user's own formulas to start from."""
     problem = draft.problem
-    job = problem.job(0, problem.fixed, companions=len(problem.start))
+    job = problem.job(0, problem.fixed, companions=len(problem.start), tameness=Tameness())
+    on_rows = replace(job, screening=replace(job.screening, proves_domain=False))
     for k, text in enumerate(problem.settings.start, 1):
-        draft.seeds = (join_programs(problem.start[:k]),)
-        if job.screen(draft.runner.shared).values(draft.seeds[0]) is None:
+        programs = join_programs(problem.start[:k])
+        if on_rows.screen(draft.runner.shared).values(programs) is None:
             raise InputError(
                 f"The search cannot start from {text!r}: on the training rows it is constant or "
                 "nearly copies another feature, or a denominator or a logarithm's argument "
                 "crosses zero. Change it, or pass it to fix."
+            )
+        if job.screen(draft.runner.shared).values(programs) is not None:
+            draft.seeds = (programs,)
+        else:
+            draft.runner.engine.watcher.warn(
+                f"The search does not start from {text!r}, which may be undefined within or just "
+                "beyond its columns' ranges. Pass it to fix, or use the preset v1."
             )
     if problem.start_sets:
         _inherit(draft)
@@ -44,7 +55,7 @@ def start(draft: Draft) -> None:
 def _inherit(draft: Draft) -> None:
     """Also start from those sets of an earlier run that pass this run's screening."""
     problem, watcher = draft.problem, draft.runner.engine.watcher
-    job = problem.job(0, problem.fixed, companions=problem.settings.features)
+    job = problem.job(0, problem.fixed, companions=problem.settings.features, tameness=Tameness())
     screen, sets = job.screen(draft.runner.shared), filter(None, problem.start_sets)
     usable = [one for one in map(join_programs, sets) if screen.values(one) is not None]
     draft.seeds += tuple(usable)
@@ -86,13 +97,18 @@ def pilot(draft: Draft) -> None:
 
 def anneal(draft: Draft) -> None:
     evaluations = draft.problem.settings.evaluations - draft.proxy_evaluations
-    job = _job(draft, draft.problem.config, (SEARCH, 0), evaluations=evaluations)
+    draft.job = job = _job(draft, draft.problem.config, (SEARCH, 0), evaluations=evaluations)
     draft.searches.append(result := _search(draft, "anneal", job, "annealing", 1))
     best = [split_programs(one.winners[0]) for one in reversed(draft.searches) if one.winners]
     draft.formulas = max(best, key=len, default=[])
     draft.runner.engine.watcher.note(
         f"Annealed for {result.evaluations:,} evaluations in {draft.runner.seconds:.2f} s."
     )
+
+
+def fits_constants(config: LearnerConfig, others: int) -> bool:
+    """Least squares stand in for a linear learner alone, and pay only beside few other columns."""
+    return config.learner.link is not None and others <= MOST_OTHERS_FOR_FITTING
 
 
 def _search(draft: Draft, name: str, job: SearchJob, label: str, share: float) -> SearchResult:
@@ -124,6 +140,7 @@ def _job(draft: Draft, config: LearnerConfig, stream: tuple[int, ...], **own: in
         penalty=penalty(problem.training, config, denoised),
         seeds=draft.seeds,
         seeded_share=config.tier.seeded_share,
+        fitted_share=settings.protocol.fitted_share if fits_constants(config, others) else 0,
     )
     own["evaluations"] = features * sizes.evaluations
     return problem.job(
@@ -133,5 +150,6 @@ def _job(draft: Draft, config: LearnerConfig, stream: tuple[int, ...], **own: in
         config=config,
         companions=features - 1,
         smooth=True,
+        tameness=tameness(problem.training, annealing.penalty, denoised),
         target=denoised and denoised.target[shared_order(problem.training, config)],
     )

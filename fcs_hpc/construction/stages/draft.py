@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fcs_hpc.construction.denoising import Denoised
+from fcs_hpc.construction.job import SearchJob
 from fcs_hpc.construction.problem import Problem
 from fcs_hpc.construction.runner import Runner
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula
-from fcs_hpc.formula.tree import join_programs
+from fcs_hpc.formula.tree import join_programs, split_programs
 from fcs_hpc.search.result import SearchResult
 from fcs_hpc.store.run_result import FrontEntry
 from fcs_hpc.types import Floats, Program
@@ -46,8 +47,12 @@ class Draft:
     """Those whose sets may become the result. The main one is last."""
     proxy_evaluations: int = 0
     """Of each feature's budget, those that a proxy learner has spent."""
+    job: SearchJob | None = None
+    """Of the main search."""
     formulas: list[Formula] = field(default_factory=list)
     """Their best set, without the fixed features."""
+    shorter: list[list[Formula]] | None = None
+    """Sets for the front, if they are not the searches' own."""
     found: list[Found] = field(default_factory=list)
     alternatives: list[FrontEntry] = field(default_factory=list)
 
@@ -58,6 +63,11 @@ class Draft:
         if self.denoised is None:
             return self.problem.unit
         return config.objective.unit(self.denoised.target, config.scaling)
+
+    def archive(self) -> list[list[Formula]]:
+        """The best set that the searches met at each size."""
+        by_size = {len(programs): programs for one in self.searches for programs in one.by_size}
+        return [*map(split_programs, by_size.values())]
 
     def losses(self, sets: Sequence[Sequence[Formula]], status: str) -> list[float]:
         """Cross-validate whole sets by what the search lowers, on the scaled target."""

@@ -3,7 +3,6 @@
 import numpy as np
 
 from fcs_hpc.construction.stages.draft import Draft, Found
-from fcs_hpc.formula.tree import split_programs
 from fcs_hpc.store.run_result import FrontEntry, undominated
 
 
@@ -43,8 +42,7 @@ def front(draft: Draft) -> None:
     problem = draft.problem
     if problem.hurried:
         return
-    by_size = {len(programs): programs for one in draft.searches for programs in one.by_size}
-    sets = [(*problem.fixed, *split_programs(programs)) for programs in by_size.values()]
+    sets = [(*problem.fixed, *one) for one in draft.shorter or draft.archive()]
     if problem.config.objective.reported is not problem.config.objective:
         entries = map(FrontEntry, sets, draft.losses(sets, "scoring shorter sets"))
         sets = [entry.formulas for entry in undominated(entries)]

@@ -1,0 +1,66 @@
+"""Gives a found formula the form that a person would write, without changing what it says."""
+
+from collections.abc import Collection
+
+from fcs_hpc._core.domain import Domain
+from fcs_hpc.construction.split import Training
+from fcs_hpc.formula import Formula
+from fcs_hpc.formula.rounding import Costs, change_of_values, rounded
+from fcs_hpc.formula.simplify import simplified
+from fcs_hpc.formula.trimming import agree, trimmed
+
+MOST_ADDED_NODES = 2
+ROUNDS = 3
+
+
+class Tidier:
+    def __init__(
+        self, training: Training, operators: Collection[str], max_nodes: int | None, affine: bool
+    ) -> None:
+        """With `affine`, the learner does not mind a feature's scale and shift."""
+        assert training.ranges is not None
+        self._inputs, self._domain = training.inputs, Domain(training.ranges)
+        self._operators, self._max_nodes, self._affine = {*operators, "neg"}, max_nodes, affine
+
+    def simplified(self, formula: Formula, *, unguarded: bool = False) -> Formula:
+        """Also without the nodes that do nothing on the training rows.
+
+        Those that keep it defined on other rows stay, unless it may be `unguarded`.
+        """
+        short = trimmed(formula, self._inputs, may_square=False, affine=self._affine)
+        return self._rearranged(short if unguarded or self._is_as_safe(short, formula) else formula)
+
+    def rounded(
+        self, formula: Formula, costs: Costs | None = None, explores: bool = False
+    ) -> Formula:
+        """A constant that becomes 1 allows a simpler form, whose constants are rounded in turn."""
+        costs = costs or change_of_values(formula, self._inputs)
+        for _ in range(ROUNDS):
+            short = rounded(formula, costs, explores=explores)
+            short = short if self._is_as_safe(short, formula) else formula
+            if (formula := self._rearranged(short)) == short:
+                return formula
+        return Formula(short.nodes, neat=True)
+
+    def _rearranged(self, formula: Formula) -> Formula:
+        columns = self._inputs[:, formula.columns]
+        on_or_off = ((columns == 0) | (columns == 1)).all(axis=0)
+        switches = [
+            column for column, it_is in zip(formula.columns, on_or_off, strict=True) if it_is
+        ]
+        simple = simplified(
+            formula, self._domain, switches=switches, operators=self._operators, affine=self._affine
+        )
+        most = max(formula.size, min(formula.size + MOST_ADDED_NODES, self._max_nodes or 10**9))
+        new = {node for node in simple.nodes if isinstance(node, str)} - set(formula.nodes)
+        usable = (
+            simple.columns
+            and simple.size <= most
+            and new <= self._operators
+            and self._is_as_safe(simple, formula)
+            and agree(formula, simple, self._inputs, affine=self._affine)
+        )
+        return Formula((simple if usable else formula).nodes, neat=True)
+
+    def _is_as_safe(self, new: Formula, old: Formula) -> bool:
+        return bool(self._domain.bounds(new.program()) or not self._domain.bounds(old.program()))

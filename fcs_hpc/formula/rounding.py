@@ -1,0 +1,64 @@
+"""Rounds a formula's constants to the digits that matter."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from fcs_hpc.formula.tree import Formula
+from fcs_hpc.formula.values import evaluate
+from fcs_hpc.types import Floats
+
+Costs = Callable[[list[Formula]], list[float]]
+"""In units in which a rise of 1 is negligible, and of 2 within noise."""
+MOST_DIGITS = 12
+USUAL = (1.0, 2.0, 0.5)
+NEGLIGIBLE_CHANGE = 1e-4
+"""Of a feature's range, where nothing better is known."""
+MOST_ROWS_COMPARED = 2_000
+
+
+def rounded(formula: Formula, costs: Costs, *, explores: bool = False) -> Formula:
+    """Give each constant in turn the simplest value that costs next to nothing.
+
+    If it `explores`, it also tries each rounded value's neighbours, which mends a poor fit.
+    """
+    for at, node in enumerate(formula.nodes):
+        if not isinstance(node, float):
+            continue
+        levels = [*_simplest_first(node, explores), [node]]
+        nodes, values = formula.nodes, list(dict.fromkeys(v for level in levels for v in level))
+        changed = {v: replace(formula, nodes=(*nodes[:at], v, *nodes[at + 1 :])) for v in values}
+        cost = dict(zip(values, costs([*changed.values()]), strict=True))
+        least = min(cost.values())
+        for rank, level in enumerate(levels):
+            best = min(level, key=cost.__getitem__)
+            if cost[best] <= least + (1 if rank else 2) < math.inf:
+                formula = changed[best]
+                break
+    return formula
+
+
+def _simplest_first(value: float, explores: bool) -> Iterator[list[float]]:
+    yield [math.copysign(one, value) for one in USUAL]
+    for digits in range(1, MOST_DIGITS + 1):
+        mantissa, exponent = f"{value:.{digits - 1}e}".replace(".", "").split("e")
+        steps = (0, -1, 1) if explores and digits <= 3 else (0,)
+        yield [float(f"{int(mantissa) + s}e{int(exponent) - digits + 1}") + 0.0 for s in steps]
+        if digits == 2 and abs(abs(value) - math.pi) < 0.02:
+            yield [math.copysign(math.pi, value)]
+
+
+def change_of_values(formula: Formula, inputs: Floats) -> Costs:
+    """Costs that need no learner: how far the values move, apart from a scale and a shift."""
+    rows = inputs[:: -(-len(inputs) // MOST_ROWS_COMPARED)]
+
+    def costs(formulas: list[Formula]) -> list[float]:
+        with np.errstate(all="ignore"):
+            values = evaluate([formula, *formulas], rows)
+            values = (values - values.min(axis=0)) / np.ptp(values, axis=0)
+            changes = np.abs(values[:, 1:] - values[:, :1]).max(axis=0) / NEGLIGIBLE_CHANGE
+        return np.nan_to_num(changes, nan=np.inf, posinf=np.inf).tolist()
+
+    return costs
