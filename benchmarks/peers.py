@@ -1,4 +1,4 @@
-"""gplearn, M3GP and pyoperon beside the default search, on the same splits.
+"""gplearn, M3GP and pyoperon beside the preset v1, on the same splits.
 
 Run as `python -m benchmarks.peers`. Each peer gets at least our CPU time on that split, and a
 model of at most 30 printed nodes, our own cap for two features. Of the candidates within that
@@ -144,7 +144,7 @@ PEERS: dict[str, Peer] = {"gplearn": gplearn, "M3GP": m3gp, "pyoperon": operon}
 
 def peer_run(peer: Peer, name: str, seed: int, seconds: float) -> tuple[float, int, float] | None:
     """Return the test score, the nodes and the CPU time."""
-    split = Split.of(table(name), resolve_settings(table(name).task, seed=seed))
+    split = Split.of(table(name), resolve_settings(table(name).task, preset="v1", seed=seed))
     began = time.process_time()
     candidates = [one for one in peer(split, seconds) if one[1] <= MOST_NODES]
     spent = time.process_time() - began
@@ -161,7 +161,7 @@ def cell(runs: list) -> str:
 
 
 def row(name: str, seeds: range) -> list[str]:
-    ours = [run(name, seed) for seed in seeds]
+    ours = [run(name, seed, preset="v1") for seed in seeds]
     cells = [cell([(one.test, one.nodes, one.seconds) for one in ours])]
     for peer in PEERS.values():
         paired = zip(seeds, ours, strict=True)

@@ -1,9 +1,9 @@
 """The estimators at their defaults on outside tables, by SRBench's protocol, worst runs included.
 
-    python -m benchmarks.suites [real] [classes] [users]
+    python -m benchmarks.suites [real] [classes] [users] [study] [ablation]
 
 Each run is kept in build/suites/, so a stopped benchmark carries on. Delete that folder after a
-change of the search. All three take about an hour. The tables are in ../shared/data.
+change of the search. All take about an hour. The tables are in ../shared/data.
 """
 
 import sys
@@ -22,14 +22,17 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from benchmarks import splits
 from benchmarks.common import SHARED_DATA, cached, print_table
 from fcs_hpc import FormulaClassifier, FormulaRegressor
+from fcs_hpc.presets import DEFAULT
 
 PMLB = SHARED_DATA / "pmlb"
 KEPT = Path(__file__).resolve().parents[1] / "build" / "suites"
-MOST_TRAINING_ROWS, MOST_ROWS_OF_SMALL = 10_000, 1_500
+MOST_TRAINING_ROWS, SMALL = 10_000, "rows <= 1500"
 LEAST_PROBABILITY = 1e-6
-USER_SEEDS = range(5)
+USER_SEEDS, STUDY_SEEDS = range(5), range(10)
+ABLATION_SEEDS, ABLATION_EVALUATIONS = range(101, 103), 30_000
 
 
 @cache
@@ -91,7 +94,7 @@ def measured(runs: pd.DataFrame, preset: str) -> pd.DataFrame:
 
 def print_real() -> None:
     """The scores of v1, ridge and the forest are the stored ones."""
-    runs = reference("real").query(f"rows <= {MOST_ROWS_OF_SMALL}")
+    runs = reference("real").query(SMALL)
     ours, ridge = measured(runs, "default"), runs["linear_r2"]
 
     def row(name: str, r2: pd.Series, nodes: pd.Series | None = None) -> list[object]:
@@ -166,7 +169,71 @@ def print_users() -> None:
         print_table([name, "Mean", "Least", "Greatest"], rows)
 
 
-PARTS = {"real": print_real, "classes": print_classes, "users": print_users}
+def print_study() -> None:
+    """Two features on the published study's regression tables."""
+
+    def run(name: str, seed: int) -> dict[str, Any]:
+        return splits.run(name, seed)._asdict()
+
+    def row(name: str) -> list[str]:
+        found = pd.DataFrame(kept(f"{name}-{s}", partial(run, name, s)) for s in STUDY_SEEDS)
+        scores = found["baseline"].median(), found["test"].median(), found["test"].min()
+        rows.append([*scores, found["nodes"].median(), found["seconds"].mean()])
+        return [name, *texts(rows[-1])]
+
+    def texts(values: Any) -> list[str]:
+        return [*(f"{one:.3f}" for one in values[:3]), f"{values[3]:.0f}", f"{values[4]:.1f}"]
+
+    rows: list[list[float]] = []
+    header = ["Table", "All columns", "Median", "Worst", "Nodes", "CPU (s)"]
+    print_table(header, map(row, splits.tables_of("regression")))
+    print("| **Mean** |", " | ".join(texts(np.mean(rows, axis=0))), "|")
+
+
+def print_ablation() -> None:
+    """Short searches on tuning seeds: of the small tables, and of the study's."""
+    usual, names = DEFAULT.settings["functions"], reference("real").query(SMALL)["name"].unique()
+    variants: dict[str, Any] = {"The default": usual}
+    for group in (
+        ["pow"],
+        ["min", "max"],
+        ["threshold"],
+        ["abs"],
+        ["tanh"],
+        ["sin", "cos", "asin"],
+    ):
+        label = (
+            f"{'Without' if group[0] in usual else 'With'} {', '.join(map('`{}`'.format, group))}"
+        )
+        variants[label] = sorted(set(usual) ^ set(group))
+
+    def run(functions: Any) -> dict[str, Any]:
+        given = {"functions": functions, "evaluations": ABLATION_EVALUATIONS}
+        small = [pmlb_run(name, seed, **given) for name in names for seed in ABLATION_SEEDS]
+        study = [
+            splits.run(name, ABLATION_SEEDS[0], **given) for name in splits.tables_of("regression")
+        ]
+        return {"small": [one["r2"] for one in small], "study": [one.test for one in study]}
+
+    def row(label: str) -> list[str]:
+        found, first = (
+            kept("ablation-" + "-".join(sorted(one)), partial(run, one))
+            for one in (variants[label], usual)
+        )
+        scores = {part: np.clip([found[part], first[part]], 0, 1) for part in found}
+        gaps = {part: (a - b).std(ddof=1) / len(a) ** 0.5 for part, (a, b) in scores.items()}
+        return [label, *(f"{scores[part][0].mean():.3f} ({gaps[part]:.3f})" for part in found)]
+
+    print_table(["Functions", "Small tables", "The study's"], map(row, variants))
+
+
+PARTS = {
+    "study": print_study,
+    "ablation": print_ablation,
+    "real": print_real,
+    "classes": print_classes,
+    "users": print_users,
+}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:

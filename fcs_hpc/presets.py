@@ -46,6 +46,8 @@ class Preset:
     """Whether sqrt and log are the ordinary functions, and formulas are simplified and rounded."""
     fitted_share: float = 0.0
     """Of annealing's edits, after which the constants are fitted."""
+    ridge_share: float = 0.0
+    """The most that a ridge regression counts in a denoised target."""
 
 
 PAPER = Preset(
@@ -77,6 +79,7 @@ DEFAULT = Preset(
     finishing=("shorten", "round", "order", "front"),
     neat=True,
     fitted_share=0.1,
+    ridge_share=0.4,
 )
 PRESETS = {"default": DEFAULT, "paper": PAPER, "v1": V1}
 FROZEN = {1: "v1"}

@@ -98,6 +98,7 @@ class Settings:
 GIVEN = tuple(item.name for item in fields(Settings) if item.name not in ("revision", "start_sets"))
 """The settings that a user can give."""
 LISTS = ("functions", "start", "fix")
+NEED_CONSTANTS = ("pow", "min", "max")
 SIGNS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "plog": "log"}
 CHOICES = {
     "preset": tuple(PRESETS),
@@ -164,7 +165,11 @@ def defaults_beside(settings: Settings, task: Task) -> Settings:
 
 def _search_defaults(settings: Settings, task: Task, evaluations: int | None) -> dict[str, Any]:
     tier = settings.learner_config(task).tier
-    return settings.search_kind.defaults(tier, settings.features, evaluations)
+    defaults = settings.search_kind.defaults(tier, settings.features, evaluations)
+    usual = settings.protocol.settings.get("functions", PAPER_OPERATORS)
+    if settings.search_kind.enumerates:  # it has no constants
+        defaults["functions"] = tuple(name for name in usual if name not in NEED_CONSTANTS)
+    return defaults
 
 
 def check_setting(name: str, value: Any) -> Any:

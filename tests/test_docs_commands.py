@@ -11,7 +11,7 @@ import pytest
 
 from fcs_hpc.cli.main import main
 from fcs_hpc.grid.workflow import read_workflow
-from fcs_hpc.search.tiers import MICROSECONDS
+from fcs_hpc.search.tiers import MICROSECONDS, NEWTON
 from tests.grid.common import SMALL, compute, written
 from tests.mpi import mpirun
 from tests.slurm import slurm  # noqa: F401
@@ -39,7 +39,8 @@ def desk(tmp_path, monkeypatch, shared, study):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("FCS_HPC_DATA", str(shared / "data" / "paper"))
-    monkeypatch.setitem(vars(MICROSECONDS), "evaluations", 1000)
+    for tier in (MICROSECONDS, NEWTON):
+        monkeypatch.setitem(vars(tier), "evaluations", 1000)
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.uniform(1, 5, (60, 3)), columns=["rain", "sun", "plot_id"])
     table = table.assign(site=rng.choice(["north", "south"], 60), farm=rng.integers(9, size=60))

@@ -21,6 +21,8 @@ typedef struct {
 #define FCS_SQUARE_MARGIN 4e-4
 /* A lesser power of a value that reaches 0 is all but a jump. */
 #define FCS_LEAST_POWER_AT_ZERO 0.25
+/* A greater one is a threshold or an exp in disguise. */
+#define FCS_GREATEST_POWER 8
 
 static inline fcs_interval fcs_between(double a, double b) {
     return a < b ? (fcs_interval){a, b, a >= 0, 0} : (fcs_interval){b, a, b >= 0, 0};
@@ -44,7 +46,7 @@ static inline fcs_interval fcs_magnitude(fcs_interval a) {
     return size;
 }
 
-/* Of an a that is never negative. Its margin keeps its sign. */
+/* Of an a that is never negative. Its margin keeps its sign, as under an odd power. */
 static inline fcs_interval fcs_power(fcs_interval a, double exponent) {
     double ends[2] = {a.low, a.high};
     for (int i = 0; i < 2; i++) {
@@ -58,6 +60,14 @@ static inline fcs_interval fcs_power(fcs_interval a, double exponent) {
     power.never_negative = 1;
     return power;
 }
+
+static inline fcs_interval fcs_even_power(fcs_interval a, double exponent) {
+    fcs_interval power = fcs_power(fcs_magnitude(a), exponent);
+    power.folded = a.folded || (!a.never_negative && fcs_has_zero(a));
+    return power;
+}
+
+static inline int fcs_is_whole(double x) { return x == floor(x); }
 
 static inline fcs_interval fcs_sine(fcs_interval a, int quarters) {
     fcs_interval sine = fcs_between(sine_f64(splat_f64(a.low), quarters)[0],
@@ -75,7 +85,9 @@ static inline int fcs_in_domain(int operator, fcs_interval a, fcs_interval b) {
     case FCS_LN: return a.low > 0;
     case FCS_ROOT: return a.never_negative;
     case FCS_ASIN: return a.low >= -1 && a.high <= 1;
-    case FCS_POW: return a.low > 0 || (a.never_negative && b.low >= FCS_LEAST_POWER_AT_ZERO);
+    case FCS_POW:
+        if (fcs_is_whole(b.low)) return b.low > 0 || !fcs_has_zero(a);
+        return a.low > 0 || (a.never_negative && b.low >= FCS_LEAST_POWER_AT_ZERO);
     default: return 1;
     }
 }
@@ -95,14 +107,15 @@ static inline fcs_interval fcs_image(int operator, fcs_interval a, fcs_interval 
     case FCS_AQ:
         b = fcs_power(fcs_magnitude(b), 2);
         return fcs_product(a, fcs_between(1 / sqrt(1 + fmax(b.low, 0)), 1 / sqrt(1 + b.high)));
-    case FCS_SQUARE:
-        result = fcs_power(fcs_magnitude(a), 2);
-        result.folded = a.folded || (!a.never_negative && fcs_has_zero(a));
-        return result;
+    case FCS_SQUARE: return fcs_even_power(a, 2);
     case FCS_ABS: return fcs_magnitude(a);
     case FCS_SQRT: return fcs_power(fcs_magnitude(a), 0.5);
     case FCS_ROOT: return fcs_power(a, 0.5);
-    case FCS_POW: return fcs_power(a, b.low);
+    case FCS_POW:
+        if (a.never_negative) return fcs_power(a, b.low);
+        if (fcs_is_whole(b.low / 2)) return fcs_even_power(a, b.low);
+        result = fcs_power(a, b.low); /* an odd power keeps the signs */
+        return fcs_between(result.low, result.high);
     case FCS_EXP: return fcs_between(fcs_exp(a.low), fcs_exp(a.high));
     case FCS_LOG: /* near 0 it has no bound, and only its guard on the rows keeps it tame */
         a = fcs_magnitude(a);
@@ -149,7 +162,8 @@ static inline int64_t fcs_bounds(const fcs_symbol *program, int64_t length, cons
             value = fcs_between(fcs_value(s), fcs_value(s));
         } else {
             const fcs_interval a = stack[--top], b = arity > 1 ? stack[--top] : a;
-            if (number == FCS_POW && b.low != b.high) return FCS_REFUSED;
+            if (number == FCS_POW && (b.low != b.high || fabs(b.low) > FCS_GREATEST_POWER))
+                return FCS_REFUSED;
             if ((number == FCS_POW || number == FCS_ROOT) && a.folded) return FCS_REFUSED;
             if (!fcs_in_domain(number, a, b))
                 return number == FCS_DIV ? fcs_subtree_end(program, i + 1) : i + 1;

@@ -51,14 +51,15 @@ MOST_REPEATS = 1000
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_table_arguments(parser, weights=True)
     add = (group := parser.add_argument_group("what to find")).add_argument
+    usual = ", ".join(PRESETS["default"].settings["functions"])
     add("--features", type=int, metavar="K", help="how many formulas (default: 2)")
     add("--max-nodes", type=int, metavar="N", help="in each formula (default: 15)")
     add_size_argument(group)
-    add("--functions", metavar="LIST", help=f"some of {','.join(FUNCTIONS)} (default: all but aq)")
+    add("--functions", metavar="LIST", help=f"some of {', '.join(FUNCTIONS)} (default: {usual})")
     add("--fix", action="append", metavar="FORMULA", help="keep this as a feature; repeatable")
     add("--start", action="append", metavar="FORMULA", help="start from this one; repeatable")
     add("--keep-original", action="store_const", const=True, help="add to the table's columns")
-    add("--learner", metavar="|".join(LEARNERS), help="default: ols or nb, by the task")
+    add("--learner", metavar="|".join(LEARNERS), help="default: ols or logistic, by the task")
     add("--learner-option", action="append", metavar="NAME=VALUE", help="such as C=10; repeatable")
     add("--no-scale", dest="scale", action="store_const", const=False, help="raw inputs for svm")
     add("--backend", metavar="|".join(CHOICES["backend"]), help="what cross-validates candidates")

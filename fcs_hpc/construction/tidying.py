@@ -19,21 +19,30 @@ class Tidier:
     ) -> None:
         """With `affine`, the learner does not mind a feature's scale and shift."""
         assert training.ranges is not None
+        self._known: dict[tuple[Formula, bool], Formula] = {}
         self._inputs, self._domain = training.inputs, Domain(training.ranges)
-        self._operators, self._max_nodes, self._affine = {*operators, "neg"}, max_nodes, affine
+        self._operators, self._max_nodes, self._affine = set(operators), max_nodes, affine
+        if not self._operators.isdisjoint(("sub", "mul")):
+            self._operators.add("neg")
 
     def simplified(self, formula: Formula, *, unguarded: bool = False) -> Formula:
         """Also without the nodes that do nothing on the training rows.
 
         Those that keep it defined on other rows stay, unless it may be `unguarded`.
         """
-        short = trimmed(formula, self._inputs, may_square=False, affine=self._affine)
-        return self._rearranged(short if unguarded or self._is_as_safe(short, formula) else formula)
+        key = formula, unguarded
+        if key not in self._known:
+            short = trimmed(formula, self._inputs, may_square=False, affine=self._affine)
+            safe = unguarded or self._is_as_safe(short, formula)
+            self._known[key] = self._rearranged(short if safe else formula)
+        return self._known[key]
 
     def rounded(
         self, formula: Formula, costs: Costs | None = None, explores: bool = False
     ) -> Formula:
         """A constant that becomes 1 allows a simpler form, whose constants are rounded in turn."""
+        if not any(isinstance(node, float) for node in formula.nodes):
+            return Formula(formula.nodes, neat=True)
         costs = costs or change_of_values(formula, self._inputs)
         for _ in range(ROUNDS):
             short = rounded(formula, costs, explores=explores)
@@ -58,7 +67,7 @@ class Tidier:
             and simple.size <= most
             and new <= self._operators
             and self._is_as_safe(simple, formula)
-            and agree(formula, simple, self._inputs, affine=self._affine)
+            and (simple == formula or agree(formula, simple, self._inputs, affine=self._affine))
         )
         return Formula((simple if usable else formula).nodes, neat=True)
 

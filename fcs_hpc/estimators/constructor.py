@@ -21,8 +21,9 @@ class FeatureConstructor(TransformerMixin, FormulaEstimator):
     ----------
     n_features : int
         How many formulas to find.
-    learner : {"ols", "nb", "svm", "rf", "xgb"} or a scikit-learn estimator
-        What the formulas have to serve. By default "ols" or "nb", as the task needs.
+    learner : str or a scikit-learn estimator
+        What the formulas have to serve: "ols" or "logistic" by default, as the task needs, or
+        "poisson", "gamma", "huber", "nb", "svm", "rf" or "xgb".
     task : {"regression", "classification"}
         By default the learner's only task, or else a guess from `y`.
     max_nodes : int
@@ -30,11 +31,14 @@ class FeatureConstructor(TransformerMixin, FormulaEstimator):
     size : int
         After the search, take the best set of `front_` that has at most this many nodes.
     functions : list of str
-        Some of add, sub, mul, div, aq, square, exp, sqrt, log. By default all but aq.
+        By default add, sub, mul, div, square, exp, sqrt, log, pow, min and max. There are also
+        threshold, abs, tanh, sin, cos, asin and aq.
     fix, start : str or list of str
         Formulas to keep as the first features, and formulas to search on from.
     keep_original : bool
         Add the features to the table's columns, instead of replacing those.
+    class_weight : "balanced" or dict
+        Weights of the classes, in the fits and in the loss that is searched.
     evaluations : int
         Candidates to try for each formula.
     time_limit : float

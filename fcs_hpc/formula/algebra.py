@@ -9,7 +9,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -84,6 +84,7 @@ def _clean(value: float) -> float:
     return float(f"{value:.15g}") + 0.0
 
 
+@lru_cache(maxsize=1024)
 def _value(name: str, *operands: float) -> float:
     """By our kernels, whose bits are the same on every machine."""
     formula = Formula((name, *range(len(operands))))
@@ -107,6 +108,8 @@ class Algebra:
     bounds: Callable[[Sum], tuple[float, float]]
     switches: Collection[int] = ()
     """The columns that hold only 0 and 1."""
+    thorough: bool = True
+    """Whether to move constants out of functions, which can cost a node or two."""
 
     def of(self, formula: Formula) -> Sum:
         return formula.fold(lambda column: of_base(Base(column)), number, self.apply)
@@ -115,7 +118,7 @@ class Algebra:
         a, b = operands[0], operands[-1]
         if not (a.terms or b.terms):
             return number(_value(name, *(one.constant for one in operands)))
-        if (line := self._on_a_switch(name, operands)) is not None:
+        if self.thorough and (line := self._on_a_switch(name, operands)) is not None:
             return line
         match name:
             case "add" | "sub":
@@ -207,6 +210,8 @@ class Algebra:
         factors = ((base, _clean(power * exponent)) for base, power in product)
         if exponent == -1 and coefficient:
             return self._term(1 / coefficient, factors)
+        if exponent == 2:
+            return self._term(coefficient * coefficient, factors)
         return self._term(_value("pow", coefficient, exponent), factors)
 
     def _never_negative(self, product: Product, sign: float) -> Product:
@@ -222,7 +227,7 @@ class Algebra:
         return (*known, (others[0][0] if is_bare else _base(BRACKETS, rest), 1.0))
 
     def _exp(self, a: Sum) -> Sum:
-        shift = a.constant if abs(a.constant) <= LARGEST_SHIFT_OF_EXP else 0.0
+        shift = a.constant if abs(a.constant) <= LARGEST_SHIFT_OF_EXP * self.thorough else 0.0
         result, terms = number(_value("exp", shift)), []
         for term in a.terms:
             line = Sum((term,)).lone_base
@@ -264,8 +269,9 @@ class Algebra:
             return (
                 number(low > 0) if name == "threshold" else a if (low > 0) == (name == "max") else b
             )
-        if a.terms and b.terms:
-            return of_base(_base(name, *((a, b) if name == "threshold" else sorted((a, b)))))
+        if (a.terms and b.terms) or not self.thorough:
+            ordered = sorted((a, b), key=lambda one: (not one.terms, one))
+            return of_base(_base(name, *((a, b) if name == "threshold" else ordered)))
         # With a constant: u x + v against c is x against (c - v) / u.
         varying, fixed = (a, b) if a.terms else (b, a)
         unit = math.copysign(usual_size(varying), varying.terms[0][1])

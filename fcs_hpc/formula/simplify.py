@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -30,14 +31,16 @@ def simplified(
     `switches` are columns of 0 and 1. It prefers the `operators`, but may need others. With
     `affine`, an outer scale and shift are left out.
     """
-    writer = _Writer(operators)
-    try:
-        whole = _algebra(domain, switches).of(formula)
-        if affine and whole.terms:
-            whole = _without_scale_and_shift(whole)
-        return Formula(writer.sum(whole), neat=True)
-    except (OverflowError, ValueError):
-        return formula
+    forms = []
+    for thorough in (True, False):
+        with suppress(OverflowError, ValueError):
+            whole = _algebra(domain, switches, thorough).of(formula)
+            if affine and whole.terms:
+                whole = _without_scale_and_shift(whole)
+            forms.append(Formula(_Writer(operators).sum(whole), neat=True))
+            if forms[-1].size <= formula.size:
+                break
+    return min(forms, key=lambda form: form.size, default=formula)
 
 
 def terms(formula: Formula) -> list[Formula]:
@@ -49,15 +52,15 @@ def terms(formula: Formula) -> list[Formula]:
         return [formula]
 
 
-def _algebra(domain: Domain | None, switches: Collection[int]) -> Algebra:
+def _algebra(domain: Domain | None, switches: Collection[int], thorough: bool = True) -> Algebra:
     @cache
     def bounds(a: Sum) -> tuple[float, float]:
-        program = Formula(_Writer(NUMBER_OF).sum(a)).program()
-        columns = Formula.from_program(program).columns
+        formula = Formula(_Writer(NUMBER_OF).sum(a))
+        program, columns = formula.program(), formula.columns
         known = domain or Domain(np.tile([-1e30, 1e30, 0.0], (max(columns, default=0) + 1, 1)))
         return known.bounds(program) or UNBOUNDED
 
-    return Algebra(bounds, switches)
+    return Algebra(bounds, switches, thorough)
 
 
 def _without_scale_and_shift(whole: Sum) -> Sum:

@@ -30,8 +30,11 @@ class Formula:
     nodes: tuple[Node, ...]
     neat: bool = field(default=False, compare=False)
     """Whether it prints as a person writes: 2 and pi, and not 2.0 and 3.141592653589793."""
+    _constants: tuple[bool, ...] = field(init=False, repr=False)
+    """Which nodes are, or the column 1 would equal the constant 1.0."""
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "_constants", tuple(isinstance(n, float) for n in self.nodes))
         awaited = 1
         for node in self.nodes:
             if not awaited or not _is_node(node):
@@ -39,7 +42,7 @@ class Formula:
             awaited += _arity(node) - 1
         if awaited:
             raise ValueError("malformed formula")
-        if self.height > MAX_HEIGHT:
+        if self.size > MAX_HEIGHT and self.height > MAX_HEIGHT:
             raise TooLargeError(f"is nested more than {MAX_HEIGHT} deep")
 
     @classmethod

@@ -10,7 +10,7 @@ import numpy as np
 from fcs_hpc._core.scoring import scaling
 from fcs_hpc.learners.base import Learner, Option
 from fcs_hpc.objectives import Objective
-from fcs_hpc.search.tiers import MICROSECONDS
+from fcs_hpc.search.tiers import NEWTON
 from fcs_hpc.types import Floats, Target
 
 USUAL_PRODUCTS = 25
@@ -84,7 +84,7 @@ def log_linear(name: str, library_class: str, loss: Objective) -> Learner:
         kernel=name,
         kernel_weighs=True,
         kernel_options=lambda setup: [setup.options["alpha"], 0],
-        tier=MICROSECONDS,
+        tier=NEWTON,
         cost=(5e-6, 2e-8, 0),
         work=newton_work,
         options={"alpha": Option(1e-8, 1e-12, 1e6)},

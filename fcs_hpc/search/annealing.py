@@ -27,9 +27,13 @@ class Penalty(NamedTuple):
     floor: float
     operator: float
     function: float
-    """An operator with one operand."""
+    """An operator with one operand, or a comparison."""
     column: float
     constant: float
+    bend: float = 0.002
+    """On top, for a min, a max or a threshold. However long the table, each is more to read."""
+    comparison: float = 0.02
+    """On top of that, if it compares columns, which seldom share a unit."""
 
     def of_error(self, error: float) -> float:
         excess = (error + self.offset) / self.floor
@@ -39,15 +43,14 @@ class Penalty(NamedTuple):
         """As `cost_of` in anneal.pyx."""
         nodes, ends, costs = formula.nodes, subtree_ends(formula.nodes), []
         for at, node in enumerate(nodes):
-            if isinstance(node, str):
-                costs.append(self.function if operator_named(node).arity == 1 else self.operator)
-            else:
+            if not isinstance(node, str):
                 costs.append(self.column if isinstance(node, int) else self.constant)
-            if node in COMPARISONS and float not in (
-                type(nodes[at + 1]),
-                type(nodes[ends[at + 1]]),
-            ):
-                costs.append(self.constant + self.function)
+            elif node in COMPARISONS:
+                operands = nodes[at + 1], nodes[ends[at + 1]]
+                costs += [self.function, self.bend]
+                costs.append(0.0 if float in map(type, operands) else self.comparison)
+            else:
+                costs.append(self.function if operator_named(node).arity == 1 else self.operator)
         return math.fsum(costs)
 
 
@@ -57,12 +60,12 @@ class Tameness(NamedTuple):
     base: float = 0.0
     per_nat: float = 0.0
     """A nat multiplies `base` plus the error by the exponential of this."""
-    growth: float = 2.0
+    growth: float = 4.0
     free_growth: float = 3.0
     """Its bounds on the widened ranges are g times as wide as its values are, and it pays `growth`
     times the square of log(g / `free_growth`)."""
-    leverage: float = 10.0
-    free_leverage: float = 0.15
+    leverage: float = 20.0
+    free_leverage: float = 0.1
     """One row has the share h of its variance, and it pays about `leverage` times
     (h - `free_leverage`) / (1 - h)."""
     condition: float = 25.0

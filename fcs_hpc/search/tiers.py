@@ -43,6 +43,8 @@ MICROSECONDS = Tier(
     timed_evaluations=5_000,
     memo_entries=1 << 15,
 )
+NEWTON = replace(MICROSECONDS, evaluations=450_000)
+"""For a fit of several steps, each of which costs as much as least squares."""
 MILLISECONDS = Tier(
     quick=False,
     evaluations=6_000,

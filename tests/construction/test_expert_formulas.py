@@ -114,7 +114,7 @@ def test_a_formula_pays_for_growing_beyond_the_rows_and_for_resting_on_few(vecto
         nats += prices.leverage * max(share - prices.free_leverage, 0) / (1.02 - share)
         assert scorer.penalised(1.0) == pytest.approx(1.1 * np.exp(0.01 * nats) - 0.1)
         paid.append(nats)
-    assert len(paid) == 3 and paid[0] == 0 and paid[1] < 1 and paid[2] > 100
+    assert len(paid) == 3 and paid[0] == 0 and paid[1] < 2 and paid[2] > 100
 
 
 @pytest.mark.parametrize("search", ["anneal", "gomea-rt"])

@@ -154,7 +154,14 @@ def test_bounds_hold_every_combination_of_values_within_the_ranges():
     [
         *("1 / (c - w)", "1 / (c - 0.99)", "log(x)", "sqrt(x)", "sqrt(c - 1)", "x**1.5", "asin(c)"),
         *("log(dose)", "log(dose + 0.01)", "1 / (dose + 1)", "dose**0.05", "dose**-1"),
-        *("sqrt((c - 3)**2)", "((c - 3)**2)**0.7", "1 / (x**2 + 1e-9)", "c**w", "exp(exp(dose))"),
+        *(
+            "sqrt((c - 3)**2)",
+            "((c - 3)**2)**0.7",
+            "1 / (x**2 + 1e-9)",
+            "c**w",
+            "c**12",
+            "exp(exp(dose))",
+        ),
     ],
 )
 def test_poles_jumps_and_hidden_magnitudes_are_not_proven(text):
@@ -163,7 +170,15 @@ def test_poles_jumps_and_hidden_magnitudes_are_not_proven(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["c / w", "sqrt(dose * c)", "log(dose + 10)", "dose**0.4", "sqrt(c**2 + x**2)", "c / (c + on)"],
+    [
+        "c / w",
+        "x**3",
+        "sqrt(dose * c)",
+        "log(dose + 10)",
+        "dose**0.4",
+        "sqrt(c**2 + x**2)",
+        "c / (c + on)",
+    ],
 )
 def test_ordinary_forms_are_proven(text):
     assert DOMAIN.bounds(read(text).program())

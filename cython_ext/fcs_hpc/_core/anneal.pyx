@@ -41,6 +41,7 @@ cdef class Anneal(Search):
     cdef ConstantFitter fitter
     cdef int64_t features, steps, stride, slots
     cdef double offset, floor, operator_cost, function_cost, column_cost, constant_cost
+    cdef double bend_cost, comparison_cost
     cdef double hottest, coldest, contests, growth, fitted_share
     cdef object seeds
 
@@ -63,7 +64,8 @@ cdef class Anneal(Search):
         self.features, self.steps = annealing.features, annealing.steps
         self.offset, self.floor = annealing.penalty[:2]
         self.operator_cost, self.function_cost = annealing.penalty[2:4]
-        self.column_cost, self.constant_cost = annealing.penalty[4:]
+        self.column_cost, self.constant_cost = annealing.penalty[4:6]
+        self.bend_cost, self.comparison_cost = annealing.penalty[6:]
         self.hottest, self.coldest = annealing.hottest, annealing.coldest
         self.contests, self.growth = annealing.contests, annealing.growth
         self.stride = self.features * editor.max_nodes
@@ -195,20 +197,21 @@ cdef class Anneal(Search):
         """In nats a row: the errors that are left, and the symbols that it takes to say the set."""
         cdef double excess = (error + self.offset) / self.floor
         cdef double cost = copysign(fcs_log(1 + fabs(excess)), excess) / 2
-        cdef int64_t i, columns = 0, constants = 0, functions = 0, comparisons = 0
+        cdef int64_t i, columns = 0, constants = 0, functions = 0, bends = 0, comparisons = 0
         for i in range(set.length):
             columns += fcs_is_column(set.symbols[i])
             constants += fcs_is_constant(set.symbols[i])
             functions += fcs_arity(set.symbols[i]) == 1
-            # Comparing two columns bends a formula as freely as a constant does, and says less.
-            if is_comparison(set.symbols[i]) and not (
-                fcs_is_constant(set.symbols[i + 1])
-                or fcs_is_constant(set.symbols[fcs_subtree_end(set.symbols, i + 1)])
-            ):
-                comparisons += 1
+            if is_comparison(set.symbols[i]):
+                functions += 1
+                bends += 1
+                comparisons += not (
+                    fcs_is_constant(set.symbols[i + 1])
+                    or fcs_is_constant(set.symbols[fcs_subtree_end(set.symbols, i + 1)])
+                )
         cost += columns * self.column_cost + constants * self.constant_cost
         cost += functions * self.function_cost
-        cost += comparisons * (self.constant_cost + self.function_cost)
+        cost += bends * self.bend_cost + comparisons * self.comparison_cost
         return cost + (set.length - columns - constants - functions) * self.operator_cost
 
     cdef void accept(self, int64_t lane, double error) noexcept nogil:

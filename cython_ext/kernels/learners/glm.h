@@ -311,6 +311,7 @@ static void *create(const fcs_problem *p, fcs_arena *arena) {
     *g = (glm){.problem = p, .segments = find_segments(&by_fold_alone, arena)};
     g->d.width = p->fixed_count + 2;
     g->d.outputs = p->classes > 2 ? p->classes - 1 : 1;
+    g->d.weighted = p->fitting_weights != NULL;
     g->d.epsilon = (float)p->options[1];
     g->ranges = FCS_NEW(arena, range, g->segments.count);
     g->parts = FCS_NEW(arena, sums, g->segments.count);

@@ -16,6 +16,7 @@ typedef struct { int64_t start, end; } range;
 
 typedef struct {
     int width, outputs; /* columns with the one of ones, and linear predictors */
+    int weighted;       /* or else every weight is 1, but for the padding */
     int64_t rows;
     float *x, *y, *log_y, *weight;
     /* For each output: its linear predictor, and the weighted loss's slope in it. */

@@ -2,16 +2,28 @@
 #define FAMILY LOGISTIC
 #include "glm.h"
 
-/* With t the log-odds of the wrong class and e = exp(-|t|): the loss is log(1 + e) + max(t, 0). */
-static double two_classes(design d, range r) {
+enum { FACTORS = 64 }; /* of at most 2 each, so that their product stays in range */
+
+/* With t the log-odds of the wrong class and e = exp(-|t|): the loss is log(1 + e) + max(t, 0).
+ * Without weights, one logarithm serves a product of many rows' 1 + e. */
+INLINE double two_classes(design d, range r, int weighted) {
     float_sum loss = {0};
-    FOR_VECTORS(r, part, i) {
-        vf32 sign = 1.0f - 2.0f * load_f32(d.y + i), weight = load_f32(d.weight + i);
-        vf32 t = sign * load_f32(d.eta + i), e = exp_f32(min_f32(t, -t));
-        vf32 greater = 1.0f / (1.0f + e), lesser = e * greater;
-        loss.part[part] += weight * (log_f32(1.0f + e) + max_f32(t, splat_f32(0)));
-        store_f32(d.slope + i, weight * sign * select_f32(t > 0.0f, greater, lesser));
-        store_f32(d.curvature + i, weight * greater * lesser);
+    for (int64_t start = r.start; start < r.end; start += FACTORS * STRIDE) {
+        const int64_t end = start + FACTORS * STRIDE < r.end ? start + FACTORS * STRIDE : r.end;
+        for (int part = 0; part < PARTS; part++) {
+            vf32 sum = {0}, product = splat_f32(1);
+            for (int64_t i = start + part * F32_LANES; i < end; i += STRIDE) {
+                vf32 sign = 1.0f - 2.0f * load_f32(d.y + i), weight = load_f32(d.weight + i);
+                vf32 t = sign * load_f32(d.eta + i), e = exp_f32(min_f32(t, -t));
+                vf32 greater = weight / (1.0f + e), lesser = e * greater;
+                if (weighted) sum += weight * log_f32(1.0f + e);
+                else product *= 1.0f + weight * e;
+                sum += weight * max_f32(t, splat_f32(0));
+                store_f32(d.slope + i, sign * select_f32(t > 0.0f, greater, lesser));
+                store_f32(d.curvature + i, weighted ? lesser / (1.0f + e) : greater * lesser);
+            }
+            loss.part[part] += sum + log_f32(product);
+        }
     }
     return float_total(loss);
 }
@@ -46,7 +58,8 @@ static double more_classes(design d, range r) {
 
 static void derivatives(const design *d, range r, float scale, sums *to) {
     (void)scale;
-    to->loss = d->outputs == 1 ? two_classes(*d, r) : more_classes(*d, r);
+    if (d->outputs > 1) to->loss = more_classes(*d, r);
+    else to->loss = d->weighted ? two_classes(*d, r, 1) : two_classes(*d, r, 0);
 }
 
 const fcs_learner FCS_EXPORT(fcs_logistic) = GLM_LEARNER;

@@ -12,7 +12,7 @@ from fcs_hpc.formula.tree import join_programs
 from fcs_hpc.formula.trimming import shorter_forms
 from fcs_hpc.search.annealing import Tameness
 
-NOISE = 0.2
+NOISE = 0.1
 """Of the standard error of a set's cost: a shorter set may cost so much more."""
 PRUNING_SHARE = 0.05
 """Of the search's evaluations, for trying shorter sets."""
@@ -111,7 +111,8 @@ def shorten(draft: Draft) -> None:
     found = [winner, *judge.pruned(winner), *_undominated(judge.scored(draft.archive()))]
     whole = [one for one in found if len(one.formulas) == len(winner.formulas)]
     rows = problem.training.weights.effective_rows(len(problem.training.target))
-    most = _cheapest(whole).misfit + NOISE / math.sqrt(2 * rows)
+    kept = draft.denoised.kept if draft.denoised else 1
+    most = _cheapest(whole).misfit + kept * NOISE / math.sqrt(2 * rows)
     chosen = min((one for one in whole if one.misfit <= most), key=lambda one: (one.size, one.cost))
     draft.formulas = judge.polished(chosen.formulas).formulas
     if rows >= ROWS_FOR_A_CONDITION:  # which says more than a min or a max that no row reaches

@@ -8,7 +8,7 @@ import numpy as np
 from fcs_hpc.learners.base import Learner, Option
 from fcs_hpc.learners.linear import Standardized, newton_work
 from fcs_hpc.objectives.losses import HuberLoss
-from fcs_hpc.search.tiers import MICROSECONDS
+from fcs_hpc.search.tiers import NEWTON
 from fcs_hpc.types import Floats, Target
 
 RIDGE = 1e-8
@@ -42,7 +42,7 @@ LEARNER = Learner(
     kernel="huber",
     kernel_weighs=True,
     kernel_options=lambda setup: [RIDGE, setup.options["epsilon"]],
-    tier=MICROSECONDS,
+    tier=NEWTON,
     cost=(5e-6, 2e-8, 0),
     work=newton_work,
     options={"epsilon": EPSILON},

@@ -8,7 +8,7 @@ import numpy as np
 from fcs_hpc.learners.base import Learner, Option
 from fcs_hpc.learners.linear import Standardized, newton_work, solver_for
 from fcs_hpc.objectives.losses import LogLoss
-from fcs_hpc.search.tiers import MICROSECONDS
+from fcs_hpc.search.tiers import NEWTON
 from fcs_hpc.types import Floats, Integers, Target
 
 
@@ -45,7 +45,7 @@ LEARNER = Learner(
     kernel="logistic",
     kernel_weighs=True,
     kernel_options=lambda setup: [1 / setup.options["C"], 0],
-    tier=MICROSECONDS,
+    tier=NEWTON,
     cost=(5e-6, 2e-8, 0),
     work=newton_work,
     options={"C": Option(30.0, 1e-6, 1e6)},

@@ -1,6 +1,6 @@
-"""The default search: its scores, what each of its parts adds, and what it recovers.
+"""The preset v1: its scores, what each of its parts adds, and what it recovers.
 
-    python -m benchmarks.default [scores] [five] [outside] [ablation] [costly] [optimum] [laws]
+    python -m benchmarks.v1 [scores] [five] [outside] [ablation] [costly] [optimum] [laws]
 
 All of them take about two hours.
 """
@@ -13,23 +13,23 @@ from dataclasses import replace
 from functools import partial
 from unittest.mock import patch
 
+from benchmarks import splits
 from benchmarks.common import SHARED_DATA, print_table
 from benchmarks.splits import (
     OUTSIDE,
     TASKS,
     Scores,
-    on_table,
     over_tables,
     table,
     tables_of,
 )
+from fcs_hpc import settings
 from fcs_hpc.construction import construct
 from fcs_hpc.construction.stages import STAGES, anneal
 from fcs_hpc.formula.operators import PAPER_OPERATORS
 from fcs_hpc.objectives import USUAL
 from fcs_hpc.objectives.base import Nats
 from fcs_hpc.search.annealing import Annealing
-from fcs_hpc.settings import resolve_settings
 from tests.laws import LAWS, is_recovered, law_table
 
 SEEDS = range(10)
@@ -37,6 +37,9 @@ ABLATION_SEEDS, ABLATION_EVALUATIONS = range(200, 205), 25_000
 COSTLY_TABLES = ("ecoli", "ionosphere", "sonar", "boston_housing", "energy_heating", "yacht")
 COSTLY_SEEDS = range(3)
 OPTIMUM_TABLES = ("ecoli", "vowel", "airfoil", "boston_housing", "concrete", "yacht")
+
+on_table = partial(splits.on_table, preset="v1")
+resolve_settings = partial(settings.resolve_settings, preset="v1")
 
 
 def cells(scores: Scores) -> list[str]:
@@ -63,7 +66,7 @@ def print_outside() -> None:
     names = [
         name for name, (source, _) in OUTSIDE.items() if "/" not in source or SHARED_DATA.is_dir()
     ]
-    print_table(["Table", "All columns", "`paper`", "`default`"], map(row, names))
+    print_table(["Table", "All columns", "`paper`", "`v1`"], map(row, names))
 
 
 def annealing_with(**changes: object) -> AbstractContextManager:
@@ -87,7 +90,7 @@ def stepped_f1() -> AbstractContextManager:
 def print_ablation() -> None:
     flat = nats_with(lambda nats: nats._replace(function=nats.operator, constant=nats.operator))
     variants = {
-        "The default": (nullcontext(), {}),
+        "`v1`": (nullcontext(), {}),
         "`gomea-rt`, one feature at a time": (
             nullcontext(),
             {"search": "gomea-rt", "population": 250},
@@ -122,7 +125,7 @@ def print_costly() -> None:
         yield ["**mean**", *(text for mean in means for text in cells(mean))]
 
     for learner in ("svm", "rf", "xgb"):
-        header = [learner, "`paper`", "Nodes", "CPU (s)", "`default`", "Nodes", "CPU (s)"]
+        header = [learner, "`paper`", "Nodes", "CPU (s)", "`v1`", "Nodes", "CPU (s)"]
         print_table(header, rows(learner))
 
 
