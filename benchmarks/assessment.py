@@ -70,7 +70,7 @@ def score_run(law: Callable, seed: int) -> dict[str, Any]:
 def print_scores() -> None:
     def rows() -> Iterable[list[object]]:
         for number, (name, law) in enumerate(LAWS.items()):
-            found = over_seeds(f"scores-{number}", 60, partial(score_run, law))
+            found = over_seeds(f"scores-{number}", 30, partial(score_run, law))
             errors = found["score"] - found["true"]
             covered = found["true"].between(found["low"], found["high"]).mean()
             means = [f"{found[key].mean():.3f}" for key in ("trained", "true", "score")]
@@ -88,7 +88,7 @@ def noise_run(seed: int) -> dict[str, Any]:
 
 
 def print_p_values() -> None:
-    found, levels = over_seeds("noise", 150, noise_run)["p"], (0.05, 0.1, 0.25, 0.5)
+    found, levels = over_seeds("noise", 100, noise_run)["p"], (0.05, 0.1, 0.25, 0.5)
     shares = [f"{(found <= level + 1e-9).mean():.1%}" for level in levels]
     print_table(["Tables", *(f"p ≤ {level}" for level in levels)], [[len(found), *shares]])
 
@@ -109,7 +109,7 @@ def planted_run(seed: int) -> dict[str, Any]:
 
 
 def print_planted() -> None:
-    found = over_seeds("planted", 30, planted_run)
+    found = over_seeds("planted", 20, planted_run)
     print_table(["Tables", *found], [[len(found), *found.sum()]])
 
 
@@ -124,9 +124,9 @@ def interval_run(name: str, seed: int) -> dict[str, Any]:
 
 def print_intervals() -> None:
     names = reference("real")["name"].unique()
-    sums = [over_seeds(f"real-{name}", 2, partial(interval_run, name)).sum() for name in names]
+    sums = [over_seeds(f"real-{name}", 1, partial(interval_run, name)).sum() for name in names]
     found = pd.DataFrame(sums).eval("share = covered / rows")
-    parts = {"All": found, "With 500 test rows or more": found.query("rows >= 500")}
+    parts = {"All": found, "With 200 test rows or more": found.query("rows >= 200")}
     print_table(
         ["Tables", "Count", "Mean coverage", "Least", "Greatest"],
         (
@@ -152,7 +152,7 @@ def print_khan() -> None:
         return [name, count, *(f"{one:.2f}" for one in scores)]
 
     header = ["Labels", "Seeds", "Training macro-F1", "Assessed", "Least", "Greatest"]
-    print_table(header, [row("real", False, 2), row("shuffled", True, 8)])
+    print_table(header, [row("real", False, 2), row("shuffled", True, 6)])
 
 
 PARTS = {

@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass
 
 from fcs_hpc.formula import Formula, formula_text
+from fcs_hpc.formula.simplify import terms
 from fcs_hpc.formula.text import input_text
-from fcs_hpc.formula.tree import split_nodes
 from fcs_hpc.table import Encoding
 
 
@@ -33,10 +33,3 @@ def _shape(term: Formula, encoding: Encoding) -> Shape:
     ]
     columns = dict.fromkeys(inputs[position].column for position in sorted(term.columns))
     return Shape(json.dumps(nodes), formula_text(term, inputs), list(columns))
-
-
-def terms(formula: Formula) -> list[Formula]:
-    """The parts of its outermost sum."""
-    if formula.nodes[0] not in ("add", "sub"):
-        return [formula]
-    return [term for part in split_nodes(formula.nodes[1:]) for term in terms(part)]

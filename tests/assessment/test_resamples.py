@@ -147,6 +147,7 @@ def test_terms_are_the_same_whatever_their_order_and_constants():
         return {one.key for one in shapes_of(parse_formula(text, encoding.inputs), encoding)}
 
     assert keys("x0 / (x1 + 2.5)") == keys("x0 / (x1 + 3)") != keys("x0 / (x2 + 3)")
+    assert keys("2 * x1 * x0 - x2 + 1") == keys("x2 + x0 * x1") == keys("x0 * x1") | keys("x2")
 
 
 def test_resamples_keep_groups_whole_and_look_only_forward():

@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from fcs_hpc.assessment.measuring import measured
 from fcs_hpc.cli.main import main
 from fcs_hpc.formula import Formula
+from fcs_hpc.model.symbols import Symbols
 from fcs_hpc.report import run_figures
 from fcs_hpc.report.diagnostics import calibration
 from fcs_hpc.report.effect_figure import effect_curves
@@ -97,9 +98,10 @@ def test_the_page_has_the_equation_and_short_symbols(tmp_path):
     result = measured(run(dataset, fix=f"`{long}` * x1 / x2", features=1))
     write_run_report(result, tmp_path / "page.html")
     page = Page(tmp_path / "page.html")
-    assert page.row("TMOCIACM") == [long] and "f1 = TMOCIACM * x1 / x2" in page.text
+    symbol = Symbols.of(result.features, result.target_name).name(long)
+    assert page.row(symbol) == [long] and f"f1 = {symbol} * x1 / x2" in page.text
     assert float(*page.row("f1")) == pytest.approx(result.model.parameters.coef[0], rel=1e-4)
-    assert result.model.equation in page.text and "TMOCIACM" in page.image_text
+    assert result.model.equation in page.text and symbol in page.image_text
     assert 'alt="The equation, typeset"' in (tmp_path / "page.html").read_text()
     assert page.row("this model", "test")[1] == f"{result.metrics.test['rmse']:.4g}"
 
