@@ -31,8 +31,8 @@ PMLB = SHARED_DATA / "pmlb"
 KEPT = Path(__file__).resolve().parents[1] / "build" / "suites"
 MOST_TRAINING_ROWS, SMALL = 10_000, "rows <= 1500"
 LEAST_PROBABILITY = 1e-6
-USER_SEEDS, STUDY_SEEDS = range(5), range(10)
-ABLATION_SEEDS, ABLATION_EVALUATIONS = range(101, 103), 30_000
+USER_SEEDS = STUDY_SEEDS = range(5)
+ABLATION_SEEDS, ABLATION_EVALUATIONS = range(101, 103), 20_000
 
 
 @cache

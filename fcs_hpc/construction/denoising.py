@@ -61,7 +61,9 @@ def denoise(problem: Problem, sets: Sequence[Sequence[Formula]]) -> Denoised | N
         return None
     if problem.settings.protocol.ridge_share and training.inputs.size <= MOST_CELLS_FOR_RIDGE:
         ridge, error = _ridge(training.inputs, target, weights)
-        share = problem.settings.protocol.ridge_share * min(1, round(2 * noise / error, 2)) ** 2
+        # The pilots' error is that of their own rows, and so too low.
+        merit = min(1, 2 * noise / error, 1.5 * max(variance - error, 0) / signal)
+        share = problem.settings.protocol.ridge_share * round(merit, 2) ** 2
         mean = np.rint(GRID * (mean + share * (ridge - mean))) / GRID
         noise = squared_error(target, mean, weights)
     width *= problem.unit**0.5

@@ -1,6 +1,5 @@
 import pytest
 from sklearn.utils import estimator_checks
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fcs_hpc import FeatureConstructor, FormulaClassifier, FormulaRegressor
 from tests.estimators.common import SMALL
@@ -8,12 +7,17 @@ from tests.estimators.common import SMALL
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-@parametrize_with_checks(
-    [FeatureConstructor(**SMALL), FormulaRegressor(**SMALL), FormulaClassifier(**SMALL)],
-    expected_failed_checks=lambda estimator: {
-        "check_sample_weight_equivalence_on_dense_data": "repeated rows fall into other folds"
-    },
-)
+UNLIKE_REPEATS = "check_sample_weight_equivalence_on_dense_data"
+"""Repeated rows fall into other folds than one heavy row does."""
+CHECKS = [
+    pytest.param(estimator, check, id=f"{kind.__name__}-{check.func.__name__}")
+    for kind in (FeatureConstructor, FormulaRegressor, FormulaClassifier)
+    for estimator, check in estimator_checks.estimator_checks_generator(kind(**SMALL))
+    if check.func.__name__ != UNLIKE_REPEATS
+]
+
+
+@pytest.mark.parametrize(("estimator", "check"), CHECKS)
 def test_estimator_checks(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or one check skips
     check(estimator)
