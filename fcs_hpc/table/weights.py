@@ -97,7 +97,8 @@ def checked_weights(cells: NDArray[Any], name: str) -> Floats:
 
 def doubt_of_groups(cells: NDArray[Any], name: str) -> list[str]:
     """A warning, if these groups look like weights."""
-    fractional = cells.dtype.kind == "f" and (cells >= 0).all() and (cells % 1).any()
+    numbers = all(isinstance(cell, NUMBER_TYPES) for cell in set(cells.tolist()))
+    fractional = numbers and (cells >= 0).all() and (cells % 1).any()
     if not (fractional or _WEIGHT_NAME.search(name)):
         return []
     fix = worded("name the column with --weights", "pass them as sample_weight=")
