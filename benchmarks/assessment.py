@@ -53,8 +53,8 @@ def run(dataset: Dataset, seed: int, evaluations: int, resamples: int, shuffles=
     return assessed(result, dataset, Request(resamples, shuffles, rivals=False), Engine())
 
 
-def over_seeds(name: str, count: int, one: Callable[[int], dict[str, Any]]) -> pd.DataFrame:
-    seeds = range(FIRST_SEED, FIRST_SEED + count)
+def over_seeds(name: str, count: int, one: Callable, first: int = FIRST_SEED) -> pd.DataFrame:
+    seeds = range(first, first + count)
     return pd.DataFrame(cached(KEPT, f"{name}-{seed}", partial(one, seed)) for seed in seeds)
 
 
@@ -109,7 +109,7 @@ def planted_run(seed: int) -> dict[str, Any]:
 
 
 def print_planted() -> None:
-    found = over_seeds("planted", 20, planted_run)
+    found = over_seeds("planted", 20, planted_run, first=2000)  # the rule was chosen on 1000 on
     print_table(["Tables", *found], [[len(found), *found.sum()]])
 
 

@@ -28,9 +28,16 @@ class Estimate:
 
     @property
     def quantile(self) -> float:
+        return self._quantile((1 - LEVEL) / 2)
+
+    def is_positive(self, among: int) -> bool:
+        """Whether it is clearly so, if it was picked as the best of so many (Bonferroni)."""
+        return self.value > self._quantile((1 - LEVEL) / 2 / among) * self.error
+
+    def _quantile(self, tail: float) -> float:
         from scipy.special import stdtrit
 
-        return float(stdtrit(self.freedom, (1 + LEVEL) / 2))
+        return float(stdtrit(self.freedom, 1 - tail))
 
     @property
     def interval(self) -> Interval:

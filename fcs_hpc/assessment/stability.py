@@ -73,7 +73,8 @@ class Stability:
         if self._share(self._column_counts[column]) < STABLE_SHARE:
             return False
         tallies = [[1.0, one.reliance.get(column, 0.0)] for one in self._findings]
-        return self._rounds.estimate(Tallier.loss, tallies).interval[0] > 0
+        columns = len({item.column for item in self._features.encoding.inputs})
+        return self._rounds.estimate(Tallier.loss, tallies).is_positive(among=columns)
 
     def _term(self, shape: Shape) -> Term:
         share = self._share(self._term_counts[shape.key])

@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 from fcs_hpc import FormulaRegressor
 from fcs_hpc.assessment.conformal import PredictionIntervals
+from fcs_hpc.assessment.intervals import Estimate
 from fcs_hpc.assessment.resamples import Resampling
 from fcs_hpc.assessment.stability import Stability
 from fcs_hpc.assessment.tables import Outline, rows_of
@@ -107,6 +108,11 @@ def test_a_term_that_matters_is_stable_and_a_fixed_one_that_does_not_is_not():
     assert [(pair.columns, pair.share) for pair in found.pairs] == [(("x0", "x1"), 1)]
     assert found.p_value == 1 / 20
     assert assess(PRODUCT, 2, 19, fix="x3", features=1).assessment.p_value > 0.1
+
+
+def test_a_column_has_to_matter_more_clearly_among_more_columns():
+    reliance = Estimate(3.0, 1.0, 8)
+    assert reliance.is_positive(among=2) and not reliance.is_positive(among=50)
 
 
 def test_the_rivals_and_the_bands():
