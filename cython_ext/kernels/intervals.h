@@ -23,6 +23,10 @@ typedef struct {
 #define FCS_LEAST_POWER_AT_ZERO 0.25
 /* A greater one is a threshold or an exp in disguise. */
 #define FCS_GREATEST_POWER 8
+/* An exp whose operand rises further above 0 is a step in disguise. */
+#define FCS_GREATEST_RISE 16
+/* A power nearer to 0 is a logarithm in disguise. */
+#define FCS_LEAST_POWER 0.1
 
 static inline fcs_interval fcs_between(double a, double b) {
     return a < b ? (fcs_interval){a, b, a >= 0, 0} : (fcs_interval){b, a, b >= 0, 0};
@@ -90,6 +94,14 @@ static inline int fcs_in_domain(int operator, fcs_interval a, fcs_interval b) {
         return a.low > 0 || (a.never_negative && b.low >= FCS_LEAST_POWER_AT_ZERO);
     default: return 1;
     }
+}
+
+/* Whether it is defined, but not what it seems to a reader. */
+static inline int fcs_is_disguise(int operator, fcs_interval a, fcs_interval b) {
+    if (operator == FCS_EXP) return a.high - fmax(a.low, 0) > FCS_GREATEST_RISE;
+    if (operator != FCS_POW) return operator == FCS_ROOT && a.folded;
+    const double size = fabs(b.low);
+    return a.folded || b.low != b.high || size < FCS_LEAST_POWER || size > FCS_GREATEST_POWER;
 }
 
 /* Within the operator's domain. An operator without a case here has no bounds. */
@@ -162,9 +174,7 @@ static inline int64_t fcs_bounds(const fcs_symbol *program, int64_t length, cons
             value = fcs_between(fcs_value(s), fcs_value(s));
         } else {
             const fcs_interval a = stack[--top], b = arity > 1 ? stack[--top] : a;
-            if (number == FCS_POW && (b.low != b.high || fabs(b.low) > FCS_GREATEST_POWER))
-                return FCS_REFUSED;
-            if ((number == FCS_POW || number == FCS_ROOT) && a.folded) return FCS_REFUSED;
+            if (fcs_is_disguise(number, a, b)) return FCS_REFUSED;
             if (!fcs_in_domain(number, a, b))
                 return number == FCS_DIV ? fcs_subtree_end(program, i + 1) : i + 1;
             value = fcs_image(number, a, b);

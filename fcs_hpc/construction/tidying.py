@@ -7,6 +7,7 @@ from fcs_hpc.construction.split import Training
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.rounding import Costs, change_of_values, rounded
 from fcs_hpc.formula.simplify import simplified
+from fcs_hpc.formula.tree import split_nodes
 from fcs_hpc.formula.trimming import agree, trimmed
 
 MOST_ADDED_NODES = 2
@@ -51,25 +52,33 @@ class Tidier:
                 return formula
         return Formula(short.nodes, neat=True)
 
-    def _rearranged(self, formula: Formula) -> Formula:
+    def _rearranged(self, formula: Formula, whole: bool = True) -> Formula:
+        """If the simplest form is too long, its operands at least get theirs."""
+        affine = self._affine and whole
+        if not formula.columns:
+            return formula
         columns = self._inputs[:, formula.columns]
         on_or_off = ((columns == 0) | (columns == 1)).all(axis=0)
         switches = [
             column for column, it_is in zip(formula.columns, on_or_off, strict=True) if it_is
         ]
         simple = simplified(
-            formula, self._domain, switches=switches, operators=self._operators, affine=self._affine
+            formula, self._domain, switches=switches, operators=self._operators, affine=affine
         )
         most = max(formula.size, min(formula.size + MOST_ADDED_NODES, self._max_nodes or 10**9))
+        most = most if whole else formula.size
         new = {node for node in simple.nodes if isinstance(node, str)} - set(formula.nodes)
         usable = (
             simple.columns
             and simple.size <= most
             and new <= self._operators
             and self._is_as_safe(simple, formula)
-            and (simple == formula or agree(formula, simple, self._inputs, affine=self._affine))
+            and (simple == formula or agree(formula, simple, self._inputs, affine=affine))
         )
-        return Formula((simple if usable else formula).nodes, neat=True)
+        if usable or formula.size == 1:
+            return Formula((simple if usable else formula).nodes, neat=True)
+        operands = (self._rearranged(one, whole=False) for one in split_nodes(formula.nodes[1:]))
+        return Formula((formula.nodes[0], *(n for one in operands for n in one.nodes)), neat=True)
 
     def _is_as_safe(self, new: Formula, old: Formula) -> bool:
         return bool(self._domain.bounds(new.program()) or not self._domain.bounds(old.program()))

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from fcs_hpc.formula.operators import (
     ATOM,
     BINDINGS,
@@ -54,7 +56,9 @@ def formula_text(formula: Formula, inputs: Sequence[Input], *, python: bool = Fa
 
     def constant(value: float) -> Term:
         text = "pi" if has_pi and value == math.pi else repr(value)
-        text = text.removesuffix(".0") if neat else text
+        if neat:
+            text = text.removesuffix(".0")
+            text = np.format_float_scientific(value, trim="-") if text.endswith("000000") else text
         return Term(text, NEGATIVE) if text.startswith("-") else Term(text, ATOM, True)
 
     return formula.fold(column, constant, partial(_apply, python)).text

@@ -104,17 +104,16 @@ def test_a_formula_pays_for_growing_beyond_the_rows_and_for_resting_on_few(vecto
         Evaluator(pack_table(X), 60), [], False, "range", domain=domain, tameness=prices
     )
     paid = []
-    for nodes in [(0,), ("mul", 0, 1), ("exp", "mul", 0, 1), ("exp", "square", "mul", 0, 1)]:
+    for nodes in [(0,), ("mul", 0, 1), ("exp", "mul", 2.0, 0)]:
         values = evaluate_nodes(nodes, X)
-        if scorer.values(Formula(nodes).program()) is None:
-            continue
+        assert scorer.values(Formula(nodes).program()) is not None
         growth = np.ptp(domain.bounds(Formula(nodes).program())) / np.ptp(values)
         share = np.max((values - values.mean()) ** 2) / (60 * values.var())
         nats = prices.growth * max(np.log(growth / prices.free_growth), 0) ** 2
         nats += prices.leverage * max(share - prices.free_leverage, 0) / (1.02 - share)
         assert scorer.penalised(1.0) == pytest.approx(1.1 * np.exp(0.01 * nats) - 0.1)
         paid.append(nats)
-    assert len(paid) == 3 and paid[0] == 0 and paid[1] < 2 and paid[2] > 100
+    assert len(paid) == 3 and paid[0] == 0 and paid[1] < 2 and paid[2] > 5
 
 
 @pytest.mark.parametrize("search", ["anneal", "gomea-rt"])

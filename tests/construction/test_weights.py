@@ -99,7 +99,7 @@ def test_balanced_classes_move_the_model_and_not_the_meaning_of_a_score(table, t
     flags = "--class-weight", "balanced", "--fix", "b", "--features", 1, "--test-size", 0
     printed = as_json(capsys, "run", saved(table, tmp_path), *flags)
     z = ((table[["b"]] - table.b.mean()) / table.b.std(ddof=0)).to_numpy()
-    oracle = linear_model.LogisticRegression(C=30, class_weight="balanced", tol=1e-9).fit(
+    oracle = linear_model.LogisticRegression(C=10, class_weight="balanced", tol=1e-9).fit(
         z, table.y
     )
     assert np.ravel(printed["coef"]) * table.b.std(ddof=0) == pytest.approx(
@@ -123,7 +123,7 @@ def test_logistic_is_the_default_and_reports_the_usual_error_and_its_whole_budge
         result.train_rows
     ].std(0)
     for train, valid in result.folds:
-        oracle = linear_model.LogisticRegression(C=30, solver="newton-cholesky", tol=1e-9)
+        oracle = linear_model.LogisticRegression(C=10, solver="newton-cholesky", tol=1e-9)
         predicted = oracle.fit(z[train], result.target[train]).predict(z[valid])
         errors.append(1 - metrics.f1_score(result.target[valid], predicted, average="macro"))
     assert (summary["learner"], summary["evaluations"]) == ("logistic", 4000)

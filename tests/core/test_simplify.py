@@ -160,6 +160,8 @@ def test_bounds_hold_every_combination_of_values_within_the_ranges():
             "1 / (x**2 + 1e-9)",
             "c**w",
             "c**12",
+            "c**0.03",
+            "min(exp(dose), 1e9)",
             "exp(exp(dose))",
         ),
     ],
@@ -173,6 +175,7 @@ def test_poles_jumps_and_hidden_magnitudes_are_not_proven(text):
     [
         "c / w",
         "x**3",
+        "exp(-dose)",
         "sqrt(dose * c)",
         "log(dose + 10)",
         "dose**0.4",
