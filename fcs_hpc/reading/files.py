@@ -7,7 +7,7 @@ rows are found; and the cells of every format are judged by the same rules, in `
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -53,14 +53,25 @@ class Raw:
     declared_text: Collection[int] = ()
     places: tuple[str, ...] = ()
     """As in a Layout."""
+    units: Sequence[str] = ()
+    """What a line of units says of each column."""
+
+    def units_by_name(self) -> dict[str, str]:
+        names = unique_names(map(tidy, self.names))
+        return {name: unit for name, unit in zip(names, self.units, strict=False) if unit}
 
 
 def read_table(source: str | Path, options: TableOptions) -> DataFrame:
-    """Columns of float64 or of text. `attrs` has the reader's "notes" and "warnings"."""
+    """Columns of float64 or of text.
+
+    `attrs` has the reader's "notes" and "warnings", and as "units" the texts of a line of units,
+    by column name.
+    """
     remarks = Remarks()
     with opened(source, options, remarks) as raw:
         frame = put_together(judge(raw, options, remarks))
     frame.attrs = {"notes": tuple(remarks.notes), "warnings": tuple(remarks.warnings)}
+    frame.attrs["units"] = raw.units_by_name()
     return frame
 
 
@@ -158,7 +169,8 @@ def _from_records(
 
     name_at = {j: given[j] or unnamed.format(n) for n, j in enumerate(kept, 1)}
     places = () if start.names else tuple(name_at.get(j, "") for j in range(start.length))
-    return Raw(list(name_at.values()), scan, as_written, places=places)
+    units = [start.units[j] for j in kept if j < len(start.units)]
+    return Raw(list(name_at.values()), scan, as_written, places=places, units=units)
 
 
 def _from_arff(arff: Arff, options: TableOptions) -> Raw:

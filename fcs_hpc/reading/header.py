@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from statistics import median
 
 from fcs_hpc.errors import InputError
@@ -20,7 +20,7 @@ ROWS_PER_CATEGORY = 4
 LONG_SERIES = 7
 """So many numbers are in order by chance in one row of 2,500."""
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|units?|[-%‰°1]|°?[CFK]|deg ?[CF]?|pp[mbt]|min|days?|years?|yr|rpm|bar|psi|dB|"
+    r"[(\[].*[)\]]|units?|[-%‰°1]|°?[CFK]|[dD]eg ?[CF]?|pp[mbt]|min|days?|years?|yr|rpm|bar|psi|dB|"
     r"[nµμumcdhkMG]?(m|g|s|h|l|L|M|N|Pa|J|W|Wh|V|A|Hz|mol|eV)[\d²³^]*(/\S+)?"
 )
 
@@ -34,6 +34,8 @@ class Start:
     """The cells in a usual row."""
     needed: int
     """The fewest cells that a row can have: those beyond are unnamed and empty."""
+    units: Sequence[str] = ()
+    """The cells of the first line of units, by column."""
 
 
 class _Body:
@@ -92,10 +94,11 @@ class _Body:
 
 def find_start(sample: list[Record], options: TableOptions, remarks: Remarks) -> Start:
     body = _Body(sample, options)
+    units: list[Record] = []
     if options.header == NO_HEADER:
-        header, units = None, None
+        header = None
     elif options.header is not None:
-        header, units = sample[0], None
+        header, units = sample[0], _units_below(sample, body)
         if header[0] != options.header:
             raise InputError(f"--header: line {options.header} holds no names.")
     else:
@@ -107,20 +110,25 @@ def find_start(sample: list[Record], options: TableOptions, remarks: Remarks) ->
         remarks.notes.append("There is no header line, so the columns are named x1, x2, ...")
         return Start(None, first, body.length, body.needed)
     if units:
-        remarks.notes.append(f"Skipped line {units[0]}, which holds units.")
+        lines = " and ".join(str(line) for line, _ in units)
+        skipped = f"lines {lines}, which hold" if units[1:] else f"line {lines}, which holds"
+        remarks.notes.append(f"Skipped {skipped} units.")
     if header is sample[-1]:
         raise InputError(f"There are no data rows below line {header[0]}.")
     names = _names(header, body, remarks)
-    return Start(names, (units or header)[0] + 1, body.length, max(body.needed, _used(names)))
+    needed, cells = max(body.needed, _used(names)), units[0][1] if units else []
+    # Where the line of names is one short, so may the line of units be.
+    cells = [""] * (len(cells) == len(header[1]) == body.needed - 1) + cells
+    return Start(names, [header, *units][-1][0] + 1, body.length, needed, cells)
 
 
 def _find_header(
     sample: list[Record], body: _Body, remarks: Remarks
-) -> tuple[Record | None, Record | None]:
-    """The line of names, and a line of units below it."""
+) -> tuple[Record | None, list[Record]]:
+    """The line of names, and the lines of units below it."""
     first = next((i for i, (_, cells) in enumerate(sample) if body.is_data(cells)), None)
     if first is None:
-        return next((record for record in sample if not is_comment(record[1])), sample[0]), None
+        return next((record for record in sample if not is_comment(record[1])), sample[0]), []
     above = sample[:first]
     candidates = [r for r in above if not is_comment(r[1]) and body.could_be_names(r[1])]
     if candidates and not body.numeric and _holds_names(sample[first], body):
@@ -130,14 +138,14 @@ def _find_header(
     if candidates:
         return _choose(candidates, above, body)
     if _holds_names(sample[first], body):
-        return sample[first], None
+        return sample[first], []
     if not above:
-        return None, None
+        return None, []
     line, cells = above[-1]
     if is_comment(cells):
         # numpy.savetxt writes its header as a comment.
         fitting = [r for r in above if is_comment(r[1]) and _is_commented_header(r[1], body)]
-        return (fitting[-1] if fitting and fitting[-1] in above[-2:] else None), None
+        return (fitting[-1] if fitting and fitting[-1] in above[-2:] else None), []
     if body.needed / 2 <= _filled(cells) and not body.fits(cells):
         raise InputError(
             f"Line {line} has {counted(len(cells), 'cell')}, but the next rows have {body.needed}. "
@@ -145,16 +153,18 @@ def _find_header(
         )
     if not body.count(cells, "number"):
         remarks.warnings.append(f"Line {line} was taken for a title, not for the header.")
-    return None, None
+    return None, []
 
 
 def _choose(
     candidates: list[Record], above: list[Record], body: _Body
-) -> tuple[Record, Record | None]:
-    units = None
-    if len(above) > 1 and above[-2] in candidates and _are_units(above[-1][1]):
-        units = above[-1]
-        candidates = [record for record in candidates if record is not units]
+) -> tuple[Record, list[Record]]:
+    units: list[Record] = []
+    if len(above) > 2 and above[-3] in candidates and _are_two_lines_of_units(above[-2:]):
+        units = above[-2:]
+    elif len(above) > 1 and above[-2] in candidates and _are_units(above[-1][1]):
+        units = above[-1:]
+    candidates = [record for record in candidates if record not in units]
     line, cells = candidates[-1]
     rivals = [r for r in candidates[:-1] if _filled(r[1]) >= _filled(cells) and r[1] != cells]
     set_apart = all(number != line - 1 for number, _ in above)
@@ -164,9 +174,23 @@ def _choose(
             f"--header {line}, or --header {rivals[-1][0]} --skip {line}; or --missing, if "
             f"line {line} is data with marks of gaps."
         )
-    if units is None and above[-1][0] > line and body.count(above[-1][1], "text"):
-        units = above[-1] if above[-2][0] == line and _are_units(above[-1][1]) else None
     return candidates[-1], units
+
+
+def _units_below(sample: list[Record], body: _Body) -> list[Record]:
+    """Those under the line that --header names."""
+    worded = takewhile(lambda r: body.count(r[1], "text") and not body.is_data(r[1]), sample[1:3])
+    lines = list(worded)
+    if len(lines) == 2 and _are_two_lines_of_units(lines):
+        return lines
+    return lines[:1] if lines and _are_units(lines[0][1]) else []
+
+
+def _are_two_lines_of_units(lines: list[Record]) -> bool:
+    """A logger says below the units how it summed up: 'Avg', 'Max'. Names would not repeat."""
+    first, second = (cells for _, cells in lines)
+    unlike_names = _are_units(second) or len(set(second) - {""}) < len(second)
+    return _are_units(first) and unlike_names and not any(map(numeral, second))
 
 
 def _are_units(cells: list[str]) -> bool:

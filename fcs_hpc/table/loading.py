@@ -45,6 +45,7 @@ def load_dataset(source: str | Path | None, options: TableOptions, *, drop_gaps:
     remarks = Remarks()
     with opened(source, options, remarks) as raw:
         table, layout = judge(raw, options, remarks), Layout(options.missing, raw.places)
+    units = raw.units_by_name()
     del raw  # it holds the whole file
     positions = _role_positions(table.names, options)
     dropped = find_all(options.drop, table.names, "--drop")
@@ -67,6 +68,7 @@ def load_dataset(source: str | Path | None, options: TableOptions, *, drop_gaps:
     features = _select(table, slice(None), kept)
     roles.cells["target"] = _whole_as_int(roles.cells["target"])
     dataset = _assemble(table_name(source), features, roles, options, remarks, drop_gaps)
+    dataset.features.attrs["units"] = units  # the target's too
     return replace(dataset, layout=layout)
 
 

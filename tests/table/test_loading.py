@@ -255,7 +255,7 @@ def test_the_digest_follows_every_part_of_the_content(load):
 
 def test_flags_become_options_that_survive_json():
     parser = argparse.ArgumentParser()
-    add_table_arguments(parser)
+    add_table_arguments(parser, weights=True)
     arguments = parser.parse_args(
         ["f.csv", "--missing", "-200", "--drop", "a", "--separator", "tab"]
     )
