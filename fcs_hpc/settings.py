@@ -8,6 +8,7 @@ from typing import Any
 
 from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.formula.operators import FUNCTIONS, PAPER_OPERATORS
+from fcs_hpc.knowledge.given import checked_units
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.objectives import Objective, objective_for
@@ -56,6 +57,8 @@ class Settings:
     """The most training rows that the search uses."""
     class_weight: Any = None
     """The word balanced, or a weight for some of the labels."""
+    units: tuple[str, ...] = ()
+    """Such as mass=kg, and perhaps the word header."""
     start_sets: tuple[tuple[str, ...], ...] = ()
     """The sets of formulas that an earlier run found, the best first. They come from its file."""
     revision: int = 1
@@ -97,7 +100,7 @@ class Settings:
 
 GIVEN = tuple(item.name for item in fields(Settings) if item.name not in ("revision", "start_sets"))
 """The settings that a user can give."""
-LISTS = ("functions", "start", "fix")
+LISTS = ("functions", "start", "fix", "units")
 NEED_CONSTANTS = ("pow", "min", "max")
 SIGNS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "plog": "log"}
 CHOICES = {
@@ -193,6 +196,8 @@ def check_setting(name: str, value: Any) -> Any:
         if value not in (True, False):
             raise InputError(f"{spoken} must be true or false, not {value!r}.")
         return bool(value)
+    if name == "units":
+        return checked_units(value)
     if name in LISTS:
         texts = _texts(name, value)
         return _functions(texts) if name == "functions" else texts

@@ -44,5 +44,6 @@ class Outline:
             for position, categories in self.categories.items()
         }
         features = put_together(Parts(self.names, arrays["columns"].T, texts))
+        features.attrs = self.empty.features.attrs  # they hold the line of units
         by_row: dict = {name: arrays[name] for name in BY_ROW if name in arrays}
         return replace(self.empty, features=features, **by_row)

@@ -46,13 +46,14 @@ from fcs_hpc.timing import LONG_SECONDS, duration
 from fcs_hpc.wording import counted
 
 MOST_REPEATS = 1000
+FEATURES_HELP = "how many formulas (default: 2, or one more than --fix gives: 3 after two of them)"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_table_arguments(parser, weights=True)
     add = (group := parser.add_argument_group("what to find")).add_argument
     usual = ", ".join(PRESETS["default"].settings["functions"])
-    add("--features", type=int, metavar="K", help="how many formulas (default: 2)")
+    add("--features", type=int, metavar="K", help=FEATURES_HELP)
     add("--max-nodes", type=int, metavar="N", help="in each formula (default: 15)")
     add_size_argument(group)
     add("--functions", metavar="LIST", help=f"some of {', '.join(FUNCTIONS)} (default: {usual})")
@@ -69,6 +70,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--test-size", type=float, metavar="F", help="the share of rows held out (default: 0.2)")
     add("--seed", type=int, metavar="S", help="decides the split and the search (default: 0)")
     add("--repeats", type=int, default=1, metavar="N", help="run seeds S to S + N - 1")
+
+    add = parser.add_argument_group("what you know").add_argument
+    add("--units", action="append", metavar="COLUMN=UNIT,...", help="or header, to read them there")
 
     add = parser.add_argument_group("how to search").add_argument
     add("--preset", metavar="|".join(CHOICES["preset"]), help="paper: as published; v1: as in 1.0")

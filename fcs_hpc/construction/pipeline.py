@@ -18,6 +18,7 @@ from fcs_hpc.construction.stages.draft import Draft, Found
 from fcs_hpc.engine import Engine
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import FeatureSet
+from fcs_hpc.knowledge.units import Units
 from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.settings import Settings
 from fcs_hpc.store.checkpoint import restoring
@@ -25,6 +26,7 @@ from fcs_hpc.store.hdf5 import expect
 from fcs_hpc.store.run_result import FrontEntry, Round, RunResult, undominated
 from fcs_hpc.table import Dataset
 from fcs_hpc.types import Arrays
+from fcs_hpc.wording import Remarks
 
 
 def identity(digest: str, settings: Settings) -> dict[str, Any]:
@@ -127,7 +129,10 @@ def find_features(
         )
     warn_of_slow_fits(split, engine, fits=final_fits, baseline=baseline)
     training, began = split.training(), time.process_time()
-    problem = Problem(training, settings, split.config, split.encoding.inputs)
+    remarks = Remarks()
+    units = Units.of(settings.units, dataset, remarks) if settings.units else None
+    watcher.relay(remarks.notes, remarks.warnings)
+    problem = Problem(training, settings, split.config, split.encoding.inputs, units)
     problem.check()
     saved = engine.checkpoint.load() if engine.checkpoint else None
     if saved is not None and engine.checkpoint and engine.checkpoint.resumes:

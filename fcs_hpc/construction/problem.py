@@ -19,6 +19,7 @@ from fcs_hpc.formula.operators import PLAIN
 from fcs_hpc.formula.parse import parse_formula
 from fcs_hpc.formula.trimming import trimmed
 from fcs_hpc.formula.values import evaluate
+from fcs_hpc.knowledge.units import Units
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.presets import LENIENT
 from fcs_hpc.search.plan import SearchPlan
@@ -39,6 +40,7 @@ class Problem:
     settings: Settings
     config: LearnerConfig
     inputs: Sequence[Input]
+    units: Units | None = None
 
     def check(self) -> None:
         """Refuse, before any work, settings that do not suit this table."""

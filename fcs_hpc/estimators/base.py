@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -65,6 +65,7 @@ class FormulaEstimator(Exports, TableEstimator):
         start: Texts | None = None,
         fix: Texts | None = None,
         keep_original: bool | None = None,
+        units: Mapping[str, str] | str | None = None,
         search_rows: int | None = None,
         learner_options: dict[str, Any] | None = None,
         scale: bool | None = None,
@@ -97,6 +98,7 @@ class FormulaEstimator(Exports, TableEstimator):
         self.start = start
         self.fix = fix
         self.keep_original = keep_original
+        self.units = units
         self.search_rows = search_rows
         self.learner_options = learner_options
         self.scale = scale

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -30,6 +30,8 @@ class Formula:
     nodes: tuple[Node, ...]
     neat: bool = field(default=False, compare=False)
     """Whether it prints as a person writes: 2 and pi, and not 2.0 and 3.141592653589793."""
+    definitions: "tuple[Definition, ...]" = field(default=(), compare=False, repr=False)
+    """The user's own operators. `nodes` has them written out."""
     _constants: tuple[bool, ...] = field(init=False, repr=False)
     """Which nodes are, or the column 1 would equal the constant 1.0."""
 
@@ -83,6 +85,20 @@ class Formula:
             else:
                 stack.append(column(node) if isinstance(node, int) else constant(node))
         return stack[0]
+
+
+class Definition(NamedTuple):
+    """An operator of the user's own, such as hill(x, k) = x / (x + k)."""
+
+    name: str
+    parameters: tuple[str, ...]
+    body: Formula
+    """Its columns are the parameters."""
+
+    def of(self, arguments: Sequence[tuple[Node, ...]]) -> tuple[Node, ...]:
+        """A call, written out."""
+        parts = (arguments[node] if isinstance(node, int) else (node,) for node in self.body.nodes)
+        return tuple(node for part in parts for node in part)
 
 
 def join_programs(formulas: Sequence[Formula]) -> Program:

@@ -109,7 +109,45 @@ def test_anything_else_gets_a_message(text):
         parse_formula(text, PLAIN)
 
 
-@given(st.text('ab+-*/^()`[]=". 12e\\\n'))
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a^(1/3) + b**-1.5", lambda a, b: a ** (1 / 3) + b**-1.5),
+        ("2**a * a**-b", lambda a, b: 2**a * a**-b),
+        ("a\N{SUPERSCRIPT TWO} \N{MINUS SIGN} +b", lambda a, b: a**2 - b),
+        ("[a >= 2] + 2 * [b <= 3]", lambda a, b: (a >= 2) + 2 * (b <= 3)),
+        ("(a > b - 1) * b", lambda a, b: (a > b - 1) * b),
+        ("[1 < a <= 3]", lambda a, b: (a > 1) & (a <= 3)),
+        ("[a == 2] - 2 * [a != b]", lambda a, b: (a == 2) - 2 * (a != b)),
+        ("max(a, b, 3)", lambda a, b: np.maximum(np.maximum(a, b), 3)),
+    ],
+)
+@pytest.mark.parametrize("plain", [True, False])
+def test_any_exponent_and_any_threshold(text, expected, plain):
+    table = np.random.default_rng(0).integers(1, 5, (60, 4)) * 1.0
+    found = evaluate_nodes(parse_formula(text, PLAIN, plain=plain).nodes, table)
+    np.testing.assert_allclose(found, expected(*table.T[:2]))
+
+
+@pytest.mark.parametrize(
+    ("text", "part"),
+    [
+        ("a + 2b", "from 'b' on"),
+        ("a * (b + c", "bracket for '(b + c'"),
+        ("a + sinh(b)", "calls sinh"),
+        ("a + min(b) * c", "'min(b)', but min takes 2"),
+        ("a * [b] + c", "the part '[b]'"),
+        ("a = b", "stray '='"),
+        ("b * 1e999", "'1e999'"),
+        ("a +", "ends too soon"),
+    ],
+)
+def test_a_message_names_the_part_that_cannot_be_read(text, part):
+    with pytest.raises(InputError, match=re.escape(part)):
+        parse_formula(text, PLAIN)
+
+
+@given(st.text('ab+-*/^()`[]=". 12e?<!,\\\n'))
 def test_no_text_raises_another_error(text):
     try:
         assert parse_formula(text, PLAIN).size >= 1

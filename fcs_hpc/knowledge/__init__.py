@@ -1,0 +1,1 @@
+"""What the user knows of the answer: units, directions, needed columns and operators."""
