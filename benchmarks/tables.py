@@ -1,19 +1,35 @@
-"""Time from a CSV file to the float matrix, beside pandas.read_csv alone.
+"""Reading a CSV file and applying a run to one, beside pandas.
 
-Run as `python -m benchmarks.tables`. Each table gets a process, for its peak memory.
+python -m benchmarks.tables [read | apply] [--released FOLDER]
 """
 
-import resource
-import subprocess
-import sys
+import argparse
+import json
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.beside import checkouts, python
+from benchmarks.common import print_table
+
 SHAPES = [(5_000, 10), (50_000, 10), (500_000, 10), (100, 2_000), (100, 22_283), (100, 200_000)]
+APPLIED_ROWS = 1_000_000
 DISTINCT_ROWS = 1_000
+READ = """
+import json, sys, timeit, time
+import pandas as pd
+import fcs_hpc.table as table
+try:
+    from fcs_hpc.reading import TableOptions
+except ImportError:
+    TableOptions = table.TableOptions
+path, repeats = sys.argv[1], int(sys.argv[2])
+calls = [lambda: table.load_dataset(path, TableOptions(), drop_gaps=False)]
+calls.append(lambda: pd.read_csv(path, low_memory=False))
+print(json.dumps([min(timeit.Timer(c, timer=time.process_time).repeat(repeats, 1)) for c in calls]))
+"""
+COPY = "import sys, pandas as pd; pd.read_csv(sys.argv[1]).to_csv(sys.argv[2], index=False)"
 
 
 def write_table(path: Path, rows: int, columns: int) -> None:
@@ -31,38 +47,53 @@ def write_table(path: Path, rows: int, columns: int) -> None:
         file.writelines(lines * (rows // len(lines)))
 
 
-def measure(path: str) -> None:
-    import pandas as pd
+def reading(path: Path, folders: dict[str, Path]) -> None:
+    """From the file to a checked dataset, in a process that has loaded its libraries."""
 
-    from fcs_hpc.reading import TableOptions
-    from fcs_hpc.table import Encoding, load_dataset, make_folds, split_rows
+    def row(rows: int, columns: int) -> list[str]:
+        write_table(path, rows, columns)
+        repeats = 3 if rows * columns < 10**6 else 1
+        cells = [f"{rows:,}", f"{columns:,}"]
+        for folder in folders.values():
+            ours, theirs = json.loads(python(folder, "-c", READ, path, repeats).output)
+            cells.append(f"{ours:.3f} s, {ours / theirs:.1f}x")
+        return cells
 
-    began = time.process_time()
-    dataset = load_dataset(path, TableOptions(), drop_gaps=False)
-    train, _ = split_rows(dataset, 0.2, 0)
-    make_folds(dataset, train, 5, 0)
-    Encoding.fit(dataset.features, train, codes=False).transform(dataset.features)
-    ours = time.process_time() - began
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    began = time.process_time()
-    pd.read_csv(path, low_memory=False)
-    theirs = time.process_time() - began
-    print(f"{ours:.2f} | {theirs:.2f} | {ours / theirs:.1f} | {peak:,.0f} |")
+    print_table(["Rows", "Columns", *folders], (row(*shape) for shape in SHAPES))
+
+
+def applying(path: Path, folders: dict[str, Path]) -> None:
+    """Whole processes, with their start."""
+    run, out = path.with_name("run.h5"), path.with_name("out.csv")
+    write_table(train := path.with_name("train.csv"), DISTINCT_ROWS, 10)
+    write_table(path, APPLIED_ROWS, 10)
+    flags = ["--target", "c0", "--fix", "c1 * c2", "--fix", "c3 + c4 * c5", "--features", 2]
+    writing = ["--out", out, "--overwrite", "--quiet"]
+    usages = {"pandas": python(folders["Now"], "-c", COPY, path, out)}
+    for name, folder in folders.items():
+        python(folder, "-m", "fcs_hpc", "run", train, *flags, "--out", run, *writing[2:])
+        usages[name] = python(folder, "-m", "fcs_hpc", "apply", run, path, *writing)
+        if name == "Now":
+            usages["--only-predictions"] = python(
+                folder, "-m", "fcs_hpc", "apply", run, path, *writing, "--only-predictions"
+            )
+    copy = usages["pandas"].seconds
+    rows = (
+        [name, f"{one.seconds:.1f}", f"{one.seconds / copy:.2f}", f"{one.megabytes:,.0f}"]
+        for name, one in usages.items()
+    )
+    print_table(["", "CPU (s)", "Against pandas", "Peak memory (MB)"], rows)
 
 
 def main() -> None:
-    print("| Rows | Columns | File to matrix (s) | `read_csv` (s) | Ratio | Peak memory (MB) |")
-    print("|---|---|---|---|---|---|")
+    parts = {"read": reading, "apply": applying}
+    parser = argparse.ArgumentParser()
+    parser.add_argument("part", nargs="?", choices=parts)
+    arguments, folders = checkouts(parser)
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "table.csv"
-        for rows, columns in SHAPES:
-            write_table(path, rows, columns)
-            print(f"| {rows:,} | {columns:,} | ", end="", flush=True)
-            subprocess.run([sys.executable, "-m", "benchmarks.tables", path], check=True)
+        for name in [arguments.part] if arguments.part else parts:
+            parts[name](Path(folder) / "table.csv", folders)
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        measure(sys.argv[1])
-    else:
-        main()
+    main()

@@ -12,7 +12,7 @@ EXTRAS = {
     "mpi": "mpi4py",
     "cluster": "cryptography dask-jobqueue distributed",
     "report": "jinja2 matplotlib",
-    "formats": "openpyxl pyarrow python-calamine",
+    "formats": "openpyxl pyarrow pyreadstat python-calamine",
     "sympy": "sympy",
 }
 """Their packages. A command that names these works however fcs-hpc itself was installed."""

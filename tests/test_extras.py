@@ -12,7 +12,7 @@ from tests.support import ROOT
 
 OPTIONAL = (
     "xgboost mpi4py cryptography dask dask_jobqueue distributed jinja2 matplotlib pyarrow "
-    "openpyxl python_calamine sympy"
+    "openpyxl pyreadstat python_calamine sympy"
 )
 BASE_INSTALL = f"""
 import sys

@@ -3,10 +3,11 @@
 import argparse
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from fcs_hpc.errors import InputError
-from fcs_hpc.store.files import write_whole
+from fcs_hpc.store.files import write_pieces
 
 
 def add_output_arguments(parser: argparse.ArgumentParser, metavar: str) -> None:
@@ -36,8 +37,12 @@ def same_file(a: Path, b: Path) -> bool:
 
 def emit(arguments: argparse.Namespace, text: str | bytes) -> None:
     """In UTF-8, whatever the locale."""
-    content = text.encode(errors="replace") if isinstance(text, str) else text
+    emit_pieces(arguments, [text])
+
+
+def emit_pieces(arguments: argparse.Namespace, texts: Iterable[str | bytes]) -> None:
+    pieces = (text.encode(errors="replace") if isinstance(text, str) else text for text in texts)
     if arguments.out:
-        write_whole(arguments.out, content, replace=arguments.overwrite)
+        write_pieces(arguments.out, pieces, replace=arguments.overwrite)
     else:
-        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.writelines(pieces)

@@ -15,11 +15,12 @@ def add_table_arguments(parser: argparse.ArgumentParser, *, weights: bool = Fals
         "data",
         nargs="?",
         metavar="DATA",
-        help="a text table, or an Excel, ARFF, Parquet or HDF5 file, compressed or not; or one of "
+        help="a text table, or a file of Excel, Stata, SPSS, MATLAB, NumPy and more; or one of "
         f"{', '.join(BUNDLED)} (default: {DEFAULT_TABLE})",
     )
     add = parser.add_argument_group("columns, each by its name or its number from 1").add_argument
     add("--target", metavar="COLUMN", help="what to predict (default: the last column)")
+    add("--target-file", metavar="FILE", help="take the target from here, by sample name")
     add("--task", choices=get_args(Task), help="default: guessed from the target")
     add("--drop", metavar="COLUMN", action="append", help="leave out; repeat it, or write A,B")
     add("--groups", metavar="COLUMN", help="never split rows that share a value of this column")
@@ -40,6 +41,7 @@ def add_format_arguments(parser: argparse.ArgumentParser) -> None:
     add("--quote", metavar="MARK", help="what encloses text: \" or ' or none")
     add("--header", metavar="LINE", type=int, help="the line of column names; 0 if there is none")
     add("--skip", metavar="LINE", type=int, action="append", help="ignore a line; repeatable")
+    add("--transpose", action="store_true", help="each row is a variable, each column a sample")
     add("--encoding", metavar="NAME", help="such as utf-8, cp1252 or shift_jis")
 
 

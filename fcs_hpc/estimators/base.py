@@ -215,8 +215,8 @@ class FormulaEstimator(Exports, TableEstimator):
         features = self._fitted_features().trimmed()
         with for_python():
             inputs = features.encoding.transform(self._columns.match(X, type(self).__name__))
-            for doubt in self._ranges.doubts(features, inputs) if check_range else ():
-                warn(doubt.warning)
+            for doubt in self._ranges.warnings(features, inputs) if check_range else ():
+                warn(doubt)
         return features.outputs(inputs)
 
     def _task(self) -> Task | None:

@@ -42,6 +42,8 @@ def find_source(entry: Any, beside: Path, data_dir: Path | None) -> Source:
         raise InputError(f"A dataset needs a name or a file, as text: {entry!r}.")
     if file:
         folders = [beside, *filter(None, [data_dir]), Path()]
+        if isinstance(options.get("target_file"), str):
+            options["target_file"] = _find_file(options["target_file"], folders)
         return Source(name or table_name(file), _find_file(file, folders), TableOptions(**options))
     if name in CATALOGUE:
         options.setdefault("task", CATALOGUE[name].task)

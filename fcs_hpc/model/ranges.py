@@ -1,7 +1,7 @@
 """What the training rows covered, and which new rows lie beyond it."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +11,28 @@ from fcs_hpc.formula.values import evaluate
 from fcs_hpc.types import Floats
 from fcs_hpc.wording import MOST_LISTED, counted, quoted
 
+ROWS_NAMED = 3
 
-class Doubt(NamedTuple):
-    """New rows on which a prediction is not to be trusted, for one reason."""
 
-    rows: NDArray[np.bool_]
-    warning: str
+@dataclass
+class RowTally:
+    """Some rows of a table that comes a piece at a time: how many, and the first few."""
+
+    count: int = 0
+    first: tuple[int, ...] = ()
+    """Their numbers, from 1."""
+    seen: int = 0
+
+    def add(self, rows: NDArray[np.bool_]) -> None:
+        numbers = np.flatnonzero(rows) + self.seen + 1
+        self.first = (*self.first, *numbers[:ROWS_NAMED].tolist())[:ROWS_NAMED]
+        self.count += len(numbers)
+        self.seen += len(rows)
+
+    def __str__(self) -> str:
+        """Such as 'data rows 2, 7, 9 and 31 more'."""
+        text = f"data {'row' if self.count == 1 else 'rows'} {', '.join(map(str, self.first))}"
+        return f"{text} and {self.count - ROWS_NAMED:,} more" if self.count > ROWS_NAMED else text
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,38 +55,56 @@ class Ranges:
     def clip(self, features: FeatureSet, inputs: Floats) -> Floats:
         return np.where(_numbers(features), np.clip(inputs, self.lowest, self.highest), inputs)
 
-    def doubts(self, features: FeatureSet, inputs: Floats) -> list[Doubt]:
+    def warnings(self, features: FeatureSet, inputs: Floats) -> list[str]:
         """Each reason to distrust some of these encoded rows."""
-        found = self._outside(features, inputs)
-        for condition in features.conditions:
-            if (rows := condition.is_broken(evaluate([condition.operand], inputs)[:, 0])).any():
-                text = condition.text(features.encoding.inputs)
-                found.append(
-                    Doubt(rows, f"The model needs {text}, which fails in {rows_text(rows)}.")
-                )
-        return found
+        doubts = Doubts(self, features)
+        doubts.add(inputs)
+        return doubts.warnings()
 
-    def _outside(self, features: FeatureSet, inputs: Floats) -> list[Doubt]:
-        outside = ((inputs < self.lowest) | (inputs > self.highest)) & _numbers(features)
-        if not (rows := np.asarray(outside.any(axis=1))).any():
-            return []
-        counts = outside.sum(axis=0)
+
+class Doubts:
+    """The new rows on which a prediction is not to be trusted, and why."""
+
+    def __init__(self, ranges: Ranges, features: FeatureSet) -> None:
+        self._ranges, self._features = ranges, features
+        self._outside = RowTally()
+        self._by_input = [RowTally() for _ in features.encoding.inputs]
+        self._by_condition = [RowTally() for _ in features.conditions]
+
+    def add(self, inputs: Floats) -> NDArray[np.bool_]:
+        """Take in the next encoded rows, and return a mask of the doubtful ones."""
+        outside = (inputs < self._ranges.lowest) | (inputs > self._ranges.highest)
+        outside &= _numbers(self._features)
+        doubtful = np.asarray(outside.any(axis=1))
+        self._outside.add(doubtful)
+        for tally, rows in zip(self._by_input, outside.T, strict=True):
+            tally.add(rows)
+        for tally, condition in zip(self._by_condition, self._features.conditions, strict=True):
+            tally.add(rows := condition.is_broken(evaluate([condition.operand], inputs)[:, 0]))
+            doubtful |= rows
+        return doubtful
+
+    def warnings(self) -> list[str]:
+        inputs = self._features.encoding.inputs
+        broken = [
+            f"The model needs {condition.text(inputs)}, which fails in {rows}."
+            for condition, rows in zip(self._features.conditions, self._by_condition, strict=True)
+            if rows.count
+        ]
+        return [self._outside_text(), *broken] if self._outside.count else broken
+
+    def _outside_text(self) -> str:
+        ranges, inputs = self._ranges, self._features.encoding.inputs
         columns = [
-            f"{quoted(features.encoding.inputs[j].column)} ({self.lowest[j]:.10g} to "
-            f"{self.highest[j]:.10g}) in {rows_text(outside[:, j])}"
-            for j in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+            f"{quoted(inputs[j].column)} ({ranges.lowest[j]:.10g} to "
+            f"{ranges.highest[j]:.10g}) in {rows}"
+            for j, rows in sorted(enumerate(self._by_input), key=lambda pair: -pair[1].count)
+            if rows.count
         ]
         if (rest := len(columns) - MOST_LISTED) > 0:
             columns[MOST_LISTED:] = [f"and {counted(rest, 'more column')}"]
-        share = f"{rows.sum():,} of {counted(len(rows), 'row')}"
-        return [Doubt(rows, f"Outside the training range, in {share}: {'; '.join(columns)}.")]
-
-
-def rows_text(rows: NDArray[np.bool_]) -> str:
-    """Such as 'data rows 2, 7, 9 and 31 more'."""
-    numbers = np.flatnonzero(rows) + 1
-    text = f"data {'row' if len(numbers) == 1 else 'rows'} {', '.join(map(str, numbers[:3]))}"
-    return f"{text} and {len(numbers) - 3:,} more" if len(numbers) > 3 else text
+        share = f"{self._outside.count:,} of {counted(self._outside.seen, 'row')}"
+        return f"Outside the training range, in {share}: {'; '.join(columns)}."
 
 
 def _numbers(features: FeatureSet) -> NDArray[np.bool_]:

@@ -6,19 +6,23 @@ from collections.abc import Iterable, Iterator
 from fcs_hpc.errors import InputError
 from fcs_hpc.reading.header import Start
 from fcs_hpc.reading.numerals import is_gap_among_numbers, numeral
-from fcs_hpc.reading.records import Record, is_blank, is_comment
+from fcs_hpc.reading.records import COMMENT_MARKS, Record, is_blank, is_comment
 from fcs_hpc.wording import Remarks, counted, listed
 
 MOST_FOOTER_LINES = 30
-_TOTAL = re.compile(r"((grand )?totals?|sum|mean|average|summe|gesamt):?", re.I)
+TOTAL = re.compile(r"((grand )?totals?|sum|mean|average|summe|gesamt):?", re.I)
 # A row that begins otherwise, and is complete, needs no closer look.
-_TELLING_START = re.compile(rf"\s*($|#|//|[-=:+]{{2}}|{_TOTAL.pattern})", re.I)
+_TELLING_START = re.compile(rf"\s*($|#|//|[-=:+]{{2}}|{TOTAL.pattern})", re.I)
 
 
 def data_rows(
-    records: Iterable[Record], start: Start, remarks: Remarks, known: Iterable[str] = ()
+    records: Iterable[Record],
+    start: Start,
+    remarks: Remarks,
+    known: Iterable[str] = (),
+    to_the_end: bool = True,
 ) -> Iterator[list[str]]:
-    """Every row has `start.length` cells."""
+    """Every row has `start.length` cells. Only records that go `to_the_end` can have a footer."""
     length, last = start.length, start.needed - 1
     first_name = start.names[0] if start.names else None
     skipped: list[int] = []
@@ -43,6 +47,7 @@ def data_rows(
                 continue
             if (
                 begun
+                and to_the_end
                 and _may_be_footer(cells, start, categories)
                 and len(pending) < MOST_FOOTER_LINES
             ):
@@ -73,6 +78,12 @@ def _report(skipped: list[int], footer: list[Record], remarks: Remarks) -> None:
             remarks.warnings.append(warning)
 
 
+def may_be_aside(first_cell: str, start: Start) -> bool:
+    """Whether a row that begins so may be a comment or a repeated header."""
+    cell = first_cell.strip()
+    return cell.startswith(COMMENT_MARKS) or [cell] == (start.names or [])[:1]
+
+
 def _is_aside(cells: list[str], start: Start) -> bool:
     if start.names and cells[0].strip() == start.names[0]:
         return [cell.strip() for cell in cells[: start.needed]] == start.names[: start.needed]
@@ -86,7 +97,7 @@ def _may_be_footer(cells: list[str], start: Start, categories: set[str]) -> bool
     first = _first_filled(cells)
     if first in categories or start.needed == 1:
         return False
-    if _TOTAL.fullmatch(first):
+    if TOTAL.fullmatch(first):
         return True
     alone = start.needed > 2 and bool(cells[0]) and not "".join(cells[1:]).strip()
     return (alone or not _fits(cells, start)) and not (

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fcs_hpc.errors import InputError
+from fcs_hpc.reading.clean import CleanRows
 from fcs_hpc.reading.frames import Cells, Parts, sorted_codes
 from fcs_hpc.reading.limits import check_shape
 from fcs_hpc.reading.numerals import GAPS, Numeral, is_gap_among_numbers, numeral
@@ -37,45 +38,61 @@ class Scan:
     """The other columns, by position, as they were written."""
     decimal: str | None
     """The mark that the converted numbers have."""
-    blank: NDArray[np.bool_]
-    """Which columns hold nothing at all."""
     usual_decimal: str | None = "."
     """What settles '1.234' if no cell proves a mark."""
+    is_clean: bool = False
+    """Whether `CleanRows` could parse it."""
+
+    def is_empty(self, position: int) -> bool:
+        """Whether a column has no number, and no text but for marks of gaps."""
+        if position in self.written:
+            return not "".join(self.written[position].tolist()).strip()
+        return bool(np.isnan(self.numbers[:, position]).all())
 
 
-def scan(rows: Rows, length: int, options: TableOptions, usual_decimal: str | None = ".") -> Scan:
-    first = next(_blocks(rows(), length), None)
+def scan(
+    rows: Rows,
+    length: int,
+    options: TableOptions,
+    usual_decimal: str | None = ".",
+    clean: CleanRows | None = None,
+) -> Scan:
+    """`clean` holds the same rows, and is tried first."""
+    first = next(_blocks(rows(), length, CELLS_SAMPLED), None)
     if first is None:
         raise InputError("There are no data rows.")
+    gaps = dict.fromkeys([*GAPS, *options.missing], "nan")
+
+    def scanned(decimal: str | None) -> Scan:
+        """With no `decimal`, only whole numbers are plain."""
+        # Striking the text columns now spares the first rows a try for each column.
+        plain = np.array([not cell[:1].isalpha() or cell in gaps for cell in first[0]])
+        _convert(first, plain, decimal, gaps)
+        if clean and (parsed := clean.parse(plain, decimal)):
+            return Scan(*parsed, decimal, usual_decimal, is_clean=True)
+        return Scan(*_by_blocks(rows, plain, decimal, gaps), decimal, usual_decimal)
+
     proven = options.decimal or _proven_mark(first)
-    found = _scan(rows, length, options, proven or usual_decimal)
+    found = scanned(proven or usual_decimal)
     if not proven and usual_decimal and any(map(_has_comma_numeral, found.written.values())):
         # '1.234' was converted too soon.
-        found = _scan(rows, length, options, None)
-    found.usual_decimal = usual_decimal
+        found = scanned(None)
     return found
 
 
-def _scan(rows: Rows, length: int, options: TableOptions, decimal: str | None) -> Scan:
-    """With no `decimal`, only whole numbers are plain."""
-    gaps = dict.fromkeys([*GAPS, *options.missing], "nan")
-    plain = np.ones(length, dtype=bool)
-    blank = plain.copy()
+def _by_blocks(
+    rows: Rows, plain: NDArray[np.bool_], decimal: str | None, gaps: dict[str, str]
+) -> tuple[Floats, dict[int, Cells]]:
     numbers, kept, pool = [], [], _Pool()
     early = None
-    for block in _blocks(rows(), length):
-        if early is None:
-            # Striking the text columns now spares the first block a try for each column.
-            plain[:] = [not cell[:1].isalpha() or cell in gaps for cell in block[0]]
+    for block in _blocks(rows(), len(plain)):
         numbers.append(_convert(block, plain, decimal, gaps))
-        blank &= np.isnan(numbers[-1]).all(axis=0)
-        blank[blank] = [not "".join(column).strip() for column in block[:, blank].T.tolist()]
         early = ~plain if early is None else early
         kept.append(pool.share(block[:, early]))
     assert early is not None
     written = _by_position(np.flatnonzero(early).tolist(), kept)
-    written |= columns_as_written(rows, length, np.flatnonzero(~plain & ~early).tolist())
-    return Scan(np.concatenate(numbers), dict(sorted(written.items())), decimal, blank)
+    written |= columns_as_written(rows, len(plain), np.flatnonzero(~plain & ~early).tolist())
+    return np.concatenate(numbers), dict(sorted(written.items()))
 
 
 def columns_as_written(rows: Rows, length: int, positions: list[int]) -> dict[int, Cells]:
@@ -190,9 +207,9 @@ def _all_numerals(
     return numerals if any(numerals) or not any(texts) else None
 
 
-def _blocks(rows: Iterable[list[str]], length: int) -> Iterator[Cells]:
+def _blocks(rows: Iterable[list[str]], length: int, size: int = BLOCK_CELLS) -> Iterator[Cells]:
     count = 0
-    while cells := list(chain.from_iterable(islice(rows, max(2, BLOCK_CELLS // length)))):
+    while cells := list(chain.from_iterable(islice(rows, max(2, size // length)))):
         count += len(cells) // length
         check_shape(count, length)
         yield np.fromiter(cells, dtype=object, count=len(cells)).reshape(-1, length)
@@ -201,8 +218,7 @@ def _blocks(rows: Iterable[list[str]], length: int) -> Iterator[Cells]:
 def _proven_mark(block: Cells) -> str | None:
     """The one decimal mark of the columns that begin with numbers alone."""
     marks: set[str | None] = set()
-    rows = max(2, CELLS_SAMPLED // block.shape[1])
-    for column in block[:rows, :CELLS_SAMPLED].T.tolist():
+    for column in block[:, :CELLS_SAMPLED].T.tolist():
         numerals = _all_numerals([text.strip() for text in column], numeral)
         marks.update(n.mark for n in numerals or () if n and n.mark)
     return marks.pop() if len(marks) == 1 else None

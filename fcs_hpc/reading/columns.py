@@ -28,12 +28,14 @@ def find(wanted: Column, names: Sequence[str], flag: str, noun: str = "column") 
     return int(wanted) - 1
 
 
-def find_all(wanted: Iterable[Column], names: Sequence[str], flag: str) -> list[int]:
+def find_all(
+    wanted: Iterable[Column], names: Sequence[str], flag: str, noun: str = "column"
+) -> list[int]:
     """As `find`; an entry that is no column's name may list several, with commas between."""
     positions: list[int] = []
     for entry in wanted:
         several = isinstance(entry, str) and entry.strip() not in names
         positions += [
-            find(one, names, flag) for one in (str(entry).split(",") if several else [entry])
+            find(one, names, flag, noun) for one in (str(entry).split(",") if several else [entry])
         ]
     return list(dict.fromkeys(positions))

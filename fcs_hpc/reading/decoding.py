@@ -2,6 +2,8 @@
 
 import codecs
 import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 
 from fcs_hpc.errors import InputError
 from fcs_hpc.wording import Remarks, quoted
@@ -13,46 +15,57 @@ USUAL_ENCODINGS = [
     *("gb18030", "euc_jp", "koi8_r", "cp850"),
 ]
 """Rarer ones are so like these that short text would often be taken for them."""
-# The mark of UTF-32 begins as that of UTF-16 does.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+WIDE_ENCODINGS = [f"utf_{bits}{order}" for bits in (16, 32) for order in ("", "_le", "_be")]
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x19]")
 _FOREIGN_WORD = re.compile(rb"[\x80-\xff]{4}|[\x81\x8d\x8f\x90\x9d]")
 _OLD_END_OF_FILE = b"\x1a"
 
 
 def as_utf8(data: bytes, encoding: str | None, remarks: Remarks) -> bytes:
-    if (encoding is None and not data.isascii()) or b"\0" in data[:SAMPLE_BYTES]:
-        encoding = encoding or _detect(data, remarks)
-    if encoding is not None:
+    return b"".join(utf8_pieces([data], encoding, remarks))
+
+
+def utf8_pieces(chunks: Iterable[bytes], encoding: str | None, remarks: Remarks) -> Iterator[bytes]:
+    """Whole lines. The encoding is judged by the first chunk that is not ASCII."""
+    decoder, left = None, b""
+    for chunk, following in pairwise(chain(chunks, [b""])):
+        if decoder is None and (encoding or not chunk.isascii() or b"\0" in chunk[:SAMPLE_BYTES]):
+            encoding = encoding or _detect(chunk, not following, remarks)
+            decoder = _decoder(encoding)
         try:
-            data = data.decode(encoding).encode()
-        except LookupError:
-            raise InputError(f"--encoding: {quoted(encoding)} is unknown. Try cp1252.") from None
+            data = left + (decoder.decode(chunk, not following).encode() if decoder else chunk)
         except ValueError:
             raise InputError(f"It is not text in {encoding}. Give its --encoding.") from None
-    if b"\0" in data:
-        raise _not_text()
-    return data.replace(codecs.BOM_UTF8, b"").removesuffix(_OLD_END_OF_FILE)
+        if b"\0" in data:
+            raise _not_text()
+        data = data.replace(codecs.BOM_UTF8, b"") if decoder else data
+        if following:
+            end = (data.rfind(b"\n") + 1) or (data.rfind(b"\r", 0, -1) + 1)
+            data, left = data[:end], data[end:]
+        yield data if following else data.removesuffix(_OLD_END_OF_FILE)
 
 
-def _detect(data: bytes, remarks: Remarks) -> str | None:
-    """None stands for UTF-8."""
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if data.startswith(mark):
-            return encoding
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        "".encode(encoding)  # refuses a codec that is not for text, such as zip
+        return codecs.getincrementaldecoder(encoding)()
+    except (LookupError, ValueError):
+        raise InputError(f"--encoding: {quoted(encoding)} is unknown. Try cp1252.") from None
+
+
+def _detect(data: bytes, is_last: bool, remarks: Remarks) -> str:
     head = data[:SAMPLE_BYTES]
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 4 > 4 * min(even, odd):
-        return "utf-16-be" if even > odd else "utf-16-le"
+    if b"\0" in head:
+        from charset_normalizer import from_bytes
+
+        # Numbers and separators are a mess by the library's measure, which is made for prose.
+        if (best := from_bytes(data, cp_isolation=WIDE_ENCODINGS, threshold=1).best()) is None:
+            raise _not_text()
+        return best.encoding
     if len(_CONTROL.findall(head)) > len(head) / 100:
         raise _not_text()
     try:
-        data.decode()
+        codecs.utf_8_decode(data, "strict", is_last)
     except UnicodeDecodeError as error:
         start = max(data.rfind(b"\n", 0, error.start) + 1, error.start - SAMPLE_BYTES // 2)
         lines = data[start : start + SAMPLE_BYTES].splitlines()
@@ -65,7 +78,7 @@ def _detect(data: bytes, remarks: Remarks) -> str | None:
             f"If {quoted(example)} looks wrong, give --encoding."
         )
         return encoding
-    return None
+    return "utf-8"
 
 
 def _legacy_encoding(sample: bytes) -> str:
@@ -82,6 +95,5 @@ def _legacy_encoding(sample: bytes) -> str:
 
 def _not_text() -> InputError:
     return InputError(
-        "It is neither text nor an Excel, Parquet or HDF5 file. "
-        "Save it as CSV, or give its --encoding."
+        "It is neither text nor of a known format. Save it as CSV, or give its --encoding."
     )

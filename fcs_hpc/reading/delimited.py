@@ -4,9 +4,13 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
 
 from fcs_hpc.errors import InputError
+from fcs_hpc.reading import limits
 from fcs_hpc.reading.limits import check_shape
 from fcs_hpc.reading.numerals import numeral
 from fcs_hpc.reading.options import NO_QUOTE, WHITESPACE, TableOptions
@@ -19,8 +23,10 @@ ONE_COLUMN = "\0"
 SNIFFED_BYTES = 2**16
 SNIFFED_ROWS = 40
 SNIFFED_CELLS = 30
+BYTES_COUNTED_AT_ONCE = 2**18
 # Spaces also stand inside cells ('Sample 1'), so the numbers that they set free count for less.
 _TRUST = {"\t": 1.0, ";": 1.0, "|": 1.0, ",": 1.0, WHITESPACE: 0.6, ALIGNED: 0.6}
+_LINE_END = re.compile(rb"\r\n?|\n")
 _WIDE_SPACE = re.compile(r"\s{2,}|\t")
 _SINGLE_QUOTED = re.compile(rb"(?:^|[,;|\t ])'[^'\r\n]*'(?=[,;|\t\r\n ]|$)", re.M)
 _DOUBLE_QUOTED = re.compile(rb'(?:^|[,;|\t]) *"', re.M)
@@ -33,6 +39,23 @@ class Delimited:
     separator: str
     quote: str | None
     escape: str | None
+    first_line: int = 1
+    """Its number in the file, of which `data` may be a piece."""
+
+    @property
+    def usual_decimal(self) -> str | None:
+        """The semicolon is the separator of the countries where 1.234 is more than a thousand."""
+        return None if self.separator == ";" else "."
+
+    def with_escape(self) -> "Delimited":
+        """For a later piece of a file, which may be the first to have an escaped quote."""
+        escape = self.escape or _escape(self.data, self.quote)
+        return replace(self, escape=escape if escape != self.separator else None)
+
+    def offset_of(self, line: int) -> int:
+        """Where this line of the file begins in `data`."""
+        ends = islice(_LINE_END.finditer(self.data), max(line - self.first_line, 0))
+        return max((end.end() for end in ends), default=0)
 
     def records(self) -> Iterator[Record]:
         spaced = self.separator in (WHITESPACE, ALIGNED)
@@ -44,13 +67,13 @@ class Delimited:
             escapechar=self.escape,
             skipinitialspace=True,
         )
-        line = 1
+        line = self.first_line
         try:
             for cells in reader:
-                if reader.line_num > line:
+                if self.first_line + reader.line_num > line + 1:
                     self._refuse_swallowed_rows(line, cells, spaced)
                 yield line, cells
-                line = reader.line_num + 1
+                line = self.first_line + reader.line_num
         except csv.Error as error:
             raise InputError(
                 f"Line {line} cannot be split ({cause_of(error)}). "
@@ -86,7 +109,7 @@ def sniff(data: bytes, options: TableOptions) -> Delimited:
     if quote is None:
         single = len(_SINGLE_QUOTED.findall(head)) > 1 and not _DOUBLE_QUOTED.search(head)
         quote = "'" if single else '"'
-    escape = "\\" if quote == '"' and b'\\"' in data and _ESCAPED_QUOTE.search(data) else None
+    escape = _escape(data, quote)
 
     def split_by(separator: str) -> Delimited:
         mark = None if quote == NO_QUOTE else quote
@@ -111,9 +134,28 @@ def sniff(data: bytes, options: TableOptions) -> Delimited:
     return split_by(options.separator or ONE_COLUMN)
 
 
+def occurrences(data: bytes | memoryview, mark: bytes) -> int:
+    """Of one byte; several times as fast as bytes.count."""
+    array, step = np.frombuffer(data, np.uint8), BYTES_COUNTED_AT_ONCE
+    stretches = (array[at : at + step] for at in range(0, len(array), step))
+    return sum(int(np.count_nonzero(stretch == mark[0])) for stretch in stretches)
+
+
+def line_count(data: bytes) -> int:
+    """The line ends, of any kind."""
+    lone_returns = occurrences(data, b"\r") - data.count(b"\r\n") if b"\r" in data else 0
+    return occurrences(data, b"\n") + lone_returns
+
+
+def _escape(data: bytes, quote: str | None) -> str | None:
+    # Each search is ten times as slow as the one before.
+    found = quote == '"' and b"\\" in data and b'\\"' in data and _ESCAPED_QUOTE.search(data)
+    return "\\" if found else None
+
+
 def _check_size(data: bytes, options: TableOptions) -> None:
     """Before any splitting: counting is a hundred times faster, and takes no memory."""
-    check_shape(max(data.count(b"\n"), data.count(b"\r")) - SNIFFED_BYTES, 1)
+    check_shape(max(occurrences(data, b"\n"), occurrences(data, b"\r")) - SNIFFED_BYTES, 1)
     marks = [mark.encode() for mark in ([options.separator] if options.separator else ",;|\t ")]
     start = 0
     while start < len(data):
@@ -122,10 +164,11 @@ def _check_size(data: bytes, options: TableOptions) -> None:
         end = data.find(b"\n", stop)
         end = len(data) if end < 0 else end
         end = end if (other := data.find(b"\r", stop, end)) < 0 else other
-        padding = data.count(b"  ", stop, end) * 2
-        check_shape(
-            1, max(data.count(mark, stop, end) - padding * (mark == b" ") for mark in marks)
-        )
+        if end - stop > limits.MOST_COLUMNS:
+            padding = data.count(b"  ", stop, end) * 2
+            check_shape(
+                1, max(data.count(mark, stop, end) - padding * (mark == b" ") for mark in marks)
+            )
         start = end
 
 

@@ -7,58 +7,37 @@ rows are found; and the cells of every format are judged by the same rules, in `
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fcs_hpc.errors import InputError, suggest
-from fcs_hpc.reading import cells, hdf5, parquet, workbook
+from fcs_hpc.reading import cells, workbook
 from fcs_hpc.reading.arff import Arff, is_arff
 from fcs_hpc.reading.body import data_rows
 from fcs_hpc.reading.bundled import BUNDLED, read_bundled
+from fcs_hpc.reading.clean import CleanRows
 from fcs_hpc.reading.columns import find, find_all
 from fcs_hpc.reading.decoding import as_utf8
-from fcs_hpc.reading.delimited import sniff
-from fcs_hpc.reading.frames import Cells, Parts, put_together, take_apart, unique_names
-from fcs_hpc.reading.header import find_start
-from fcs_hpc.reading.limits import check_shape
+from fcs_hpc.reading.delimited import Delimited, sniff
+from fcs_hpc.reading.formats import binary_format, text_format
+from fcs_hpc.reading.frames import Cells, Parts, put_together, unique_names
+from fcs_hpc.reading.joining import join_targets
 from fcs_hpc.reading.options import TableOptions
+from fcs_hpc.reading.raw import Raw, from_frame, from_rows, start_of
 from fcs_hpc.reading.records import Records, sample_of, wanted
-from fcs_hpc.reading.unpacking import read_bytes
+from fcs_hpc.reading.transposing import records_of, refuse_target_in_a_row, transposed
+from fcs_hpc.reading.unpacking import read_bytes, unpacked
 from fcs_hpc.wording import Remarks, listed, tidy
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
-_OTHER_FORMATS = {
-    "JSON": (b'{"', b"{\n", b"{\r", b"[{", b"[[", b"[\n", b"[\r"),
-    "XML or a web page": (b"<?xml", b"<!doctype", b"<html", b"<table"),
-    "a Git LFS pointer": (b"version https://git-lfs",),
-}
-
-
-@dataclass
-class Raw:
-    """A table of any format, before its columns are judged."""
-
-    names: list[str]
-    scan: cells.Scan
-    as_written: Callable[[list[int]], dict[int, Cells]]
-    """Gives any columns as text, by position."""
-    declared_text: Collection[int] = ()
-    places: tuple[str, ...] = ()
-    """As in a Layout."""
-    units: Sequence[str] = ()
-    """What a line of units says of each column."""
-
-    def units_by_name(self) -> dict[str, str]:
-        names = unique_names(map(tidy, self.names))
-        return {name: unit for name, unit in zip(names, self.units, strict=False) if unit}
 
 
 def read_table(source: str | Path, options: TableOptions) -> DataFrame:
@@ -76,20 +55,39 @@ def read_table(source: str | Path, options: TableOptions) -> DataFrame:
 
 
 @contextmanager
-def opened(
-    source: str | Path, options: TableOptions, remarks: Remarks, categories: Collection[str] = ()
-) -> Iterator[Raw]:
-    """Any message from inside the block names the file.
+def opened(source: str | Path, options: TableOptions, remarks: Remarks) -> Iterator[Raw]:
+    """Any message from inside the block names the file."""
+    labels = None
+    if options.target_file is not None:
+        with naming(options.target_file):
+            labels = whole(options.target_file, TableOptions(missing=options.missing), Remarks())
+    with naming(source):
+        raw = whole(source, options, remarks)
+        if labels:
+            join_targets(raw, labels, options, remarks)
+        yield raw
 
-    A last row that begins with one of `categories`, such as 'Average', is no row of totals.
-    """
+
+def whole(
+    source: str | Path,
+    options: TableOptions,
+    remarks: Remarks,
+    categories: Collection[str] = (),
+    content: bytes | None = None,
+) -> Raw:
+    """A last row that begins with one of `categories`, such as 'Average', is no row of totals."""
     if str(source) in BUNDLED and not os.path.isfile(source):
-        yield _from_frame(read_bundled(str(source)))
-        return
+        return _turned(from_frame(read_bundled(str(source))), options, remarks)
+    path = Path(os.path.expanduser(source))
+    data, sheet = unpacked(read_bytes(path) if content is None else content, options.sheet)
+    return _from_bytes(data, replace(options, sheet=sheet), remarks, categories)
+
+
+@contextmanager
+def naming(source: str | Path) -> Iterator[None]:
     path = Path(os.path.expanduser(source))
     try:
-        data, sheet = read_bytes(path, options.sheet)
-        yield _from_bytes(data, replace(options, sheet=sheet), remarks, categories)
+        yield
     except FileNotFoundError:
         raise InputError(_absent(path)) from None
     except OSError as error:
@@ -117,25 +115,21 @@ def _absent(path: Path) -> str:
 def _from_bytes(
     data: bytes, options: TableOptions, remarks: Remarks, categories: Collection[str]
 ) -> Raw:
-    if data.startswith(workbook.SIGNATURES):
+    typed = binary_format(data)
+    if not typed and data.startswith(workbook.SIGNATURES):
         sheet = workbook.read_sheet(data, options, remarks)
-        return _from_records(lambda: iter(sheet), options, remarks, categories, ".")
-    if hdf5.is_hdf5(data):
-        return _from_frame(hdf5.read_hdf5(data, options.sheet))
-    if options.sheet is not None:
+        return _from_records(lambda: iter(sheet), options, remarks, categories)
+    if options.sheet is not None and not (typed and typed.has_sheets):
         raise InputError("It has no sheets. Leave out --sheet.")
-    if parquet.is_parquet(data):
-        return _from_frame(parquet.read_parquet(data))
-    data = as_utf8(data, options.encoding, remarks)
-    if is_arff(data):
-        return _from_arff(Arff.parse(data), options)
-    for kind, beginnings in _OTHER_FORMATS.items():
-        if data[:100].lstrip().lower().startswith(beginnings) and options.separator is None:
-            raise InputError(f"It looks like {kind}. Save the table as CSV, or give --separator.")
+    if not typed:
+        data = as_utf8(data, options.encoding, remarks)
+        if is_arff(data):
+            return _turned(_from_arff(Arff.parse(data), options), options, remarks)
+        typed = None if options.separator else text_format(data)
+    if typed:
+        return _turned(from_frame(typed.read(data, options.sheet)), options, remarks)
     text = sniff(data, options)
-    # The semicolon is the separator of the countries where 1.234 is more than a thousand.
-    usual_decimal = None if text.separator == ";" else "."
-    return _from_records(text.records, options, remarks, categories, usual_decimal)
+    return _from_records(text.records, options, remarks, categories, text)
 
 
 def _from_records(
@@ -143,34 +137,25 @@ def _from_records(
     options: TableOptions,
     remarks: Remarks,
     categories: Collection[str],
-    usual_decimal: str | None,
+    text: Delimited | None = None,
 ) -> Raw:
-    sample = sample_of(wanted(records(), options))
-    if not sample:
-        raise InputError("It ends before the --header line." if options.header else "It is empty.")
-    start = find_start(sample, options, remarks)
-    check_shape(1, start.length)
+    usual_decimal = text.usual_decimal if text else "."
+    if options.transpose:
+        return transposed(records(), options, remarks, usual_decimal)
+    try:
+        start = start_of(records, options, remarks)
+    except InputError:
+        # A row of classes under the samples' names looks like a second header.
+        rows = [cells for _, cells in sample_of(records())]
+        if not any(options.target in cells[1:] for cells in rows):
+            refuse_target_in_a_row((cells[0] for cells in rows[1:]), options)
+        raise
 
-    def rows() -> Iterator[list[str]]:
+    def body() -> Iterator[list[str]]:
         return data_rows(wanted(records(), options), start, remarks, categories)
 
-    scan = cells.scan(rows, start.length, options, usual_decimal)
-    given = start.names or [""] * start.length
-    # A column of '?' keeps its place, so that the others keep their numbers.
-    kept = [j for j, name in enumerate(given) if name or not scan.blank[j]]
-    if len(kept) < start.length:
-        scan.numbers = scan.numbers[:, kept]
-        scan.written = {new: scan.written[j] for new, j in enumerate(kept) if j in scan.written}
-    unnamed = "column_{}" if start.names else "x{}"
-
-    def as_written(positions: list[int]) -> dict[int, Cells]:
-        columns = cells.columns_as_written(rows, start.length, [kept[p] for p in positions])
-        return dict(zip(positions, columns.values(), strict=True))
-
-    name_at = {j: given[j] or unnamed.format(n) for n, j in enumerate(kept, 1)}
-    places = () if start.names else tuple(name_at.get(j, "") for j in range(start.length))
-    units = [start.units[j] for j in kept if j < len(start.units)]
-    return Raw(list(name_at.values()), scan, as_written, places=places, units=units)
+    clean = CleanRows.of(text, start, options) if text else None
+    return from_rows(body, start, options, usual_decimal, clean)
 
 
 def _from_arff(arff: Arff, options: TableOptions) -> Raw:
@@ -181,21 +166,11 @@ def _from_arff(arff: Arff, options: TableOptions) -> Raw:
     return Raw(arff.names, scan, as_written, arff.nominal)
 
 
-def _from_frame(frame: DataFrame) -> Raw:
-    """Typed columns read as a CSV file of them would, but declared categories stay text."""
-
-    def as_written(positions: list[int]) -> dict[int, Cells]:
-        return {p: take_apart(frame.iloc[:, [p]].astype("category")).texts[0] for p in positions}
-
-    if not frame.size:
-        raise InputError("It is empty.")
-    _, numbers, texts = take_apart(frame)
-    kinds = enumerate(frame.dtypes.tolist())
-    declared = [p for p, kind in kinds if kind.kind == "b" or hasattr(kind, "categories")]
-    names = [str(name).strip() or f"column_{n}" for n, name in enumerate(frame.columns.tolist(), 1)]
-    scan = cells.Scan(np.array(numbers), texts, None, np.zeros(len(names), dtype=bool))
-    places = tuple(unique_names(names)) if frame.attrs.get("numbered") else ()
-    return Raw(names, scan, as_written, declared, places)
+def _turned(raw: Raw, options: TableOptions, remarks: Remarks) -> Raw:
+    """A table of typed columns, transposed if that is asked for."""
+    if not options.transpose:
+        return raw
+    return transposed(records_of(raw), replace(options, decimal="."), remarks, ".")
 
 
 def judge(raw: Raw, options: TableOptions, remarks: Remarks, text: Collection[str] = ()) -> Parts:
@@ -204,6 +179,10 @@ def judge(raw: Raw, options: TableOptions, remarks: Remarks, text: Collection[st
     names = unique_names(given)
     if renamed := [name for name, old in zip(names, given, strict=True) if name != old]:
         remarks.notes.append(f"Columns that repeat a name became {listed(renamed)}.")
+    if options.target not in names and not str(options.target).isdigit():
+        refuse_target_in_a_row(raw.scan.written.get(0, ()), options)
+    elif renamed and len(set(first := raw.scan.written.get(0, ()))) == len(first) > 0:
+        refuse_target_in_a_row(names[:1], options)  # a row of classes was taken for the header
     as_text = {position for position, name in enumerate(names) if name in text}
     as_text.update(raw.declared_text, find_all(options.categorical, names, "--categorical"))
     group = [] if options.groups is None else [find(options.groups, names, "--groups")]

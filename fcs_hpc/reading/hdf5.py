@@ -7,10 +7,17 @@ import math
 import posixpath
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from fcs_hpc.errors import InputError
+from fcs_hpc.reading.arrays import (
+    NAME_LISTS,
+    NamedColumns,
+    columns_of,
+    frame_of,
+    lists_names,
+    target_last,
+)
 from fcs_hpc.reading.columns import find
 from fcs_hpc.reading.frames import as_text
 from fcs_hpc.reading.limits import check_bytes, check_shape
@@ -20,16 +27,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
-NamedColumns = list[tuple[str, NDArray[Any]]]
-
-_TARGET_NAMES = ("y", "target", "targets", "label", "labels", "class")
-_NAME_LISTS = ("columns", "column_names", "feature_names", "names")
 _PICKLED_NONE = "N."
 _PICKLED = "pandas pickled part of this table, and reading that could run code. Save it as Parquet."
-
-
-class _Numbered(str):
-    """A name that the file does not have."""
 
 
 def is_hdf5(data: bytes) -> bool:
@@ -39,10 +38,7 @@ def is_hdf5(data: bytes) -> bool:
 
 
 def read_hdf5(data: bytes, path: str | int | None) -> DataFrame:
-    """A table is a matrix, an array of records, a group of equally long arrays, or pandas' own.
-
-    `attrs["numbered"]` says whether columns were named by their places.
-    """
+    """A table is a matrix, an array of records, a group of equally long arrays, or pandas' own."""
     import h5py
 
     try:
@@ -52,26 +48,12 @@ def read_hdf5(data: bytes, path: str | int | None) -> DataFrame:
             file.visit(lambda name: paths.append(f"/{name}"))
             if path is not None:
                 wanted = "/" + str(path).strip("/")
-                return _frame(_columns(file[paths[find(wanted, paths, "--sheet", "path")]]))
-            return _frame(_columns(file[_only_table(file, paths)]))
+                return frame_of(_columns(file[paths[find(wanted, paths, "--sheet", "path")]]))
+            return frame_of(_columns(file[_only_table(file, paths)]))
     except InputError:
         raise
     except (OSError, LookupError, ValueError, TypeError, RuntimeError, OverflowError) as error:
         raise InputError(f"It cannot be read as an HDF5 table ({cause_of(error)}).") from None
-
-
-def _frame(columns: NamedColumns) -> DataFrame:
-    import pandas as pd
-
-    check_shape(len(columns[0][1]), len(columns))
-    native = (
-        values.astype(object if values.dtype.kind in "SV" else values.dtype.newbyteorder("="))
-        for _, values in columns
-    )
-    frame = pd.DataFrame(dict(enumerate(native)))
-    frame.columns = [str(name) for name, _ in columns]
-    frame.attrs["numbered"] = any(isinstance(name, _Numbered) for name, _ in columns)
-    return frame
 
 
 def _only_table(file: Any, paths: list[str]) -> str:
@@ -109,11 +91,7 @@ def _is_table(node: Any) -> bool:
 
 
 def _lists_names(name: str, array: Any) -> bool:
-    return (
-        name in _NAME_LISTS
-        and array.dtype.kind in "SO"
-        and any(other.shape[1:] == array.shape for other in _arrays(array.parent).values())
-    )
+    return name in NAME_LISTS and lists_names(name, _arrays(array.parent))
 
 
 def _columns(node: Any) -> NamedColumns:
@@ -128,27 +106,15 @@ def _columns(node: Any) -> NamedColumns:
     names = [name for name, array in arrays.items() if not _lists_names(name, array)]
     if len({len(arrays[name]) for name in names}) != 1:
         raise InputError(f"The group {quoted(node.name)} does not hold arrays of one length.")
-    # HDF5 lists by the alphabet, which says nothing on which column is last.
-    names.sort(
-        key=lambda name: (name.lower() in _TARGET_NAMES, arrays[name].shape[1:] in ((), (1,)))
-    )
-    return [column for name in names for column in _columns_of_array(arrays[name])]
+    ordered = target_last({name: arrays[name] for name in names})
+    return [column for name in ordered for column in _columns_of_array(arrays[name])]
 
 
 def _columns_of_array(array: Any) -> NamedColumns:
-    values, own_name = _read(array), array.name.rpartition("/")[2]
-    if values.dtype.names:
-        if any(values[field].ndim != 1 for field in values.dtype.names):
-            raise InputError(f"The records of {quoted(array.name)} hold arrays, not single values.")
-        return [(field, values[field]) for field in values.dtype.names]
-    if values.shape[1:] in ((), (1,)):
-        return [(own_name, values.ravel())]
-    lists = [array.attrs.get(key, ()) for key in _NAME_LISTS]
-    lists += [_read(a) for name, a in _arrays(array.parent).items() if _lists_names(name, a)]
-    for names in lists:
-        if np.shape(names) == values.shape[1:]:
-            return list(zip(map(as_text, names), values.T, strict=True))
-    return [(_Numbered(f"x{number}"), column) for number, column in enumerate(values.T, 1)]
+    lists = [array.attrs.get(key, ()) for key in NAME_LISTS]
+    if array.ndim == 2:
+        lists += [_read(a) for name, a in _arrays(array.parent).items() if _lists_names(name, a)]
+    return columns_of(array.name.rpartition("/")[2], _read(array), lists)
 
 
 def _columns_of_pandas(arrays: dict[str, Any]) -> NamedColumns:

@@ -87,6 +87,8 @@ class _Body:
     def could_be_names(self, cells: list[str]) -> bool:
         if len(cells) == _used(cells) == self.needed - 1:
             return len(cells) > 1
+        if not self.numeric and len(cells) == self.needed == 2 and not cells[0]:
+            return True  # as pandas writes one column of labels
         if not self.fits(cells) or not self.count(cells, "text"):
             return False
         return self.is_full(cells) or (not cells[0] and _used(cells) == self.needed)

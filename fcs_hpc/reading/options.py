@@ -35,6 +35,8 @@ class TableOptions:
     skip: tuple[int, ...] = ()
     encoding: str | None = None
     weights: Column | None = None
+    transpose: bool = False
+    target_file: str | None = None
 
     def __post_init__(self) -> None:
         # JSON and TOML give a list, or a lone value, where the fields hold tuples.
@@ -73,7 +75,13 @@ class TableOptions:
             raise InputError("--header takes the number of the line of names, or 0 for none.")
         if not all(_is_line(line, least=1) for line in self.skip):
             raise InputError("--skip takes the number of a line, counted from 1.")
-        for flag, text in (("--encoding", self.encoding), ("--time-format", self.time_format)):
+        if not isinstance(self.transpose, bool):
+            raise InputError(f"transpose is true or false, not {self.transpose!r}.")
+        for flag, text in (
+            ("--encoding", self.encoding),
+            ("--time-format", self.time_format),
+            ("--target-file", self.target_file),
+        ):
             if not isinstance(text, str | None):
                 raise InputError(f"{flag} takes text, not {text!r}.")
 

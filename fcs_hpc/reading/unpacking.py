@@ -8,10 +8,11 @@ import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, BinaryIO
 
 from fcs_hpc.errors import InputError, require
 from fcs_hpc.reading.columns import find
@@ -28,29 +29,46 @@ _BZIP2 = re.compile(rb"BZh\d(1AY&SY|\x17rE8P)")
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
 
 
-def read_bytes(path: Path, member: str | int | None) -> tuple[bytes, str | int | None]:
-    """The innermost content; and `member` again, unless it chose a file in an archive."""
+def read_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
         check_bytes(path.stat().st_size)
-        data = file.read() if path.is_file() else b"".join(_pieces(file))
-    try:
+        return file.read() if path.is_file() else b"".join(_pieces(file))
+
+
+def joined(pieces: Iterable[bytes]) -> bytes:
+    return b"".join(_within_limit(pieces))
+
+
+def unpacked(data: bytes, member: str | int | None) -> tuple[bytes, str | int | None]:
+    """The innermost content; and `member` again, unless it chose a file in an archive."""
+    with refusing_damage():
         for _ in range(MOST_LAYERS):
-            if opener := _decompressor(data):
+            if opener := decompressor(data):
                 data = _inflate(opener, data)
             elif _TAR.match(data):
                 data, member = _from_tar(data, member)
-            elif data.startswith(ZIP) and not _is_workbook(data):
+            elif data.startswith(ZIP) and not _is_document(data):
                 data, member = _from_zip(data, member)
+    return data, member
+
+
+def is_packed(head: bytes) -> bool:
+    return bool(decompressor(head) or _TAR.match(head) or head.startswith(ZIP))
+
+
+@contextmanager
+def refusing_damage() -> Iterator[None]:
+    try:
+        yield
     except InputError:
         raise
     except (*_DAMAGE, zipfile.BadZipFile, tarfile.TarError) as error:
         raise InputError(
             f"It cannot be unpacked ({cause_of(error)}). Copy or download it again."
         ) from None
-    return data, member
 
 
-def _decompressor(data: bytes) -> Callable[[io.BytesIO], Any] | None:
+def decompressor(data: bytes) -> Callable[[BinaryIO], Any] | None:
     if data.startswith(b"\x1f\x8b"):
         return gzip.open
     if _BZIP2.match(data):
@@ -63,8 +81,12 @@ def _decompressor(data: bytes) -> Callable[[io.BytesIO], Any] | None:
 
 
 def _pieces(stream: Any) -> Iterator[bytes]:
+    return _within_limit(iter(lambda: stream.read(PIECE_BYTES), b""))
+
+
+def _within_limit(pieces: Iterable[bytes]) -> Iterator[bytes]:
     total = 0
-    while piece := stream.read(PIECE_BYTES):
+    for piece in pieces:
         total += len(piece)
         check_bytes(total)
         yield piece
@@ -82,10 +104,14 @@ def _inflate(opener: Callable[[io.BytesIO], Any], data: bytes) -> bytes:
         return stream.read(sum(map(len, head)) + rest)
 
 
-def _is_workbook(data: bytes) -> bool:
+def _is_document(data: bytes) -> bool:
+    """Whether a zip file is a format of its own: a workbook, or NumPy's arrays."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         check_bytes(sum(member.file_size for member in archive.infolist()))
-        return not _WORKBOOK_MEMBERS.isdisjoint(archive.namelist())
+        names = archive.namelist()
+    if "word/document.xml" in names:
+        raise InputError("It is a Word document, which is not read. Save the table as CSV.")
+    return not _WORKBOOK_MEMBERS.isdisjoint(names) or {name[-4:] for name in names} == {".npy"}
 
 
 def _from_zip(data: bytes, member: str | int | None) -> tuple[bytes, str | int | None]:

@@ -4,7 +4,7 @@ import errno
 import fcntl
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -15,10 +15,15 @@ TEMPORARY_SUFFIX = ".partial"
 
 def write_whole(path: Path, content: bytes | memoryview, *, replace: bool) -> None:
     """Write, sync, rename. Without `replace`, an existing file raises FileExistsError."""
+    write_pieces(path, [content], replace=replace)
+
+
+def write_pieces(path: Path, pieces: Iterable[bytes | memoryview], *, replace: bool) -> None:
+    """As `write_whole`. If making a piece fails, nothing is left."""
     temporary = path.with_name(f".{path.name}.{secrets.token_hex(6)}{TEMPORARY_SUFFIX}")
     try:
         with temporary.open("xb") as file:
-            file.write(content)
+            file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())
         _publish(temporary, path, replace)

@@ -45,7 +45,7 @@ def load_dataset(source: str | Path | None, options: TableOptions, *, drop_gaps:
     remarks = Remarks()
     with opened(source, options, remarks) as raw:
         table, layout = judge(raw, options, remarks), Layout(options.missing, raw.places)
-    units = raw.units_by_name()
+    units, sample_names = raw.units_by_name(), raw.sample_names
     del raw  # it holds the whole file
     positions = _role_positions(table.names, options)
     dropped = find_all(options.drop, table.names, "--drop")
@@ -55,7 +55,7 @@ def load_dataset(source: str | Path | None, options: TableOptions, *, drop_gaps:
         raise InputError(f"{quoted(table.names[positions['target']])} is the target and dropped.")
     if removed := [table.names[p] for p in dropped if p not in positions.values()]:
         remarks.notes.append(f"Dropped as asked: {listed(removed)}.")
-    kept = sorted(set(range(len(table.names))) - {*dropped, *positions.values()})
+    kept = sorted(set(range(len(table.names))) - {*dropped, *positions.values(), sample_names})
     declared = set(find_all(options.categorical, table.names, "--categorical"))
     if options.task == "classification":
         declared.add(positions["target"])
@@ -261,7 +261,7 @@ def _refuse_constant(features: Parts) -> None:
 
 
 def _refuse_infinite_cell(cells: NDArray[Any], name: str) -> None:
-    if cells.dtype == object:
+    if cells.dtype == object and set(map(type, cells.tolist())) != {str}:
         cells = np.array([cell if isinstance(cell, float) else 0.0 for cell in cells])
     if cells.dtype.kind == "f":
         refuse_infinity(cells[:, None], [name])

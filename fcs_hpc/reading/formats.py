@@ -1,0 +1,212 @@
+"""The formats whose columns have types, each read by its usual library; and those refused by name.
+
+A format is known by how it begins. Nothing here unpickles.
+"""
+
+from __future__ import annotations
+
+import io
+import re
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fcs_hpc.errors import InputError, MissingExtraError, require
+from fcs_hpc.reading import hdf5
+from fcs_hpc.reading.arrays import columns_of, frame_of, table_of
+from fcs_hpc.reading.limits import check_bytes, check_shape
+from fcs_hpc.wording import cause_of
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    recognises: Callable[[bytes], object]
+    reader: Callable[..., DataFrame]
+    """Takes the bytes and, if the format `has_sheets`, --sheet."""
+    has_sheets: bool = False
+
+    def read(self, data: bytes, sheet: str | int | None) -> DataFrame:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return self.reader(data, sheet) if self.has_sheets else self.reader(data)
+        except (InputError, MissingExtraError, MemoryError):
+            raise
+        except Exception as error:  # each library has kinds of its own
+            if "allow_pickle" in str(error):
+                raise InputError(
+                    "NumPy pickled an array in it, and reading that could run code. Save text "
+                    "with astype(str), or the table as Parquet."
+                ) from None
+            raise InputError(
+                f"It cannot be read as {self.name} ({cause_of(error)}). Save it again, or as CSV."
+            ) from None
+
+
+def _parquet(data: bytes) -> DataFrame:
+    file = require("pyarrow.parquet", "formats").ParquetFile(io.BytesIO(data))
+    about = file.metadata
+    check_shape(about.num_rows, about.num_columns)
+    check_bytes(sum(about.row_group(g).total_byte_size for g in range(about.num_row_groups)))
+    return _from_arrow(file.read(use_threads=False))
+
+
+def _feather(data: bytes) -> DataFrame:
+    feather = require("pyarrow.feather", "formats")
+    return _from_arrow(feather.read_table(io.BytesIO(data), use_threads=False))
+
+
+def _from_arrow(table: Any) -> DataFrame:
+    table.validate(full=True)
+    frame = table.to_pandas(use_threads=False)
+    # A named index is data; an unnamed one only numbers the rows.
+    return frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
+
+
+def _stata(data: bytes) -> DataFrame:
+    import pandas as pd
+
+    return _with_labels(pd.read_stata(io.BytesIO(data)))
+
+
+def _by_readstat(function: str, data: bytes, **options: Any) -> DataFrame:
+    frame, _ = getattr(require("pyreadstat", "formats"), function)(io.BytesIO(data), **options)
+    return _with_labels(frame)
+
+
+def _with_labels(frame: DataFrame) -> DataFrame:
+    """A measurement of which only some codes have labels, such as 'refused', is no category."""
+    labelled = frame.select_dtypes("category").items()
+    partly = [n for n, one in labelled if not all(isinstance(c, str) for c in one.cat.categories)]
+    return frame.astype(dict.fromkeys(partly, object))
+
+
+def _matlab(data: bytes, sheet: str | int | None) -> DataFrame:
+    from scipy.io import loadmat
+
+    arrays: dict[str, Any] = {}
+    for name, value in loadmat(io.BytesIO(data), simplify_cells=True).items():
+        if type(value).__name__ == "MatlabOpaque":
+            raise InputError("It holds a MATLAB table or other object. Save that with writetable.")
+        if not name.startswith("__"):
+            arrays |= value if isinstance(value, dict) else {name: value}
+    return table_of(arrays, sheet)
+
+
+def _numpy(data: bytes, sheet: str | int | None) -> DataFrame:
+    loaded = np.load(io.BytesIO(data), allow_pickle=False)
+    return table_of(loaded if isinstance(loaded, Mapping) else {"x1": loaded}, sheet)
+
+
+def _json_lines(data: bytes) -> DataFrame:
+    import pandas as pd
+
+    as_written = {"dtype": False, "convert_axes": False, "convert_dates": False}
+    return pd.read_json(io.BytesIO(data), lines=True, precise_float=True, **as_written)
+
+
+def _libsvm(data: bytes) -> DataFrame:
+    """Index 7 is the column x7, whether the file counts from 0 or from 1."""
+    from sklearn.datasets import load_svmlight_file
+
+    matrix, target = load_svmlight_file(io.BytesIO(data), zero_based=True)
+    check_shape(*matrix.shape)
+    first = int(matrix.indices.min(initial=1) > 0)
+    names = [f"x{index}" for index in range(first, matrix.shape[1])]
+    frame = frame_of([*columns_of(names[0], matrix[:, first:], [names]), ("target", target)])
+    frame.attrs["sparse"] = True
+    return frame
+
+
+def _begins(pattern: bytes) -> Callable[[bytes], object]:
+    return re.compile(pattern, re.S).match
+
+
+def _binary(pattern: bytes) -> Callable[[bytes], object]:
+    """A text table's first column can be called PAR1 too."""
+    begins = _begins(pattern)
+    return lambda data: begins(data) and b"\0" in data
+
+
+_SPARSE_ROW = rb"[+-]?[\d.][\d.eE+-]*(?:[ \t]+(?:qid|\d+):[+-]?[\d.][\d.eE+-]*)%b[ \t]*(?:#[^\n]*)?"
+BINARY = (
+    Format("an HDF5 table", hdf5.is_hdf5, hdf5.read_hdf5, has_sheets=True),
+    Format("Parquet", _binary(b"PAR1"), _parquet),
+    Format("Feather", _binary(b"ARROW1|FEA1"), _feather),
+    Format("a Stata file", _binary(rb"<stata_dta>|[f-s][\x01\x02]\x01\0"), _stata),
+    Format(
+        "an SPSS file",
+        _binary(rb"\$FL[23]"),
+        partial(_by_readstat, "read_sav", apply_value_formats=True),
+    ),
+    Format(
+        "a SAS file", _begins(rb"\0{12}\xc2\xea\x81\x60"), partial(_by_readstat, "read_sas7bdat")
+    ),
+    Format("a SAS file", _begins(rb"HEADER RECORD\*{7}LIB"), partial(_by_readstat, "read_xport")),
+    Format("a MATLAB file", _binary(rb"MATLAB 5\.0"), _matlab, has_sheets=True),
+    Format(
+        "NumPy arrays", _begins(rb"\x93NUMPY|PK\x03\x04.{26}[^\0]*?\.npy"), _numpy, has_sheets=True
+    ),
+)
+TEXT = (
+    Format("JSON Lines", _begins(rb'\s*\{\s*"[^\n]*\}\s*\n\s*\{'), _json_lines),
+    Format(
+        "a libsvm file",
+        # Rows of zeros hold only their target.
+        _begins(rb"(?:#[^\n]*\n|[+-]?[\d.]+\s*\n)*+" + _SPARSE_ROW % b"++" + rb"\r?\n"),
+        _libsvm,
+    ),
+)
+
+_AS_CSV = "Save the table as CSV."
+_UNREAD = {
+    "an R data file": (rb"RD[ABX][23]\n|X\n\0\0\0[\x02\x03]", "Save the table with write.csv."),
+    "a pickle": (rb"\x80[\x02-\x05]", "Reading one could run code. Save it as Parquet or CSV."),
+    "a MATLAB 7.3 file": (rb"MATLAB 7\.3", "Save it with -v7, or with writetable."),
+    "an SQLite database": (rb"SQLite format 3\0", _AS_CSV),
+    "a DuckDB database": (rb".{8}DUCK.\0", _AS_CSV),
+    "an Access database": (rb"\0\x01\0\0Standard (Jet|ACE) DB", _AS_CSV),
+    "a NetCDF file": (rb"CDF[\x01\x02\x05]", _AS_CSV),
+    "a FITS file": (rb"SIMPLE  = {20}T", _AS_CSV),
+    "a ROOT file": (rb"root\0", _AS_CSV),
+    "an ORC file": (rb"ORC[\0-\x08\x0a\x11]\W", _AS_CSV),
+    "an Avro file": (rb"Obj\x01", _AS_CSV),
+    "a JMP table": (rb"\xff\xff\0\0[\x03-\x07]\0\0\0", _AS_CSV),
+    "an SPSS portable file": (rb".{40}ASCII SPSS PORT FILE", "Save it as .sav or CSV."),
+    "a Matrix Market file": (rb"%%MatrixMarket", _AS_CSV),
+    "a PDF document": (rb"%PDF-\d", _AS_CSV),
+    "an image": (rb"\x89PNG|\xff\xd8\xff|II\*\0|MM\0\*", _AS_CSV),
+    "a 7-Zip archive": (rb"7z\xbc\xaf", "Unpack it."),
+    "a RAR archive": (rb"Rar!\x1a", "Unpack it."),
+    "compressed by LZ4": (rb"\x04\x22\x4d\x18", "Unpack it."),
+}
+_UNREAD_TEXT = {
+    "JSON": (b'{"', b"{\n", b"{\r", b"[{", b"[[", b"[\n", b"[\r"),
+    "XML or a web page": (b"<?xml", b"<!doctype", b"<html", b"<table"),
+    "a Git LFS pointer": (b"version https://git-lfs",),
+}
+
+
+def binary_format(data: bytes) -> Format | None:
+    """None for text, a workbook or something unknown."""
+    for name, (pattern, advice) in _UNREAD.items():
+        if re.match(pattern, data, re.S):
+            raise InputError(f"It is {name}, which is not read. {advice}")
+    return next((one for one in BINARY if one.recognises(data)), None)
+
+
+def text_format(text: bytes) -> Format | None:
+    """None for ARFF and for text with separators."""
+    if found := next((one for one in TEXT if one.recognises(text)), None):
+        return found
+    for name, beginnings in _UNREAD_TEXT.items():
+        if text[:100].lstrip().lower().startswith(beginnings):
+            raise InputError(f"It looks like {name}. Save the table as CSV, or give --separator.")
+    return None
