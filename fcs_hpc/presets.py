@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from fcs_hpc.formula.operators import V1_OPERATORS
 from fcs_hpc.types import Scaling, Task
@@ -26,6 +26,13 @@ LENIENT = Screening("none")
 """For features that are already chosen: it refuses only what the learner could not take."""
 
 
+class Reading(NamedTuple):
+    """What a preset decides of a dataset, in the words of `load_dataset`."""
+
+    drop_gaps: bool = False
+    interpret: bool = False
+
+
 @dataclass(frozen=True)
 class Preset:
     settings: Mapping[str, Any]
@@ -38,6 +45,8 @@ class Preset:
     """Whether a row with a gap is left out, and not filled."""
     codes_text: bool = False
     """Whether categories become 0, 1, ..., and not indicators."""
+    interprets: bool = False
+    """Whether gaps are marked, dates give their parts, and categories get fitted levels."""
     finishing: tuple[str, ...] = ("trim", "order", "front")
     """The stages after a search for all features at once."""
     trims: bool = True
@@ -48,6 +57,10 @@ class Preset:
     """Of annealing's edits, after which the constants are fitted."""
     ridge_share: float = 0.0
     """The most that a ridge regression counts in a denoised target."""
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(self.drops_gaps, self.interprets)
 
 
 PAPER = Preset(
@@ -77,6 +90,7 @@ DEFAULT = Preset(
     screening=replace(V1.screening, proves_domain=True),
     scaling="range",
     finishing=("shorten", "round", "order", "front"),
+    interprets=True,
     neat=True,
     fitted_share=0.1,
     ridge_share=0.4,

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from fcs_hpc.assessment.aspects import Levels, levels_of, used_aspects
 from fcs_hpc.assessment.bands import coefficient_bands, effect_bands
-from fcs_hpc.assessment.effects import Levels, levels_of
 from fcs_hpc.assessment.procedures import Procedure, run_all
 from fcs_hpc.assessment.resamples import Resampling
 from fcs_hpc.assessment.scores import Scores
@@ -125,14 +125,15 @@ class _Assessing:
     def __init__(
         self, training: Dataset, settings: Settings, subject: Subject, request: Request
     ) -> None:
-        self.training, self._settings = training, settings
-        self._subject, self._request = subject, request
         self._resampling, encoding = Resampling(settings), subject.features.encoding
+        calendars = {item.column: item.calendar for item in encoding.inputs if item.calendar}
+        self.training = replace(training, meanings=replace(training.meanings, calendars=calendars))
+        self._settings, self._subject, self._request = settings, subject, request
         self._folds = self._resampling.folds(training, 0)
         self._inputs: Floats = encoding.transform(training.features)
         self._levels: dict[str, Levels] = {
             column: levels_of(encoding, self._inputs, column)[0]
-            for column in subject.features.used_columns
+            for column in used_aspects(subject.features)
         }
 
     def procedures(self) -> tuple[dict[str, Procedure], dict[str, Procedure]]:

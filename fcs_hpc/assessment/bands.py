@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from fcs_hpc.assessment.effects import Levels
+from fcs_hpc.assessment.aspects import Levels
 from fcs_hpc.assessment.intervals import Blocks
 from fcs_hpc.assessment.trials import Finding
 from fcs_hpc.formula import FeatureSet

@@ -1,43 +1,15 @@
 """Effect curves: the mean prediction as one column changes and the others stay as they are."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from fcs_hpc.assessment.aspects import Levels, values_at
 from fcs_hpc.formula import FeatureSet
-from fcs_hpc.table import Encoding
 from fcs_hpc.types import Floats, Integers, Target
 
-LEVELS, TAIL = 25, 0.01
-"""So many values of a column, without this share of its rows at either end."""
-MOST_CATEGORIES = 12
 BACKGROUND_ROWS = 100
-Levels = Sequence[float] | Sequence[str]
-
-
-def _number_levels(values: Floats) -> list[float]:
-    """Where to draw a numeric column's curve: half evenly, and half where its rows are."""
-    distinct = np.unique(values)
-    if len(distinct) <= LEVELS:
-        return [*map(float, distinct)]
-    dense = np.quantile(values, np.linspace(TAIL, 1 - TAIL, LEVELS // 2), method="nearest")
-    even = np.linspace(dense[0], dense[-1], LEVELS - len(dense))
-    return [*map(float, np.unique([*dense, *even]))]
-
-
-def levels_of(encoding: Encoding, inputs: Floats, column: str) -> tuple[Levels, Floats]:
-    """A column's levels, and its rows: their values, or their categories' places in the levels."""
-    places = [place for place, item in enumerate(encoding.inputs) if item.column == column]
-    values, kind = inputs[:, places], encoding.inputs[places[0]].kind
-    if kind == "number":
-        return _number_levels(values[:, 0]), values[:, 0]
-    categories = encoding.categories(column)
-    member = values == (1 if kind == "indicator" else np.arange(len(categories)))
-    commonest = np.sort(np.argsort(-member.sum(axis=0), kind="stable")[:MOST_CATEGORIES])
-    rows = np.nonzero(member[:, commonest])[1].astype(np.float64)
-    return [categories[place] for place in commonest], rows
 
 
 def trimmed(features: FeatureSet, inputs: Floats) -> tuple[FeatureSet, Floats]:
@@ -63,20 +35,13 @@ class Effects:
     target: Target
     """Of the training rows."""
 
-    def curve(self, column: str, levels: Levels) -> Floats:
+    def curve(self, aspect: str, levels: Levels) -> Floats:
         """(levels, 1) for a regression, and (levels, classes) of probabilities for classes."""
         features, background = trimmed(self.features, self.background)
         inputs = np.tile(background, (len(levels), 1))
         for position, item in enumerate(features.encoding.inputs):
-            if item.column != column:
-                continue
-            values: Any = levels
-            if item.kind == "indicator":
-                values = [level == item.category for level in levels]
-            elif item.kind == "code":
-                codes: dict[Any, int] = {name: code for code, name in enumerate(item.categories)}
-                values = [codes.get(level, item.fill) for level in levels]
-            inputs[:, position] = np.repeat(values, len(self.background))
+            if (values := values_at(item, aspect, levels)) is not None:
+                inputs[:, position] = np.repeat(values, len(self.background))
         answers = self._answers(features.outputs(inputs)).reshape(len(levels), len(background), -1)
         return np.asarray(np.average(answers, axis=1, weights=self.weights))
 

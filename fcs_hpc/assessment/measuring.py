@@ -93,7 +93,8 @@ def _rivals(result: RunResult, train: Integers) -> tuple[LinearRival, Model]:
 
 
 def _inputs(result: RunResult, rows: Integers) -> Floats:
-    return result.inputs[np.searchsorted(result.input_rows, rows)]
+    inputs = result.features.encoding.without_levels(result.inputs)
+    return inputs[np.searchsorted(result.input_rows, rows)]
 
 
 def _blocks(rows: Integers, dataset: Dataset | RunResult | None) -> Blocks:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fcs_hpc.assessment.effects import Effects, Levels, background_rows, trimmed
+from fcs_hpc.assessment.aspects import Levels
+from fcs_hpc.assessment.effects import Effects, background_rows, trimmed
 from fcs_hpc.assessment.forest import forest_config, forest_rows
 from fcs_hpc.assessment.linear import LinearRival
 from fcs_hpc.assessment.predictions import Predictions

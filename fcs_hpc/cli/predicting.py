@@ -17,6 +17,7 @@ from fcs_hpc.model.ranges import Doubts, RowTally
 from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.reading.numerals import inert
 from fcs_hpc.store.run_result import RunResult
+from fcs_hpc.table.unseen import Unseen, count_unseen, unseen_warnings
 from fcs_hpc.types import Floats, Target
 from fcs_hpc.wording import counted
 
@@ -34,7 +35,7 @@ class Predictor:
         self._ranges = result.ranges.trimmed(result.features)
         self._doubts = Doubts(self._ranges, self._features)
         self._replaced = [RowTally() for _ in self._features.formulas]
-        self._gaps = 0
+        self._gaps, self._unseen = 0, Unseen()
 
     def columns(self, frame: DataFrame) -> list[tuple[str, list[Any]]]:
         """The names and cells to add to the next rows."""
@@ -42,6 +43,7 @@ class Predictor:
         inputs = features.encoding.transform(frame)
         needed = list({item.column for item in features.encoding.inputs})
         self._gaps += int(frame[needed].isna().to_numpy().sum())
+        self._unseen += count_unseen(features.encoding, frame)
         doubtful = self._doubts.add(inputs)
         if arguments.clip:
             inputs = self._ranges.clip(features, inputs)
@@ -64,7 +66,7 @@ class Predictor:
         result, doubts = self._result, self._doubts.warnings()
         if self._gaps:
             console.note(f"Filled {counted(self._gaps, 'missing value')} as in training.")
-        for doubt in doubts:
+        for doubt in [*unseen_warnings(self._features.encoding, self._unseen), *doubts]:
             console.warn(doubt)
         if doubts and result.sampled and not result.stored_ranges:
             console.warn(

@@ -117,10 +117,10 @@ def _construct(execution: Execution) -> None:
     further = Further(arguments, dict(zip(seeds, outs, strict=True)))
     if arguments.resume:
         given = _as_begun(given, [out for out in outs if out], console)
-    drop_gaps = PRESETS[preset_name(given.get("preset"), given.get("revision"))].drops_gaps
+    reading = PRESETS[preset_name(given.get("preset"), given.get("revision"))].reading
     console.phase("reading the table")
     dataset = execution.engine.call(
-        lambda: load_dataset(arguments.data, table_options(arguments), drop_gaps=drop_gaps)
+        lambda: load_dataset(arguments.data, table_options(arguments), **reading._asdict())
     )
     if old:
         settings = settings_from(old, dataset, given)

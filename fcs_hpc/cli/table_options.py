@@ -26,8 +26,9 @@ def add_table_arguments(parser: argparse.ArgumentParser, *, weights: bool = Fals
     add("--groups", metavar="COLUMN", help="never split rows that share a value of this column")
     if weights:
         add("--weights", metavar="COLUMN", help="how much each row counts, in fits and scores")
+        add("--ordered", metavar="COLUMN=A,B,C", action="append", help="its categories' order")
     add("--time", metavar="COLUMN", help="always validate and test on later rows")
-    add("--time-format", metavar="FORMAT", help="how --time's dates are written: %%d/%%m/%%Y")
+    add("--time-format", metavar="FORMAT", help="how dates are written: %%d/%%m/%%Y")
     add_format_arguments(parser)
 
 

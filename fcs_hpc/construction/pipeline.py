@@ -55,8 +55,9 @@ def construct(
             scores.append(split.scores(columns, model))
         predictions = split.test_predictions(columns, model)
         del model  # a forest is large
-        on_all = split.fit(split.inputs) if baseline else None
-        scores.append(split.scores(split.inputs, on_all) if on_all else (None, None))
+        every = split.encoding.without_levels(split.inputs)
+        on_all = split.fit(every) if baseline else None
+        scores.append(split.scores(every, on_all) if on_all else (None, None))
         return scores, predictions, on_all
 
     engine.watcher.phase("fitting the final models")

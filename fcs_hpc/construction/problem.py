@@ -45,10 +45,10 @@ class Problem:
     def check(self) -> None:
         """Refuse, before any work, settings that do not suit this table."""
         _ = self.fixed, self.start
-        if self.settings.keep_original and len(self.inputs) > MOST_KEPT_COLUMNS:
+        if len(self.kept) > MOST_KEPT_COLUMNS:
             raise InputError(
                 f"{setting('keep_original')} takes at most {MOST_KEPT_COLUMNS:,} columns, and the "
-                f"table has {len(self.inputs):,}. Leave it out, or drop columns."
+                f"table has {len(self.kept):,}. Leave it out, or drop columns."
             )
 
     @cached_property
@@ -66,7 +66,8 @@ class Problem:
     @cached_property
     def kept(self) -> list[Formula]:
         """The columns that the learner gets beside the features."""
-        return [Formula((j,)) for j in range(len(self.inputs) * self.settings.keep_original)]
+        inputs = self.inputs if self.settings.keep_original else ()
+        return [Formula((j,)) for j, item in enumerate(inputs) if item.is_original]
 
     @cached_property
     def start(self) -> list[Formula]:

@@ -1,6 +1,6 @@
 """A dataset made ready for a run. This is the only place that tells training from test rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.model import Model
 from fcs_hpc.settings import Settings
 from fcs_hpc.table import Dataset, Encoding, make_folds, split_rows
+from fcs_hpc.table.meanings import Meanings
 from fcs_hpc.table.weights import EQUAL, Weights
 from fcs_hpc.types import Floats, Folds, Integers, Target
 
@@ -46,7 +47,11 @@ class Split:
         config = settings.learner_config(dataset.task)
         train, test = split_rows(dataset, settings.test_size, settings.seed)
         encoding = Encoding.fit(
-            dataset.features, train, codes=settings.protocol.codes_text, layout=dataset.layout
+            dataset.features,
+            train,
+            codes=settings.protocol.codes_text,
+            layout=dataset.layout,
+            meanings=_meanings(dataset, settings),
         )
         inputs = encoding.transform(dataset.features)
         weights = Weights.of(
@@ -93,3 +98,11 @@ class Split:
         labels = np.array(self.dataset.labels)
         order = np.argsort(labels)
         return order[np.searchsorted(labels, predicted, sorter=order)]
+
+
+def _meanings(dataset: Dataset, settings: Settings) -> Meanings | None:
+    """The columns that are kept, and those that a user's formula names, are as they ever were."""
+    as_text = settings.keep_original or "==" in "".join((*settings.fix, *settings.start))
+    return (
+        replace(dataset.meanings, dates_as_text=as_text) if settings.protocol.interprets else None
+    )

@@ -19,6 +19,7 @@ from fcs_hpc.estimators.exports import Exports
 from fcs_hpc.estimators.fitting import TableEstimator
 from fcs_hpc.estimators.messages import warn
 from fcs_hpc.formula import FeatureSet
+from fcs_hpc.formula.legend import stated
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.learners.model import Model
 from fcs_hpc.model import FittedModel, Ranges
@@ -28,6 +29,7 @@ from fcs_hpc.presets import PRESETS, preset_name
 from fcs_hpc.settings import WHOLE_NUMBERS, Settings, check_setting, resolve_settings, whole_number
 from fcs_hpc.store.typed_json import plain
 from fcs_hpc.table import Dataset
+from fcs_hpc.table.unseen import count_unseen, unseen_warnings
 from fcs_hpc.types import Floats, Task
 from fcs_hpc.wording import for_python
 
@@ -119,8 +121,8 @@ class FormulaEstimator(Exports, TableEstimator):
 
         `sample_weight` reaches the search, its errors and the final model.
         """
-        drop_gaps = PRESETS[check_setting("preset", preset_name(self.preset))].drops_gaps
-        with self._fitting(X, y, groups, self._task(), drop_gaps, sample_weight) as fitting:
+        reading = PRESETS[check_setting("preset", preset_name(self.preset))].reading
+        with self._fitting(X, y, groups, self._task(), reading, sample_weight) as fitting:
             engine, dataset, _ = fitting
             settings, fits = self._settings(dataset), int(hasattr(self, "predict"))
             size = checked_size(self.size)
@@ -146,6 +148,7 @@ class FormulaEstimator(Exports, TableEstimator):
         self._weights, self._ranges = split.weights, Ranges.of(split.inputs).trimmed(features)
         self.task_ = dataset.task
         self.formulas_ = features.texts
+        self.levels_, self.fills_ = stated(features.used_inputs).values()
         self.sizes_ = [formula.size for formula in features.formulas]
         self.cv_errors_ = errors
         self.front_ = pd.DataFrame(
@@ -214,8 +217,10 @@ class FormulaEstimator(Exports, TableEstimator):
     def _feature_values(self, X: Any, *, check_range: bool = False) -> Floats:
         features = self._fitted_features().trimmed()
         with for_python():
-            inputs = features.encoding.transform(self._columns.match(X, type(self).__name__))
-            for doubt in self._ranges.warnings(features, inputs) if check_range else ():
+            frame = self._columns.match(X, type(self).__name__)
+            inputs = features.encoding.transform(frame)
+            doubts = unseen_warnings(features.encoding, count_unseen(features.encoding, frame))
+            for doubt in doubts + (self._ranges.warnings(features, inputs) if check_range else []):
                 warn(doubt)
         return features.outputs(inputs)
 

@@ -77,6 +77,18 @@ def target_vector(y: Any) -> Any:
     return y
 
 
+def warn_of_other_order(X: Any, **others: Any) -> None:
+    """Rows are paired by position, as in scikit-learn, where pandas would pair them by label."""
+    for name, other in others.items():
+        if hasattr(X, "iloc") and hasattr(other, "iloc") and not X.index.equals(other.index):
+            ours, theirs = X.index.to_flat_index(), other.index.to_flat_index()
+            if len(ours) == len(theirs) and ours.isin(theirs).all() and theirs.isin(ours).all():
+                warn(
+                    f"The index of {name} is that of X in another order, and rows are paired by "
+                    f"position. To pair them by index, pass {name}.loc[X.index]."
+                )
+
+
 def _labels(X: Any) -> tuple[Any, ...] | None:
     if hasattr(X, "to_pandas"):  # Arrow and Polars
         return tuple(getattr(X, "column_names", None) or getattr(X, "columns", ())) or None

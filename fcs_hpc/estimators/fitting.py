@@ -10,11 +10,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from fcs_hpc.engine import Engine
-from fcs_hpc.estimators.columns import Columns, target_vector
+from fcs_hpc.estimators.columns import Columns, target_vector, warn_of_other_order
 from fcs_hpc.estimators.messages import Messages
 from fcs_hpc.pools.base import thread_count
 from fcs_hpc.pools.threads import ThreadPool
+from fcs_hpc.presets import Reading
 from fcs_hpc.reading import as_frame
+from fcs_hpc.reading.frames import category_orders
 from fcs_hpc.settings import WHOLE_NUMBERS, whole_number
 from fcs_hpc.table import Dataset, dataset_from_arrays
 from fcs_hpc.types import Task
@@ -40,7 +42,7 @@ class TableEstimator(BaseEstimator):
         y: Any,
         groups: Any,
         task: Task | None,
-        drop_gaps: bool = False,
+        reading: Reading | None = None,
         weights: Any = None,
     ) -> Iterator[Fitting]:
         """Set nothing inside the block, so that an interrupted fit leaves the earlier one whole."""
@@ -48,10 +50,14 @@ class TableEstimator(BaseEstimator):
         engine = Engine(ThreadPool(thread_count(self.n_jobs)), messages)
         with for_python():
             y, frame = target_vector(y), as_frame(X)
+            warn_of_other_order(X, y=y, groups=groups, sample_weight=weights)
+            # Only the caller's own frame knows the order of its categories.
+            table = X if category_orders(X) else frame
+            how = (reading or Reading())._asdict()
             # This thread only waits, so that Ctrl-C need not wait for a long NumPy call.
             dataset = engine.call(
                 lambda: dataset_from_arrays(
-                    frame, y, task=task, drop_gaps=drop_gaps, groups=groups, weights=weights
+                    table, y, task=task, groups=groups, weights=weights, **how
                 )
             )
             messages.describe(dataset)

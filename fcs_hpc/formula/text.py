@@ -65,10 +65,19 @@ def formula_text(formula: Formula, inputs: Sequence[Input], *, python: bool = Fa
 
 
 def input_text(item: Input) -> str:
-    name = name_text(item.column)
-    if item.kind == "indicator":
-        return f"[{name} == {_escaped(json.dumps(item.category, ensure_ascii=False))}]"
-    return name
+    subject = subject_text(item)
+    if item.category is not None:
+        return f"[{subject} == {category_text(item.category)}]"
+    return {"missing": f"[{subject} is missing]", "level": f"k[{subject}]"}.get(item.kind, subject)
+
+
+def subject_text(item: Input) -> str:
+    """The column that an input reads, or the part of its dates."""
+    return f"{item.part}({name_text(item.column)})" if item.part else name_text(item.column)
+
+
+def category_text(category: str) -> str:
+    return _escaped(json.dumps(category, ensure_ascii=False))
 
 
 def name_text(name: str) -> str:

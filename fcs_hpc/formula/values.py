@@ -10,6 +10,7 @@ import numpy as np
 
 from fcs_hpc._core.evaluator import Evaluator, pack_table
 from fcs_hpc.formula.domain import Condition, conditions
+from fcs_hpc.formula.legend import input_notes, level_lines
 from fcs_hpc.formula.text import formula_text, input_text, legends
 from fcs_hpc.formula.tree import Formula
 from fcs_hpc.reading.frames import unique_names
@@ -28,7 +29,7 @@ class FeatureSet:
     fallbacks: tuple[float, ...]
     """For a value that is not finite: the median of the feature's finite training values."""
     keep_original: bool = False
-    """Whether the learner gets every input too, before the features."""
+    """Whether the learner gets the original inputs too, before the features."""
     conditions: tuple[Condition, ...] = ()
     """What neat formulas need of a row, beyond lying within the training ranges."""
 
@@ -55,7 +56,23 @@ class FeatureSet:
     def notes(self) -> list[str]:
         """What a reader has to be told beside the formulas."""
         texts = (condition.text(self.encoding.inputs) for condition in self.conditions)
-        return [*legends(self.formulas), *(f"This holds only where {text}." for text in texts)]
+        needed = (f"This holds only where {text}." for text in texts)
+        return [*legends(self.formulas), *needed, *input_notes(self.used_inputs)]
+
+    @property
+    def used_inputs(self) -> list[Input]:
+        """Those that some output needs."""
+        used, _ = _on_used_columns(self.formulas, len(self.kept))
+        return [self.encoding.inputs[position] for position in used]
+
+    @property
+    def levels(self) -> list[Input]:
+        return [item for item in self.used_inputs if item.kind == "level"]
+
+    @property
+    def level_lines(self) -> list[str]:
+        """The tables of the levels that the formulas use."""
+        return [line for item in self.levels for line in level_lines(item)]
 
     @property
     def texts(self) -> list[str]:
@@ -73,7 +90,8 @@ class FeatureSet:
 
     @property
     def kept(self) -> tuple[Input, ...]:
-        return self.encoding.inputs if self.keep_original else ()
+        inputs = self.encoding.inputs if self.keep_original else ()
+        return tuple(item for item in inputs if item.is_original)
 
     @property
     def output_names(self) -> list[str]:
@@ -95,7 +113,7 @@ class FeatureSet:
         return self.beside_kept(inputs, self.values(inputs))
 
     def beside_kept(self, inputs: Floats, values: Floats) -> Floats:
-        return np.hstack([inputs, values]) if self.keep_original else values
+        return np.hstack([inputs[:, : len(self.kept)], values]) if self.keep_original else values
 
     def transform(self, frame: DataFrame) -> Floats:
         """The outputs for new rows, which need only the columns that those use."""
@@ -104,9 +122,7 @@ class FeatureSet:
 
     def trimmed(self) -> Self:
         """Without the inputs that no output needs."""
-        if self.keep_original:
-            return self
-        used, formulas = _on_used_columns(self.formulas)
+        used, formulas = _on_used_columns(self.formulas, len(self.kept))
         positions = {column: position for position, column in enumerate(used)}
         needed = tuple(
             one._replace(operand=one.operand.renumber(positions)) for one in self.conditions
@@ -116,8 +132,8 @@ class FeatureSet:
 
 
 def input_name(item: Input) -> str:
-    """A column's name as it is, or an indicator as formulas print it."""
-    return input_text(item) if item.kind == "indicator" else item.column
+    """A column's name as it is, or any other input as formulas print it."""
+    return item.column if item.kind in ("number", "code") else input_text(item)
 
 
 def evaluate(formulas: Sequence[Formula], inputs: Floats) -> Floats:
@@ -137,7 +153,9 @@ def _finite_median(values: Floats) -> float:
     return 2 * float(np.median(finite / 2)) if len(finite) else 0.0
 
 
-def _on_used_columns(formulas: Sequence[Formula]) -> tuple[list[int], tuple[Formula, ...]]:
-    used = sorted({column for formula in formulas for column in formula.columns})
+def _on_used_columns(
+    formulas: Sequence[Formula], kept: int = 0
+) -> tuple[list[int], tuple[Formula, ...]]:
+    used = sorted({*range(kept), *(column for formula in formulas for column in formula.columns)})
     positions = {column: position for position, column in enumerate(used)}
     return used, tuple(formula.renumber(positions) for formula in formulas)

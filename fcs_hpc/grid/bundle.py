@@ -157,7 +157,7 @@ def cached_dataset(data: Data) -> Dataset:
     if data not in _datasets:
         if sum(other.rows * other.columns for other in _datasets) > MOST_CACHED_VALUES:
             _datasets.clear()
-        dataset = data.source.load(data.drop_gaps)
+        dataset = data.source.load(data.reading)
         if dataset.digest() != data.digest:
             raise InputError(f"{data.source.location} has changed since the grid started.")
         _datasets[data] = dataset

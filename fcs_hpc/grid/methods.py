@@ -10,7 +10,7 @@ from fcs_hpc.errors import InputError
 from fcs_hpc.grid.setup import Cell, Data, Setup
 from fcs_hpc.learners.components import principal_components
 from fcs_hpc.learners.kinds import LEARNERS
-from fcs_hpc.presets import PRESETS, preset_name
+from fcs_hpc.presets import PRESETS, Reading, preset_name
 from fcs_hpc.settings import GIVEN, Settings, check_setting, resolve_settings
 from fcs_hpc.store.compat import at_revision
 from fcs_hpc.store.folder import Folder
@@ -42,8 +42,8 @@ class Method(Protocol):
     def checked(self, choice: dict[str, Any]) -> dict[str, Any]:
         """Refuse what is wrong whatever the table."""
 
-    def drop_gaps(self, choice: dict[str, Any]) -> bool:
-        """Whether to leave out the table's rows that have a gap."""
+    def reading(self, choice: dict[str, Any], revision: int) -> Reading:
+        """How to make a dataset of the table."""
 
     def setup(self, choice: dict[str, Any], data: Data, revision: int) -> Setup | None:
         """Return None if the learner cannot do this table's task. `revision` is the default's."""
@@ -64,8 +64,8 @@ class Construction:
             for name, value in choice.items()
         }
 
-    def drop_gaps(self, choice: dict[str, Any]) -> bool:
-        return PRESETS[preset_name(choice.get("preset"))].drops_gaps
+    def reading(self, choice: dict[str, Any], revision: int) -> Reading:
+        return PRESETS[preset_name(choice.get("preset"), revision)].reading
 
     def setup(self, choice: dict[str, Any], data: Data, revision: int) -> Setup | None:
         learner = LEARNERS.get(choice.get("learner", ""))
@@ -106,8 +106,8 @@ class Synergy:
         SynergySettings.of(**choice)
         return choice
 
-    def drop_gaps(self, choice: dict[str, Any]) -> bool:
-        return False
+    def reading(self, choice: dict[str, Any], revision: int) -> Reading:
+        return Reading()
 
     def setup(self, choice: dict[str, Any], data: Data, revision: int) -> Setup:
         settings = SynergySettings.of(**choice | {"seed": 0})

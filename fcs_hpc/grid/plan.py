@@ -11,11 +11,11 @@ from fcs_hpc.grid.documents import blaming
 from fcs_hpc.grid.setup import Data, Setup
 from fcs_hpc.grid.sources import Source
 from fcs_hpc.grid.workflow import Part, Workflow
-from fcs_hpc.presets import REVISION
+from fcs_hpc.presets import REVISION, Reading
 from fcs_hpc.settings import check_setting
 from fcs_hpc.store.provenance import versions
 from fcs_hpc.store.tables import COLUMNS, LEFT, Tables
-from fcs_hpc.table.encoding import MOST_INDICATORS
+from fcs_hpc.table.making import MOST_INDICATORS
 
 MOST_CELLS = 5_000_000
 
@@ -51,7 +51,7 @@ class _Planner:
         self.warn, self.revision = warn, revision
         self.setups: dict[str, Setup] = {}
         self.seeds: dict[str, set[int]] = {}
-        self._data: dict[tuple[Source, bool], Data] = {}
+        self._data: dict[tuple[Source, Reading], Data] = {}
         self._named: dict[str, Source] = {}
 
     def add(self, part: Part) -> None:
@@ -64,7 +64,7 @@ class _Planner:
     def _add_source(self, part: Part, source: Source) -> None:
         fitting = 0
         for choice in part.choices:
-            data = self._read(source, part.method.drop_gaps(choice))
+            data = self._read(source, part.method.reading(choice, self.revision))
             if setup := part.method.setup(choice, data, self.revision):
                 fitting += 1
                 first = choice.get("seed", 0)
@@ -75,14 +75,14 @@ class _Planner:
         if not fitting:
             raise InputError(f"None of the learners can do {data.task}. Add one, or set the task.")
 
-    def _read(self, source: Source, drop_gaps: bool) -> Data:
-        if (source, drop_gaps) not in self._data:
-            dataset = source.load(drop_gaps)
+    def _read(self, source: Source, reading: Reading) -> Data:
+        if (source, reading) not in self._data:
+            dataset = source.load(reading)
             for warning in dataset.warnings:
                 self.warn(f"{source.name}: {warning}")
             rows, columns = dataset.features.shape
             categories = dataset.features.select_dtypes(object).nunique().clip(1, MOST_INDICATORS)
             inputs = columns + int((categories - 1).sum())
-            data = Data(source, drop_gaps, dataset.digest(), dataset.task, rows, columns, inputs)
-            self._data[source, drop_gaps] = data
-        return self._data[source, drop_gaps]
+            data = Data(source, reading, dataset.digest(), dataset.task, rows, columns, inputs)
+            self._data[source, reading] = data
+        return self._data[source, reading]

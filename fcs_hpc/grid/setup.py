@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from fcs_hpc.grid.sources import Source
+from fcs_hpc.presets import Reading
 from fcs_hpc.store.compat import as_released
 from fcs_hpc.store.records import changes
 from fcs_hpc.store.tables import Rows, table
@@ -20,7 +21,7 @@ class Data:
     """What the plan knows of a table, after reading it once."""
 
     source: Source
-    drop_gaps: bool
+    reading: Reading
     digest: str
     task: Task
     rows: int

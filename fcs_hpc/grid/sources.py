@@ -7,6 +7,7 @@ from typing import Any
 from fcs_hpc.datasets import CATALOGUE, locate
 from fcs_hpc.errors import InputError
 from fcs_hpc.grid.documents import checked_keys
+from fcs_hpc.presets import Reading
 from fcs_hpc.reading import BUNDLED, TableOptions
 from fcs_hpc.reading.files import table_name
 from fcs_hpc.table import Dataset, load_dataset
@@ -21,9 +22,9 @@ class Source:
     """An absolute path, or the name of a bundled table."""
     options: TableOptions
 
-    def load(self, drop_gaps: bool) -> Dataset:
-        dataset = load_dataset(self.location, self.options, drop_gaps=drop_gaps)
-        if drop_gaps and self.location in CATALOGUE:  # as the paper preset reads it
+    def load(self, reading: Reading) -> Dataset:
+        dataset = load_dataset(self.location, self.options, **reading._asdict())
+        if reading.drop_gaps and self.location in CATALOGUE:  # as the paper preset reads it
             other = (
                 "This is scikit-learn's copy, and not the published study's. "
                 f"'fcs-hpc datasets fetch {self.location}' gets that one."

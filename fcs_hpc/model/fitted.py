@@ -81,9 +81,9 @@ class FittedModel:
         return "\n".join(equation_text(self))
 
     def lines(self) -> list[str]:
-        """The formulas, and then the equation."""
+        """The formulas, the equation, and the levels' tables."""
         formulas = map("{} = {}".format, self.features.names, self.features.texts)
-        return [*formulas, *equation_text(self)]
+        return [*formulas, *equation_text(self), *self.features.level_lines]
 
     def arrays(self) -> dict[str, Floats]:
         """What a prediction needs, with a score for every class: of two, the first has zeros."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fcs_hpc.formula import FeatureSet
-from fcs_hpc.formula.values import evaluate
+from fcs_hpc.formula.values import evaluate, input_name
 from fcs_hpc.types import Floats
 from fcs_hpc.wording import MOST_LISTED, counted, quoted
 
@@ -96,7 +96,7 @@ class Doubts:
     def _outside_text(self) -> str:
         ranges, inputs = self._ranges, self._features.encoding.inputs
         columns = [
-            f"{quoted(inputs[j].column)} ({ranges.lowest[j]:.10g} to "
+            f"{quoted(input_name(inputs[j]))} ({ranges.lowest[j]:.10g} to "
             f"{ranges.highest[j]:.10g}) in {rows}"
             for j, rows in sorted(enumerate(self._by_input), key=lambda pair: -pair[1].count)
             if rows.count
@@ -108,5 +108,6 @@ class Doubts:
 
 
 def _numbers(features: FeatureSet) -> NDArray[np.bool_]:
-    """Categories have no range."""
-    return np.array([item.kind == "number" for item in features.encoding.inputs], bool)
+    """Categories have no range, and nor has what comes round again."""
+    inputs = features.encoding.inputs
+    return np.array([item.kind == "number" or item.part == "trend" for item in inputs], bool)

@@ -73,7 +73,7 @@ def _from_arrow(table: Any) -> DataFrame:
 def _stata(data: bytes) -> DataFrame:
     import pandas as pd
 
-    return _with_labels(pd.read_stata(io.BytesIO(data)))
+    return _with_labels(pd.read_stata(io.BytesIO(data), order_categoricals=False))
 
 
 def _by_readstat(function: str, data: bytes, **options: Any) -> DataFrame:

@@ -93,6 +93,13 @@ def as_frame(X: Any) -> DataFrame:
     return put_together(parts)
 
 
+def category_orders(X: Any) -> dict[int, tuple[str, ...]]:
+    """Those of a frame's ordered categories, by position."""
+    kinds = X.dtypes.tolist() if hasattr(X, "iloc") else []
+    ordered = ((at, kind) for at, kind in enumerate(kinds) if getattr(kind, "ordered", False))
+    return {at: tuple(dict.fromkeys(map(as_text, kind.categories))) for at, kind in ordered}
+
+
 def unique_names(names: Iterable[str]) -> list[str]:
     """The second 'a' becomes 'a_2', or 'a_3' if the table has an 'a_2' of its own."""
     result = list(names)

@@ -37,13 +37,15 @@ class TableOptions:
     weights: Column | None = None
     transpose: bool = False
     target_file: str | None = None
+    ordered: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         # JSON and TOML give a list, or a lone value, where the fields hold tuples.
-        for name in ("drop", "categorical", "missing", "skip"):
+        for name in ("drop", "categorical", "missing", "skip", "ordered"):
             value = getattr(self, name)
             values = value if isinstance(value, list | tuple) else () if value is None else [value]
-            object.__setattr__(self, name, tuple(map(str, values) if name == "missing" else values))
+            as_text = name in ("missing", "ordered")
+            object.__setattr__(self, name, tuple(map(str, values) if as_text else values))
         if isinstance(self.separator, str):
             spellings = SEPARATORS | {"\\t": "\t"}
             object.__setattr__(self, "separator", spellings.get(self.separator, self.separator))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from fcs_hpc.errors import InputError
 from fcs_hpc.reading import cells
 from fcs_hpc.reading.clean import CleanRows
-from fcs_hpc.reading.frames import Cells, take_apart, unique_names
+from fcs_hpc.reading.frames import Cells, category_orders, take_apart, unique_names
 from fcs_hpc.reading.header import Start, find_start
 from fcs_hpc.reading.limits import check_shape
 from fcs_hpc.reading.options import TableOptions
@@ -41,6 +41,8 @@ class Raw:
     """Whether a column that it lacks is zero."""
     sample_names: int | None = None
     """The position of a column that only names the rows."""
+    orders: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
+    """Of the columns whose categories the file has as ordered."""
 
     def units_by_name(self) -> dict[str, str]:
         names = unique_names(map(tidy, self.names))
@@ -112,4 +114,12 @@ def from_frame(frame: DataFrame) -> Raw:
     names = [str(name).strip() or f"column_{n}" for n, name in enumerate(frame.columns.tolist(), 1)]
     places = tuple(unique_names(names)) if frame.attrs.get("numbered") else ()
     scan, is_sparse = cells.Scan(np.array(numbers), texts, None), "sparse" in frame.attrs
-    return Raw(names, scan, as_written, declared, places, is_sparse=is_sparse)
+    return Raw(
+        names,
+        scan,
+        as_written,
+        declared,
+        places,
+        is_sparse=is_sparse,
+        orders=category_orders(frame),
+    )

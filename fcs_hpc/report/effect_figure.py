@@ -7,13 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fcs_hpc.assessment.effects import (
-    MOST_CATEGORIES,
-    Effects,
-    Levels,
-    background_rows,
-    levels_of,
-)
+from fcs_hpc.assessment.aspects import MOST_CATEGORIES, Levels, levels_of, used_aspects
+from fcs_hpc.assessment.effects import Effects, background_rows
 from fcs_hpc.learners.model import Model
 from fcs_hpc.model.symbols import Symbols
 from fcs_hpc.report.points import Classes, sample
@@ -51,7 +46,7 @@ def effect_curves(result: RunResult, model: Model) -> list[Curve]:
         result.labelled_target[result.train_rows],
     )
     curves, inputs = [], result.inputs[train]
-    for column in result.features.used_columns:
+    for column in used_aspects(result.features):
         levels, rug = levels_of(result.features.encoding, inputs, column)
         curves.append(Curve(column, levels, effects.curve(column, levels), rug))
     return sorted(curves, key=lambda curve: -np.ptp(curve.values, axis=0).max())

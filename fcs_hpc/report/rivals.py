@@ -27,7 +27,8 @@ class Rivals:
 
     @classmethod
     def of(cls, result: RunResult) -> Self:
-        most = forest_rows(result.inputs.shape[1])
+        inputs = result.features.encoding.without_levels(result.inputs)
+        most = forest_rows(inputs.shape[1])
         train = sample(np.flatnonzero(np.isin(result.input_rows, result.train_rows)), most)
         test = np.flatnonzero(np.isin(result.input_rows, result.test_rows))
         target, settings = result.labelled_target[result.input_rows], result.settings
@@ -40,13 +41,11 @@ class Rivals:
 
         learner = settings.learner_config(result.task)
         try:
-            components = principal_components(
-                result.inputs, result.inputs[train], len(result.rounds), scale=True
-            )
+            components = principal_components(inputs, inputs[train], len(result.rounds), scale=True)
             pca = [scores(learner, components[:, : k + 1]) for k in range(components.shape[1])]
             return cls(
                 pca,
-                scores(forest_config(settings, result.task), result.inputs),
+                scores(forest_config(settings, result.task), inputs),
                 len(train),
                 len(test),
             )

@@ -10,7 +10,8 @@ from fcs_hpc.assessment import exhibits
 from fcs_hpc.assessment import verdicts as said
 from fcs_hpc.assessment.measuring import measured, predictions_of
 from fcs_hpc.assessment.verdicts import Verdict, interval_text
-from fcs_hpc.formula.text import legends
+from fcs_hpc.formula.legend import level_rows
+from fcs_hpc.formula.text import input_text, legends, subject_text
 from fcs_hpc.learners.model import Model
 from fcs_hpc.model.symbols import Symbols
 from fcs_hpc.report import diagnostics, effect_figure, run_figures, run_tables
@@ -105,6 +106,13 @@ def _written_out(result: RunResult, symbols: Symbols) -> dict[str, Any]:
         "equation": model.equation.splitlines() if model else [],
         "equation_images": [typeset_source(*sides) for sides in model.latex()] if model else [],
         "coefficients": run_tables.coefficients_table(model) if model else None,
+        "levels": [
+            Table(
+                [subject_text(item), input_text(item)],
+                [(n, f"{v:.10g}") for n, v in level_rows(item)],
+            )
+            for item in features.levels
+        ],
         "symbols": Table(["symbol", "column"], symbols.legend) if symbols.legend else None,
     }
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fcs_hpc.formula import FeatureSet, Formula
+from fcs_hpc.formula.legend import stated
 from fcs_hpc.learners.model import Model
 from fcs_hpc.model import FittedModel, Ranges
 from fcs_hpc.model.fitted import has_equation, no_summary
@@ -182,6 +183,7 @@ class RunResult:
             "rows": len(self.target),
             "columns": self.columns,
             **(self.model.summary() if self.model else no_summary()),
+            **{key: one for key, one in stated(self.features.used_inputs).items() if one},
             "metrics": plain(self.metrics),
             **({"assessment": plain(self.assessment)} if self.assessment else {}),
         }

@@ -39,8 +39,13 @@ def stray_text(cells: Cells) -> str | None:
     return None
 
 
-def doubts(features: Parts, target: Target, categorical: Collection[str]) -> list[str]:
-    """Warnings only: nothing here changes what a search sees."""
+def doubts(
+    features: Parts, target: Target, categorical: Collection[str], dated: Collection[str] | None
+) -> list[str]:
+    """Warnings only: nothing here changes what a search sees.
+
+    `dated` has the columns that were taken for dates, or is None if none can be.
+    """
     found: dict[str, list[int]] = {}
     if len(target.values) >= FEWEST_ROWS_TO_JUDGE:
         rows = np.unique(np.linspace(0, len(target.values) - 1, MOST_ROWS_JUDGED).astype(int))
@@ -49,14 +54,14 @@ def doubts(features: Parts, target: Target, categorical: Collection[str]) -> lis
         found["id"] = _numeric_ids(features)
         for position, cells in features.texts.items():
             declared = features.names[position] in categorical
-            found.setdefault(_kind_of_text(cells, target, declared), []).append(position)
+            if features.names[position] not in (dated or ()):
+                found.setdefault(_kind_of_text(cells, target, declared), []).append(position)
     drop = worded("use --drop", "drop it from X")
     advice = {
         "leak": f"Gives the target away: {{}}. If it is not known before the target is, {drop}.",
         "id": f"Looks like an ID: {{}}. If it is, {drop}, or "
         f"{worded('--groups', 'pass it as groups')} if rows share one.",
-        "date": "Holds dates or times, which count as categories: {}. "
-        + worded("Use --time or --drop.", "Make numbers of them, or drop them from X."),
+        "date": "Holds dates or times, which count as categories: {}. " + _on_dates(dated is None),
         "unit": "Holds numbers among text or with units, which count as categories: {}. Write "
         f"plain numbers, and {worded('name any mark of a gap with --missing', 'NaN for a gap')}.",
     }
@@ -73,6 +78,13 @@ def doubts(features: Parts, target: Target, categorical: Collection[str]) -> lis
         if alike := _alike(texts):
             return [*warnings, f"{place}, {listed(alike)} look alike but count as different."]
     return warnings
+
+
+def _on_dates(never_read: bool) -> str:
+    if never_read:
+        return "Only a search under the default preset makes trend and season of them."
+    fix = worded("give --time-format or --missing", "convert them with pandas.to_datetime")
+    return f"Not all can be read in one known way: correct them, or {fix}."
 
 
 def _gap_codes(features: Parts, target: Target) -> list[str]:

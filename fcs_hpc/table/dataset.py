@@ -11,6 +11,7 @@ import numpy as np
 
 from fcs_hpc.reading.frames import take_apart
 from fcs_hpc.table.layout import Layout
+from fcs_hpc.table.meanings import Meanings
 from fcs_hpc.types import Floats, Integers, Target, Task
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ class Dataset:
     layout: Layout = field(default_factory=Layout)
     weights: Floats | None = None
     """All positive: a row of weight 0 is dropped."""
+    meanings: Meanings = field(default_factory=Meanings)
 
     @property
     def labelled_target(self) -> Target:
@@ -55,6 +57,7 @@ class Dataset:
         described += [self.groups is None, self.time is None]
         if self.weights is not None:
             described.append("weights")
+        described += self.meanings.described()
         digest = hashlib.sha256(json.dumps(described).encode())
         for values in (numbers.T, self.target, self.groups, self.time, self.weights):
             if values is not None:

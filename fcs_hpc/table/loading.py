@@ -14,7 +14,16 @@ from fcs_hpc.errors import InputError
 from fcs_hpc.reading.bundled import DEFAULT_TABLE
 from fcs_hpc.reading.columns import find, find_all
 from fcs_hpc.reading.files import judge, opened, table_name
-from fcs_hpc.reading.frames import Parts, as_frame, as_text, put_together, sorted_codes, take_apart
+from fcs_hpc.reading.frames import (
+    Parts,
+    as_frame,
+    as_text,
+    category_orders,
+    put_together,
+    sorted_codes,
+    take_apart,
+    unique_names,
+)
 from fcs_hpc.reading.limits import FEWEST_ROWS
 from fcs_hpc.reading.options import TableOptions
 from fcs_hpc.table import times
@@ -22,12 +31,20 @@ from fcs_hpc.table.checks import doubts, stray_text
 from fcs_hpc.table.dataset import Dataset
 from fcs_hpc.table.encoding import refuse_infinity
 from fcs_hpc.table.layout import Layout
+from fcs_hpc.table.meanings import (
+    Meanings,
+    Orders,
+    checked_orders,
+    date_formats,
+    given_orders,
+    mostly_empty,
+    row_numbers,
+)
+from fcs_hpc.table.spellings import LARGEST_EXACT_INTEGER
 from fcs_hpc.table.target import make_target
 from fcs_hpc.table.weights import checked_weights, doubt_of_groups
 from fcs_hpc.types import Task
-from fcs_hpc.wording import Remarks, counted, listed, quoted
-
-LARGEST_EXACT_INTEGER = 2**53
+from fcs_hpc.wording import Remarks, counted, listed, quoted, tidy
 
 
 @dataclass
@@ -37,14 +54,27 @@ class _Roles:
     cells: dict[str, NDArray[Any]] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
     categorical: set[str] = field(default_factory=set)
+    orders: Orders | None = None
+    """None if columns are only numbers or text, as under the frozen presets."""
 
 
-def load_dataset(source: str | Path | None, options: TableOptions, *, drop_gaps: bool) -> Dataset:
-    """`source` is a file, or the name of a bundled table; None is the default one."""
+def load_dataset(
+    source: str | Path | None, options: TableOptions, *, drop_gaps: bool, interpret: bool = False
+) -> Dataset:
+    """`source` is a file, or the name of a bundled table; None is the default one.
+
+    With `interpret`, dates and orders are recognised, and row numbers are left out.
+    """
     source = DEFAULT_TABLE if source is None else source
     remarks = Remarks()
     with opened(source, options, remarks) as raw:
-        table, layout = judge(raw, options, remarks), Layout(options.missing, raw.places)
+        names = unique_names(map(tidy, raw.names))
+        orders = {names[at]: order for at, order in raw.orders.items()}
+        orders |= given_orders(options.ordered, names)
+        table = judge(raw, options, remarks, orders if interpret else ())
+        layout = Layout(options.missing, raw.places)
+    if options.ordered and not interpret:
+        remarks.warnings.append("--ordered counts only for a search under the default preset.")
     units, sample_names = raw.units_by_name(), raw.sample_names
     del raw  # it holds the whole file
     positions = _role_positions(table.names, options)
@@ -55,13 +85,20 @@ def load_dataset(source: str | Path | None, options: TableOptions, *, drop_gaps:
         raise InputError(f"{quoted(table.names[positions['target']])} is the target and dropped.")
     if removed := [table.names[p] for p in dropped if p not in positions.values()]:
         remarks.notes.append(f"Dropped as asked: {listed(removed)}.")
-    kept = sorted(set(range(len(table.names))) - {*dropped, *positions.values(), sample_names})
     declared = set(find_all(options.categorical, table.names, "--categorical"))
+    taken = {*dropped, *positions.values(), sample_names}
+    if interpret:
+        declared.update(map(table.names.index, orders))
+        taken.update(row_numbers(table, taken, remarks))
+        if (time := positions.get("time")) in table.texts and time not in dropped:
+            taken.remove(time)  # formulas get the parts of its dates
+    kept = sorted(set(range(len(table.names))) - taken)
     if options.task == "classification":
         declared.add(positions["target"])
     weighing = [positions["weight"]] if "weight" in positions else []
     _refuse_stray_text(table, {*kept, positions["target"], *weighing} - declared)
     roles = _Roles(categorical={table.names[position] for position in declared})
+    roles.orders = orders if interpret else None
     for role, position in positions.items():
         roles.names[role] = table.names[position]
         roles.cells[role] = table.texts.get(position, table.numbers[:, position])
@@ -73,9 +110,16 @@ def load_dataset(source: str | Path | None, options: TableOptions, *, drop_gaps:
 
 
 def dataset_from_arrays(
-    X: Any, y: Any, *, task: Task | None, drop_gaps: bool, groups: Any = None, weights: Any = None
+    X: Any,
+    y: Any,
+    *,
+    task: Task | None,
+    drop_gaps: bool,
+    interpret: bool = False,
+    groups: Any = None,
+    weights: Any = None,
 ) -> Dataset:
-    features = take_apart(as_frame(X))
+    features, remarks = take_apart(as_frame(X)), Remarks()
     if y is None:
         raise InputError("fit requires y to be passed, but the target y is None.")
     if not features.names:
@@ -95,8 +139,12 @@ def dataset_from_arrays(
         roles.cells["weight"] = _vector(weights, "sample_weight", len(features.numbers))
     if task is None and str(getattr(y, "dtype", "")) == "category":
         task = "classification"
-    options = TableOptions(task=task)
-    return _assemble("data", features, roles, options, Remarks(), drop_gaps)
+    if interpret:
+        roles.orders = {features.names[at]: one for at, one in category_orders(X).items()}
+        if numbering := row_numbers(features, (), remarks):
+            kept = sorted(set(range(len(features.names))).difference(numbering))
+            features = _select(features, slice(None), kept)
+    return _assemble("data", features, roles, TableOptions(task=task), remarks, drop_gaps)
 
 
 def _role_positions(names: list[str], options: TableOptions) -> dict[str, int]:
@@ -196,6 +244,12 @@ def _assemble(
         if time.dtype == object:
             time = times.seconds(time, roles.names["time"], options.time_format)
         remarks.notes.append(f"Validation is on later rows, by {quoted(roles.names['time'])}.")
+    meanings, dated = Meanings(), None
+    if roles.orders is not None:
+        dates, unsure = date_formats(features, roles.categorical, options.time_format, remarks)
+        orders = checked_orders(features, roles.orders, remarks)
+        meanings, dated = Meanings(dates, orders, roles.names.get("time")), [*dates, *unsure]
+        remarks.warnings += mostly_empty(features)
     text = f" ({len(features.texts):,} of text)" if features.texts else ""
     summary = f"{name}: {counted(len(rows), 'row')}, {counted(len(columns), 'column')}{text}"
     return Dataset(
@@ -209,7 +263,8 @@ def _assemble(
         time=time,
         source_rows=rows,
         notes=(f"{summary} and the target.", *remarks.notes),
-        warnings=(*remarks.warnings, *doubts(features, target, roles.categorical)),
+        warnings=(*remarks.warnings, *doubts(features, target, roles.categorical, dated)),
+        meanings=meanings,
         weights=weights,
         dropped_rows=len(usable) - len(rows),
     )

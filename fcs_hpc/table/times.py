@@ -10,6 +10,7 @@ from fcs_hpc.reading.frames import Cells, sorted_codes
 from fcs_hpc.types import Floats
 from fcs_hpc.wording import cause_of, quoted
 
+ISO = "ISO8601"
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %H.%M.%S", " %I:%M %p", " %I:%M:%S %p")
 _DAYS = [
     *(mark.join(["%d", "%m", year]) for mark in "/.-" for year in ("%Y", "%y")),
@@ -27,10 +28,10 @@ LOOKS_LIKE_DATE = re.compile(
 def seconds(cells: Cells, name: str, given_format: str | None) -> Floats:
     """Seconds since 1970. Formats that both fit, as for 01/02/2024, must agree on the order."""
     codes, texts = sorted_codes(cells)
-    iso = ["ISO8601"] if re.match(r"\d{4}-\d", texts[0]) else []
+    iso = [ISO] if re.match(r"\d{4}-\d", texts[0]) else []
     formats = [given_format] if given_format else iso or FORMATS
-    fitting = [form for form in formats if not np.isnan(_parse(texts[:1], form)[0])]
-    readings = {form: _parse(texts, form) for form in fitting}
+    fitting = [form for form in formats if not np.isnan(parsed(texts[:1], form)[0])]
+    readings = {form: parsed(texts, form) for form in fitting}
     complete = {form: times for form, times in readings.items() if not np.isnan(times).any()}
     if not complete:
         unread = min((np.isnan(times) for times in readings.values()), key=np.sum, default=[True])
@@ -48,7 +49,8 @@ def seconds(cells: Cells, name: str, given_format: str | None) -> Floats:
     return times[codes]
 
 
-def _parse(texts: list[str], form: str) -> Floats:
+def parsed(texts: list[str], form: str) -> Floats:
+    """Seconds since 1970, or NaN where a text does not fit."""
     import pandas as pd
 
     try:

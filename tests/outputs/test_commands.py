@@ -57,7 +57,7 @@ def test_labels_are_written_as_they_were_read(train, command, harvest, labels):
 def test_new_gaps_unseen_categories_and_one_row(train, apply, harvest):
     train(harvest)
     known = harvest.iloc[read_run(Path("run.h5")).train_rows]
-    filled = f"rain,sun,site\n{known['rain'].median()},2,{known['site'].mode()[0]}\n"
+    filled = f"rain,sun,site\n{known['rain'].median()},2,neither\n"
     for gap in ("", "?", "NA"):
         assert_allclose(apply(f"rain,sun,site\n{gap},2,{gap}\n")[ADDED], apply(filled)[ADDED])
     unseen = apply("rain,sun,site\n1,2,east\n1,2,7\n1e300,-1e300,north\n")[ADDED].to_numpy()

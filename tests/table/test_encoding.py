@@ -9,7 +9,7 @@ from sklearn.preprocessing import OrdinalEncoder
 from fcs_hpc.errors import InputError
 from fcs_hpc.reading import as_frame
 from fcs_hpc.table import Encoding, Input
-from fcs_hpc.table.encoding import MOST_INDICATORS
+from fcs_hpc.table.making import MOST_INDICATORS
 from tests.table.sample import text
 
 FEATURES = as_frame(

@@ -8,12 +8,14 @@ from decimal import Decimal
 from itertools import groupby
 from typing import NamedTuple
 
+from fcs_hpc.formula.legend import input_notes, level_rows
 from fcs_hpc.formula.operators import ATOM, BINDINGS, NEGATIVE, POWER, PRODUCT, SUM, operator_named
 from fcs_hpc.formula.text import legends
 from fcs_hpc.formula.tree import Formula
 from fcs_hpc.formula.values import FeatureSet
 from fcs_hpc.table import Input
 
+LEVELS_IN_A_LINE = 4
 ESCAPED_IN_TEXT = "#$%&_{}"
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
@@ -54,13 +56,35 @@ def latex_block(features: FeatureSet, more: Sequence[str] = ()) -> str:
     inputs, formulas = features.encoding.inputs, features.formulas
     lines = [f"f_{{{k}}} &= {formula_latex(one, inputs)}" for k, one in enumerate(formulas, 1)]
     lines += [*more, *(f"&{legend}" for legend in legends(formulas, latex=True))]
+    lines += [*map(" &".join, input_legend(features))]
     return "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}\n"
 
 
 def input_latex(item: Input) -> str:
+    subject = name_latex(item.column)
+    if item.part:
+        subject = rf"{_text(item.part)}\left({subject}\right)"
     if item.kind == "indicator":
-        return rf"\left[{name_latex(item.column)} = {label_latex(item.category)}\right]"
-    return name_latex(item.column)
+        return rf"\left[{subject} = {label_latex(item.category)}\right]"
+    if item.kind == "missing":
+        return rf"\left[{subject}\text{{ is missing}}\right]"
+    return rf"k\left[{subject}\right]" if item.kind == "level" else subject
+
+
+def input_legend(features: FeatureSet) -> list[tuple[str, str]]:
+    """The two sides of further lines: the levels' values, and what else the inputs rest on."""
+    lines = []
+    for item in features.levels:
+        entries = [rf"{_text(name)} \mapsto {number_latex(v)}" for name, v in _unquoted(item)]
+        for at in range(0, len(entries), LEVELS_IN_A_LINE):
+            row = r",\; ".join(entries[at : at + LEVELS_IN_A_LINE])
+            lines.append(("", rf"\quad {row}") if at else (input_latex(item), f": {row}"))
+    return lines + [("", _text(note)) for note in input_notes(features.used_inputs)]
+
+
+def _unquoted(item: Input) -> list[tuple[str, float]]:
+    rows = level_rows(item)
+    return [*item.table.items(), *rows[len(item.categories) :]]
 
 
 def name_latex(name: str) -> str:

@@ -5,8 +5,9 @@ import re
 from collections.abc import Sequence
 
 from fcs_hpc.formula.export import standalone
+from fcs_hpc.formula.export.python_inputs import helper_source, input_lines, reserved, variable
 from fcs_hpc.formula.operators import OPERATORS
-from fcs_hpc.formula.text import formula_text, name_text
+from fcs_hpc.formula.text import formula_text
 from fcs_hpc.formula.tree import Formula
 from fcs_hpc.formula.values import FeatureSet
 from fcs_hpc.reading.frames import unique_names
@@ -45,14 +46,16 @@ def python_module(features: FeatureSet, title: str = TITLE, more: Sequence[str] 
     imported = {"exp", "inf", "sqrt", *(call for name, call in FROM_NUMPY.items() if name in nodes)}
     called = sorted(imported - {"inf"} | ({"above"} if "threshold" in nodes else set()))
     taken = [*RESERVED, *called, *(f"f{k}" for k in range(1, len(features.formulas) + 1))]
-    wanted = [*taken, *(_variable(inputs[position]) for position in used)]
+    taken += reserved(features.used_inputs)
+    wanted = [*taken, *(variable(inputs[position]) for position in used)]
     variables = dict(zip(used, unique_names(wanted)[len(taken) :], strict=True))
     renamed = [Input(variables.get(position, "")) for position in range(len(inputs))]
+    assignments = input_lines(features.encoding, variables)
     lines = [
         "def transform(table):",
         '    """Return a matrix with one row for each of the table\'s, and the columns NAMES."""',
         "    columns = by_name(table)",
-        *(f"    {variables[position]} = {_input(inputs[position])}" for position in used),
+        *(f"    {line}" for line in assignments),
         '    with np.errstate(all="ignore"):',
         *(
             f"        f{k} = {_expression(formula, renamed)}"
@@ -69,22 +72,11 @@ def python_module(features: FeatureSet, title: str = TITLE, more: Sequence[str] 
         f"GAP_NUMBERS = {layout.gap_numbers!r}",
     ]
     helpers = inspect.getsource(standalone)
-    helpers = helpers[helpers.index("def plog(") :]
+    helpers = helpers[helpers.index("def plog(") :] + helper_source(assignments)
     if "above" not in called:
         helpers = helpers.replace(inspect.getsource(standalone.above) + "\n\n", "")
     heading = HEADING.format(", ".join(sorted(imported)))
     return "\n".join([f'"""{title}', heading, *constants, *more, "", "", *lines, "", "", helpers])
-
-
-def _variable(item: Input) -> str:
-    name = item.column if item.category is None else f"{item.column}_is_{item.category}"
-    name = name if name_text(name) == name else re.sub(r"\W+", "_", name, flags=re.A).strip("_")
-    return name if name_text(name) == name and not name.startswith("_") else f"x_{name}"
-
-
-def _input(item: Input) -> str:
-    detail = {"number": "", "indicator": f"{item.category!r}, ", "code": f"{item.categories!r}, "}
-    return f"{item.kind}(columns[{item.column!r}], {detail[item.kind]}fill={item.fill!r})"
 
 
 def _expression(formula: Formula, inputs: list[Input]) -> str:

@@ -3,17 +3,14 @@
 SQLite has NULL where IEEE arithmetic has NaN, and both end as the feature's fallback.
 """
 
-import math
 import sys
 from collections import Counter
 from typing import NamedTuple
 
 from fcs_hpc.errors import InputError
+from fcs_hpc.formula.export.sql_inputs import sql_identifier, sql_input, sql_number
 from fcs_hpc.formula.operators import operator_named
 from fcs_hpc.formula.values import FeatureSet
-from fcs_hpc.reading.frames import as_text
-from fcs_hpc.table import Encoding, Input
-from fcs_hpc.table.encoding import value_of
 from fcs_hpc.wording import quoted
 
 
@@ -43,7 +40,7 @@ def sql_expressions(
 
     def column(position: int) -> Sql:
         item = encoding.inputs[position]
-        return _both(_input(item, prefix + sql_identifier(item.column), encoding, trim))
+        return _both(sql_input(item, prefix + sql_identifier(item.column), encoding, trim))
 
     expressions = [column(position).short for position in range(len(features.kept))]
     for formula, fallback in zip(features.formulas, features.fallbacks, strict=True):
@@ -80,36 +77,6 @@ def _refuse_unspeakable(features: FeatureSet) -> None:
             raise InputError(f"SQL cannot name the column {quoted(name)}. Rename it.")
 
 
-def _input(item: Input, column: str, encoding: Encoding, trim: bool) -> str:
-    fill, layout = sql_number(item.fill), encoding.layout
-    if item.kind == "number":
-        value = f"CAST({column} AS DOUBLE PRECISION)"
-        for gap in ["'NaN'", *map(sql_number, filter(math.isfinite, layout.gap_numbers))]:
-            value = f"NULLIF({value}, {gap})"
-        return f"COALESCE({value}, {fill})"
-    known = encoding.categories(item.column)
-    text = f"trim(CAST({column} AS TEXT))" if trim else f"CAST({column} AS TEXT)"
-
-    def among(categories: list[str]) -> str:
-        spellings = [one for category in categories for one in _spellings(category, known)]
-        return f"{text} IN ({', '.join(map(sql_string, spellings))})"
-
-    if item.category is None:
-        cases = (f"WHEN {among([one])} THEN {code}e0" for code, one in enumerate(item.categories))
-        return f"CASE {' '.join(cases)} ELSE {fill} END"
-    gap = f"{column} IS NULL" + f" OR {among(list(layout.missing))}" * bool(layout.missing)
-    return f"CASE WHEN {gap} THEN {fill} WHEN {among([item.category])} THEN 1e0 ELSE 0e0 END"
-
-
-def _spellings(category: str, known: tuple[str, ...]) -> list[str]:
-    """A database may hold the category '07' as 7 or 7.0, and 'True' as true or 1."""
-    value = value_of(category)
-    if value is None:
-        return [category]
-    others = [as_text(value), repr(value), category.lower()]
-    return list(dict.fromkeys([category, *(one for one in others if one not in known)]))
-
-
 def _apply(name: str, *operands: Sql) -> Sql:
     a, b, form = operands[0], operands[-1], operator_named(name).sql
     if name == "div":
@@ -125,17 +92,3 @@ def _bare(text: str) -> str:
 
 def _both(text: str) -> Sql:
     return Sql(text, text)
-
-
-def sql_number(value: float) -> str:
-    """Without an exponent, DuckDB reads a number as a decimal."""
-    text = repr(value)
-    return text if "e" in text else f"{text.removesuffix('.0')}e0"
-
-
-def sql_identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def sql_string(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"

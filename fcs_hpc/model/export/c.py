@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from fcs_hpc.formula.export.c import ROW, c_function, c_source, c_strings
+from fcs_hpc.formula.export.c import ROW, c_function, c_source
+from fcs_hpc.formula.export.c_inputs import c_strings
 from fcs_hpc.model.fitted import LARGEST_LOG, FittedModel
 from fcs_hpc.model.parameters import Linear
 

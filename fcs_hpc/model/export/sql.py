@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fcs_hpc.formula.export.sql import sql_expressions, sql_identifier, sql_number, sql_string
+from fcs_hpc.formula.export.sql import sql_expressions
+from fcs_hpc.formula.export.sql_inputs import sql_identifier, sql_number, sql_string
 from fcs_hpc.model.equation import less, linear_sums
 from fcs_hpc.model.fitted import LARGEST_LOG, FittedModel
 from fcs_hpc.model.parameters import Linear

@@ -5,7 +5,6 @@ Model has the text and the numbers that the steps read: no text of the user's is
 """
 
 import io
-import math
 import re
 from collections.abc import Sequence
 from numbers import Integral
@@ -15,11 +14,10 @@ from fcs_hpc.errors import InputError, require
 from fcs_hpc.formula import FeatureSet
 from fcs_hpc.formula.export.excel import excel_number, formula_excel
 from fcs_hpc.formula.values import input_name
+from fcs_hpc.model.export.workbook_inputs import InputFormulas
 from fcs_hpc.model.fitted import LARGEST_LOG, FittedModel
 from fcs_hpc.reading.frames import unique_names
 from fcs_hpc.reading.numerals import GAPS, GAPS_AMONG_NUMBERS
-from fcs_hpc.table import Input
-from fcs_hpc.table.encoding import value_of
 from fcs_hpc.wording import flag
 
 ROWS, MOST_ROWS = 1000, 100_000
@@ -89,7 +87,8 @@ class _Workbook:
     def _results(self) -> list[str]:
         """Add every step. Return the cells that have the results."""
         features, cells = self.features, self._cells()
-        formulas = [self._input(item, cells[item.column]) for item in features.encoding.inputs]
+        of_input = InputFormulas(features.encoding, self._step, self._note).of
+        formulas = [of_input(item, cells[item.column]) for item in features.encoding.inputs]
         inputs = [*map(self._step, map(input_name, features.encoding.inputs), formulas)]
         values = []
         for name, formula, median in zip(
@@ -126,25 +125,6 @@ class _Workbook:
             cells[name] = self._step(f"{name} as pasted", formula)
         self._note()
         return cells
-
-    def _input(self, item: Input, cell: str) -> str:
-        fill = excel_number(item.fill)
-        if item.kind == "number":
-            value = f"{cell}+0"
-            for gap in filter(math.isfinite, self.features.encoding.layout.gap_numbers):
-                value = f"IF({cell}+0={excel_number(gap)},{fill},{value})"
-            return f'IF({cell}="",{fill},{value})'
-        categories = item.categories if item.category is None else [item.category]
-        texts = self._note(input_name(item), [re.sub(" +", " ", one) for one in categories])
-        codes = "1" if item.category is not None else f"(COLUMN({texts})-1)"
-        # A spreadsheet makes a number of '07', and a Boolean of 'True'.
-        numbers, by_number = [*map(value_of, categories)], "0"
-        if any(number is not None for number in numbers):
-            found = self._note("as a number", ["none" if one is None else one for one in numbers])
-            by_number = f"SUMPRODUCT(({found}={cell}+0)*{codes})"
-        hit = f"IF(ISTEXT({cell}),SUMPRODUCT(EXACT(TRIM({cell}),{texts})*{codes}),{by_number})"
-        value = hit if item.category is not None else f"IF({hit}=0,{fill},{hit}-1)"
-        return f'IF({cell}="",{fill},{value})'
 
     def _predictions(self, model: FittedModel, inputs: list[str], values: list[str]) -> list[str]:
         names, kept, arrays = self.features.output_names, len(self.features.kept), model.arrays()

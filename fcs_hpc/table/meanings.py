@@ -1,0 +1,130 @@
+"""What a table's columns mean beyond numbers and text: dates, orders and row numbers."""
+
+import csv
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fcs_hpc.errors import InputError, suggest
+from fcs_hpc.reading.columns import find
+from fcs_hpc.reading.frames import Parts, sorted_codes
+from fcs_hpc.table.dates import formats_of
+from fcs_hpc.table.inputs import Calendar
+from fcs_hpc.table.spellings import recognised
+from fcs_hpc.table.times import ISO
+from fcs_hpc.wording import Remarks, listed, quoted, tidy, worded
+
+Orders = Mapping[str, tuple[str, ...]]
+MOSTLY_EMPTY, MOSTLY_COUNTING = 0.5, 0.9
+_UNNAMED = re.compile(r"(Unnamed: 0(\.\d+)*|\.\.\.1|column_1)?")
+"""What pandas, R's readr and our reader call a first column that has no name."""
+
+
+@dataclass(frozen=True)
+class Meanings:
+    dates: Mapping[str, str] = field(default_factory=dict)
+    """The format of each column of dates."""
+    orders: Orders = field(default_factory=dict)
+    time: str | None = None
+    """The column that orders the rows, of which formulas see only the parts."""
+    dates_as_text: bool = False
+    """Whether dates that repeat have indicators too, however many they are."""
+    calendars: Mapping[str, Calendar] = field(default_factory=dict)
+    """An earlier encoding's, so that a trend means the same in every resample."""
+
+    def described(self) -> list[Any]:
+        """For a digest: what the cells alone do not say."""
+        formats = {name: form for name, form in self.dates.items() if form != ISO}
+        return [[formats, dict(self.orders)]] if formats or self.orders else []
+
+
+def row_numbers(table: Parts, taken: Collection[object], remarks: Remarks) -> list[int]:
+    """The columns without a name that number the rows, which may since have been filtered."""
+    found, numbered = [], "column_2" in table.names
+    for position, name in enumerate(table.names):
+        if _UNNAMED.fullmatch(name) and position not in taken and not numbered:
+            column = table.numbers[:, position]
+            if ((column >= 0) & (column == np.floor(column))).all() and (
+                len(np.unique(column)) == len(column)
+                or np.mean(np.diff(column) == 1) >= MOSTLY_COUNTING
+            ):
+                found.append(position)
+    if found:
+        remarks.warnings.append(
+            f"Left out as row numbers: {listed([table.names[position] for position in found])}, "
+            "without a name of its own. If it is a measurement, name it."
+        )
+    return found
+
+
+def date_formats(
+    features: Parts, skipped: Collection[str], given: str | None, remarks: Remarks
+) -> tuple[dict[str, str], list[str]]:
+    """The format of each column of dates, and the columns that can be read in two ways."""
+    formats, unsure = {}, []
+    for position, cells in features.texts.items():
+        if (name := features.names[position]) in skipped:
+            continue
+        texts = sorted_codes(cells)[1]
+        match formats_of(texts, given):
+            case [form]:
+                formats[name] = form
+            case [first, second, *_]:
+                unsure.append(name)
+                fix = f"give --time-format '{first}' or --time-format '{second}'"
+                remarks.warnings.append(
+                    f"Dates such as {quoted(texts[0])} in {quoted(name)} can be read in two ways, "
+                    f"so formulas get no trend or season of them. For those, "
+                    f"{worded(fix, 'convert them with pandas.to_datetime')}."
+                )
+    return formats, unsure
+
+
+def given_orders(entries: Iterable[str], names: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Read `--ordered COLUMN=A,B,C`. A category with a comma stands in double quotes."""
+    orders = {}
+    for entry in entries:
+        column, _, rest = " ".join(entry.splitlines()).partition("=")
+        order = tuple(map(tidy, next(csv.reader([rest], skipinitialspace=True), [])))
+        name = names[find(column.strip(), names, "--ordered")] if len(order) > 1 else None
+        if name is None or "" in order or len(set(order)) < len(order) or name in orders:
+            raise InputError(
+                "--ordered takes a column once, with two or more different categories from the "
+                f"lowest up, such as cut=Fair,Good,Ideal, and not {quoted(entry)}."
+            )
+        orders[name] = order
+    return orders
+
+
+def checked_orders(features: Parts, orders: Orders, remarks: Remarks) -> Orders:
+    """An order may list categories that no row has, or leave some out. Both at once is a typo."""
+    for position, cells in features.texts.items():
+        if order := orders.get(name := features.names[position]):
+            seen = set(recognised(cells, order)[1])
+            absent, others = [one for one in order if one not in seen], sorted(seen - set(order))
+            if absent and others:
+                raise InputError(
+                    f"--ordered: column {quoted(name)} has no category {quoted(absent[0])}. "
+                    f"{suggest(absent[0], others)}"
+                )
+            if others:
+                remarks.warnings.append(
+                    f"The order of {quoted(name)} leaves out {listed(others)}, whose values are "
+                    "fitted freely."
+                )
+    return {name: order for name, order in orders.items() if name in features.names}
+
+
+def mostly_empty(features: Parts) -> list[str]:
+    """A warning, if any."""
+    shares = features.gaps().mean(axis=0)
+    order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares > MOSTLY_EMPTY)]
+    if not len(order):
+        return []
+    return [
+        f"Mostly empty, so that what formulas say of their values rests on few rows: "
+        f"{listed([features.names[position] for position in order])}."
+    ]

@@ -1,0 +1,1 @@
+from tests.outputs.conftest import command, harvest  # noqa: F401
