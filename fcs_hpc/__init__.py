@@ -1,9 +1,9 @@
 """Turn a table into a few short formulas on which a learner predicts well."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from fcs_hpc.errors import InputError
+from fcs_hpc.lazy import lazy_names
 from fcs_hpc.version import VERSION as __version__
 
 if TYPE_CHECKING:
@@ -22,20 +22,14 @@ __all__ = [
     "load_results",
 ]
 
-# Every MPI rank imports this package, and these modules take seconds to load.
-_MODULE_OF = {
-    "FeatureConstructor": "estimators.constructor",
-    "FeatureSynergy": "estimators.synergy",
-    "FormulaClassifier": "estimators.predictors",
-    "FormulaRegressor": "estimators.predictors",
-    "load_results": "store.study",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULE_OF:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+__getattr__ = lazy_names(
+    __name__,
+    FeatureConstructor="estimators.constructor",
+    FeatureSynergy="estimators.synergy",
+    FormulaClassifier="estimators.predictors",
+    FormulaRegressor="estimators.predictors",
+    load_results="store.study",
+)
 
 
 def __dir__() -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.model import Model, Scaler
+from fcs_hpc.learners.softmax import NewtonLogistic
 from fcs_hpc.objectives import metrics
 from fcs_hpc.objectives.losses import GammaDeviance, PoissonDeviance
 from fcs_hpc.table.weights import with_mean_one
@@ -106,13 +107,10 @@ class LinearRival:
         if self._family == "squares":
             yield from _ridge_path(columns, target, weights, penalties)
             return
-        from sklearn import linear_model
-
         logistic = self._family == "logistic"
-        size = columns.shape[1] * (len(self.classes_) - 1 if logistic else 1)
-        solver = "newton-cholesky" if size <= MOST_FOR_NEWTON else "lbfgs"
-        kind = "LogisticRegression" if logistic else f"{self._family.capitalize()}Regressor"
-        model = getattr(linear_model, kind)(solver=solver, warm_start=True)
+        model = _solver(
+            self._family, columns.shape[1] * (len(self.classes_) - 1 if logistic else 1)
+        )
         for penalty in penalties:
             if logistic:
                 model.C = 1 / penalty
@@ -144,6 +142,16 @@ def _family(config: LearnerConfig) -> str:
         return "logistic"
     families = {PoissonDeviance.name: "poisson", GammaDeviance.name: "gamma"}
     return families.get(config.objective.name, "squares")
+
+
+def _solver(family: str, parameters: int) -> Any:
+    if family == "logistic" and parameters <= MOST_FOR_NEWTON:
+        return NewtonLogistic()
+    from sklearn import linear_model
+
+    kind = "LogisticRegression" if family == "logistic" else f"{family.capitalize()}Regressor"
+    solver = "newton-cholesky" if parameters <= MOST_FOR_NEWTON else "lbfgs"
+    return getattr(linear_model, kind)(solver=solver, warm_start=True)
 
 
 def _row_space(columns: Floats) -> Floats:

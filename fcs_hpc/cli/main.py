@@ -4,6 +4,7 @@ A subcommand is a module here with `add_arguments(parser)` and `execute(argument
 """
 
 import argparse
+import gc
 import importlib
 import os
 import signal
@@ -33,6 +34,8 @@ COMMANDS = {
 PARALLEL_COMMANDS = (["run"], ["synergy"])
 """These use MPI ranks, and stop in good order on a signal."""
 WORKER_MODULES = {"run": "fcs_hpc.construction.job", "synergy": "fcs_hpc.synergy.job"}
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
+"""With Python's 700, a tenth of the imports' time goes into looking for garbage."""
 
 
 class Parser(argparse.ArgumentParser):
@@ -43,6 +46,7 @@ class Parser(argparse.ArgumentParser):
 def program(argv: Sequence[str] | None = None) -> NoReturn:
     """The process's entry point."""
     argv = list(sys.argv[1:] if argv is None else argv)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     if argv[:1] in PARALLEL_COMMANDS:
         signals.listen()
         # Each rank would start a thread for every core of its node, only to leave them idle.
@@ -52,6 +56,7 @@ def program(argv: Sequence[str] | None = None) -> NoReturn:
         # A library's fit cannot be interrupted, and may crash if Python shuts down under it.
         _guarded(_flush)
         os._exit(status)
+    gc.freeze()  # spares the last collections, over all that the libraries have made
     sys.exit(status)
 
 

@@ -2,7 +2,6 @@
 
 import json
 import platform
-from importlib import metadata
 from typing import Any
 
 from fcs_hpc.store.hdf5 import storable
@@ -12,6 +11,8 @@ LIBRARIES = ("numpy", "pandas", "scikit-learn", "xgboost", "xgboost-cpu", "h5py"
 
 
 def versions() -> dict[str, str]:
+    from importlib import metadata
+
     found = {"fcs-hpc": VERSION, "python": platform.python_version()}
     for name in LIBRARIES:
         for distribution in metadata.distributions(name=name):

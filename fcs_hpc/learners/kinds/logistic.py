@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from fcs_hpc.learners.base import Learner, Option
-from fcs_hpc.learners.linear import Standardized, newton_work, solver_for
+from fcs_hpc.learners.linear import MOST_FOR_NEWTON, Standardized, newton_work, solver_for
+from fcs_hpc.learners.softmax import NewtonLogistic, softmax
 from fcs_hpc.objectives.losses import LogLoss
 from fcs_hpc.search.tiers import NEWTON
 from fcs_hpc.types import Floats, Integers, Target
@@ -23,9 +24,7 @@ class Logistic(Standardized):
         return self._scores(columns).argmax(axis=1)
 
     def predict_proba(self, columns: Floats) -> Floats:
-        scores = self._scores(columns)
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+        return softmax(self._scores(columns))
 
     def _scores(self, columns: Floats) -> Floats:
         scores = super().decision_function(columns)
@@ -33,9 +32,12 @@ class Logistic(Standardized):
 
 
 def _library(C: float, columns: int, classes: Target) -> Any:
+    parameters = (columns + 1) * int(classes.max())
+    if parameters <= MOST_FOR_NEWTON:
+        return NewtonLogistic(C)
     from sklearn.linear_model import LogisticRegression
 
-    return LogisticRegression(C=C, **solver_for((columns + 1) * int(classes.max())))
+    return LogisticRegression(C=C, **solver_for(parameters))
 
 
 LEARNER = Learner(
