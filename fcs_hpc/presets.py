@@ -1,5 +1,6 @@
 """The presets: each one's settings, and its protocol for all that is no setting."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
@@ -55,6 +56,9 @@ class Preset:
     """Whether sqrt and log are the ordinary functions, and formulas are simplified and rounded."""
     fitted_share: float = 0.0
     """Of annealing's edits, after which the constants are fitted."""
+    sieve_nats: float | None = None
+    """By which an edit may lose on a sample of the rows, and still be tried on more."""
+    most_denoised_rows: float = math.inf
     ridge_share: float = 0.0
     """The most that a ridge regression counts in a denoised target."""
 
@@ -93,6 +97,8 @@ DEFAULT = Preset(
     interprets=True,
     neat=True,
     fitted_share=0.1,
+    sieve_nats=2.0,
+    most_denoised_rows=2_500,
     ridge_share=0.4,
 )
 PRESETS = {"default": DEFAULT, "paper": PAPER, "v1": V1}

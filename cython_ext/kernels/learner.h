@@ -18,6 +18,12 @@ enum {
     FCS_ESTIMATED_LOSS, /* near enough to steer a search, and quicker */
 };
 
+/* What one state leaves for the next, whose problem differs in its fixed columns alone. */
+typedef struct {
+    fcs_arena *arena;
+    void *segments;
+} fcs_legacy;
+
 /* Outlives the state. All values are finite, and FCS_ALIGNMENT bytes past `target`, `fixed`, the
  * weights and a candidate can be read. Folds are arbitrary: never empty, but they may overlap,
  * leave rows out, list a row twice or lack a class. Each fold lists its rows in ascending order. */
@@ -38,6 +44,7 @@ typedef struct {
     const double *options; /* the learner's own settings */
     uint64_t seed;
     const volatile int32_t *stop; /* once set, a long call should return early, with any result */
+    fcs_legacy *legacy;
 } fcs_problem;
 
 typedef struct {

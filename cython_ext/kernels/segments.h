@@ -42,7 +42,7 @@ static inline segment_list list_segments(const int32_t *rows, int64_t count, con
     return list;
 }
 
-static inline segmentation find_segments(const fcs_problem *p, fcs_arena *arena) {
+static inline segmentation segment_rows(const fcs_problem *p, fcs_arena *arena) {
     segmentation s = {.all = FCS_NEW(arena, segment, p->rows),
                       .train = FCS_NEW(arena, segment_list, p->folds),
                       .valid = FCS_NEW(arena, segment_list, p->folds)};
@@ -78,6 +78,15 @@ static inline segmentation find_segments(const fcs_problem *p, fcs_arena *arena)
         s.valid[f] = list_segments(p->valid_rows + *valid, valid[1] - *valid, starts, s.all, arena);
     }
     return s;
+}
+
+/* Once for all of a problem's states. If memory runs out, the state's arena has failed. */
+static inline segmentation find_segments(const fcs_problem *p, fcs_arena *arena) {
+    fcs_legacy *legacy = p->legacy;
+    if (!legacy->segments && (legacy->segments = FCS_NEW(legacy->arena, segmentation, 1)))
+        *(segmentation *)legacy->segments = segment_rows(p, legacy->arena);
+    arena->failed |= legacy->arena->failed;
+    return arena->failed ? (segmentation){0} : *(segmentation *)legacy->segments;
 }
 
 /* Of two packed arrays. */

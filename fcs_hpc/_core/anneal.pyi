@@ -4,6 +4,7 @@ from typing import Any
 from fcs_hpc._core.constants import ConstantFitter
 from fcs_hpc._core.edits import Editor
 from fcs_hpc._core.search import Search
+from fcs_hpc._core.sieve import Sieve
 from fcs_hpc._core.space import Space
 from fcs_hpc.types import Arrays, Program
 
@@ -20,5 +21,6 @@ class Anneal(Search):
         annealing: Any,
         seeds: Sequence[Program] = (),
         fitter: ConstantFitter | None = None,
+        sieves: Sequence[Sieve] = (),
     ) -> None:
         """`annealing` is an Annealing of fcs_hpc.search. The first chains start from `seeds`."""

@@ -43,7 +43,8 @@ def advice(
 
 def useful_workers(settings: Settings, config: LearnerConfig, rows: int, seconds: float) -> int:
     """The most workers that these settings keep busy, if a cross-validation takes `seconds`."""
-    if config.native and config.tier.quick and rows <= MOST_ROWS_FOR_WHOLE_ISLANDS:
+    sifts = settings.search_kind.joint and settings.protocol.sieve_nats
+    if config.native and config.tier.quick and (sifts or rows <= MOST_ROWS_FOR_WHOLE_ISLANDS):
         return settings.islands
     lanes = min(settings.islands * settings.population, settings.evaluations)
     by_candidate = int(min(lanes / SPARE, seconds / MASTER_SECONDS))

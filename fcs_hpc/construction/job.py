@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import accumulate
 from typing import Any
 
@@ -16,6 +17,7 @@ from fcs_hpc._core.memo import Memo
 from fcs_hpc._core.scoring import Scorer
 from fcs_hpc._core.search import stream_key
 from fcs_hpc._core.validator import CrossValidator
+from fcs_hpc.construction.sieving import sieves_for
 from fcs_hpc.construction.split import Training
 from fcs_hpc.engine.schedulers import Batch
 from fcs_hpc.learners.config import LearnerConfig
@@ -29,7 +31,7 @@ from fcs_hpc.table.splits import unpacked_folds
 from fcs_hpc.table.weights import Weights, with_mean_one
 from fcs_hpc.types import Arrays, Floats, Integers, Program, Target
 
-SUBTREE_CACHE_BYTES = 512 << 10
+CACHED_SUBTREES, LEAST_CACHE_BYTES, MOST_CACHE_BYTES = 16, 512 << 10, 2 << 20
 PROBE_ROWS, FITTING_ROWS = 32, 192
 SYMBOL_BYTES = 8
 
@@ -84,7 +86,8 @@ class SearchJob:
     def plan_on(self, shared: Arrays) -> SearchPlan:
         fits = self.plan.annealing and self.plan.annealing.fitted_share
         sample = self.sample(shared, FITTING_ROWS) if fits else None
-        return replace(self.plan, probe=shared["probe"], sample=sample)
+        sieves = cache(partial(sieves_for, self, shared))
+        return replace(self.plan, probe=shared["probe"], sample=sample, sieves=sieves)
 
     def sample(self, shared: Arrays, most: int) -> Sample:
         """At most so many evenly spread rows, to fit constants on."""
@@ -105,8 +108,9 @@ class SearchJob:
         return self._scorer(shared, *self._evaluate_others(shared), None)
 
     def _evaluate_others(self, shared: Arrays) -> tuple[Evaluator, Floats]:
-        guards = self.screening.guards
-        evaluator = Evaluator(shared["table"], len(shared["target"]), SUBTREE_CACHE_BYTES, guards)
+        table, rows = shared["table"], len(shared["target"])
+        room = max(LEAST_CACHE_BYTES, min(CACHED_SUBTREES * table[0].nbytes, MOST_CACHE_BYTES))
+        evaluator = Evaluator(table, rows, room, self.screening.guards)
         others = [evaluator.values(program) for program in self.others]
         return evaluator, np.reshape(others, (-1, evaluator.rows))
 

@@ -17,7 +17,8 @@ def penalty(training: Training, config: LearnerConfig, denoised: Denoised | None
         offset += denoised.removed / objective.unit(target, config.scaling)
     nats = objective.nats
     nats = nats._replace(column=nats.column * max(1.0, round(math.log(columns), 1)))
-    usual = Penalty(offset, floor, *(kept * one / rows for one in nats))
+    operator, function, column, constant = (kept * one / rows for one in nats)
+    usual = Penalty(offset, floor, operator, function, column, constant)
     return usual._replace(comparison=usual.comparison + usual.constant)
 
 

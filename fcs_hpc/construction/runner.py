@@ -79,7 +79,8 @@ class Runner:
         # A chain's steps share the learner's set-up, and gain nothing from a common memo.
         workers = self.engine.pool.workers
         enough = workers <= (plan.islands if plan.annealing or workers > FEW_WORKERS else 1)
-        return config.native and (enough or (config.tier.quick and small))
+        sifts = bool(plan.annealing and plan.annealing.sieve_nats)
+        return config.native and (enough or sifts or (config.tier.quick and small))
 
     def run(self, name: str, job: SearchJob, display: Display, seconds: float) -> SearchResult:
         result = self._search(name, job, display, seconds)

@@ -31,10 +31,12 @@ def rounded(formula: Formula, costs: Costs, *, explores: bool = False) -> Formul
         nodes, values = formula.nodes, list(dict.fromkeys(v for level in levels for v in level))
         changed = {v: replace(formula, nodes=(*nodes[:at], v, *nodes[at + 1 :])) for v in values}
         cost = dict(zip(values, costs([*changed.values()]), strict=True))
+        if not math.isfinite(cost[node]):  # any other value would seem a gain
+            continue
         least = min(cost.values())
         for rank, level in enumerate(levels):
             best = min(level, key=cost.__getitem__)
-            if cost[best] <= least + (1 if rank else 2) < math.inf:
+            if cost[best] <= least + (1 if rank else 2):
                 formula = changed[best]
                 break
     return formula

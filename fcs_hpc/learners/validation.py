@@ -28,9 +28,16 @@ class Validation:
     weights: Weights = EQUAL
 
     def native(
-        self, stop: Integers | None = None, companions: int = 0, smooth: bool = False
+        self,
+        stop: Integers | None = None,
+        companions: int = 0,
+        smooth: bool = False,
+        scaled_target: Floats | None = None,
     ) -> CrossValidator:
-        """`smooth` asks for what suits annealing: an error without steps, or a quick estimate."""
+        """`smooth` asks for what suits annealing: an error without steps, or a quick estimate.
+
+        A sample of a table's rows has to be given the `scaled_target` that they have there.
+        """
         config, learner = self.config, self.config.learner
         fixed = Scaler.fit(self.fixed, config.scaling).apply(self.fixed).T
         options = [
@@ -39,7 +46,7 @@ class Validation:
         ]
         kernel = (smooth and learner.smooth_kernel) or learner.kernel
         assert kernel is not None
-        target, classes = config.scaled_target(self.target), len(self.labels)
+        target = config.scaled_target(self.target) if scaled_target is None else scaled_target
         criterion = "usual"
         if config.objective.reported is not config.objective:
             criterion = "estimated loss" if smooth else "loss"
@@ -49,7 +56,7 @@ class Validation:
         return CrossValidator(
             kernel,
             target,
-            classes,
+            len(self.labels),
             self.folds,
             fixed,
             options,

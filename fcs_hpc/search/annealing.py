@@ -34,6 +34,8 @@ class Penalty(NamedTuple):
     """On top, for a min, a max or a threshold. However long the table, each is more to read."""
     comparison: float = 0.02
     """On top of that, if it compares columns, which seldom share a unit."""
+    by_column: tuple[float, ...] = ()
+    """On top of `column`, for each input in turn. Empty if none costs more."""
 
     def of_error(self, error: float) -> float:
         excess = (error + self.offset) / self.floor
@@ -43,8 +45,10 @@ class Penalty(NamedTuple):
         """As `cost_of` in anneal.pyx."""
         nodes, ends, costs = formula.nodes, subtree_ends(formula.nodes), []
         for at, node in enumerate(nodes):
-            if not isinstance(node, str):
-                costs.append(self.column if isinstance(node, int) else self.constant)
+            if isinstance(node, int):
+                costs += [self.column, *self.by_column[node : node + 1]]
+            elif not isinstance(node, str):
+                costs.append(self.constant)
             elif node in COMPARISONS:
                 operands = nodes[at + 1], nodes[ends[at + 1]]
                 costs += [self.function, self.bend]
@@ -101,6 +105,12 @@ class Annealing:
     repairs: bool = True
     fitted_share: float = 0.0
     """Of the edits, after which Gauss-Newton fits the constants."""
+    max_size: int | None = None
+    """Of a whole set."""
+    sieve_nats: float | None = None
+    """By which an edit may lose on a sample of the rows, and still be tried on more."""
+    deciding_nats: float = 1.5
+    """A sample accepts edits too, if its rows times the temperature come to this."""
     seeds: tuple[Program, ...] = ()
     """Sets for chains to start from, the best first."""
     seeded_share: float = 0.5

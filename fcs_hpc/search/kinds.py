@@ -45,7 +45,9 @@ def _anneal(plan: SearchPlan, island: int) -> Callable[..., Search]:
     editor = Editor(plan.space(), probe, annealing.max_nodes, annealing.repairs)
     seeds = annealing.seeds_of(island, plan.population)
     fitter = plan.sample.fitter(annealing.features - 1) if plan.sample else None
-    return partial(Anneal, editor=editor, annealing=annealing, seeds=seeds, fitter=fitter)
+    return partial(
+        Anneal, editor=editor, annealing=annealing, seeds=seeds, fitter=fitter, sieves=plan.sieves()
+    )
 
 
 def _annealing_defaults(tier: Tier, features: int, evaluations: int | None) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """All that it takes to make one island's search anywhere."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from fcs_hpc._core.exhaustive import count_programs
 from fcs_hpc._core.search import Search, stream_key
+from fcs_hpc._core.sieve import Sieve
 from fcs_hpc._core.space import Space
 from fcs_hpc.formula.operators import NUMBER_OF, PAPER_OPERATORS
 from fcs_hpc.search.annealing import Annealing, Sample
@@ -29,6 +31,7 @@ class SearchPlan:
     probe: Floats | None = None
     """A few rows of the table, packed, from which annealing learns the scale of a subtree."""
     sample: Sample | None = None
+    sieves: Callable[[], Sequence[Sieve]] = tuple
 
     @property
     def kind(self) -> SearchKind:

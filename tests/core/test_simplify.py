@@ -199,3 +199,12 @@ def test_ordinary_forms_are_proven(text):
 def test_constants_lose_the_digits_that_change_nothing(text, expected):
     formula = read(text)
     assert formula_text(rounded(formula, change_of_values(formula, TABLE)), NAMES) == expected
+
+
+def test_a_formula_without_a_score_keeps_its_constants():
+    formula = read("c / w**0.98")
+
+    def costs(forms):
+        return [np.inf if form == formula else 900.0 for form in forms]
+
+    assert rounded(formula, costs, explores=True) == formula

@@ -3,21 +3,25 @@
 Each lane is a chain that holds a set. In a generation it edits one of the set's programs, step
 by step, and the next generation takes the next program. Between generations, some chains give
 way to better ones.
+
+On a long table a sieve rejects most edits. While the chains are so hot that a sample's noise does
+not matter, it also accepts them, and a generation's last step cross-validates what they came to.
 """
 
 import numpy as np
 
-from libc.math cimport INFINITY, copysign, fabs
-from libc.stdint cimport int64_t, uint64_t
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fcs_hpc._core.constants cimport ConstantFitter
 from fcs_hpc._core.edits cimport ROOM, Editor, Tree, is_comparison
 from fcs_hpc._core.program cimport (
     fcs_arity, fcs_below, fcs_hash_symbols, fcs_is_column, fcs_is_constant, fcs_key,
-    fcs_last_start, fcs_set_size, fcs_subtree_end, fcs_symbol, fcs_uniform,
+    fcs_last_start, fcs_number, fcs_set_size, fcs_subtree_end, fcs_symbol, fcs_uniform,
 )
-from fcs_hpc._core.search cimport DONOR, VARIATION, Search
+from fcs_hpc._core.search cimport DONOR, ORDER, VARIATION, Search
+from fcs_hpc._core.sieve cimport ACCEPTED, REJECTED, UNDECIDED, Sieve, Verdict, misfit_of
 
 cdef extern from "logarithm.h" nogil:
     double fcs_log(double)
@@ -39,11 +43,13 @@ cdef struct Chain:
 cdef class Anneal(Search):
     cdef Editor editor
     cdef ConstantFitter fitter
-    cdef int64_t features, steps, stride, slots
+    cdef Sieve sieve  # this generation's, or None
+    cdef int64_t features, steps, stride, slots, max_size
     cdef double offset, floor, operator_cost, function_cost, column_cost, constant_cost
     cdef double bend_cost, comparison_cost
-    cdef double hottest, coldest, contests, growth, fitted_share
-    cdef object seeds
+    cdef const double[::1] column_costs
+    cdef double hottest, coldest, contests, growth, fitted_share, deciding_nats
+    cdef object seeds, sieves
 
     cdef Chain* chains
     cdef fcs_symbol[::1] sets, archive
@@ -54,24 +60,31 @@ cdef class Anneal(Search):
 
     cdef fcs_symbol[:, ::1] candidates
     cdef int64_t[::1] candidate_lengths
+    cdef uint8_t[::1] verdicts
 
     def __init__(
         self, space, size, budget, key, state=None, *, Editor editor not None, annealing, seeds=(),
-        ConstantFitter fitter=None,
+        ConstantFitter fitter=None, sieves=(),
     ):
-        self.editor, self.seeds, self.fitter = editor, seeds, fitter
+        self.editor, self.seeds, self.fitter, self.sieves = editor, seeds, fitter, sieves
         self.fitted_share = 0 if fitter is None else annealing.fitted_share
         self.features, self.steps = annealing.features, annealing.steps
         self.offset, self.floor = annealing.penalty[:2]
         self.operator_cost, self.function_cost = annealing.penalty[2:4]
         self.column_cost, self.constant_cost = annealing.penalty[4:6]
-        self.bend_cost, self.comparison_cost = annealing.penalty[6:]
+        self.bend_cost, self.comparison_cost = annealing.penalty[6:8]
+        self.column_costs = np.array(annealing.penalty.by_column or np.zeros(space.columns), float)
+        if self.column_costs.shape[0] != space.columns:
+            raise ValueError("the penalty is for other columns")
         self.hottest, self.coldest = annealing.hottest, annealing.coldest
         self.contests, self.growth = annealing.contests, annealing.growth
+        self.deciding_nats = annealing.deciding_nats
         self.stride = self.features * editor.max_nodes
+        self.max_size = annealing.max_size or self.stride
         self.slots = 1 + min(self.stride, MOST_SLOTS)
         self.candidates = np.zeros((size, self.stride + ROOM), np.uint64)
         self.candidate_lengths = np.zeros(size, np.int64)
+        self.verdicts = np.zeros(size, np.uint8)
         super().__init__(space, size, budget, key, state)
 
     cdef int64_t most_steps(self) noexcept:
@@ -149,6 +162,9 @@ cdef class Anneal(Search):
     cdef int prepare(self) except -1 nogil:
         cdef double cooling = fcs_log(self.coldest / self.hottest)
         self.temperature = self.hottest * fcs_exp(self.done[0] * cooling)
+        with gil:  # they take turns, so that no sample's quirks bar an edit for good
+            if self.sieves:
+                self.sieve = self.sieves[self.stream(ORDER, 0) % len(self.sieves)]
         return 0
 
     cdef void take_up(self, int64_t lane, Tree genome, int64_t wanted) noexcept nogil:
@@ -176,30 +192,48 @@ cdef class Anneal(Search):
         cdef Tree donor = self.genome(fcs_below(&stream, self.size))
         cdef int64_t length = chain.length
         memcpy(out, self.set_of(lane), length * sizeof(fcs_symbol))
-        if self.is_untried(lane):
+        cdef int64_t step = self.lanes[lane].cursor
+        cdef bint midway = self.sieve is not None and 0 < step < self.steps - 1
+        cdef Verdict verdict = UNDECIDED
+        if self.is_untried(lane) and not (midway and edited.length):
             pass
         elif edited.length:
             length = chain.edited + self.editor.edit(&stream, edited, donor, out + chain.edited)
             if fcs_uniform(&stream) < self.fitted_share:
                 self.fitter.fit(out, chain.edited, length, FITTING_STEPS)
+            if self.sieve is not None and length <= self.max_size:
+                verdict = self.sift(lane, Tree(out, length), midway)
         else:
             length += self.editor.invent(&stream, out + length)
         self.candidate_lengths[lane] = length
+        self.verdicts[lane] = verdict if length <= self.max_size else REJECTED
         return True
+
+    cdef Verdict sift(self, int64_t lane, Tree child, bint may_accept) noexcept nogil:
+        cdef Tree parent = Tree(self.set_of(lane), self.chains[lane].length)
+        cdef double slack = self.tolerance(lane) + self.cost_of(parent, 0) - self.cost_of(child, 0)
+        cdef double enough = self.deciding_nats / self.temperature if may_accept else INFINITY
+        return self.sieve.judge(parent, child, slack, enough)
+
+    cdef double tolerance(self, int64_t lane) noexcept nogil:
+        """How much more the lane's candidate may cost than its set, by Metropolis's rule."""
+        cdef uint64_t stream = self.step_stream(lane)
+        return -self.temperature * fcs_log(1 - fcs_uniform(&stream))
 
     cdef bint is_untried(self, int64_t lane) noexcept nogil:
         return self.chains[lane].length and self.costs[lane] == INFINITY
 
     cdef void express(self, int64_t lane) noexcept nogil:
-        self.program, self.length = &self.candidates[lane, 0], self.candidate_lengths[lane]
+        self.program = &self.candidates[lane, 0]
+        self.length = self.candidate_lengths[lane] if self.verdicts[lane] == UNDECIDED else 0
 
-    cdef double cost_of(self, Tree set, double error) noexcept nogil:
-        """In nats a row: the errors that are left, and the symbols that it takes to say the set."""
-        cdef double excess = (error + self.offset) / self.floor
-        cdef double cost = copysign(fcs_log(1 + fabs(excess)), excess) / 2
+    cdef double cost_of(self, Tree set, double cost) noexcept nogil:
+        """In nats a row: the `cost` of the errors, and the symbols that it takes to say the set."""
         cdef int64_t i, columns = 0, constants = 0, functions = 0, bends = 0, comparisons = 0
         for i in range(set.length):
-            columns += fcs_is_column(set.symbols[i])
+            if fcs_is_column(set.symbols[i]):
+                columns += 1
+                cost += self.column_costs[fcs_number(set.symbols[i])]
             constants += fcs_is_constant(set.symbols[i])
             functions += fcs_arity(set.symbols[i]) == 1
             if is_comparison(set.symbols[i]):
@@ -217,17 +251,25 @@ cdef class Anneal(Search):
     cdef void accept(self, int64_t lane, double error) noexcept nogil:
         cdef Chain* chain = self.chains + lane
         cdef Tree set = Tree(&self.candidates[lane, 0], self.candidate_lengths[lane])
-        cdef uint64_t stream = self.step_stream(lane)
+        if self.verdicts[lane] == ACCEPTED:
+            memcpy(self.set_of(lane), set.symbols, set.length * sizeof(fcs_symbol))
+            chain.length, self.costs[lane] = set.length, INFINITY
+            return
         if error == INFINITY:
-            if self.is_untried(lane):
+            if not self.is_untried(lane):
+                pass
+            elif not self.lanes[lane].cursor:  # a seed that has no score
                 chain[0] = Chain(0, 0, 0)
+            elif self.verdicts[lane] == UNDECIDED:  # the sample has misled the chain
+                self.take_up(lane, self.genome(lane), 0)
+                self.costs[lane] = self.errors[lane]
             return
         cdef int64_t count = chain.count + (chain.edited == chain.length < set.length)
-        cdef double cost = self.cost_of(set, error)
+        cdef double cost = self.cost_of(set, misfit_of(error, self.offset, self.floor))
         self.keep(1 + (set.length - 1) * (self.slots - 1) // self.stride, set, cost)
         cost += MISSING * (self.features - count)
         self.keep(WINNER, set, cost)
-        if cost <= self.costs[lane] - self.temperature * fcs_log(1 - fcs_uniform(&stream)):
+        if cost <= self.costs[lane] + self.tolerance(lane):
             memcpy(self.set_of(lane), set.symbols, set.length * sizeof(fcs_symbol))
             chain.length, chain.count, self.costs[lane] = set.length, count, cost
 

@@ -10,6 +10,8 @@ cdef extern from "arena.h" nogil:
 
 cdef extern from "learner.h" nogil:
     enum: FCS_USUAL_ERROR
+    ctypedef struct fcs_legacy:
+        fcs_arena* arena
     ctypedef struct fcs_problem:
         int32_t rows, classes, fixed_count, folds, criterion
         const double* fitting_weights
@@ -23,6 +25,7 @@ cdef extern from "learner.h" nogil:
         const double* options
         uint64_t seed
         const int32_t* stop
+        fcs_legacy* legacy
     ctypedef struct fcs_learner:
         int32_t option_count
         void* (*create)(const fcs_problem*, fcs_arena*) noexcept nogil

@@ -22,10 +22,18 @@ cdef struct Lookup:
     double error
 
 
+cdef bint recall(Search search, Memo memo, Lookup* found) noexcept nogil:
+    """An empty candidate is one that the search itself has judged."""
+    if not search.length:
+        found.error = INFINITY
+        return True
+    found.program_key = found.values_key = fcs_hash_set(search.program, search.length)
+    return memo.find(found.program_key, &found.error)
+
+
 cdef int settle(Search search, Scorer scorer, Memo memo, bint by_values, Lookup* found) except -1 nogil:
     """Answer the search's candidate without a cross-validation, if that can be done."""
-    found.program_key = found.values_key = fcs_hash_set(search.program, search.length)
-    if memo.find(found.program_key, &found.error):
+    if recall(search, memo, found):
         return True
     found.values = scorer.screen(search.program, search.length)
     if not found.values:
@@ -74,11 +82,7 @@ def ask(Search search not None, Scorer scorer, Memo memo not None, double second
         lane = search.ask()
         if lane < 0:
             break
-        if screens:
-            settled = settle(search, scorer, memo, True, &found)
-        else:
-            found.program_key = found.values_key = fcs_hash_set(search.program, search.length)
-            settled = memo.find(found.program_key, &found.error)
+        settled = settle(search, scorer, memo, True, &found) if screens else recall(search, memo, &found)
         if settled:
             search.tell(lane, found.error, True)
         else:

@@ -191,7 +191,7 @@ cdef class Scorer:
         self.extent = self.evaluator.kernels.extent(values, self.evaluator.padded_rows)
         if not self.passes_limits() or self.repeats_another(values):
             return NULL
-        if self.tames:
+        if self.tames and self.tameness.per_nat:
             self.nats = self.wildness(values)
         return values
 

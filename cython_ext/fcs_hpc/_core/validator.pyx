@@ -8,7 +8,8 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
 from fcs_hpc._core.learner_kernels cimport (
-    FCS_USUAL_ERROR, fcs_allocate, fcs_error_of, fcs_learners_of, fcs_named_learner, fcs_release,
+    FCS_USUAL_ERROR, fcs_allocate, fcs_error_of, fcs_learners_of, fcs_legacy, fcs_named_learner,
+    fcs_release,
 )
 
 CRITERIA = ("usual", "loss", "estimated loss")
@@ -62,6 +63,8 @@ cdef class CrossValidator:
 
         self.stop = np.zeros(1, np.int32) if stop is None else stop
         self.problem.stop = &self.stop[0]
+        self.problem.legacy = <fcs_legacy*>self.allocate(1, sizeof(fcs_legacy))
+        self.problem.legacy.arena = &self.arena
         self.problem.rows, self.problem.classes = len(target), classes
         self.problem.folds = len(folds)
         self.always_fixed, self.most_companions = len(fixed), len(options) - 1

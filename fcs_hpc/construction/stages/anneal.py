@@ -87,7 +87,8 @@ def pilot(draft: Draft) -> None:
     """Find out by short searches whether the target needs denoising."""
     problem, config = draft.problem, draft.problem.config
     affordable = config.tier.quick and problem.settings.evaluations >= PILOT_EVALUATIONS
-    if not (affordable and config.objective.denoises):
+    short = len(problem.training.target) <= problem.settings.protocol.most_denoised_rows
+    if not (affordable and short and config.objective.denoises):
         return
     sizes = {"evaluations": PILOT_EVALUATIONS, "islands": PILOT_ISLANDS, "population": 2}
     job = _job(draft, config, (PILOT,), **sizes, migrants=0)
@@ -131,6 +132,7 @@ def _job(draft: Draft, config: LearnerConfig, stream: tuple[int, ...], **own: in
     if settings.time_limit:  # generations have to be short for the cooling to follow the clock
         most_steps = most_steps // 4 if config.tier.quick else 2
     assert settings.max_nodes is not None
+    nats = settings.protocol.sieve_nats if config.tier.quick else None
     annealing = Annealing(
         hottest=HOTTEST * config.objective.warmth(features),
         coldest=COLDEST * config.objective.warmth(features),
@@ -141,13 +143,18 @@ def _job(draft: Draft, config: LearnerConfig, stream: tuple[int, ...], **own: in
         seeds=draft.seeds,
         seeded_share=config.tier.seeded_share,
         fitted_share=settings.protocol.fitted_share if fits_constants(config, others) else 0,
+        sieve_nats=nats and nats * (denoised.kept if denoised else 1),
     )
+    screening = settings.protocol.screening
+    if screening.proves_domain:  # with the price of wildness, that does the guards' work
+        screening = replace(screening, guards="none")
     own["evaluations"] = features * sizes.evaluations
     return problem.job(
         0,
         problem.fixed,
         plan=problem.plan(*stream, **own, annealing=annealing),
         config=config,
+        screening=screening,
         companions=features - 1,
         smooth=True,
         tameness=tameness(problem.training, annealing.penalty, denoised),
