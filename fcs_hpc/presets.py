@@ -42,6 +42,8 @@ class Preset:
     screening: Screening
     scaling: Scaling
     """For a learner that asks for none."""
+    centres: bool = False
+    """Whether a learner that splits gets its columns centred, and its target z-scored."""
     drops_gaps: bool = False
     """Whether a row with a gap is left out, and not filled."""
     codes_text: bool = False
@@ -93,6 +95,7 @@ DEFAULT = Preset(
     learners={"regression": "ols", "classification": "logistic"},
     screening=replace(V1.screening, proves_domain=True),
     scaling="range",
+    centres=True,
     finishing=("shorten", "round", "order", "front"),
     interprets=True,
     neat=True,

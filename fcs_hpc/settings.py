@@ -85,6 +85,7 @@ class Settings:
             self.objective(task),
             self.learner_options,
             scaling=self.protocol.scaling,
+            centres=self.protocol.centres,
             own_scaling=self.scale,
             kernels=self.backend == "native",
         )

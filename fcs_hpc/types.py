@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Task = Literal["regression", "classification"]
-Scaling = Literal["none", "range", "standard"]
+Scaling = Literal["none", "range", "standard", "centred"]
 """What happens to a column before a learner sees it: nothing, saner units, or z-scores."""
 Program = NDArray[np.uint64]
 """Formulas as the kernels hold them; see cython_ext/kernels/program.h."""

@@ -20,6 +20,8 @@ class Option:
     least: float
     most: float
     whole: bool = False
+    is_loss: bool = False
+    """Whether it is in the unit of the squared error."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ class Learner:
     """For a linear model. Its estimator has `intercept_` and `coef_`, as in scikit-learn."""
     affine: bool = False
     """Whether shifting and scaling a column leaves its predictions as they are."""
+    splits: bool = False
+    """Whether it cuts its columns at thresholds, which its library holds as float32."""
     takes_labels: bool = False
     """Whether its classifier gets the classes' own labels, and not their numbers."""
     by_ranks: bool = False

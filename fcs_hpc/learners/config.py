@@ -39,6 +39,7 @@ class LearnerConfig:
         options: Mapping[str, Any],
         *,
         scaling: Scaling,
+        centres: bool = False,
         own_scaling: bool = True,
         kernels: bool = True,
     ) -> Self:
@@ -51,6 +52,8 @@ class LearnerConfig:
         learner = _declared(given)
         if learner.scaling:
             scaling = learner.scaling if own_scaling else "none"
+        elif learner.splits and centres:
+            scaling = "centred"
         native = kernels and objective.in_kernels and learner.kernel is not None
         return cls(given, task, objective, options, scaling, native)
 
@@ -67,12 +70,17 @@ class LearnerConfig:
         """The same learner, judged by the error that results report."""
         return replace(self, objective=self.objective.reported)
 
-    def setup(self, columns: int, seed: int) -> LearnerSetup:
-        return LearnerSetup(self.task, columns, self.options, seed % 2**32)
+    def setup(self, columns: int, seed: int, factor: float = 1.0) -> LearnerSetup:
+        """`factor` is the target's. Where centring brought it in, options follow it."""
+        options = dict(self.options)
+        for name, option in self.learner.options.items():
+            if option.is_loss and self.scaling == "centred":
+                options[name] = min(options[name] * factor * factor, option.most)
+        return LearnerSetup(self.task, columns, options, seed % 2**32)
 
-    def estimator(self, columns: int, seed: int) -> Any:
+    def estimator(self, columns: int, seed: int, factor: float = 1.0) -> Any:
         """Return a new, unfitted estimator for this many columns."""
-        return self.learner.model(self.setup(columns, seed))
+        return self.learner.model(self.setup(columns, seed, factor))
 
     def load_library(self) -> None:
         """So that a missing one fails now, and its import is no part of a later timing."""

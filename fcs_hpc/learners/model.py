@@ -55,7 +55,7 @@ class Model:
     def fit(
         self, columns: Floats, target: Target, seed: int, weights: Floats | None = None
     ) -> Self:
-        self.estimator = self.config.estimator(columns.shape[1], seed)
+        self.estimator = self.config.estimator(columns.shape[1], seed, self.factor)
         if self.config.task == "regression":
             target = (target - self.shift) * self.factor
         else:

@@ -40,8 +40,9 @@ class Validation:
         """
         config, learner = self.config, self.config.learner
         fixed = Scaler.fit(self.fixed, config.scaling).apply(self.fixed).T
+        _, factor = config.objective.target_scaling(self.target, config.scaling)
         options = [
-            learner.kernel_options(config.setup(len(fixed) + more + 1, self.seed))
+            learner.kernel_options(config.setup(len(fixed) + more + 1, self.seed, factor))
             for more in range(companions + 1)
         ]
         kernel = (smooth and learner.smooth_kernel) or learner.kernel

@@ -49,6 +49,8 @@ class Symbols:
 
     def features(self, features: FeatureSet) -> FeatureSet:
         """For printing, and for encoded rows: it no longer finds its columns in a table."""
+        if not self.of_name:
+            return features
         inputs = tuple(replace(i, column=self.name(i.column)) for i in features.encoding.inputs)
         return replace(features, encoding=replace(features.encoding, inputs=inputs))
 

@@ -33,7 +33,7 @@ class SquaredError(Objective):
         return 0.0, NEGLIGIBLE_VARIANCE * math.fsum((scaled_target - mean) ** 2) / rows or 1.0
 
     def target_scaling(self, target: Target, kind: Scaling) -> tuple[float, float]:
-        return scaling(target.astype(np.float64), kind)
+        return scaling(target.astype(np.float64), "standard" if kind == "centred" else kind)
 
     def unit(self, target: Target, kind: Scaling) -> float:
         unit = 1 / self.target_scaling(target, kind)[1]

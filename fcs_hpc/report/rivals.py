@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from fcs_hpc.assessment.forest import forest_config, forest_rows
+from fcs_hpc.assessment.forest import forest_columns, forest_config, forest_rows
 from fcs_hpc.learners.components import principal_components
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.model import Model
@@ -24,6 +24,8 @@ class Rivals:
     forest: Scores | None
     train_rows: int
     test_rows: int
+    screened: int = 0
+    """How many columns the forest got, if not all."""
 
     @classmethod
     def of(cls, result: RunResult) -> Self:
@@ -43,11 +45,9 @@ class Rivals:
         try:
             components = principal_components(inputs, inputs[train], len(result.rounds), scale=True)
             pca = [scores(learner, components[:, : k + 1]) for k in range(components.shape[1])]
-            return cls(
-                pca,
-                scores(forest_config(settings, result.task), inputs),
-                len(train),
-                len(test),
-            )
+            chosen = forest_columns(inputs[train], target[train], result.task)
+            forest = scores(forest_config(settings, result.task), inputs[:, chosen])
+            screened = len(chosen) if len(chosen) < inputs.shape[1] else 0
+            return cls(pca, forest, len(train), len(test), screened)
         except ValueError:  # a sample of the rows can lack a class that the scoring needs
             return cls([], None, len(train), len(test))

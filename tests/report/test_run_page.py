@@ -10,6 +10,7 @@ from sklearn.metrics import confusion_matrix
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from fcs_hpc.assessment.forest import forest_columns
 from fcs_hpc.assessment.measuring import measured
 from fcs_hpc.cli.main import main
 from fcs_hpc.formula import Formula
@@ -241,3 +242,12 @@ def test_bad_input_gets_one_line_and_harms_nothing(
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_the_forest_of_a_wide_regression_takes_the_likeliest_columns(tmp_path, result, monkeypatch):
+    monkeypatch.setattr("fcs_hpc.assessment.forest.MOST_COLUMNS", 2)
+    inputs, target = result.inputs[result.train_rows], result.target[result.train_rows]
+    likeliest = np.argsort(-abs(np.corrcoef(inputs.T, target)[-1, :-1]))[:2]
+    assert forest_columns(inputs, target, "regression").tolist() == sorted(likeliest)
+    write_run_report(result, tmp_path / "page.html")
+    assert "it takes the 2 that correlate most" in Page(tmp_path / "page.html").text

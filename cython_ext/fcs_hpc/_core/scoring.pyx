@@ -24,13 +24,16 @@ cdef extern from "logarithm.h" nogil:
     double fcs_exp(double)
 
 cdef enum:
-    NONE, RANGE, STANDARD
+    NONE, RANGE, STANDARD, CENTRED
     # Learners have absolute tolerances and float32 parts. Ranges between these powers of two
     # suit them; RANGE brings any other there, by a power of two so that no digit changes.
     LEAST_EXPONENT = -9
     GREATEST_EXPONENT = 30
+    # CENTRED takes away the median of so many rows, and brings every range to the greatest. Then
+    # float32 keeps the usual values apart, whatever their offset and however far the others lie.
+    MEDIAN_ROWS = 15
 
-SCALINGS = ("none", "range", "standard")
+SCALINGS = ("none", "range", "standard", "centred")
 
 cdef double PAPER_LARGEST = 1e10, PAPER_SMALLEST = 1e-10
 cdef double LARGEST = 1e300, NARROWEST = 1e-290
@@ -43,13 +46,28 @@ cdef struct Scaling:  # x becomes (x - shift) * factor
     double shift, factor
 
 
+cdef double rough_median(const double* x, int64_t rows) noexcept nogil:
+    cdef double ordered[MEDIAN_ROWS]
+    cdef double value
+    cdef int64_t i, at, count = min(rows, <int64_t>MEDIAN_ROWS)
+    for i in range(count):
+        value, at = x[i * rows // count], i
+        while at and ordered[at - 1] > value:
+            ordered[at] = ordered[at - 1]
+            at -= 1
+        ordered[at] = value
+    return ordered[count // 2]
+
+
 cdef Scaling scaling_for(const double* x, int64_t rows, double width, int kind) noexcept nogil:
     cdef int exponent
     cdef int64_t i
     cdef double unit, gap, mean = 0, squares = 0
     if kind == NONE or not NARROWEST < width < INFINITY:
-        return Scaling(x[0] if kind == STANDARD else 0, 1)
+        return Scaling(x[0] if kind in (STANDARD, CENTRED) else 0, 1)
     frexp(width, &exponent)
+    if kind == CENTRED:
+        return Scaling(rough_median(x, rows), ldexp(1, GREATEST_EXPONENT - exponent))
     if kind == RANGE:
         if exponent > GREATEST_EXPONENT:
             return Scaling(0, ldexp(1, GREATEST_EXPONENT - exponent))
@@ -74,7 +92,9 @@ cdef double width_of(const double* x, int64_t rows) noexcept nogil:
 
 def scaling(values, str kind):
     cdef const double[::1] x = np.ascontiguousarray(values, dtype=np.float64)
-    cdef double width = float(np.max(values)) - float(np.min(values))
+    if not x.shape[0]:
+        raise ValueError("there are no values")
+    cdef double width = width_of(&x[0], x.shape[0])
     cdef Scaling found = scaling_for(&x[0], x.shape[0], width, SCALINGS.index(kind))
     return found.shift, found.factor
 

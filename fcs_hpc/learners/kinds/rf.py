@@ -44,6 +44,7 @@ LEARNER = Learner(
     kernel="rf",
     cost=(0, 1.5e-5, 0),
     kernel_options=kernel_options,
+    splits=True,
     options={
         "n_estimators": Option(100, 1, 100_000, whole=True),
         "max_depth": Option(None, 1, MOST_ROWS, whole=True),

@@ -11,7 +11,7 @@ OPTIONS = {  # in the kernel's order
     "learning_rate": Option(0.3, 0.0, 1.0),
     "reg_lambda": Option(1.0, 0.0, 1e12),
     "min_child_weight": Option(1.0, 0.0, 1e12),
-    "gamma": Option(0.0, 0.0, 1e30),
+    "gamma": Option(0.0, 0.0, 1e30, is_loss=True),
     "max_bin": Option(256, 2, 4096, whole=True),
 }
 
@@ -36,5 +36,6 @@ LEARNER = Learner(
     cost=(3e-3, 5e-6, 0),
     kernel_options=lambda setup: [setup.options[name] for name in OPTIONS],
     options=OPTIONS,
+    splits=True,
     by_ranks=True,
 )
