@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fcs_hpc.construction.forecast import warn_of_slow_fits
+from fcs_hpc.construction.levels.tables import Levels
 from fcs_hpc.construction.problem import Problem
 from fcs_hpc.construction.runner import Runner
 from fcs_hpc.construction.sampling import on_sample, rows_within_limit
 from fcs_hpc.construction.split import Split
-from fcs_hpc.construction.stages import STAGES, stages_of
+from fcs_hpc.construction.stages import STAGES, levels, stages_of
 from fcs_hpc.construction.stages.draft import Draft, Found
 from fcs_hpc.engine import Engine
 from fcs_hpc.errors import InputError
@@ -134,6 +135,8 @@ def find_features(
     units = Units.of(settings.units, dataset, remarks) if settings.units else None
     watcher.relay(remarks.notes, remarks.warnings)
     problem = Problem(training, settings, split.config, split.encoding.inputs, units)
+    if tables := engine.call(lambda: Levels.started(split, training)):
+        problem = tables.offered(problem)
     problem.check()
     saved = engine.checkpoint.load() if engine.checkpoint else None
     if saved is not None and engine.checkpoint and engine.checkpoint.resumes:
@@ -150,9 +153,11 @@ def find_features(
                 f"The search and its CV errors use {rows:,} of the {len(training.target):,} "
                 "training rows; the final models use them all."
             )
-        draft = Draft(problem, Runner(problem, engine, saved))
-        for name in stages_of(settings):
-            STAGES[name](draft)
+        draft = Draft(problem, Runner(problem, engine, saved), levels=tables)
+        for stage in (levels.fit_to_given, *map(STAGES.__getitem__, stages_of(settings))):
+            stage(draft)
+        levels.finish(draft)
+    whole = levels.with_levels(draft, split)
     if not (found := draft.found):
         limits = ""
         if settings.protocol.screening.paper_limits:
@@ -169,9 +174,10 @@ def find_features(
     formulas = tuple(neat(one.formula) for one in found)
     others = (replace(one, formulas=tuple(map(neat, one.formulas))) for one in draft.alternatives)
     own = [FrontEntry(formulas[:k], one.error) for k, one in enumerate(found, 1)]
-    features = FeatureSet.fit(formulas, split.encoding, training.inputs, settings.keep_original)
+    inputs = training.inputs if whole is split else whole.inputs[whole.train_rows]
+    features = FeatureSet.fit(formulas, whole.encoding, inputs, settings.keep_original)
     front = undominated([*own, *others])
-    return Features(split, problem, features, found, front, time.process_time() - began)
+    return Features(whole, problem, features, found, front, time.process_time() - began)
 
 
 def _choose_rows(problem: Problem, engine: Engine, fit_to_time: bool) -> Arrays:

@@ -27,7 +27,7 @@ from fcs_hpc.settings import Settings
 from fcs_hpc.table import Input
 from fcs_hpc.wording import setting
 
-SEARCH, LEARNER, SAMPLE, PROXY, PILOT = range(5)
+SEARCH, LEARNER, SAMPLE, PROXY, PILOT, SURVEY = range(6)
 """What a random stream is for."""
 MOST_KEPT_COLUMNS = 1_000
 PLANNED = ("search", "height", "population", "evaluations", "islands",
@@ -99,11 +99,14 @@ class Problem:
         plain = PLAIN if self.settings.protocol.neat else {}
         return tuple(plain.get(name, name) for name in self.settings.functions)
 
+    @property
+    def affine(self) -> bool:
+        """Whether a feature's scale and shift are free. A user's own estimator may mind them."""
+        return self.config.learner.affine or self.config.scaling != "none"
+
     @cached_property
     def tidier(self) -> Tidier:
-        # A user's own estimator may mind a feature's scale.
-        affine = self.config.learner.affine or self.config.scaling != "none"
-        return Tidier(self.training, self.operators, self.settings.max_nodes, affine)
+        return Tidier(self.training, self.operators, self.settings.max_nodes, self.affine)
 
     def plan(self, *stream: int, **own: Any) -> SearchPlan:
         """A search with this random stream, by the settings unless a stage has its `own`."""

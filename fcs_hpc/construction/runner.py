@@ -54,12 +54,16 @@ def error_name(config: LearnerConfig) -> str:
 class Runner:
     def __init__(self, problem: Problem, engine: Engine, saved: Arrays) -> None:
         self.engine = engine
-        self.shared = engine.pool.share(arrays_to_share(problem.training, problem.config))
+        self.share(problem)
         self._so_far = SoFar(problem, saved)
         self._last: SearchResult | None = None
         self._saved = dict(saved)
         self.seconds = float(saved["seconds"])
         """Of the searches so far, before a resume too."""
+
+    def share(self, problem: Problem) -> None:
+        """Give later jobs this problem's rows."""
+        self.shared = self.engine.pool.share(arrays_to_share(problem.training, problem.config))
 
     def advise(self, job: SearchJob) -> None:
         plan, config = job.plan, job.config

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from fcs_hpc.formula.text import category_text, input_text, name_text, subject_text
+from fcs_hpc.formula.text import category_text, input_text, name_text
 from fcs_hpc.table import Input
 from fcs_hpc.table.dates import UNITS, date_text
 
@@ -47,7 +47,7 @@ def level_lines(item: Input) -> list[str]:
     cells = [f"  {name:{left}} {value:>{right}}" for name, value in rows]
     height = -(-len(cells) // max(1, WIDTH // (len(cells[0]) + 2)))
     lines = ("  ".join(cells[row::height]) for row in range(height))
-    return [f"{input_text(item)}, by {subject_text(item)}:", *lines]
+    return [f"{input_text(item)}:", *lines]
 
 
 def stated(inputs: Iterable[Input]) -> dict[str, dict[str, object]]:

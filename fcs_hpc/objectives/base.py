@@ -24,6 +24,15 @@ class Nats(NamedTuple):
     constant: float
 
 
+class Expansion(NamedTuple):
+    """A loss near some scores, as weighted least squares. The arrays are (responses, rows)."""
+
+    losses: Floats
+    residuals: Floats
+    """The steps of the scores that Newton's method would take."""
+    weights: Floats
+
+
 class Objective(ABC):
     """A `model` is a fitted learners.model.Model."""
 
@@ -67,6 +76,11 @@ class Objective(ABC):
         counts = np.bincount(scaled_target.astype(np.intp), minlength=classes)
         commonest = np.argsort(-counts, kind="stable")[: 1 if classes == 2 else MOST_RESPONSES]
         return (scaled_target == commonest[:, None]) * 1.0, ones
+
+    def expansion(self, observed: Floats, scores: Floats) -> Expansion:
+        """At a linear model's scores. `observed` is the scaled target, or 0 or 1 by class."""
+        residuals = observed - scores
+        return Expansion(residuals * residuals, residuals, np.ones(scores.shape))
 
     def target_scaling(self, target: Target, kind: Scaling) -> tuple[float, float]:
         """The shift and the factor with which a learner sees the target."""

@@ -8,13 +8,14 @@ import numpy as np
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.values import evaluate
 from fcs_hpc.objectives import metrics
-from fcs_hpc.objectives.base import Nats, Objective
+from fcs_hpc.objectives.base import Expansion, Nats, Objective
 from fcs_hpc.objectives.macro_f1 import MacroF1
 from fcs_hpc.objectives.squared_error import NEGLIGIBLE_VARIANCE, SquaredError
 from fcs_hpc.table.weights import Weights
 from fcs_hpc.types import Floats, Scaling, Target
 
 LOG_LOSS_FLOOR = 0.25
+MOST_LOG_ODDS = 12
 
 
 class _Loss(Objective):
@@ -43,6 +44,14 @@ class LogLoss(_Loss):
     def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
         return 0.0, LOG_LOSS_FLOOR
 
+    def expansion(self, observed: Floats, scores: Floats) -> Expansion:
+        """Each class against the rest."""
+        scores = scores.clip(-MOST_LOG_ODDS, MOST_LOG_ODDS)
+        odds = _of_each("exp", scores)
+        weights = odds / (1 + odds) ** 2
+        losses = 2 * (_of_each("ln", 1 + odds) - observed * scores)
+        return Expansion(losses, (observed - odds / (1 + odds)) / weights, weights)
+
 
 class PoissonDeviance(_Loss):
     name, can_be_exact = "Poisson deviance", True
@@ -51,6 +60,10 @@ class PoissonDeviance(_Loss):
         least = scaled_target.min(where=scaled_target > 0, initial=scaled_target.max() or 1.0)
         counts = np.maximum(scaled_target, least / 2)
         return _logarithms(counts), counts / counts.max()
+
+    def expansion(self, observed: Floats, scores: Floats) -> Expansion:
+        means = _of_each("exp", scores)
+        return Expansion(2 * (means - observed * scores), observed / means - 1, means)
 
     def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
         deviance = metrics.poisson_deviance(target, model.predict(columns), weights.fitting)
@@ -72,6 +85,10 @@ class GammaDeviance(_Loss):
     def as_least_squares(self, scaled_target: Floats, classes: int) -> tuple[Floats, Floats]:
         return _logarithms(scaled_target), np.ones(len(scaled_target))
 
+    def expansion(self, observed: Floats, scores: Floats) -> Expansion:
+        ratios = observed * _of_each("exp", -scores)
+        return Expansion(2 * (ratios + scores), ratios - 1, np.ones(scores.shape))
+
     def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
         return metrics.gamma_deviance(target, model.predict(columns), weights.fitting)
 
@@ -89,6 +106,12 @@ class HuberLoss(_Loss):
     def __init__(self, epsilon: float) -> None:
         self.epsilon = epsilon
 
+    def expansion(self, observed: Floats, scores: Floats) -> Expansion:
+        """The losses are absolute errors, in the units of the squares within the bend."""
+        sizes = np.abs(observed - scores)
+        bend = self.epsilon * float(np.median(sizes) or sizes.mean() or 1.0)
+        return Expansion(sizes * sizes.mean(), observed - scores, bend / np.maximum(sizes, bend))
+
     def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
         residuals = target * model.factor - model.predict(columns) * model.factor
         return metrics.huber_loss(residuals, self.epsilon, weights.fitting)
@@ -102,8 +125,13 @@ class HuberLoss(_Loss):
 
 
 def _logarithms(values: Floats) -> Floats:
-    """As one row. By our kernel, whose bits are the same on every machine."""
-    return evaluate([Formula(("ln", 0))], values[:, None]).T
+    """As one row."""
+    return _of_each("ln", values[None])
+
+
+def _of_each(function: str, values: Floats) -> Floats:
+    """By our kernel, whose bits are the same on every machine."""
+    return evaluate([Formula((function, 0))], values.reshape(-1, 1)).reshape(values.shape)
 
 
 def _mean(values: Floats) -> float:

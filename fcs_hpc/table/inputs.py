@@ -39,6 +39,8 @@ class Input:
     """Whether the column of a "missing" holds text."""
     has_gaps: bool = field(default=False, compare=False)
     """Whether `fill` was needed, so that a result has to state it."""
+    ranked: int = field(default=0, compare=False)
+    """While a level is fitted: how many of its first categories have an order."""
 
     @property
     def reads(self) -> Cell:

@@ -19,6 +19,7 @@ FORMULAS = [
     *('[dose == "0"]', '[dose == "2.50"]', '[yes == "TRUE"]', "trend(at)", "season_sin(at)"),
     *("season_cos(at)", "hour(at)", "hour_sin(at)", '[weekday(at) == "Mon"]', "[at is missing]"),
     *('[month(at) == "Feb"]', "trend(day)", '[weekday(day) == "Sun"]'),
+    *("k[site]", "k[dose]", "k[yes]", "k[hour(at)]", "k[month(day)]"),
 ]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from fcs_hpc.construction.stages import anneal, finish, polish, sequential
+from fcs_hpc.construction.stages import anneal, finish, levels, polish, sequential
 from fcs_hpc.construction.stages.draft import Draft
 from fcs_hpc.settings import Settings
 
@@ -12,6 +12,8 @@ STAGES: dict[str, Callable[[Draft], None]] = {
     "proxy": anneal.proxy,
     "pilot": anneal.pilot,
     "anneal": anneal.anneal,
+    "survey": levels.survey,
+    "refit": levels.refit,
     "trim": finish.trim,
     "shorten": polish.shorten,
     "round": polish.round_constants,
@@ -22,5 +24,13 @@ STAGES: dict[str, Callable[[Draft], None]] = {
 
 def stages_of(settings: Settings) -> tuple[str, ...]:
     if settings.search_kind.joint and len(settings.fix) < settings.features:
-        return ("start", "proxy", "pilot", "anneal", *settings.protocol.finishing)
+        return (
+            "start",
+            "proxy",
+            "pilot",
+            "survey",
+            "anneal",
+            "refit",
+            *settings.protocol.finishing,
+        )
     return ("sequential",)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from fcs_hpc.construction.denoising import denoise
 from fcs_hpc.construction.job import SearchJob, shared_order
+from fcs_hpc.construction.levels.pricing import priced
 from fcs_hpc.construction.penalty import penalty, tameness
 from fcs_hpc.construction.problem import PILOT, PROXY, SEARCH
 from fcs_hpc.construction.runner import Display, error_name
@@ -139,7 +140,7 @@ def _job(draft: Draft, config: LearnerConfig, stream: tuple[int, ...], **own: in
         features=features,
         max_nodes=settings.max_nodes,
         steps=max(1, min(per_chain // GENERATIONS_PER_FEATURE, most_steps)),
-        penalty=penalty(problem.training, config, denoised),
+        penalty=priced(penalty(problem.training, config, denoised), problem.inputs),
         seeds=draft.seeds,
         seeded_share=config.tier.seeded_share,
         fitted_share=settings.protocol.fitted_share if fits_constants(config, others) else 0,

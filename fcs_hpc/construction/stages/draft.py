@@ -9,6 +9,7 @@ import numpy as np
 
 from fcs_hpc.construction.denoising import Denoised
 from fcs_hpc.construction.job import SearchJob
+from fcs_hpc.construction.levels.tables import Levels
 from fcs_hpc.construction.problem import Problem
 from fcs_hpc.construction.runner import Runner
 from fcs_hpc.errors import InputError
@@ -55,6 +56,10 @@ class Draft:
     """Sets for the front, if they are not the searches' own."""
     found: list[Found] = field(default_factory=list)
     alternatives: list[FrontEntry] = field(default_factory=list)
+    levels: Levels | None = None
+    """Those among the problem's inputs."""
+    front_levels: Levels | None = None
+    """Those with which the alternatives were scored."""
 
     @property
     def unit(self) -> float:
