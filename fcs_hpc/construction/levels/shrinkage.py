@@ -26,7 +26,7 @@ class Evidence(NamedTuple):
         cls, slots: Integers, size: int, slopes: Floats, residuals: Floats, weights: Floats
     ) -> "Evidence":
         """`slopes` are the scores' derivatives by the value. The arrays are (responses, rows)."""
-        masses = np.bincount(slots, (weights * slopes * slopes).sum(axis=0), size) * 1.0
+        masses = np.bincount(slots, (weights * slopes * slopes).sum(axis=0), size).astype(float)
         pulls = np.bincount(slots, (weights * slopes * residuals).sum(axis=0), size)
         steps = pulls / np.maximum(masses, TINY)
         left = (weights * residuals * residuals).sum() - (steps * pulls).sum()
