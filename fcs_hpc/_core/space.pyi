@@ -4,6 +4,15 @@ MAX_HEIGHT: int
 
 class Space:
     def __init__(
-        self, columns: int, operators: Sequence[int], height: int, least: float, greatest: float
+        self,
+        columns: int,
+        operators: Sequence[int],
+        height: int,
+        least: float,
+        greatest: float,
+        draws: Sequence[int] = (),
     ) -> None:
-        """Constants lie between `least` and `greatest`; new trees have at most `height`."""
+        """Constants lie between `least` and `greatest`; new trees have at most `height`.
+
+        `draws` has the weights with which annealing takes the columns, if they differ.
+        """

@@ -32,6 +32,8 @@ class SearchPlan:
     """A few rows of the table, packed, from which annealing learns the scale of a subtree."""
     sample: Sample | None = None
     sieves: Callable[[], Sequence[Sieve]] = tuple
+    draws: tuple[int, ...] = ()
+    """The weights with which annealing takes the columns, if they differ."""
 
     @property
     def kind(self) -> SearchKind:
@@ -42,7 +44,8 @@ class SearchPlan:
 
     def space(self) -> Space:
         operators = [NUMBER_OF[name] for name in self.operators]
-        return Space(self.columns, operators, self.kind.own_height or self.height, *self.constants)
+        height = self.kind.own_height or self.height
+        return Space(self.columns, operators, height, *self.constants, self.draws)
 
     def make(self, island: int, state: Arrays | None = None) -> Search:
         search, key = self.kind.make(self, island), stream_key(self.key, island)

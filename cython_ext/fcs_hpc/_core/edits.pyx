@@ -10,7 +10,7 @@ from libc.string cimport memcmp, memcpy
 
 from fcs_hpc._core.evaluator cimport Evaluator
 from fcs_hpc._core.program cimport (
-    FCS_ADD, FCS_ASIN, FCS_COLUMN_TAG, FCS_COS, FCS_DIV, FCS_EXP, FCS_LN, FCS_MUL,
+    FCS_ADD, FCS_ASIN, FCS_COS, FCS_DIV, FCS_EXP, FCS_LN, FCS_MUL,
     FCS_OPERATOR_TAG, FCS_POW, FCS_ROOT, FCS_SIN, FCS_SUB, FCS_TANH, fcs_arity,
     fcs_below, fcs_constant, fcs_height, fcs_is_constant, fcs_number, fcs_subtree_end, fcs_symbol,
     fcs_uniform, fcs_value,
@@ -156,7 +156,7 @@ cdef class Editor:
         return self.allowed >> operation & 1
 
     cdef fcs_symbol column(self) noexcept nogil:
-        return FCS_COLUMN_TAG + fcs_below(self.stream, self.space.columns)
+        return self.space.column(self.stream)
 
     cdef Scale scale_of(self, Tree tree) noexcept nogil:
         cdef int64_t i, rows = self.probe.rows

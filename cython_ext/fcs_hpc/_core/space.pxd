@@ -8,8 +8,10 @@ cdef class Space:
     cdef readonly int height
     cdef const fcs_symbol[::1] operators
     cdef double least, greatest, precision
+    cdef const int32_t[::1] urn  # each column as often as its weight, or None if all are alike
 
     cdef fcs_symbol operator(self, uint64_t* stream) noexcept nogil
+    cdef fcs_symbol column(self, uint64_t* stream) noexcept nogil
     cdef fcs_symbol terminal(self, uint64_t* stream) noexcept nogil
     # A node with `room` levels below it: an operator if `full`, else by a fair coin.
     cdef fcs_symbol node(self, uint64_t* stream, int room, bint full) noexcept nogil

@@ -17,13 +17,18 @@ DECIMALS = 3
 
 
 cdef class Space:
-    def __cinit__(self, int32_t columns, operators, int height, double least, double greatest):
+    def __cinit__(
+        self, int32_t columns, operators, int height, double least, double greatest, draws=()
+    ):
         if not operators or not all(0 <= number < FCS_OPERATORS for number in operators):
             raise ValueError("unknown operators")
         if columns < 1 or not 1 <= height <= MAX_HEIGHT:
             raise ValueError("no columns, or a height out of range")
         self.columns, self.height, self.least, self.greatest = columns, height, least, greatest
         self.operators = np.array(operators, dtype=np.uint64) + np.uint64(FCS_OPERATOR_TAG)
+        if len(draws) and (len(draws) != columns or not any(draws)):
+            raise ValueError("the weights are for other columns")
+        self.urn = np.repeat(np.arange(columns, dtype=np.int32), draws) if len(draws) else None
         # A narrow range gets the decimals that it takes to hold a hundred constants.
         width = greatest - least
         needed = 2 - math.floor(math.log10(width)) if 0 < width < 1 else 0
@@ -31,6 +36,11 @@ cdef class Space:
 
     cdef fcs_symbol operator(self, uint64_t* stream) noexcept nogil:
         return self.operators[fcs_below(stream, self.operators.shape[0])]
+
+    cdef fcs_symbol column(self, uint64_t* stream) noexcept nogil:
+        if self.urn is None:
+            return FCS_COLUMN_TAG + fcs_below(stream, self.columns)
+        return FCS_COLUMN_TAG + self.urn[fcs_below(stream, self.urn.shape[0])]
 
     cdef fcs_symbol terminal(self, uint64_t* stream) noexcept nogil:
         cdef int32_t choice = fcs_below(stream, self.columns + 1)

@@ -40,10 +40,10 @@ def collapsed(
     return formulas, tables
 
 
-def refitted(
+def shortest(
     levels: Levels, kept: Sequence[Formula], formulas: Sequence[Formula], tables: dict[int, Floats]
 ) -> tuple[list[Formula], dict[int, Floats]]:
-    """With the tables fitted anew, and without the constants that they can then replace."""
+    """Without the constants that the tables can replace, and with those fitted on all rows."""
     formulas = list(formulas)
     best = levels.backfit([*kept, *formulas], {j: table[0] for j, table in tables.items()}).fit()
     for k in range(len(formulas)):
@@ -53,7 +53,7 @@ def refitted(
             fitted = levels.backfit([*kept, *trial], best.tables).fit()
             if fitted.loss <= best.loss + CUT_COST * best.noise:
                 formulas, best, cuts = trial, fitted, _cuts(short)
-    return formulas, levels.in_all_parts(best)
+    return formulas, best.tables
 
 
 def _collapsed(formula: Formula, j: int, table: Floats, ranked: int) -> tuple[Formula, Floats]:
@@ -102,7 +102,9 @@ def _is_free(formula: Formula, j: int, operator: str, inputs: Floats) -> bool:
     return agree(formula, Formula(sum(changed, ())), inputs, affine=True)
 
 
-def shortened(levels: Levels, formulas: Sequence[Formula], tables: dict[int, Floats]) -> Levels:
+def with_few_digits(
+    levels: Levels, formulas: Sequence[Formula], tables: dict[int, Floats]
+) -> Levels:
     """With these tables, and of their values the digits that the rows support."""
     fitted = levels.backfit(formulas, {j: table[0] for j, table in tables.items()})
     most = fitted.loss + ROUNDING_COST * fitted.noise

@@ -120,6 +120,13 @@ class Backfit:
                 break
         return part.tables
 
+    def evidence(self, slots: Integers, size: int, k: int, operator: str) -> Evidence:
+        """For a new table that formula k would "add", or "mul" by."""
+        slopes = self._coefficients[:, 1 + k, None] / self._widths[k]
+        if operator == "mul":
+            slopes = slopes * (self._features[1 + k] * self._widths[k] + self._centres[k])
+        return Evidence.of(slots, size, slopes, self._state.residuals, self._state.weights)
+
     def loss_with(self, j: int, table: Floats) -> float:
         loss = float(self._expansion(self._with(j, table)).losses.sum())
         self._with(j, self.tables[j])

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from fcs_hpc.construction.denoising import denoise
 from fcs_hpc.construction.job import SearchJob, shared_order
-from fcs_hpc.construction.levels.pricing import priced
+from fcs_hpc.construction.levels.pricing import draws, priced
 from fcs_hpc.construction.penalty import penalty, tameness
 from fcs_hpc.construction.problem import PILOT, PROXY, SEARCH
 from fcs_hpc.construction.runner import Display, error_name
@@ -153,7 +153,7 @@ def _job(draft: Draft, config: LearnerConfig, stream: tuple[int, ...], **own: in
     return problem.job(
         0,
         problem.fixed,
-        plan=problem.plan(*stream, **own, annealing=annealing),
+        plan=problem.plan(*stream, **own, annealing=annealing, draws=draws(problem.inputs)),
         config=config,
         screening=screening,
         companions=features - 1,

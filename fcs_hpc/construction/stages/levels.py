@@ -9,7 +9,9 @@ from typing import TypeVar
 import numpy as np
 
 from fcs_hpc.construction.job import SearchJob
-from fcs_hpc.construction.levels.absorbing import collapsed, refitted, shortened, standardised
+from fcs_hpc.construction.levels.absorbing import collapsed, shortest, standardised, with_few_digits
+from fcs_hpc.construction.levels.growing import grown
+from fcs_hpc.construction.levels.pricing import priced
 from fcs_hpc.construction.levels.settling import settled
 from fcs_hpc.construction.levels.tables import Levels
 from fcs_hpc.construction.penalty import nat, penalty
@@ -22,59 +24,82 @@ from fcs_hpc.formula.tree import join_programs, split_programs
 
 SURVEY_SHARE = 0.15
 """Of the evaluations, which come on top, and of a time limit."""
+SURVEY_NODES = 0.6
+"""Of the most nodes."""
 FEWEST_SURVEY_EVALUATIONS = 200
 TOLERANCE = 3.0
-"""Nats by which shorter formulas with rounded tables may cross-validate worse."""
+"""Nats by which the result may cost more with its own, rounded tables."""
 T = TypeVar("T")
 
 
 def fit_to_given(draft: Draft) -> None:
-    """Fit the tables to the user's own formulas."""
+    """Fit the tables to the user's own formulas, or to an earlier run's."""
+    problem = draft.problem
     if draft.levels:
-        _refit(draft, draft.problem.start, None)
+        _refit(draft, problem.start or next(iter(problem.start_sets), []), None)
 
 
 def survey(draft: Draft) -> None:
-    """Fit the tables to what a short search finds, or a proxy learner has found."""
+    """Fit and add tables to the formulas of a short search, or of a proxy learner, as a start."""
     problem, config = draft.problem, draft.problem.config
     evaluations = int(SURVEY_SHARE * problem.settings.evaluations)
-    if not draft.levels:
+    if not draft.levels or problem.start or problem.start_sets:
         return
-    if not draft.searches and evaluations >= FEWEST_SURVEY_EVALUATIONS:
-        job = _job(draft, config, (SURVEY,), **config.tier.annealing_sizes(evaluations), migrants=0)
-        winners = _search(draft, "survey", job, "fitting the levels", SURVEY_SHARE).winners
-    else:
-        job = _job(draft, config, (SURVEY,))
-        winners = draft.searches[-1].winners if draft.searches else []
+    job = _job(draft, config, (SURVEY,))
+    winners = draft.searches[-1].winners if draft.searches else []
+    if not winners and evaluations >= FEWEST_SURVEY_EVALUATIONS:
+        short = _job(
+            draft, config, (SURVEY,), **config.tier.annealing_sizes(evaluations), migrants=0
+        )
+        winners = _search(
+            draft, "survey", _roomy(short), "fitting the levels", SURVEY_SHARE
+        ).winners
     if winners:
-        best = join_programs(_refit(draft, split_programs(winners[0]), job))
-        draft.seeds = (best, *draft.seeds, *(() if draft.searches else winners[1:]))
+        best = _refit(draft, split_programs(winners[0]), job, absorbs=True)
+        draft.seeds = (join_programs(best), *draft.seeds)
+
+
+def _roomy(job: SearchJob) -> SearchJob:
+    """With formulas short enough to take more levels."""
+    assert job.plan.annealing is not None
+    annealing = job.plan.annealing
+    annealing = replace(annealing, max_nodes=math.ceil(SURVEY_NODES * annealing.max_nodes))
+    return replace(job, plan=replace(job.plan, annealing=annealing))
 
 
 def refit(draft: Draft) -> None:
-    """Fit the tables and the constants of the main search's best set together."""
-    if draft.levels:
+    """Fit and add tables to the main search's best set. Its other sets still need their scale."""
+    if draft.levels and draft.formulas:
         draft.formulas = _refit(draft, draft.formulas, draft.job)
 
 
-def _refit(draft: Draft, formulas: list[Formula], job: SearchJob | None) -> list[Formula]:
+def _refit(
+    draft: Draft, given: list[Formula], job: SearchJob | None, absorbs: bool = False
+) -> list[Formula]:
     """Return the formulas as they then are. Only those of a search's `job` change."""
-    levels, fixed = draft.levels, draft.problem.fixed
+    levels, problem = draft.levels, draft.problem
     assert levels is not None
-    if not levels.used_in([*fixed, *formulas]) or (job and draft.problem.hurried):
-        return formulas
-    kept, most = [*_kept(draft), *fixed], _cost(draft, [*fixed, *formulas])
+    kept, every = [*_kept(draft), *problem.fixed], [*problem.fixed, *given]
+    if problem.hurried if job else not levels.used_in(every):
+        return given
+    most = _cost(draft, every)
 
-    def fitted(free: int) -> tuple[list[Formula], Levels]:
-        backfit = levels.backfit([*kept, *formulas], {}).fit(free)
+    def fitted(changes: bool) -> tuple[list[Formula], Levels]:
+        formulas, tables = given, {}
+        if changes and absorbs:
+            formulas, tables = shortest(levels, kept, *collapsed(levels, kept, formulas))
+        if changes:
+            assert problem.settings.max_nodes is not None
+            limits = problem.operators, problem.settings.max_nodes
+            formulas, tables = grown(levels, kept, formulas, tables, *limits)
+        backfit = levels.backfit([*kept, *formulas], tables).fit(len(formulas) if changes else 0)
         return backfit.formulas[len(kept) :], levels.with_tables(levels.in_all_parts(backfit))
 
-    has_constants = any(isinstance(node, float) for one in formulas for node in one.nodes)
-    for free in (len(formulas), 0) if job and has_constants else (0,):
-        new, tables = _computed(draft, partial(fitted, free))
-        if _adopt(draft, tables, new, job, most):
-            return new
-    return formulas
+    for changes in (True, False) if job else (False,):
+        formulas, tables = _computed(draft, partial(fitted, changes))
+        if tables.used_in([*kept, *formulas]) and _adopt(draft, tables, formulas, job, most):
+            return formulas
+    return given
 
 
 def finish(draft: Draft) -> None:
@@ -89,11 +114,12 @@ def finish(draft: Draft) -> None:
     def fitted(anew: bool) -> tuple[list[Formula], Levels]:
         formulas, tables = collapsed(levels, kept, every[count:])
         if anew:
-            formulas, tables = refitted(levels, kept, formulas, tables)
+            formulas, start = shortest(levels, kept, formulas, tables)
+            tables = levels.in_all_parts(levels.backfit([*kept, *formulas], start))
         if problem.affine:
             inputs = levels.with_tables(tables).offered(problem).training.inputs
             tables = standardised(levels, [*kept, *formulas], tables, inputs)
-        return formulas, shortened(levels, [*kept, *formulas], tables)
+        return formulas, with_few_digits(levels, [*kept, *formulas], tables)
 
     for anew in (True, False):
         formulas, tables = _computed(draft, partial(fitted, anew))
@@ -129,10 +155,11 @@ def _kept(draft: Draft) -> list[Formula]:
 
 
 def _cost(draft: Draft, formulas: Sequence[Formula]) -> float:
-    """Of their cross-validation, in nats."""
+    """Of their cross-validation and their nodes, in nats."""
     problem, (loss,) = draft.problem, draft.losses([formulas], "fitting the levels")
-    weighed = penalty(problem.training, problem.config, None)
-    return weighed.of_error(loss) / nat(problem.training, None)
+    weighed = priced(penalty(problem.training, problem.config, None), problem.inputs)
+    nodes = math.fsum(map(weighed.of_nodes, formulas))
+    return (weighed.of_error(loss) + nodes) / nat(problem.training, None)
 
 
 def _adopt(
