@@ -21,6 +21,7 @@ from fcs_hpc.construction.stages.anneal import MOST_OTHERS_FOR_FITTING, _job, _s
 from fcs_hpc.construction.stages.draft import Draft
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.tree import join_programs, split_programs
+from fcs_hpc.types import Floats
 
 SURVEY_SHARE = 0.15
 """Of the evaluations, which come on top, and of a time limit."""
@@ -85,7 +86,7 @@ def _refit(
     most = _cost(draft, every)
 
     def fitted(changes: bool) -> tuple[list[Formula], Levels]:
-        formulas, tables = given, {}
+        formulas, tables = given, dict[int, Floats]()
         if changes and absorbs:
             formulas, tables = shortest(levels, kept, *collapsed(levels, kept, formulas))
         if changes:
