@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -41,18 +42,27 @@ def collapsed(
 
 
 def shortest(
-    levels: Levels, kept: Sequence[Formula], formulas: Sequence[Formula], tables: dict[int, Floats]
+    levels: Levels,
+    kept: Sequence[Formula],
+    formulas: Sequence[Formula],
+    tables: dict[int, Floats],
+    *,
+    rounds: bool = False,
 ) -> tuple[list[Formula], dict[int, Floats]]:
-    """Without the constants that the tables can replace, and with those fitted on all rows."""
+    """Without the constants that the tables can replace, and with those fitted on all rows.
+
+    With `rounds`, the other constants lose the digits that the tables can make up for.
+    """
     formulas = list(formulas)
     best = levels.backfit([*kept, *formulas], {j: table[0] for j, table in tables.items()}).fit()
-    for k in range(len(formulas)):
-        cuts = _cuts(formulas[k]) if levels.used_in(formulas[k : k + 1]) else iter(())
-        while short := next(cuts, None):
+    with_levels = [k for k, one in enumerate(formulas) if levels.used_in([one])]
+    for shorter, k in product([_cuts, _roundings] if rounds else [_cuts], with_levels):
+        forms = shorter(formulas[k])
+        while short := next(forms, None):
             trial = [*formulas[:k], short, *formulas[k + 1 :]]
             fitted = levels.backfit([*kept, *trial], best.tables).fit()
             if fitted.loss <= best.loss + CUT_COST * best.noise:
-                formulas, best, cuts = trial, fitted, _cuts(short)
+                formulas, best, forms = trial, fitted, shorter(short)
     return formulas, best.tables
 
 
@@ -80,6 +90,16 @@ def _cuts(formula: Formula) -> Iterator[Formula]:
         for constant, other in ((first, second), (second, first)):
             if isinstance(constant[0], float):
                 yield replace(formula, nodes=(*nodes[:at], *other, *nodes[ends[at] :]))
+
+
+def _roundings(formula: Formula) -> Iterator[Formula]:
+    """With one constant of three or four digits a digit shorter."""
+    for at, node in enumerate(nodes := formula.nodes):
+        if isinstance(node, float):
+            three, two = (float(f"{node:.{digits}g}") for digits in (3, 2))
+            if float(f"{node:.4g}") == node != two:
+                short = two if node == three else three
+                yield replace(formula, nodes=(*nodes[:at], short, *nodes[at + 1 :]))
 
 
 def standardised(

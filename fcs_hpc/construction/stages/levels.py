@@ -115,7 +115,7 @@ def finish(draft: Draft) -> None:
     def fitted(anew: bool) -> tuple[list[Formula], Levels]:
         formulas, tables = collapsed(levels, kept, every[count:])
         if anew:
-            formulas, start = shortest(levels, kept, formulas, tables)
+            formulas, start = shortest(levels, kept, formulas, tables, rounds=True)
             tables = levels.in_all_parts(levels.backfit([*kept, *formulas], start))
         if problem.affine:
             inputs = levels.with_tables(tables).offered(problem).training.inputs
