@@ -63,6 +63,8 @@ class Preset:
     most_denoised_rows: float = math.inf
     ridge_share: float = 0.0
     """The most that a ridge regression counts in a denoised target."""
+    knowledge: tuple[str, ...] = ()
+    """The settings that it takes of those that state what the user knows."""
 
     @property
     def reading(self) -> Reading:
@@ -96,13 +98,14 @@ DEFAULT = Preset(
     screening=replace(V1.screening, proves_domain=True),
     scaling="range",
     centres=True,
-    finishing=("shorten", "round", "order", "front"),
+    finishing=("shorten", "round", "abide", "order", "front"),
     interprets=True,
     neat=True,
     fitted_share=0.1,
     sieve_nats=2.0,
     most_denoised_rows=2_500,
     ridge_share=0.4,
+    knowledge=("units", "monotone", "require", "define"),
 )
 PRESETS = {"default": DEFAULT, "paper": PAPER, "v1": V1}
 FROZEN = {1: "v1"}

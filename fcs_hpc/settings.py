@@ -7,8 +7,10 @@ from numbers import Integral, Real
 from typing import Any
 
 from fcs_hpc.errors import InputError, suggest
+from fcs_hpc.formula.defining import read_definitions
 from fcs_hpc.formula.operators import FUNCTIONS, PAPER_OPERATORS
-from fcs_hpc.knowledge.given import checked_units
+from fcs_hpc.formula.tree import Definition
+from fcs_hpc.knowledge.given import checked_monotone, checked_units
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.objectives import Objective, objective_for
@@ -17,7 +19,7 @@ from fcs_hpc.presets import PRESETS, REVISION, Preset, preset_name
 from fcs_hpc.search.kinds import SEARCHES, SearchKind
 from fcs_hpc.table.weights import BALANCED
 from fcs_hpc.types import Task
-from fcs_hpc.wording import setting, worded
+from fcs_hpc.wording import flag, setting, worded
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,10 @@ class Settings:
     """The word balanced, or a weight for some of the labels."""
     units: tuple[str, ...] = ()
     """Such as mass=kg, and perhaps the word header."""
+    monotone: tuple[str, ...] = ()
+    """Such as age=+."""
+    require: tuple[str, ...] = ()
+    define: tuple[str, ...] = ()
     start_sets: tuple[tuple[str, ...], ...] = ()
     """The sets of formulas that an earlier run found, the best first. They come from its file."""
     revision: int = 1
@@ -71,6 +77,14 @@ class Settings:
     @property
     def search_kind(self) -> SearchKind:
         return SEARCHES[self.search]
+
+    @property
+    def has_knowledge(self) -> bool:
+        return any(getattr(self, name) for name in KNOWLEDGE)
+
+    @property
+    def definitions(self) -> tuple[Definition, ...]:
+        return read_definitions(self.define)
 
     def objective(self, task: Task) -> Objective:
         known = LEARNERS.get(self.learner) if isinstance(self.learner, str) else None
@@ -101,7 +115,8 @@ class Settings:
 
 GIVEN = tuple(item.name for item in fields(Settings) if item.name not in ("revision", "start_sets"))
 """The settings that a user can give."""
-LISTS = ("functions", "start", "fix", "units")
+KNOWLEDGE = ("units", "monotone", "require", "define")
+LISTS = ("functions", "start", "fix", *KNOWLEDGE)
 NEED_CONSTANTS = ("pow", "min", "max")
 SIGNS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "plog": "log"}
 CHOICES = {
@@ -153,6 +168,7 @@ def resolve_settings(task: Task, *, weighted: bool = False, **given: Any) -> Set
     if "migrants" not in given:
         settings = replace(settings, migrants=min(settings.migrants, settings.population - 1))
     _check_together(settings)
+    _check_knowledge(settings, task)
     return settings
 
 
@@ -199,6 +215,8 @@ def check_setting(name: str, value: Any) -> Any:
         return bool(value)
     if name == "units":
         return checked_units(value)
+    if name == "monotone":
+        return checked_monotone(value)
     if name in LISTS:
         texts = _texts(name, value)
         return _functions(texts) if name == "functions" else texts
@@ -226,10 +244,8 @@ def _texts(name: str, value: Any) -> tuple[str, ...]:
 def _functions(texts: tuple[str, ...]) -> tuple[str, ...]:
     """In a fixed order, so that the order given changes no result."""
     names = [SIGNS.get(name, name) for text in texts for name in text.replace(",", " ").split()]
-    for name in names or [""]:
-        if name not in FUNCTIONS:
-            raise InputError(f"Unknown function {name!r}. {suggest(name, FUNCTIONS)}")
-    return tuple(name for name in FUNCTIONS if name in names)
+    others = sorted(set(names or [""]) - set(FUNCTIONS))  # they have to be defined ones
+    return (*(name for name in FUNCTIONS if name in names), *others)
 
 
 def whole_number(name: str, value: Any, least: int, most: int) -> int:
@@ -242,6 +258,27 @@ def whole_number(name: str, value: Any, least: int, most: int) -> int:
 
 def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _check_knowledge(settings: Settings, task: Task) -> None:
+    known = (*FUNCTIONS, *(one.name for one in settings.definitions))
+    for name in settings.functions:
+        if name not in known:
+            raise InputError(f"Unknown function {name!r}. {suggest(name, known)}")
+    for name in (name for name in KNOWLEDGE if getattr(settings, name)):
+        if name not in settings.protocol.knowledge:
+            raise InputError(
+                f"The preset {preset_name(settings.preset, settings.revision)} does not take "
+                f"{flag(name)}. Leave that out, or use the default preset."
+            )
+        if name in ("require", "define") and not settings.search_kind.joint:
+            raise InputError(f"Only the search anneal takes {flag(name)}. Leave one of them out.")
+    if settings.monotone and (learner := settings.learner_config(task).learner).link is None:
+        linear = (name for name, one in LEARNERS.items() if one.link and task in one.tasks)
+        raise InputError(
+            f"{flag('monotone')} can be proven only for a linear learner, and not for "
+            f"{learner.name}. Choose from {', '.join(linear)}, or leave it out."
+        )
 
 
 def _check_together(settings: Settings) -> None:

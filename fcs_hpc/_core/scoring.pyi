@@ -1,5 +1,6 @@
 from typing import Any
 
+from fcs_hpc._core.audit import Audit
 from fcs_hpc._core.domain import Domain
 from fcs_hpc._core.evaluator import Evaluator
 from fcs_hpc._core.validator import CrossValidator
@@ -23,6 +24,7 @@ class Scorer:
         companions: int = 0,
         domain: Domain | None = None,
         tameness: Any = None,
+        audit: Audit | None = None,
     ) -> None:
         """`earlier` has a row of values for each earlier feature. With no validator, it screens.
 
@@ -30,6 +32,7 @@ class Scorer:
         A program may follow up to `companions` others, which the learner then gets as well.
         Programs have to be defined on all of the `domain`. With a Tameness of fcs_hpc.search, wild
         ones pay, and so may one whose rows alone keep an operand in its domain.
+        An `audit` screens out what breaks the user's rules, and with a Tameness adds its costs.
         """
 
     def values(self, program: Program) -> Floats | None:

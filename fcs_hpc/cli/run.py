@@ -57,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-nodes", type=int, metavar="N", help="in each formula (default: 15)")
     add_size_argument(group)
     add("--functions", metavar="LIST", help=f"some of {', '.join(FUNCTIONS)} (default: {usual})")
-    add("--fix", action="append", metavar="FORMULA", help="keep this as a feature; repeatable")
+    add("--fix", action="append", metavar="FORMULA", help="keep it, and fit any ?; repeatable")
     add("--start", action="append", metavar="FORMULA", help="start from this one; repeatable")
     add("--keep-original", action="store_const", const=True, help="add to the table's columns")
     add("--learner", metavar="|".join(LEARNERS), help="default: ols or logistic, by the task")
@@ -73,6 +73,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("what you know").add_argument
     add("--units", action="append", metavar="COLUMN=UNIT,...", help="or header, to read them there")
+    add("--monotone", action="append", metavar="COLUMN=+|-,...", help="it only rises, or falls")
+    add("--require", action="append", metavar="COLUMN", help="the model has to use it; repeatable")
+    add("--define", action="append", metavar="OPERATOR", help="such as 'hill(x, k) = x / (x + k)'")
 
     add = parser.add_argument_group("how to search").add_argument
     add("--preset", metavar="|".join(CHOICES["preset"]), help="paper: as published; v1: as in 1.0")

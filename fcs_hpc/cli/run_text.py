@@ -42,7 +42,7 @@ def _model_lines(result: RunResult, symbols: Symbols) -> list[str]:
     lines = [*map("{} = {}".format, features.names, features.texts)]
     if result.model:
         lines += equation_text(symbols.model(result.model), EQUATION_WIDTH)
-    lines += features.notes
+    lines += [*features.notes, *result.knowledge_notes]
     lines += ["", *features.level_lines] if features.levels else []
     if legend := [[symbol, name_text(name)] for symbol, name in symbols.legend]:
         lines += ["", table_text([["symbol", "column"], *legend], names=2)]

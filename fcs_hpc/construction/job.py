@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from fcs_hpc._core import loop
+from fcs_hpc._core.audit import Audit
 from fcs_hpc._core.domain import Domain
 from fcs_hpc._core.evaluator import Evaluator, pack_table
 from fcs_hpc._core.memo import Memo
@@ -20,6 +21,7 @@ from fcs_hpc._core.validator import CrossValidator
 from fcs_hpc.construction.sieving import sieves_for
 from fcs_hpc.construction.split import Training
 from fcs_hpc.engine.schedulers import Batch
+from fcs_hpc.knowledge.constraints import Constraints
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.validation import Validation
 from fcs_hpc.pools.limits import single_threaded_openmp
@@ -82,6 +84,7 @@ class SearchJob:
     target: Floats | None = None
     """In place of the shared one, and in its order."""
     tameness: Tameness | None = None
+    constraints: Constraints | None = None
 
     def plan_on(self, shared: Arrays) -> SearchPlan:
         fits = self.plan.annealing and self.plan.annealing.fitted_share
@@ -99,7 +102,22 @@ class SearchJob:
         if len(target) > most:
             rows = np.arange(most) * len(target) // most
             table, responses, weights = pack_table(table.T, rows), responses[:, rows], weights[rows]
-        return Sample(table, responses, weights, self.others)
+        definitions = self.constraints.definitions if self.constraints else ()
+        return Sample(table, responses, weights, self.others, definitions)
+
+    def audit(self, shared: Arrays, rows: Integers | None = None) -> Audit | None:
+        """On all rows or on some. Of two classes, the later one counts as the higher."""
+        if self.constraints is None:
+            return None
+        target = self.config.scaled_target(shared["target"])
+        responses, weights = self.config.objective.as_least_squares(target, len(self.labels))
+        if len(self.labels):
+            responses = (target == np.argsort(self.labels)[-1])[None] * 1.0
+        table, response, weights = shared["table"], responses[0], weights * shared.get("fitting", 1)
+        if rows is not None:
+            table, response, weights = pack_table(table.T, rows), response[rows], weights[rows]
+        constraints = self.constraints.with_levels_within(shared.get("ranges"))
+        return constraints.audit(table, response, weights, self.others, self.companions)
 
     def memo(self) -> Memo:
         return Memo(min(2 * self.plan.evaluations, self.config.tier.memo_entries))
@@ -129,6 +147,7 @@ class SearchJob:
             companions=self.companions,
             domain=Domain(shared["ranges"].copy()) if self.screening.proves_domain else None,
             tameness=self.tameness,
+            audit=self.audit(shared),
         )
 
     def worker(self, shared: Arrays, stop: Integers) -> Callable[[Any], Any]:

@@ -3,22 +3,22 @@
 import math
 import time
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fcs_hpc.construction.forecast import warn_of_slow_fits
+from fcs_hpc.construction.knowing import constraints_of
 from fcs_hpc.construction.levels.tables import Levels
 from fcs_hpc.construction.problem import Problem
 from fcs_hpc.construction.runner import Runner
 from fcs_hpc.construction.sampling import on_sample, rows_within_limit
 from fcs_hpc.construction.split import Split
-from fcs_hpc.construction.stages import STAGES, levels, stages_of
+from fcs_hpc.construction.stages import STAGES, abide, levels, stages_of
 from fcs_hpc.construction.stages.draft import Draft, Found
 from fcs_hpc.engine import Engine
 from fcs_hpc.errors import InputError
-from fcs_hpc.formula import FeatureSet
+from fcs_hpc.formula import FeatureSet, Formula
 from fcs_hpc.knowledge.units import Units
 from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.settings import Settings
@@ -94,6 +94,7 @@ def construct(
         groups=dataset.groups,
         time=dataset.time,
         baseline_model=on_all,
+        units=problem.units,
     )
 
 
@@ -138,6 +139,8 @@ def find_features(
     if tables := engine.call(lambda: Levels.started(split, training)):
         problem = tables.offered(problem)
     problem.check()
+    if settings.has_knowledge:
+        problem = replace(problem, known=constraints_of(problem, dataset))
     saved = engine.checkpoint.load() if engine.checkpoint else None
     if saved is not None and engine.checkpoint and engine.checkpoint.resumes:
         watcher.note("Resuming from the checkpoint.")
@@ -153,15 +156,18 @@ def find_features(
                 f"The search and its CV errors use {rows:,} of the {len(training.target):,} "
                 "training rows; the final models use them all."
             )
-        draft = Draft(problem, Runner(problem, engine, saved), levels=tables)
-        for stage in (levels.fit_to_given, *map(STAGES.__getitem__, stages_of(settings))):
-            stage(draft)
+        draft = Draft(problem, Runner(problem, engine, saved), levels=tables, split=split)
+        for name in stages_of(settings):
+            STAGES[name](draft)
         levels.finish(draft)
-    whole = levels.with_levels(draft, split)
+        whole = levels.with_levels(draft, split)
+        allows = abide.uphold(draft, whole)
     if not (found := draft.found):
         limits = ""
         if settings.protocol.screening.paper_limits:
             limits += ", or beyond the paper preset's limits of 1e-10 and 1e10"
+        if problem.constraints:
+            limits += ", or no formula agrees with what you have stated"
         if settings.keep_original:
             limits += ", or every formula repeats a kept column"
         raise InputError(
@@ -170,13 +176,17 @@ def find_features(
         )
     if len(found) < settings.features:
         watcher.warn(f"Found only {len(found)} distinct features of {settings.features}.")
-    neat = partial(replace, neat=settings.protocol.neat)
+
+    def neat(formula: Formula) -> Formula:
+        return replace(problem.written(formula), neat=settings.protocol.neat)
+
     formulas = tuple(neat(one.formula) for one in found)
     others = (replace(one, formulas=tuple(map(neat, one.formulas))) for one in draft.alternatives)
     own = [FrontEntry(formulas[:k], one.error) for k, one in enumerate(found, 1)]
     inputs = training.inputs if whole is split else whole.inputs[whole.train_rows]
     features = FeatureSet.fit(formulas, whole.encoding, inputs, settings.keep_original)
-    front = undominated([*own, *others])
+    with single_threaded_blas():
+        front = undominated(one for one in (*own, *others) if allows(one.formulas))
     return Features(whole, problem, features, found, front, time.process_time() - began)
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,10 +15,11 @@ from fcs_hpc.construction.split import Training
 from fcs_hpc.construction.tidying import Tidier
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula, formula_text
-from fcs_hpc.formula.operators import PLAIN
-from fcs_hpc.formula.parse import parse_formula
+from fcs_hpc.formula.operators import FUNCTIONS, PLAIN
+from fcs_hpc.formula.parse import Template, parse_template
 from fcs_hpc.formula.trimming import trimmed
 from fcs_hpc.formula.values import evaluate
+from fcs_hpc.knowledge.constraints import Constraints
 from fcs_hpc.knowledge.units import Units
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.presets import LENIENT
@@ -27,7 +28,7 @@ from fcs_hpc.settings import Settings
 from fcs_hpc.table import Input
 from fcs_hpc.wording import setting
 
-SEARCH, LEARNER, SAMPLE, PROXY, PILOT, SURVEY = range(6)
+SEARCH, LEARNER, SAMPLE, PROXY, PILOT, SURVEY, CONSTANTS = range(7)
 """What a random stream is for."""
 MOST_KEPT_COLUMNS = 1_000
 PLANNED = ("search", "height", "population", "evaluations", "islands",
@@ -41,10 +42,15 @@ class Problem:
     config: LearnerConfig
     inputs: Sequence[Input]
     units: Units | None = None
+    known: Constraints | None = None
+    """Use `constraints`."""
+    free_constants: tuple[tuple[float, ...], ...] = ()
+    """The values of each template's ?, once they are fitted."""
 
     def check(self) -> None:
         """Refuse, before any work, settings that do not suit this table."""
-        _ = self.fixed, self.start
+        if not any(template.free for template in self.templates):
+            _ = self.fixed
         if len(self.kept) > MOST_KEPT_COLUMNS:
             raise InputError(
                 f"{setting('keep_original')} takes at most {MOST_KEPT_COLUMNS:,} columns, and the "
@@ -52,8 +58,18 @@ class Problem:
             )
 
     @cached_property
+    def constraints(self) -> Constraints | None:
+        return self.known.with_levels_within(self.training.ranges) if self.known else None
+
+    @cached_property
+    def templates(self) -> list[Template]:
+        """The formulas to fix, and then those to start from."""
+        roles = {"fix": self.settings.fix, "start": self.settings.start}
+        return [self._given(role, text) for role, texts in roles.items() for text in texts]
+
+    @cached_property
     def fixed(self) -> list[Formula]:
-        formulas = [self._given("fix", text) for text in self.settings.fix]
+        formulas = [*map(self._filled, range(len(self.settings.fix)))]
         values = evaluate(formulas, self.training.inputs).T
         for text, column in zip(self.settings.fix, values, strict=True):
             if not np.isfinite(column).all() or column.min() == column.max():
@@ -71,7 +87,7 @@ class Problem:
 
     @cached_property
     def start(self) -> list[Formula]:
-        return [self._given("start", text) for text in self.settings.start]
+        return [*map(self._filled, range(len(self.settings.fix), len(self.templates)))]
 
     @cached_property
     def start_sets(self) -> list[list[Formula]]:
@@ -81,7 +97,7 @@ class Problem:
             formulas = []
             for text in texts:
                 with suppress(InputError):
-                    formulas.append(self._given("start", text))
+                    formulas.append(self._given("start", text).formula)
             sets.append(formulas[:free])
         return sets
 
@@ -97,7 +113,16 @@ class Problem:
     @cached_property
     def operators(self) -> tuple[str, ...]:
         plain = PLAIN if self.settings.protocol.neat else {}
-        return tuple(plain.get(name, name) for name in self.settings.functions)
+        return tuple(plain.get(name, name) for name in self.settings.functions if name in FUNCTIONS)
+
+    @property
+    def most_nodes(self) -> int | None:
+        """Of a program, in which defined operators are written out."""
+        return (
+            self.known.written_out
+            if self.known and self.known.definitions
+            else self.settings.max_nodes
+        )
 
     @property
     def affine(self) -> bool:
@@ -106,7 +131,8 @@ class Problem:
 
     @cached_property
     def tidier(self) -> Tidier:
-        return Tidier(self.training, self.operators, self.settings.max_nodes, self.affine)
+        limits = self.operators, self.settings.max_nodes
+        return Tidier(self.training, *limits, self.affine, self.constraints)
 
     def plan(self, *stream: int, **own: Any) -> SearchPlan:
         """A search with this random stream, by the settings unless a stage has its `own`."""
@@ -115,7 +141,8 @@ class Problem:
             columns=self.training.inputs.shape[1],
             constants=self._constants,
             key=stream_key(settings.seed, *stream),
-            operators=self.operators,
+            # A space needs an operator. The constraints refuse this one outside its definition.
+            operators=self.operators or (str(settings.definitions[0].body.nodes[0]),),
             **{name: getattr(settings, name) for name in PLANNED} | own,
         )
 
@@ -128,7 +155,8 @@ class Problem:
             "labels": self.training.labels,
             "others": tuple(formula.program() for formula in (*self.kept, *earlier)),
             "screening": settings.protocol.screening,
-            "max_nodes": settings.max_nodes,
+            "max_nodes": self.most_nodes,
+            "constraints": self.constraints,
             "learner_seed": stream_key(settings.seed, LEARNER, k),
         }
         return SearchJob(**usual | own)
@@ -136,7 +164,7 @@ class Problem:
     def judge(self, config: LearnerConfig | None = None, **own: Any) -> SearchJob:
         """A job that only cross-validates sets of features that are already chosen."""
         usual = {"screening": LENIENT, "max_nodes": None, "companions": self.settings.features - 1}
-        return self.job(0, [], config=config or self.config, **usual | own)
+        return self.job(0, [], config=config or self.config, constraints=None, **usual | own)
 
     @cached_property
     def work(self) -> float:
@@ -161,28 +189,38 @@ class Problem:
     def seconds_left(self, spent: float) -> float:
         return max((self.settings.time_limit or math.inf) - spent, 1e-3)
 
-    def text(self, formula: Formula) -> str:
-        return formula_text(formula, self.inputs)
+    def written(self, formula: Formula) -> Formula:
+        """So that it prints and counts the calls of defined operators."""
+        definitions = self.settings.definitions
+        return replace(formula, definitions=definitions) if definitions else formula
 
-    def _read(self, text: str) -> Formula:
+    def text(self, formula: Formula) -> str:
+        return formula_text(self.written(formula), self.inputs)
+
+    def _read(self, text: str) -> Template:
         """sqrt and log are read as v1 reads them where the rows need that."""
-        neat = self.settings.protocol.neat
-        formula = parse_formula(text, self.inputs, plain=neat)
+        neat, definitions = self.settings.protocol.neat, self.settings.definitions
+        formula, free = parse_template(text, self.inputs, plain=neat, definitions=definitions)
         if (
             neat
             and formula.columns
+            and not free
             and not np.isfinite(evaluate([formula], self.training.inputs)).all()
         ):
-            return parse_formula(text, self.inputs)
-        return formula
+            return parse_template(text, self.inputs, definitions=definitions)
+        return Template(formula, free)
 
-    def _given(self, role: str, text: str) -> Formula:
-        formula, most = self._read(text), self.settings.max_nodes
-        if not formula.columns:
+    def _given(self, role: str, text: str) -> Template:
+        template, most = self._read(text), self.settings.max_nodes
+        if not template.formula.columns:
             raise InputError(f"The formula {text!r} given to {role} has to use a column.")
-        if most is not None and formula.size > most:
+        if most is not None and (size := template.formula.size) > most:
             raise InputError(
-                f"The formula {text!r} given to {role} has {formula.size} nodes, and "
+                f"The formula {text!r} given to {role} has {size} nodes, and "
                 f"{setting('max_nodes')} is {most}. Raise {setting('max_nodes')}, or shorten it."
             )
-        return formula
+        return template
+
+    def _filled(self, k: int) -> Formula:
+        template = self.templates[k]
+        return template.filled(self.free_constants[k]) if template.free else template.formula

@@ -83,4 +83,5 @@ def _scorer(job: SearchJob, shared: Arrays, rows: Integers, first: bool) -> Scor
         companions=job.companions,
         domain=domain,
         tameness=Tameness(),
+        audit=job.audit(shared, rows),
     )

@@ -20,6 +20,8 @@ from fcs_hpc.estimators.fitting import TableEstimator
 from fcs_hpc.estimators.messages import warn
 from fcs_hpc.formula import FeatureSet
 from fcs_hpc.formula.legend import stated
+from fcs_hpc.knowledge.model_units import ModelUnits
+from fcs_hpc.knowledge.units import Units
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.learners.model import Model
 from fcs_hpc.model import FittedModel, Ranges
@@ -39,7 +41,7 @@ if TYPE_CHECKING:
 NOT_SETTINGS = ("n_features", "size", "task", "cv", "random_state", "n_jobs", "verbose",
                 "assess", "permutations")  # fmt: skip
 """Every other parameter is the setting of the same name."""
-OF_THE_MODEL = ("equation_", "intercept_", "coef_", "priors_", "means_", "variances_")
+OF_THE_MODEL = ("equation_", "intercept_", "coef_", "priors_", "means_", "variances_", "units_")
 """Attributes that only some learners give."""
 Texts = str | Sequence[str]
 
@@ -68,6 +70,9 @@ class FormulaEstimator(Exports, TableEstimator):
         fix: Texts | None = None,
         keep_original: bool | None = None,
         units: Mapping[str, str] | str | None = None,
+        monotone: Mapping[str, int] | str | None = None,
+        require: Texts | None = None,
+        define: Texts | None = None,
         search_rows: int | None = None,
         learner_options: dict[str, Any] | None = None,
         scale: bool | None = None,
@@ -101,6 +106,9 @@ class FormulaEstimator(Exports, TableEstimator):
         self.fix = fix
         self.keep_original = keep_original
         self.units = units
+        self.monotone = monotone
+        self.require = require
+        self.define = define
         self.search_rows = search_rows
         self.learner_options = learner_options
         self.scale = scale
@@ -134,6 +142,7 @@ class FormulaEstimator(Exports, TableEstimator):
             values = features.outputs(split.inputs)
             with single_threaded_blas():
                 learned = engine.call(lambda: self._learn(split, features, values, y))
+            learned |= _with_units(learned["_equation"], found.problem.units, features)
             subject = Subject(features, front, errors[-1])
             assessment, fold_models = (
                 assess(dataset, settings, subject, request, engine) if request else (None, ())
@@ -248,3 +257,16 @@ class FormulaEstimator(Exports, TableEstimator):
             seed=self._draw_seed(),
             test_size=0.0,
         )
+
+
+def _with_units(
+    model: FittedModel | None, units: Units | None, features: FeatureSet
+) -> dict[str, Any]:
+    """The attributes that units add or change."""
+    if units is None:
+        return {}
+    attributes = {"units_": plain(ModelUnits.of(units, features, model.link if model else None))}
+    if model is None:
+        return attributes
+    model = model.in_units(units)
+    return attributes | {"_equation": model, "equation_": model.equation}

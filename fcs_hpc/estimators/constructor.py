@@ -34,7 +34,18 @@ class FeatureConstructor(TransformerMixin, FormulaEstimator):
         By default add, sub, mul, div, square, exp, sqrt, log, pow, min and max. There are also
         threshold, abs, tanh, sin, cos, asin and aq.
     fix, start : str or list of str
-        Formulas to keep as the first features, and formulas to search on from.
+        Formulas to keep as the first features, and formulas to search on from. A ? is a constant
+        that is fitted.
+    units : dict or "header"
+        Such as {"mass": "kg", "speed": "m/s"}, with the target's under its name or "y". Every
+        formula is then dimensionally consistent. "header" reads them from the columns' names.
+    monotone : dict
+        Such as {"age": 1, "water": -1}. A linear learner's prediction then never falls, or never
+        rises, with that column.
+    require : str or list of str
+        Columns that the model has to use.
+    define : str or list of str
+        Operators of your own, such as "hill(x, k) = x / (x + k)".
     keep_original : bool
         Add the features to the table's columns, instead of replacing those.
     class_weight : "balanced" or dict
@@ -72,6 +83,8 @@ class FeatureConstructor(TransformerMixin, FormulaEstimator):
         Of a linear learner, for the columns of `transform`, in scikit-learn's shapes.
     priors_, means_, variances_
         Of "nb", by class and column.
+    units_ : dict
+        With `units`: those of the features, the target, the intercept and the coefficients.
     assessment_ : dict or None
         With `assess`: the score on rows that no search saw, and more. See docs/assessment.md.
     task_ : str

@@ -4,7 +4,7 @@ import ast
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
@@ -38,11 +38,10 @@ class Template(NamedTuple):
     """For each ?, its places among the nodes. A defined operator may repeat an argument."""
 
     def filled(self, values: Sequence[float]) -> Formula:
-        nodes = list(self.formula.nodes)
+        formula = self.formula
         for places, value in zip(self.free, values, strict=True):
-            for at in places:
-                nodes[at] = float(value)
-        return replace(self.formula, nodes=tuple(nodes))
+            formula = formula.with_constant(places, float(value))
+        return formula
 
 
 def parse_formula(text: str, inputs: Sequence[Input], *, plain: bool = False) -> Formula:

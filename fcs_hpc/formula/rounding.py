@@ -1,8 +1,7 @@
 """Rounds a formula's constants to the digits that matter."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -19,17 +18,23 @@ NEGLIGIBLE_CHANGE = 1e-4
 MOST_ROWS_COMPARED = 2_000
 
 
-def rounded(formula: Formula, costs: Costs, *, explores: bool = False) -> Formula:
+def rounded(
+    formula: Formula,
+    costs: Costs,
+    *,
+    explores: bool = False,
+    constants: Sequence[Sequence[int]] | None = None,
+) -> Formula:
     """Give each constant in turn the simplest value that costs next to nothing.
 
     If it `explores`, it also tries each rounded value's neighbours, which mends a poor fit.
+    `constants` has the places of those to round, if not all are meant.
     """
-    for at, node in enumerate(formula.nodes):
-        if not isinstance(node, float):
-            continue
+    for places in formula.constants if constants is None else constants:
+        node = float(formula.nodes[places[0]])
         levels = [*_simplest_first(node, explores), [node]]
-        nodes, values = formula.nodes, list(dict.fromkeys(v for level in levels for v in level))
-        changed = {v: replace(formula, nodes=(*nodes[:at], v, *nodes[at + 1 :])) for v in values}
+        values = list(dict.fromkeys(v for level in levels for v in level))
+        changed = {value: formula.with_constant(places, value) for value in values}
         cost = dict(zip(values, costs([*changed.values()]), strict=True))
         if not math.isfinite(cost[node]):  # any other value would seem a gain
             continue

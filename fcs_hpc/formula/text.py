@@ -20,7 +20,7 @@ from fcs_hpc.formula.operators import (
     SUM,
     operator_named,
 )
-from fcs_hpc.formula.tree import Formula
+from fcs_hpc.formula.tree import Definition, Formula
 from fcs_hpc.table import Input
 
 FUNCTIONS = frozenset({"abs", "exp", "plog", "sqrt"})
@@ -41,12 +41,23 @@ class Term(NamedTuple):
 
 def legends(formulas: Iterable[Formula], latex: bool = False) -> list[str]:
     """What a reader has to be told of the operators in these formulas."""
+    formulas = list(formulas)
     used = {node for formula in formulas for node in formula.nodes}
-    return [one.legend[latex] for one in OPERATORS if one.legend and one.name in used]
+    ours = [one.legend[latex] for one in OPERATORS if one.legend and one.name in used]
+    return ours if latex else [*definition_texts(formulas), *ours]  # LaTeX writes the calls out
+
+
+def definition_texts(formulas: Iterable[Formula]) -> list[str]:
+    """Of the user's operators that these formulas call."""
+    called = dict.fromkeys(one for formula in formulas for one in formula.calls())
+    return [
+        f"{name}({', '.join(parameters)}) = {formula_text(body, [*map(Input, parameters)])}"
+        for name, parameters, body in called
+    ]
 
 
 def formula_text(formula: Formula, inputs: Sequence[Input], *, python: bool = False) -> str:
-    """With `python`, as NumPy computes it."""
+    """With `python`, as NumPy computes it, and with defined operators written out."""
     neat = formula.neat and not python
     has_pi = neat and math.pi in formula.nodes and all(one.column != "pi" for one in inputs)
 
@@ -61,7 +72,15 @@ def formula_text(formula: Formula, inputs: Sequence[Input], *, python: bool = Fa
             text = np.format_float_scientific(value, trim="-") if text.endswith("000000") else text
         return Term(text, NEGATIVE) if text.startswith("-") else Term(text, ATOM, True)
 
-    return formula.fold(column, constant, partial(_apply, python)).text
+    def term(part: Formula) -> Term:
+        if python or not part.definitions or len(part.nodes) == 1:
+            return part.fold(column, constant, partial(_apply, python))
+        root, operands = part.parts()
+        if isinstance(root, Definition):
+            return Term(f"{root.name}({', '.join(term(one).text for one in operands)})", ATOM)
+        return _apply(python, str(root), *map(term, operands))
+
+    return term(formula).text
 
 
 def input_text(item: Input) -> str:

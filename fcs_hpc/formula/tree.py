@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from fcs_hpc._core.definitions import Definitions
 from fcs_hpc.formula.operators import NUMBER_OF, OPERATORS, operator_named
 from fcs_hpc.types import Program
 
@@ -44,7 +46,7 @@ class Formula:
             awaited += _arity(node) - 1
         if awaited:
             raise ValueError("malformed formula")
-        if self.size > MAX_HEIGHT and self.height > MAX_HEIGHT:
+        if len(self.nodes) > MAX_HEIGHT and self.height > MAX_HEIGHT:
             raise TooLargeError(f"is nested more than {MAX_HEIGHT} deep")
 
     @classmethod
@@ -56,7 +58,40 @@ class Formula:
 
     @property
     def size(self) -> int:
-        return len(self.nodes)
+        """A call of a defined operator is one node, with its arguments."""
+        return self._reading()[0] if self.definitions else len(self.nodes)
+
+    @property
+    def constants(self) -> list[tuple[int, ...]]:
+        """The places of each constant that is its own, and not a definition's."""
+        leaders = self._reading()[1] if self.definitions else range(len(self.nodes))
+        own = (at for at, leader in enumerate(leaders) if at == leader and self._constants[at])
+        return [tuple(at for at, leader in enumerate(leaders) if leader == one) for one in own]
+
+    def with_constant(self, places: Sequence[int], value: float) -> Self:
+        return replace(
+            self, nodes=tuple(value if at in places else n for at, n in enumerate(self.nodes))
+        )
+
+    def as_priced(self) -> Self:
+        """With ordinary operators in place of the calls."""
+        return self.from_program(self._reading()[2]) if self.definitions else self
+
+    def parts(self) -> "tuple[Definition | Node, list[Self]]":
+        """Its root as it is written, and the operands of that."""
+        ends, root = subtree_ends(self.nodes), self.nodes[0]
+        call = compiled(self.definitions).call_at_root(self.program()) if self.definitions else None
+        starts = call[1] if call else [1, *ends[1:2]][: _arity(root)]
+        operands = [replace(self, nodes=self.nodes[at : ends[at]]) for at in starts]
+        return self.definitions[call[0]] if call else root, operands
+
+    def calls(self) -> "list[Definition]":
+        root, operands = self.parts() if self.definitions else (None, [])
+        below = [one for operand in operands for one in operand.calls()]
+        return [root, *below] if isinstance(root, Definition) else below
+
+    def _reading(self) -> tuple[int, list[int], Program]:
+        return compiled(self.definitions).reading(self.program())
 
     @property
     def height(self) -> int:
@@ -99,6 +134,11 @@ class Definition(NamedTuple):
         """A call, written out."""
         parts = (arguments[node] if isinstance(node, int) else (node,) for node in self.body.nodes)
         return tuple(node for part in parts for node in part)
+
+
+@lru_cache
+def compiled(definitions: tuple[Definition, ...]) -> Definitions:
+    return Definitions([one.body.program() for one in definitions])
 
 
 def join_programs(formulas: Sequence[Formula]) -> Program:

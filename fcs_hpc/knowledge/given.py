@@ -44,12 +44,32 @@ def pairs(entries: Iterable[str]) -> dict[str, str]:
     return dict(entry.rsplit("=", 1) for entry in entries if entry != HEADER)
 
 
+def direction_notes(entries: Iterable[str], labels: Sequence[Any]) -> list[str]:
+    """What a result of this checked setting has been proven to do."""
+    subject = f"the probability of {quoted(max(labels))}" if labels else "the prediction"
+    return [
+        f"Within the training ranges, {subject} never {'falls' if sign == '+' else 'rises'} as "
+        f"{quoted(name)} rises."
+        for name, sign in pairs(entries).items()
+    ]
+
+
 def column_named(wanted: str, names: Sequence[str], setting: str) -> str:
     """Never by its number, since a dataset no longer has every column of its file."""
     if wanted.isdigit() and wanted not in names:
         hint = suggest(f"x{wanted}", names)
         raise InputError(f"{flag(setting)}: there is no column {quoted(wanted)}. {hint}")
     return names[find(wanted, names, flag(setting))]
+
+
+def columns_named(wanted: str, names: Sequence[str], setting: str) -> list[str]:
+    """A text that is no column's name may list several, with commas between."""
+    several = "," in wanted and wanted.split() not in map(str.split, names)
+    return (
+        [column_named(one.strip(), names, setting) for one in wanted.split(",")]
+        if several
+        else [column_named(wanted, names, setting)]
+    )
 
 
 def _entries(setting: str, value: Any) -> list[str]:

@@ -6,7 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from fcs_hpc._core.rules import dimension
 from fcs_hpc.errors import InputError
+from fcs_hpc.formula import Formula
 from fcs_hpc.knowledge.given import HEADER, column_named, pairs
 from fcs_hpc.knowledge.unit_text import Powers, Symbol, read_unit, unit_in_name
 from fcs_hpc.table import Dataset, Input
@@ -15,6 +17,7 @@ from fcs_hpc.wording import MOST_LISTED, Remarks, flag, listed, quoted
 
 DECIMALS = 9
 """Of a power."""
+TARGET_ALIASES = ("y", "target")
 
 
 @dataclass(frozen=True)
@@ -28,12 +31,15 @@ class Units:
     @classmethod
     def of(cls, entries: Sequence[str], dataset: Dataset, remarks: Remarks) -> Self:
         """From the checked setting."""
-        names = [*map(str, dataset.features.columns), dataset.target_name]
+        names = [*map(str, dataset.features.columns)]
+        # A Series keeps the name of the column that it was computed from.
+        names.append(goal := dataset.target_name + "'" * (dataset.target_name in names))
         is_number = [*(kind == np.float64 for kind in dataset.features.dtypes), not dataset.labels]
         numeric = [name for name, it_is in zip(names, is_number, strict=True) if it_is]
         texts = _from_header(numeric, dataset) if HEADER in entries else {}
         for wanted, text in pairs(entries).items():
-            texts[name := column_named(wanted, names, "units")] = text
+            is_alias = wanted in TARGET_ALIASES and wanted not in names
+            texts[name := goal if is_alias else column_named(wanted, names, "units")] = text
             if name not in numeric and read_unit(text)[0]:
                 raise InputError(
                     f"{flag('units')}: {quoted(name)} holds no numbers, so it has no unit. "
@@ -41,7 +47,7 @@ class Units:
                 )
         symbols: dict[str, Symbol] = {}
         columns, unread = {}, []
-        for name, text in texts.items():
+        for name, text in sorted(texts.items(), key=lambda pair: pair[0] != goal):
             try:
                 columns[name], used = read_unit(text)
             except InputError:
@@ -49,9 +55,9 @@ class Units:
                 columns[name], used = {own: 1.0}, {own: Symbol({own: 1.0}, 1.0, False)}
                 unread.append(text)
             symbols |= used
-        target = columns.pop(dataset.target_name, None)
+        target = columns.pop(goal, None)
         units = cls(columns, target, symbols)
-        units._remark(remarks, numeric, dataset.target_name, [*dict.fromkeys(unread)])
+        units._remark(remarks, numeric, goal, [*dict.fromkeys(unread)])
         return units
 
     def powers(self, inputs: Sequence[Input]) -> Floats:
@@ -77,9 +83,16 @@ class Units:
     def bases(self) -> Floats:
         """(symbols, base dimensions)."""
         known = [symbol.dimension for symbol in self.symbols.values()]
-        names = sorted({name for dimension in known for name in dimension})
-        rows = [[dimension.get(name, 0.0) for name in names] for dimension in known]
+        names = sorted({name for one in known for name in one})
+        rows = [[one.get(name, 0.0) for name in names] for one in known]
         return np.reshape(rows, (len(known), len(names)))
+
+    def of_formula(self, formula: Formula, inputs: Sequence[Input]) -> Floats:
+        """Its powers of the symbols. A sum has the unit of its first term."""
+        used = formula.columns
+        program = formula.renumber({column: j for j, column in enumerate(used)}).program()
+        powers = self.powers([inputs[column] for column in used] or inputs[:1])
+        return np.array([dimension(program, column.copy())[0] for column in powers.T])
 
     def text(self, powers: Floats) -> str:
         return unit_text(dict(zip(self.symbols, powers.tolist(), strict=True)))

@@ -7,8 +7,15 @@ from collections.abc import Callable, Iterator, Sequence
 from decimal import Context, Decimal
 from typing import TYPE_CHECKING, Any
 
-from fcs_hpc.formula.export.latex import input_latex, label_latex, name_latex, number_latex
+from fcs_hpc.formula.export.latex import (
+    input_latex,
+    label_latex,
+    name_latex,
+    number_latex,
+    unit_latex,
+)
 from fcs_hpc.formula.text import input_text, name_text
+from fcs_hpc.knowledge.model_units import PURE
 from fcs_hpc.model.parameters import BAYES_DIGITS, Bayes, Linear
 
 if TYPE_CHECKING:
@@ -23,20 +30,29 @@ def linear_sums(
 
 
 def _terms(
-    linear: Linear, names: Sequence[str], number: Callable[[float], str], times: str
+    linear: Linear,
+    names: Sequence[str],
+    number: Callable[[float], str],
+    times: str,
+    units: Sequence[str] = (),
 ) -> Iterator[list[str]]:
-    """For each score. All terms but the first start with their sign."""
+    """For each score. All terms but the first start with their sign.
+
+    `units` has what follows the level, and then each slope.
+    """
+    own, *units = units or [""] * (1 + len(names))
     factors = [
         less(name, origin, number)
         for name, origin in zip(names, linear.origins.tolist(), strict=True)
     ]
     for level, slopes in zip(linear.levels.tolist(), linear.slopes.tolist(), strict=True):
-        terms = [number(level)] if level or not any(slopes) else []
-        for slope, factor in zip(slopes, factors, strict=True):
+        terms = [number(level) + own] if level or not any(slopes) else []
+        for slope, unit, factor in zip(slopes, units, factors, strict=True):
+            rest = f"{unit}{times}{factor}"
             if slope and terms:
-                terms.append(f"{'-' if slope < 0 else '+'} {number(abs(slope))}{times}{factor}")
+                terms.append(f"{'-' if slope < 0 else '+'} {number(abs(slope))}{rest}")
             elif slope:
-                terms.append(f"{number(slope)}{times}{factor}")
+                terms.append(f"{number(slope)}{rest}")
         yield terms
 
 
@@ -56,13 +72,14 @@ def equation_text(model: FittedModel, width: int | None = None) -> list[str]:
         products = (_joined(one, "\n    ", width) for one in factors)
         lines = [f"weight({c}) = {product}" for c, product in zip(labels, products, strict=True)]
         return [*lines, f"P({y} == c) = weight(c) / (the sum of all classes' weights)"]
-    sums = [_joined(terms, "\n    ", width) for terms in _terms(numbers, names, _number, "*")]
+    unit, *units = _units(model, " [{}]".format)
+    sums = [_joined(one, "\n    ", width) for one in _terms(numbers, names, _number, "*", units)]
     if len(sums) > 1:
         lines = [f"score({c}) = {one}" for c, one in zip(labels, sums, strict=True)]
         return [*lines, f"P({y} == c) = exp(score(c)) / (the sum of all classes' exp(score))"]
     if labels:
         return [f"P({y} == {labels[1]}) = 1 / (1 + exp(-({sums[0]})))"]
-    return [f"{y} = exp({sums[0]})" if numbers.link == "log" else f"{y} = {sums[0]}"]
+    return [f"{y} = exp({sums[0]}){unit}" if numbers.link == "log" else f"{y} = {sums[0]}"]
 
 
 def equation_latex(model: FittedModel, width: int | None = None) -> list[tuple[str, str]]:
@@ -83,9 +100,9 @@ def equation_latex(model: FittedModel, width: int | None = None) -> list[tuple[s
         form = r"\mathcal{{N}}\left({} \mid \mu = {}, \sigma^{{2}} = {}\right)"
         factors = _factors(numbers, names, number_latex, form, r"\cdot")
         return by_class("w", [_joined(one, next_row, width) for one in factors], "w(#)")
-    sums = [
-        _joined(one, next_row, width) for one in _terms(numbers, names, number_latex, r" \cdot ")
-    ]
+    unit, *units = _units(model, unit_latex)
+    scores = _terms(numbers, names, number_latex, r" \cdot ", units)
+    sums = [_joined(one, next_row, width) for one in scores]
     if len(sums) > 1:
         return by_class("s", sums, f"{exp}(s(#))")
     if numbers.link == "identity":
@@ -95,7 +112,14 @@ def equation_latex(model: FittedModel, width: int | None = None) -> list[tuple[s
     if labels:
         odds = rf"{exp}\left(-\left({score}\right)\right)"
         return [*lines, (rf"P\left({y} = {labels[1]}\right)", rf"\frac{{1}}{{1 + {odds}}}")]
-    return [*lines, (y, rf"{exp}\left({score}\right)")]
+    return [*lines, (y, rf"{exp}\left({score}\right){unit}")]
+
+
+def _units(model: FittedModel, form: Callable[[str], str]) -> list[str]:
+    """What follows the prediction, the level and each slope. Without units, only the first."""
+    units = model.units
+    texts = [units.target, units.intercept, *units.coef] if units else [None]
+    return ["" if text is None or text == PURE else form(text) for text in texts]
 
 
 def _joined(terms: Sequence[str], line_break: str, width: int | None) -> str:

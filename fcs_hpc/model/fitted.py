@@ -8,6 +8,9 @@ import numpy as np
 
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import FeatureSet
+from fcs_hpc.formula.text import definition_texts
+from fcs_hpc.knowledge.model_units import ModelUnits
+from fcs_hpc.knowledge.units import Units
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.learners.kinds.nb import NaiveBayes
@@ -32,6 +35,7 @@ class FittedModel:
     parameters: Linear | Bayes
     limits: Floats
     """No output counts as larger than this, so that no score overflows."""
+    units: ModelUnits | None = None
 
     @classmethod
     def of(
@@ -44,6 +48,12 @@ class FittedModel:
         with np.errstate(over="ignore"):
             limits = LARGEST_INPUT / model.scaler.factors + np.abs(model.scaler.shifts)
         return cls(features, target_name, classes, parameters, np.nan_to_num(limits))
+
+    def in_units(self, units: Units | None) -> Self:
+        """So that its equation prints them."""
+        return replace(
+            self, units=ModelUnits.of(units, self.features, self.link) if units else None
+        )
 
     def scores(self, outputs: Floats) -> Floats:
         """(rows, scores), before the link."""
@@ -83,7 +93,8 @@ class FittedModel:
     def lines(self) -> list[str]:
         """The formulas, the equation, and the levels' tables."""
         formulas = map("{} = {}".format, self.features.names, self.features.texts)
-        return [*formulas, *equation_text(self), *self.features.level_lines]
+        defined = definition_texts(self.features.formulas)
+        return [*formulas, *defined, *equation_text(self), *self.features.level_lines]
 
     def arrays(self) -> dict[str, Floats]:
         """What a prediction needs, with a score for every class: of two, the first has zeros."""

@@ -46,6 +46,7 @@ def write_run_report(result: RunResult, path: str | PathLike[str]) -> None:
         features=symbols.features(result.features),
         target_name=symbols.name(result.target_name),
     )
+    notes = [*short.features.notes, *result.knowledge_notes]
     curves = effect_figure.effect_curves(result, final)
     write_page(
         path,
@@ -59,7 +60,7 @@ def write_run_report(result: RunResult, path: str | PathLike[str]) -> None:
         assessed=said.assessed_verdicts(result),
         sizes_figure=sizes_figure(result.assessment) if result.assessment else None,
         exhibits=exhibits.tables(result, symbols, MOST_ROWS) if result.assessment else [],
-        legend=" ".join(dict.fromkeys([*short.features.notes, *legends(others)])),
+        legend=" ".join(f"{n.rstrip('.')}." for n in dict.fromkeys([*notes, *legends(others)])),
         model_figure=run_figures.model_figure(short, pictured),
         effects_figure=effect_figure.effects_figure(result, curves, symbols) if curves else None,
         effects_left_out=max(0, len(curves) - effect_figure.MOST_COLUMNS_DRAWN),

@@ -9,9 +9,11 @@ import numpy as np
 
 from fcs_hpc._core.constants import ConstantFitter
 from fcs_hpc._core.evaluator import Evaluator
+from fcs_hpc._core.guided import TiedFitter
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.operators import operator_named
-from fcs_hpc.formula.tree import subtree_ends
+from fcs_hpc.formula.tree import Definition, compiled, subtree_ends
+from fcs_hpc.knowledge.constraints import Constraints
 from fcs_hpc.types import Arrays, Floats, Program
 
 COMPARISONS = ("min", "max", "threshold")
@@ -43,7 +45,8 @@ class Penalty(NamedTuple):
 
     def of_nodes(self, formula: Formula) -> float:
         """As `cost_of` in anneal.pyx."""
-        nodes, ends, costs = formula.nodes, subtree_ends(formula.nodes), []
+        nodes = formula.as_priced().nodes
+        ends, costs = subtree_ends(nodes), []
         for at, node in enumerate(nodes):
             if isinstance(node, int):
                 costs += [self.column, *self.by_column[node : node + 1]]
@@ -83,10 +86,16 @@ class Sample(NamedTuple):
     responses: Floats
     weights: Floats
     earlier: tuple[Program, ...]
+    definitions: tuple[Definition, ...] = ()
 
     def fitter(self, companions: int) -> ConstantFitter:
         evaluator = Evaluator(self.table, len(self.weights), guards="none")
-        return ConstantFitter(evaluator, self.responses, self.weights, self.earlier, companions)
+        arguments = evaluator, self.responses, self.weights, self.earlier, companions
+        if not self.definitions:
+            return ConstantFitter(*arguments)
+        fitter = TiedFitter(*arguments)
+        fitter.definitions = compiled(self.definitions)
+        return fitter
 
 
 @dataclass(frozen=True)
@@ -114,6 +123,8 @@ class Annealing:
     seeds: tuple[Program, ...] = ()
     """Sets for chains to start from, the best first."""
     seeded_share: float = 0.5
+    constraints: Constraints | None = None
+    """Those that edits keep to."""
 
     def seeds_of(self, island: int, chains: int) -> list[Program]:
         count = max(1, int(chains * self.seeded_share)) if self.seeds else 0

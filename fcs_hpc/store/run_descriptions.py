@@ -45,6 +45,7 @@ DESCRIPTIONS = {
     "data/inputs": "Rows by inputs: the encoded table, or a sample of its rows",
     "data/lowest": "Each input's least value in the training rows",
     "data/highest": "Each input's greatest value in the training rows",
+    "data/units": "JSON: the units of the columns and of the target, and what their symbols are",
     "model/equation": "The final model, as text",
     "model/classes": "JSON: the classes that the final model knows",
     "model/limits": "For each of the model's inputs, the magnitude at which it is clipped",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
@@ -14,6 +14,7 @@ import numpy as np
 from fcs_hpc.formula import FeatureSet, Formula, formula_text
 from fcs_hpc.formula.domain import Condition
 from fcs_hpc.formula.tree import Node, split_nodes
+from fcs_hpc.knowledge.units import Units
 from fcs_hpc.model import Ranges
 from fcs_hpc.settings import Settings, check_setting
 from fcs_hpc.store.assessment import Assessment
@@ -45,6 +46,8 @@ KIND = "run"
 FORMAT_VERSION = 2
 MOST_STORED_CELLS = 5_000_000
 FEWEST_STORED_ROWS = 100
+Written = Callable[[tuple[Node, ...]], Formula]
+"""Makes a formula that prints as it did in the run."""
 
 
 def write_run(
@@ -77,6 +80,7 @@ def write_run(
         _write_rows(file, result)
         if result.model:
             write_model(file, result.model)
+        write_record(file, "data/units", result.units)
         write_record(file, "metrics", result.metrics)
         write_record(file, "assessment", result.assessment)
         write_fold_models(file, result.fold_models)
@@ -164,13 +168,14 @@ def read_run(path: Path) -> RunResult:
         expect(kinds == {str} or kinds <= {bool, int, float}, "labels")
         rows = len(source_rows := read_array(file, "split/source_rows"))
         target = read_numbers(file, "data/target", rows)
-        neat = Settings(**settings).protocol.neat
-        features = _read_features(file, bool(settings.get("keep_original")), neat)
+        stored = Settings(**settings)
+        written = partial(Formula, neat=stored.protocol.neat, definitions=stored.definitions)
+        features = _read_features(file, bool(settings.get("keep_original")), written)
         input_rows = _positions(file, "data/input_rows", rows)
         if features.keep_original:
             expect(np.array_equal(input_rows, np.arange(rows)), "data/input_rows")
         return RunResult(
-            settings=Settings(**settings),
+            settings=stored,
             dataset=str(attributes["dataset"]),
             digest=str(attributes["data_digest"]),
             target_name=str(attributes["target"]),
@@ -183,7 +188,7 @@ def read_run(path: Path) -> RunResult:
             else None,
             features=features,
             rounds=tuple(_read_round(file, k) for k in range(len(features.formulas))),
-            front=_read_front(file, features.encoding, neat),
+            front=_read_front(file, features.encoding, written),
             baseline_train_score=_optional(attributes["baseline_train_score"]),
             baseline_test_score=_optional(attributes["baseline_test_score"]),
             source_rows=source_rows,
@@ -211,19 +216,18 @@ def read_run(path: Path) -> RunResult:
             else None,
             time=read_numbers(file, "data/time", rows) if "data/time" in file else None,
             assessment=read_record(file, "assessment", Assessment),
+            units=read_record(file, "data/units", Units),
             fold_models=read_fold_models(file),
-            searched=_read_searched(file, features.encoding, neat),
+            searched=_read_searched(file, features.encoding, written),
             front_inputs=_read_front_inputs(file, rows, len(features.encoding.inputs)),
         )
 
 
-def _read_searched(file: h5py.File, encoding: Encoding, neat: bool) -> Searched | None:
+def _read_searched(file: h5py.File, encoding: Encoding, written: Written) -> Searched | None:
     if "searched" not in file:
         return None
     count = len(read_array(file, "searched/cv_errors"))
-    formulas = [
-        Formula(_read_nodes(file, f"searched/programs/{k + 1}"), neat) for k in range(count)
-    ]
+    formulas = [written(_read_nodes(file, f"searched/programs/{k + 1}")) for k in range(count)]
     _check_columns(formulas, encoding, "searched")
     expect(bool(formulas), "searched")
     return Searched(tuple(formulas), tuple(_read_round(file["searched"], k) for k in range(count)))
@@ -249,10 +253,10 @@ def _read_weights(file: h5py.File, name: str, rows: int) -> Floats | None:
     return np.asarray(weights)
 
 
-def _read_features(file: h5py.File, keep_original: bool, neat: bool) -> FeatureSet:
+def _read_features(file: h5py.File, keep_original: bool, written: Written) -> FeatureSet:
     encoding = Encoding.from_json(read_array(file, "data/encoding"))
     formulas = [
-        Formula(_read_nodes(file, f"programs/{k + 1}"), neat)
+        written(_read_nodes(file, f"programs/{k + 1}"))
         for k in range(len(read_array(file, "formulas")))
     ]
     _check_columns(formulas, encoding, "programs")
@@ -273,8 +277,8 @@ def _read_conditions(file: h5py.File, encoding: Encoding) -> tuple[Condition, ..
     return tuple(Condition(one, *pair) for one, pair in zip(operands, bounds.tolist(), strict=True))
 
 
-def _read_front(file: h5py.File, encoding: Encoding, neat: bool) -> tuple[FrontEntry, ...]:
-    formulas = [Formula(one.nodes, neat) for one in split_nodes(_read_nodes(file, "front"))]
+def _read_front(file: h5py.File, encoding: Encoding, written: Written) -> tuple[FrontEntry, ...]:
+    formulas = [written(one.nodes) for one in split_nodes(_read_nodes(file, "front"))]
     _check_columns(formulas, encoding, "front")
     counts = _positions(file, "front/counts", len(formulas) + 1)
     expect(bool(counts.sum() == len(formulas) and counts.all()), "front")

@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 
 from fcs_hpc.formula import FeatureSet, Formula
 from fcs_hpc.formula.legend import stated
+from fcs_hpc.knowledge.given import direction_notes
+from fcs_hpc.knowledge.model_units import ModelUnits, unit_notes
+from fcs_hpc.knowledge.units import Units
 from fcs_hpc.learners.model import Model
 from fcs_hpc.model import FittedModel, Ranges
 from fcs_hpc.model.fitted import has_equation, no_summary
@@ -121,6 +124,7 @@ class RunResult:
     """Only where `features` is another set, chosen from the front by its size."""
     front_inputs: Mapping[int, Floats] = field(default_factory=dict)
     """Where `inputs` is a sample: every row of the inputs that some set reads."""
+    units: Units | None = None
 
     @property
     def sampled(self) -> bool:
@@ -130,11 +134,18 @@ class RunResult:
     def model(self) -> FittedModel | None:
         """The final model, or None for a learner that has no equation."""
         if self.stored_model or not has_equation(self.settings.learner_config(self.task)):
-            return self.stored_model
+            return self.stored_model and self.stored_model.in_units(self.units)
         outputs, rows = self.outputs, self.train_rows
         with single_threaded_blas():
             training = outputs[rows], self.labelled_target[rows]
-            return FittedModel.of(self.fitted(outputs), self.features, self.target_name, *training)
+            model = FittedModel.of(self.fitted(outputs), self.features, self.target_name, *training)
+        return model.in_units(self.units)
+
+    @property
+    def knowledge_notes(self) -> list[str]:
+        """What follows from the user's units and directions."""
+        notes = unit_notes(self.units, self.features) if self.units else []
+        return notes + direction_notes(self.settings.monotone, self.labels)
 
     @cached_property
     def ranges(self) -> Ranges:
@@ -167,6 +178,11 @@ class RunResult:
     def metric(self) -> str:
         return self.objective.metric
 
+    @property
+    def _model_units(self) -> ModelUnits | None:
+        link = self.model.link if self.model else None
+        return ModelUnits.of(self.units, self.features, link) if self.units else None
+
     def summary(self) -> dict[str, Any]:
         """Return what `--json` prints: nothing in it depends on time or on the machine."""
         return {
@@ -184,6 +200,7 @@ class RunResult:
             "columns": self.columns,
             **(self.model.summary() if self.model else no_summary()),
             **{key: one for key, one in stated(self.features.used_inputs).items() if one},
+            **({"units": plain(self._model_units)} if self.units else {}),
             "metrics": plain(self.metrics),
             **({"assessment": plain(self.assessment)} if self.assessment else {}),
         }

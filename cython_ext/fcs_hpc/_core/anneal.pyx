@@ -230,6 +230,7 @@ cdef class Anneal(Search):
     cdef double cost_of(self, Tree set, double cost) noexcept nogil:
         """In nats a row: the `cost` of the errors, and the symbols that it takes to say the set."""
         cdef int64_t i, columns = 0, constants = 0, functions = 0, bends = 0, comparisons = 0
+        set = self.editor.as_priced(set)
         for i in range(set.length):
             if fcs_is_column(set.symbols[i]):
                 columns += 1

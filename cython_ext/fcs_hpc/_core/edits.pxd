@@ -41,6 +41,9 @@ cdef class Editor:
     cdef int64_t invent(self, uint64_t* stream, fcs_symbol* out) noexcept nogil
     cdef int64_t edit(self, uint64_t* stream, Tree parent, Tree donor, fcs_symbol* out) noexcept nogil
 
+    # The nodes that a set pays for, valid until the next call.
+    cdef Tree as_priced(self, Tree set) noexcept nogil
+
     cdef bint fits(self) noexcept nogil
     cdef bint chance(self, double share) noexcept nogil
     cdef double factor(self, int least, int greatest) noexcept nogil

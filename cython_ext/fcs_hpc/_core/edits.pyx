@@ -136,6 +136,9 @@ cdef class Editor:
                 return self.length
         return self.invent(stream, out)
 
+    cdef Tree as_priced(self, Tree set) noexcept nogil:
+        return set
+
     cdef bint fits(self) noexcept nogil:
         return self.length <= self.max_nodes and (
             0 <= fcs_height(self.out, self.length, self.space.columns, NULL) <= self.space.height

@@ -2,6 +2,7 @@
 # companions, which change seldom: the learner is set up once for them.
 from libc.stdint cimport int64_t, uint64_t
 
+from fcs_hpc._core.audit cimport Audit
 from fcs_hpc._core.domain cimport Domain
 from fcs_hpc._core.evaluator cimport Evaluator, fcs_extent
 from fcs_hpc._core.program cimport fcs_symbol
@@ -18,6 +19,8 @@ cdef class Scorer:
     cdef Tameness tameness
     # What the last program that passed pays for being wild, and what its companions pay.
     cdef double nats, companions_nats
+    cdef Audit audit  # of the user's rules, or None
+    cdef double audit_cost
 
     cdef Evaluator evaluator
     cdef CrossValidator validator

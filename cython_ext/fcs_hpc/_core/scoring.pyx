@@ -6,6 +6,7 @@ from libc.math cimport INFINITY, fabs, fmax, frexp, isfinite, ldexp, sqrt
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
+from fcs_hpc._core.audit cimport Audit
 from fcs_hpc._core.domain cimport Domain
 from fcs_hpc._core.evaluator cimport Evaluator, fcs_extent
 from fcs_hpc._core.learner_kernels cimport FCS_ALIGNMENT
@@ -112,6 +113,7 @@ cdef class Scorer:
         self, Evaluator evaluator not None, earlier, bint paper_limits, str scaling="none",
         CrossValidator validator=None, bint by_ranks=False, *, int64_t max_nodes=INT64_MAX,
         double max_correlation=1, int64_t companions=0, Domain domain=None, tameness=None,
+        Audit audit=None,
     ):
         cdef const double[::1] feature
         if validator is not None and (
@@ -120,6 +122,9 @@ cdef class Scorer:
             raise ValueError("the validator was made for other rows, or fewer companions")
         if domain is not None and domain.columns.shape[0] != evaluator.columns:
             raise ValueError("the domain has other columns")
+        if audit is not None and audit.evaluator.columns != evaluator.columns:
+            raise ValueError("the audit has other columns")
+        self.audit = audit
         self.domain, self.tames = domain, domain is not None and tameness is not None
         if self.tames:
             self.tameness = tameness._asdict()
@@ -164,9 +169,10 @@ cdef class Scorer:
 
     cdef double with_penalty(self, double error) noexcept nogil:
         cdef double excess = (self.nats + self.companions_nats) * self.tameness.per_nat
+        excess += 2 * self.audit_cost * self.tames
         if not excess:
             return error
-        return error + (error + self.tameness.base) * (fcs_exp(excess) - 1)
+        return error + fabs(error + self.tameness.base) * (fcs_exp(excess) - 1)
 
     cdef bint passes_limits(self) noexcept nogil:
         cdef fcs_extent extent = self.extent
@@ -193,7 +199,7 @@ cdef class Scorer:
         return False
 
     cdef const double* screen_one(self, const fcs_symbol* program, int64_t length) except? NULL nogil:
-        if length > self.max_nodes:
+        if length > self.max_nodes or self.audit is not None and not self.audit.rules.admits(program, length):
             return NULL
         if self.domain is not None and not (
             self.domain.admits(program, length, self.evaluator) if self.tames
@@ -242,7 +248,12 @@ cdef class Scorer:
         if key != self.companions_key:
             self.companions_key = key
             self.take_companions(programs, last)
-        return self.screen_one(programs + last, length - last) if self.companions_pass else NULL
+        cdef const double* values = (
+            self.screen_one(programs + last, length - last) if self.companions_pass else NULL
+        )
+        if values and self.audit is not None:
+            self.audit_cost = self.audit.cost(programs, length)
+        return values if self.audit_cost < INFINITY else NULL
 
     cdef const double* scale(self, const double* values) noexcept nogil:
         cdef int64_t i, rows = self.evaluator.rows
@@ -266,7 +277,7 @@ cdef class Scorer:
 
     cdef uint64_t key_of(self, const double* values) noexcept nogil:
         cdef int64_t i
-        cdef uint64_t key = self.companions_key + fcs_constant(self.nats)
+        cdef uint64_t key = self.companions_key + fcs_constant(self.nats + self.audit_cost)
         if self.by_ranks:
             values = self.scale(values)
             return key + hash_ranks(values, self.evaluator.rows, <keyed_row*>&self.sorting[0]) | 1

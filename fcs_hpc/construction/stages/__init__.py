@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
-from fcs_hpc.construction.stages import anneal, finish, levels, polish, sequential
+from fcs_hpc.construction.stages import abide, anneal, finish, given, levels, polish, sequential
 from fcs_hpc.construction.stages.draft import Draft
 from fcs_hpc.settings import Settings
 
 STAGES: dict[str, Callable[[Draft], None]] = {
+    "given": given.take_given,
     "sequential": sequential.one_by_one,
     "start": anneal.start,
     "proxy": anneal.proxy,
@@ -14,9 +15,11 @@ STAGES: dict[str, Callable[[Draft], None]] = {
     "anneal": anneal.anneal,
     "survey": levels.survey,
     "refit": levels.refit,
+    "refit given": given.refit_given,
     "trim": finish.trim,
     "shorten": polish.shorten,
     "round": polish.round_constants,
+    "abide": abide.abide,
     "order": finish.order,
     "front": finish.front,
 }
@@ -24,13 +27,6 @@ STAGES: dict[str, Callable[[Draft], None]] = {
 
 def stages_of(settings: Settings) -> tuple[str, ...]:
     if settings.search_kind.joint and len(settings.fix) < settings.features:
-        return (
-            "start",
-            "proxy",
-            "pilot",
-            "survey",
-            "anneal",
-            "refit",
-            *settings.protocol.finishing,
-        )
-    return ("sequential",)
+        searching = ("start", "proxy", "pilot", "survey", "anneal", "refit", "refit given")
+        return ("given", *searching, *settings.protocol.finishing)
+    return ("given", "sequential")

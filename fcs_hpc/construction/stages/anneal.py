@@ -32,6 +32,7 @@ def start(draft: Draft) -> None:
     """Take in the user's own formulas to start from."""
     problem = draft.problem
     job = problem.job(0, problem.fixed, companions=len(problem.start), tameness=Tameness())
+    ruled, job = job, replace(job, constraints=None)
     on_rows = replace(job, screening=replace(job.screening, proves_domain=False))
     for k, text in enumerate(problem.settings.start, 1):
         programs = join_programs(problem.start[:k])
@@ -41,8 +42,13 @@ def start(draft: Draft) -> None:
                 "nearly copies another feature, or a denominator or a logarithm's argument "
                 "crosses zero. Change it, or pass it to fix."
             )
-        if job.screen(draft.runner.shared).values(programs) is not None:
+        if ruled.screen(draft.runner.shared).values(programs) is not None:
             draft.seeds = (programs,)
+        elif job.screen(draft.runner.shared).values(programs) is not None:
+            draft.runner.engine.watcher.warn(
+                f"The search does not start from {text!r}, whose fit goes against monotone, or "
+                "which has an operator that only a definition may use."
+            )
         else:
             draft.runner.engine.watcher.warn(
                 f"The search does not start from {text!r}, which may be undefined within or just "
@@ -132,13 +138,14 @@ def _job(draft: Draft, config: LearnerConfig, stream: tuple[int, ...], **own: in
     most_steps = MOST_STEPS * (1 + others // 5)
     if settings.time_limit:  # generations have to be short for the cooling to follow the clock
         most_steps = most_steps // 4 if config.tier.quick else 2
-    assert settings.max_nodes is not None
     nats = settings.protocol.sieve_nats if config.tier.quick else None
+    assert problem.most_nodes is not None
     annealing = Annealing(
         hottest=HOTTEST * config.objective.warmth(features),
         coldest=COLDEST * config.objective.warmth(features),
         features=features,
-        max_nodes=settings.max_nodes,
+        max_nodes=problem.most_nodes,
+        constraints=problem.constraints,
         steps=max(1, min(per_chain // GENERATIONS_PER_FEATURE, most_steps)),
         penalty=priced(penalty(problem.training, config, denoised), problem.inputs),
         seeds=draft.seeds,

@@ -12,6 +12,7 @@ from fcs_hpc.construction.job import SearchJob
 from fcs_hpc.construction.levels.tables import Levels
 from fcs_hpc.construction.problem import Problem
 from fcs_hpc.construction.runner import Runner
+from fcs_hpc.construction.split import Split
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.tree import join_programs, split_programs
@@ -39,6 +40,8 @@ class Found:
 class Draft:
     problem: Problem
     runner: Runner
+    split: Split | None = None
+    """For a referee of what the user knows, who needs all training rows."""
     seeds: tuple[Program, ...] = ()
     """Sets for annealing to start from."""
     denoised: Denoised | None = None

@@ -44,13 +44,14 @@ class _Judge:
         assert job is not None and job.plan.annealing is not None
         self.penalty, self.tidier = job.plan.annealing.penalty, draft.problem.tidier
         self._errors = draft.runner.scorer(job, "shortening the formulas")
-        self._fitter = None
+        self._fitter, self._written = None, draft.problem.written
         if job.plan.annealing.fitted_share:
             self._fitter = job.sample(draft.runner.shared, FITTING_ROWS).fitter(job.companions)
         self.allowance = PRUNING_SHARE * job.plan.evaluations
 
     def scored(self, sets: Sequence[Set]) -> list[Scored]:
         self.allowance -= len(sets)
+        sets = [[*map(self._written, one)] for one in sets]
         misfits = map(self.penalty.of_error, self._errors([*map(join_programs, sets)]))
         return [
             Scored(one, misfit, misfit + math.fsum(map(self.penalty.of_nodes, one)))

@@ -99,6 +99,15 @@ def label_latex(label: object) -> str:
     return _text(f"“{label}”" if isinstance(label, str) else str(label))
 
 
+def unit_latex(unit: str) -> str:
+    """Such as kg*m**2/s, to follow a number."""
+
+    def piece(found: re.Match[str]) -> str:
+        return f"^{{{found[1]}}}" if found[1] else r"\," if found[0] == "*" else _text(found[0])
+
+    return r"\," + re.sub(r"\*\*([\d.]+)|\*|[^*/()]+", piece, unit)
+
+
 def number_latex(value: float | Decimal) -> str:
     digits, _, exponent = str(value).lower().partition("e")
     return rf"{digits} \cdot 10^{{{int(exponent)}}}" if exponent else digits.removesuffix(".0")

@@ -1,0 +1,76 @@
+"""The stages that hold a construction to what the user knows."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from fcs_hpc.construction.levels.settling import settled
+from fcs_hpc.construction.referee import Referee
+from fcs_hpc.construction.split import Split
+from fcs_hpc.construction.stages.draft import Draft
+from fcs_hpc.errors import InputError
+from fcs_hpc.formula import Formula
+from fcs_hpc.formula.tree import split_programs
+from fcs_hpc.wording import listed
+
+
+def abide(draft: Draft) -> None:
+    """If the referee refuses the best set, take the best of the others that were met.
+
+    The search judged by least squares, and perhaps on a sample of the rows.
+    """
+    problem, referee = draft.problem, referee_of(draft)
+    if referee is None or referee.allows([*problem.fixed, *draft.formulas]):
+        return
+    met = [*map(split_programs, draft.searches[-1].winners), *draft.archive()]
+    sets = [draft.formulas, *(draft.shorter or ()), *([*map(problem.trim, one)] for one in met)]
+    sets += [[*one[:k], *one[k + 1 :]] for one in sets for k in range(len(one))]
+    sets += _with_required(draft, referee)
+    distinct = dict.fromkeys((*problem.fixed, *one) for one in sets)
+    sound = [one for one in distinct if one and referee.allows(one)]
+    if sound:
+        best = sound[int(np.argmin(draft.losses(sound, "scoring other sets")))]
+        draft.formulas = list(best[len(problem.fixed) :])
+
+
+def _with_required(draft: Draft, referee: Referee) -> list[list[Formula]]:
+    """The last resort of a search that was too short to take in the required columns."""
+    problem = draft.problem
+    assert problem.constraints is not None
+    kept = draft.formulas[: problem.settings.features - len(problem.fixed) - 1]
+    unused = referee.unused([*problem.fixed, *kept])
+    columns = {item.column: j for j, item in enumerate(problem.inputs) if item.column in unused}
+    names = (name for name in ("mul", "add") if columns and name in problem.operators)
+    joined = (Formula((*[name] * (len(columns) - 1), *columns.values())) for name in names)
+    return [[*kept, one] for one in joined if one.size <= problem.constraints.max_nodes]
+
+
+def uphold(draft: Draft, split: Split) -> Callable[[Sequence[Formula]], bool]:
+    """Keep the most features that the referee accepts, or say why none will do.
+
+    `split` has the result's inputs. Return what tells whether another set may be on its front.
+    """
+    if not (draft.problem.known and draft.found):
+        return lambda formulas: True
+    referee, formulas = Referee(split, draft.problem.units), [one.formula for one in draft.found]
+    counts = range(len(formulas), max(len(draft.problem.fixed), 1) - 1, -1)
+    if not (count := next((k for k in counts if referee.allows(formulas[:k])), 0)):
+        raise InputError(referee.fault(formulas))
+    draft.found = draft.found[:count]
+    if idle := referee.without_effect(formulas[:count]):
+        draft.runner.engine.watcher.warn(
+            f"The formulas use {listed(idle)} as required, but its fitted coefficient is 0."
+        )
+    return referee.allows
+
+
+def referee_of(draft: Draft) -> Referee | None:
+    """For the levels' tables as they now are. There is none if the user has stated nothing."""
+    problem, split = draft.problem, draft.split
+    if not (problem.known and split):
+        return None
+    if not draft.levels:
+        return Referee(split, problem.units)
+    every = [Formula((j,)) for j in range(len(problem.inputs))]
+    split, positions = settled(split, draft.levels, every)
+    return Referee(split, problem.units, positions)
