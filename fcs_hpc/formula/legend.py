@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from fcs_hpc.formula.text import category_text, input_text, name_text
+from fcs_hpc.formula.text import category_text, input_text
 from fcs_hpc.table import Input
 from fcs_hpc.table.dates import UNITS, date_text
 
@@ -24,7 +24,7 @@ def _notes(item: Input) -> Iterator[str]:
     if wave:
         yield f"{input_text(item)} is {wave}(2*pi*t), where t is {WAVES[cycle]}."
     if is_filled(item):
-        yield f"Where {name_text(item.column)} is missing, {input_text(item)} is {item.fill:.10g}."
+        yield f"A gap in {input_text(item)} counts as {item.fill:.10g}."
 
 
 def is_filled(item: Input) -> bool:

@@ -225,7 +225,7 @@ def _assemble(
     usable, columns = _usable(features, roles, remarks, drop_gaps)
     rows = np.flatnonzero(usable)
     features = _select(features, slice(None) if usable.all() else rows, columns)
-    _refuse_constant(features)
+    _refuse_constant(features, roles)
     cells = roles.cells["target"][rows]
     target = make_target(cells, roles.names["target"], options.task, remarks)
     groups = time = weights = None
@@ -304,7 +304,12 @@ def _usable(
     return usable, np.flatnonzero(~empty).tolist()
 
 
-def _refuse_constant(features: Parts) -> None:
+def _refuse_constant(features: Parts, roles: _Roles) -> None:
+    if not features.names and "time" in roles.names:
+        raise InputError(
+            "The table has no usable column besides the target and the time. Only dates give "
+            "formulas a trend, and only under the default preset. Else leave out --time."
+        )
     if not features.names:
         raise InputError(
             "The table has no usable column besides the target. If its columns were not told "

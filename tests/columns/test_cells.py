@@ -44,7 +44,7 @@ def test_the_command_states_fills_and_keeps_the_columns_it_always_kept(command, 
     houses.assign(y=houses["area"] ** 2).to_csv("t.csv", index=False)
     flags = ["--fix", "area * front", "--features", 1, "--test-size", 0, "--keep-original"]
     median = houses["front"].median()
-    assert f"Where front is missing, front is {median:g}." in command("run", "t.csv", *flags).out
+    assert f"A gap in front counts as {median:g}." in command("run", "t.csv", *flags).out
     found = json.loads(command("run", "t.csv", *flags, "--json").out)
     assert found["fills"] == {"front": median} and len(found["coef"]) == 5
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,13 +13,21 @@ from sklearn import linear_model
 from sklearn.isotonic import IsotonicRegression
 from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, TimeSeriesSplit
 
-from fcs_hpc import FormulaClassifier, FormulaRegressor
+from fcs_hpc import FormulaClassifier, FormulaRegressor, load_results
+from fcs_hpc._core.paths import PATHS
 from fcs_hpc.construction import Split
 from fcs_hpc.construction.levels.shrinkage import monotone
 from fcs_hpc.construction.levels.tables import Levels
 from fcs_hpc.construction.problem import Problem
+from fcs_hpc.engine import Engine, Stopped, loop
+from fcs_hpc.pools.threads import ThreadPool
 from fcs_hpc.settings import resolve_settings
+from fcs_hpc.store.checkpoint import Checkpoint
 from fcs_hpc.table import dataset_from_arrays
+from tests.construction.common import outcome, run
+from tests.construction.test_one_result import StopsSoon
+from tests.grid.common import compute, written
+from tests.mpi import mpirun
 
 TRUE = {"a": 0.5, "b": 2.0, "c": 1.0, "d": 1.4, "e": 0.8}
 QUICK = {"evaluations": 20_000}
@@ -169,8 +178,38 @@ def test_a_run_with_levels_and_dates_is_stored_applied_sized_assessed_and_drawn(
     assert json.loads(plain.out)["baseline_test_score"] == found["baseline_test_score"]
 
 
-def test_threads_change_nothing():
-    X, k, rng = table(300)
-    y = rng.normal(k * X["x"], 0.3)
-    one, two = (FormulaRegressor(evaluations=4000, n_jobs=n).fit(X, y) for n in (1, 2))
-    assert one.levels_ and (one.levels_, one.cv_errors_) == (two.levels_, two.cv_errors_)
+def test_threads_vector_paths_and_resumes_change_nothing(monkeypatch, tmp_path):
+    X, k, rng = table(200)
+    y = rng.gamma(20, k * X["x"])
+    dataset = dataset_from_arrays(X, y, task=None, drop_gaps=False, interpret=True)
+    given = {"evaluations": 1500, "learner": "gamma"}
+    serial = outcome(run(dataset, **given))
+    assert "k[g]" in serial[0]["levels"]
+    assert outcome(run(dataset, Engine(ThreadPool(2)), **given)) == serial
+    monkeypatch.setenv("FCS_HPC_SIMD", PATHS[-1])
+    monkeypatch.setattr(loop, "TICK_SECONDS", 0)
+    checkpoint = Checkpoint(tmp_path / "state", {})
+    for stops in range(30):
+        with suppress(Stopped):
+            engine = Engine(ThreadPool(1), StopsSoon(2**stops), checkpoint)
+            resumed = run(dataset, engine, **given)
+            break
+    assert outcome(resumed) == serial and stops > 1
+
+
+def test_two_ranks_and_a_workflow_find_what_the_command_does(command, tmp_path):
+    X, k, rng = table(200)
+    X["day"], X["y"] = pd.date_range("2020-01-01", periods=200), rng.normal(k * X["x"], 0.2)
+    X.to_csv("t.csv")
+    flags = ["t.csv", "--ordered=g=a,e,c,d,b", "--time=day", "--evaluations=2000", "--json"]
+    printed = command("run", *flags).out
+    assert "k[g]" in printed
+    workflow = """runs = 1
+        datasets = [{ file = "t.csv", time = "day", ordered = ["g=a,e,c,d,b"] }]
+        settings = { evaluations = 2000 }"""
+    compute(written(tmp_path, workflow), tmp_path / "out")
+    cells, alone = load_results(tmp_path / "out"), json.loads(printed)
+    assert cells["formula"].tolist() == alone["formulas"]
+    assert cells["test_score"].tolist() == alone["test_scores"]
+    assert set(cells["baseline_test_score"]) == {alone["baseline_test_score"]}
+    assert mpirun(2, "-m", "fcs_hpc", "run", *flags).stdout == printed
