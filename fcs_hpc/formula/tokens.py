@@ -31,6 +31,10 @@ TOKEN = re.compile(
     |\S""",
     re.VERBOSE,
 )
+LEVELS_HINT = (
+    "k[column] needs the default preset and a column of categories, such as text or "
+    "weekday(date), and is written without spaces."
+)
 
 
 class UnreadableError(ValueError):
@@ -94,6 +98,7 @@ class Source:
     def _input(self, name: str) -> str:
         if name not in self._positions:
             hint = suggest(name, self._positions)
+            hint = LEVELS_HINT if name == "k" and "k[" in self._text else hint
             raise UnreadableError(f"names {name}, which is no {self._noun}. {hint}")
         return f"x{self._positions[name]}"
 

@@ -125,6 +125,23 @@ def test_an_id_gains_nothing():
     assert fitted.score(X, y) > 0.3 and fitted.cv_errors_[0] > 0.95 * y.var()
 
 
+def test_a_search_too_short_to_find_them_still_gets_the_levels_that_matter():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.choice(list(TRUE), (500, 30))).add_prefix("c").assign(x=rng.random(500))
+    y = X["x"] + X[["c3", "c11", "c20"]].map(TRUE.get).sum(axis=1) + rng.normal(0, 0.05, 500)
+    fitted = FormulaRegressor(1, start="x + [c0 == 'a']", max_nodes=7, evaluations=10).fit(X, y)
+    assert fitted.formulas_ == ["x + k[c3] + k[c11] + k[c20]"]
+
+
+def test_levels_keep_to_units_and_directions():
+    X, k, rng = table(400)
+    y = X["x"] * (k - 0.7) + (X["h"] == "q") + rng.normal(0, 0.05, 400)  # it falls where g is a
+    fitted = FormulaRegressor(evaluations=5000, monotone={"x": 1}, units={"x": "m"}).fit(X, y)
+    assert "k[g]" in fitted.levels_ and fitted.score(X, y) > 0.9
+    low, high = (fitted.predict(X.assign(x=x)) for x in (1.2, 2.8))
+    assert (low <= high).all()
+
+
 def test_monotone_values_are_scikit_learns():
     rng = np.random.default_rng(0)
     for slope in (-1, 1) * 10:

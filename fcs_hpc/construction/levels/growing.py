@@ -3,7 +3,7 @@
 A search cannot see what a table would gain before that is fitted. A score test can.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from fcs_hpc.construction.levels.tables import Levels
@@ -22,28 +22,37 @@ def grown(
     formulas: Sequence[Formula],
     tables: dict[int, Floats],
     operators: Collection[str],
-    max_nodes: int,
+    fits: Callable[[Sequence[Formula]], bool],
 ) -> tuple[list[Formula], dict[int, Floats]]:
     """Each new level is a term or a factor of a whole formula. The `kept` ones stay as they are."""
     formulas, tables = list(formulas), dict(tables)
-    while True:
+
+    def extended(name: str, k: int, j: int) -> list[Formula]:
+        longer = replace(formulas[k], nodes=(name, *formulas[k].nodes, j))
+        return [*formulas[:k], longer, *formulas[k + 1 :]]
+
+    while unused := sorted(levels.factors.keys() - levels.used_in([*kept, *formulas])):
+        order = sorted(
+            range(len(formulas)),
+            key=lambda k: (not levels.used_in([formulas[k]]), formulas[k].size),
+        )
+        places = [(name, k) for name in ("add", "mul") if name in operators for k in order]
+        if not (places := [place for place in places if fits(extended(*place, unused[0]))]):
+            break
         fitted = levels.backfit([*kept, *formulas], tables).fit()
         tables |= fitted.tables
-        roomy = [k for k, one in enumerate(formulas) if one.size + 2 <= max_nodes]
-        roomy.sort(key=lambda k: (not levels.used_in([formulas[k]]), formulas[k].size))
-        places = [(name, k) for name in ("add", "mul") if name in operators for k in roomy]
         best, most = None, 0.0
-        for j in sorted(levels.factors.keys() - fitted.tables.keys()):
+        for j in unused:
             factor, needed = levels.factors[j], 0.0
+            slots = factor.slots[levels.rows.positions]
             for name, k in places:
-                found = fitted.evidence(
-                    factor.slots[levels.rows.positions], factor.size, len(kept) + k, name
-                )
+                found = fitted.evidence(slots, factor.size, len(kept) + k, name)
                 gain = found.excess(found.steps) - EXCESS_PER_VALUE * factor.size - LEAST_EXCESS
                 if gain > max(most, needed):
-                    best, most, needed = (j, name, k, found), gain, LEAD * gain
+                    best, most, needed = (name, k, j, found), gain, LEAD * gain
         if best is None:
-            return formulas, tables
-        j, name, k, found = best
+            break
+        name, k, j, found = best
         tables[j] = found.shrunk(found.steps, levels.factors[j].item.ranked) + (name == "mul")
-        formulas[k] = replace(formulas[k], nodes=(name, *formulas[k].nodes, j))
+        formulas = extended(name, k, j)
+    return formulas, tables
