@@ -1,6 +1,7 @@
 """Ranks, threads, checkpoints and islands. All but the last two need an otherwise idle machine.
 
-python -m benchmarks.parallel [speedup | emulation | master | checkpoints | same | islands] ...
+python -m benchmarks.parallel [defaults | speedup | spread | emulation | master | checkpoints |
+    same | islands] ...
 """
 
 import json
@@ -26,8 +27,8 @@ from tests.support import ROOT, wait_until
 
 RUN = ("-m", "fcs_hpc.run")
 PAPER = "--preset paper"
+DEFAULT_RUNS = tuple(f"--learner {name}" for name in ("svm", "rf", "xgb"))
 SPEEDUP_RUNS = (
-    "--learner svm",
     "--learner svm --evaluations 12000",
     f"{PAPER} --learner svm --evaluations 20000",
     "--learner ols --evaluations 3000000",
@@ -89,7 +90,11 @@ def foreign_seconds() -> float:
     return busy - sum(os.times()[2:4])
 
 
-def speedup() -> None:
+def defaults() -> None:
+    speedup(DEFAULT_RUNS)
+
+
+def speedup(runs: tuple[str, ...] = SPEEDUP_RUNS) -> None:
     def row(flags: str) -> list[str]:
         times, printed, foreign = [], set(), []
         for ranks, more in ((1, ""), (2, ""), (1, " --jobs 2")):
@@ -105,7 +110,24 @@ def speedup() -> None:
 
     run(1, "--evaluations 1000")  # fills the file cache
     header = ["Flags", "Serial search (whole command)", "2 ranks", "2 threads", "Other load"]
-    print_table(header, map(row, SPEEDUP_RUNS))
+    print_table(header, map(row, runs))
+
+
+def spread() -> None:
+    """A costly learner's own search at its default budget, on emulated cores."""
+
+    def row(flags: str) -> list[str]:
+        serial = metered(1, "real", flags, table="boston_housing")[-1]
+        cells = [f"`{flags}`"]
+        for workers in (2, 8):
+            one = metered(1, "slowed", f"{flags} --jobs {workers}", table="boston_housing")[-1]
+            busy = one["busy_seconds"] / one["seconds"] / workers
+            # Each worker has a memo of its own, so some sets are scored twice.
+            work = one["validated_on_islands"] / serial["validated_on_islands"]
+            cells.append(f"{workers * busy / work:.2f}x ({busy:.0%} busy, {work - 1:+.0%} work)")
+        return cells
+
+    print_table(["Flags", "2 workers", "8 workers"], map(row, DEFAULT_RUNS))
 
 
 def library_durations() -> np.ndarray:
@@ -274,7 +296,8 @@ def islands() -> None:
 
 
 def main() -> None:
-    known = {one.__name__: one for one in (speedup, emulation, master, checkpoints, same, islands)}
+    parts = (defaults, speedup, spread, emulation, master, checkpoints, same, islands)
+    known = {one.__name__: one for one in parts}
     if not set(sys.argv[1:]) <= set(known):
         sys.exit(__doc__)
     for name in sys.argv[1:] or known:

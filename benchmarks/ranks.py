@@ -1,10 +1,11 @@
 """`fcs-hpc run` with meters on the master, and maybe a test learner on the workers.
 
-python -m benchmarks.ranks FOLDER real|instant|single|sleeping FLAGS...
+python -m benchmarks.ranks FOLDER real|instant|single|sleeping|slowed FLAGS...
 
 Each search and each checkpoint adds a line of JSON to FOLDER/meters. `instant` and `single` answer
 at once, in the usual batches or one candidate at a time. `sleeping` sleeps, for each
-evaluation, for seconds drawn from FOLDER/durations.npy.
+evaluation, for seconds drawn from FOLDER/durations.npy. `slowed` does the real work and then
+sleeps, as on a slower core, so that eight workers fit on one.
 """
 
 import json
@@ -26,7 +27,25 @@ from fcs_hpc.pools.mpi.master import RankPool
 from fcs_hpc.search.islands import IslandState, IslandTask
 from fcs_hpc.settings import Settings
 
+EMULATED_LOAD = 0.4
+"""Of one real core, for all `slowed` workers together."""
 real_worker = SearchJob.worker
+
+
+def slowed_worker(slowdown: float):
+    def worker(job, shared, stop):
+        real = real_worker(job, shared, stop)
+
+        def work(task):
+            began, cpu = time.perf_counter(), time.thread_time()
+            answer = real(task)
+            seconds = slowdown * (time.thread_time() - cpu)
+            time.sleep(max(0.0, began + seconds - time.perf_counter()))
+            return answer
+
+        return work
+
+    return worker
 
 
 def made_up_error(key: int) -> float:
@@ -84,7 +103,10 @@ def drawn_seconds(durations: np.ndarray, scheduler, done) -> float:
 
 def install_meters(path: Path, durations: np.ndarray | None) -> None:
     drive, save, collect = Engine.drive, Engine.save, RankPool.collect
-    waiting = [0.0]
+    waiting, advance, validated = [0.0], loop.advance, []
+
+    def counted_advance(*arguments):
+        validated.append(advance(*arguments))
 
     def record(**values) -> None:
         with path.open("a") as file:
@@ -102,6 +124,7 @@ def install_meters(path: Path, durations: np.ndarray | None) -> None:
             complete(done)
 
         scheduler.complete = metered_complete
+        validated.clear()
         began, cpu = time.perf_counter(), time.process_time()
         master = time.thread_time() - waiting[0]
         drive(engine, job, scheduler, *more)
@@ -112,6 +135,7 @@ def install_meters(path: Path, durations: np.ndarray | None) -> None:
             busy_seconds=sum(tasks),
             tasks=len(tasks),
             scored=sum(scored),
+            validated_on_islands=sum(validated),
             evaluations=scheduler.progress()[0],
             workers=engine.pool.workers,
             islands=job.plan.islands,
@@ -132,7 +156,7 @@ def install_meters(path: Path, durations: np.ndarray | None) -> None:
             waiting[0] += time.thread_time() - began
         return answers
 
-    Engine.drive, Engine.save = metered_drive, metered_save
+    Engine.drive, Engine.save, loop.advance = metered_drive, metered_save, counted_advance
     if durations is None:
         RankPool.collect = collect_or_wait
 
@@ -142,6 +166,8 @@ def main() -> None:
     durations = np.load(Path(folder, "durations.npy")) if learner == "sleeping" else None
     if durations is not None:
         SearchJob.worker = sleeping_worker(durations)
+    elif learner == "slowed":
+        SearchJob.worker = slowed_worker(int(flags[flags.index("--jobs") + 1]) / EMULATED_LOAD)
     elif learner != "real":
         SearchJob.worker = instant_worker
     if learner == "single":

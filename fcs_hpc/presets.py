@@ -44,6 +44,8 @@ class Preset:
     """For a learner that asks for none."""
     centres: bool = False
     """Whether a learner that splits gets its columns centred, and its target z-scored."""
+    spreads: bool = False
+    """Whether a costly kernel's small budget is spread over islands too."""
     drops_gaps: bool = False
     """Whether a row with a gap is left out, and not filled."""
     codes_text: bool = False
@@ -98,6 +100,7 @@ DEFAULT = Preset(
     screening=replace(V1.screening, proves_domain=True),
     scaling="range",
     centres=True,
+    spreads=True,
     finishing=("shorten", "round", "abide", "order", "front"),
     interprets=True,
     neat=True,

@@ -100,6 +100,7 @@ class Settings:
             self.learner_options,
             scaling=self.protocol.scaling,
             centres=self.protocol.centres,
+            spreads=self.protocol.spreads,
             own_scaling=self.scale,
             kernels=self.backend == "native",
         )

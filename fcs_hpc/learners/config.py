@@ -12,7 +12,7 @@ from fcs_hpc.learners.base import Learner, LearnerSetup
 from fcs_hpc.learners.estimator import as_learner, check_estimator, takes_weights
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.objectives import Objective
-from fcs_hpc.search.tiers import LIBRARY, Tier
+from fcs_hpc.search.tiers import LIBRARY, MILLISECONDS, SPREAD, Tier
 from fcs_hpc.table import Dataset
 from fcs_hpc.table.weights import Weights
 from fcs_hpc.types import Floats, Scaling, Target, Task
@@ -29,6 +29,7 @@ class LearnerConfig:
     scaling: Scaling
     native: bool
     """Whether the search uses the learner's kernel. Final models never do."""
+    spreads: bool = False
 
     @classmethod
     def of(
@@ -40,6 +41,7 @@ class LearnerConfig:
         *,
         scaling: Scaling,
         centres: bool = False,
+        spreads: bool = False,
         own_scaling: bool = True,
         kernels: bool = True,
     ) -> Self:
@@ -55,7 +57,7 @@ class LearnerConfig:
         elif learner.splits and centres:
             scaling = "centred"
         native = kernels and objective.in_kernels and learner.kernel is not None
-        return cls(given, task, objective, options, scaling, native)
+        return cls(given, task, objective, options, scaling, native, spreads)
 
     @property
     def learner(self) -> Learner:
@@ -63,7 +65,8 @@ class LearnerConfig:
 
     @property
     def tier(self) -> Tier:
-        return self.learner.tier if self.native else LIBRARY
+        tier = self.learner.tier if self.native else LIBRARY
+        return SPREAD if self.spreads and tier is MILLISECONDS else tier
 
     @property
     def reporting(self) -> Self:

@@ -15,9 +15,12 @@ _NO_NAME = re.compile(r"(column_|x)\d+")
 def join_targets(raw: Raw, labels: Raw, options: TableOptions, remarks: Remarks) -> None:
     """Append to `raw` the target, and any column of groups, times or weights that it lacks."""
     names, offered = list(map(tidy, raw.names)), list(map(tidy, labels.names))
+    if len(offered) < 2:
+        raise InputError("The --target-file needs two columns: the samples' names, and the target.")
     if labels.places:
         offered[-1] = "target"
-    target = offered[-1] if options.target is None else tidy(str(options.target))
+    last = next((name for name in reversed(offered) if name not in names), offered[-1])
+    target = last if options.target is None else tidy(str(options.target))
     if target not in offered:
         raise InputError(
             f"--target: the --target-file has no column {quoted(target)}. "
@@ -25,8 +28,6 @@ def join_targets(raw: Raw, labels: Raw, options: TableOptions, remarks: Remarks)
         )
     if target in names:
         raise InputError(f"It has a column {quoted(target)}, as the --target-file has. Rename one.")
-    if len(offered) < 2:
-        raise InputError("The --target-file needs two columns: the samples' names, and the target.")
     cells = {name: _texts(labels, position) for position, name in enumerate(offered)}
     own, key = _keys(raw, names, {n: c for n, c in cells.items() if n != target})
     samples, known = _texts(raw, own), cells[key]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from fcs_hpc.errors import InputError
+from fcs_hpc.reading.body import TOTAL
 from fcs_hpc.reading.frames import as_text
 from fcs_hpc.reading.header import Start
 from fcs_hpc.reading.limits import check_shape
@@ -77,9 +78,18 @@ def _even_lines(records: Iterable[Record], remarks: Remarks) -> list[list[str]]:
                 f"Line {line} has {counted(len(cells), 'cell')}, but the others have {length}. "
                 f"Correct it, or give --skip {line}, --separator or --quote."
             )
-    if skipped := [line for line, _ in found[:first] + found[stop:]]:
-        remarks.notes.append(f"Skipped titles or footnotes, on lines {listed(skipped)}.")
-    return [list(cells) for _, cells in found[first:stop]]
+    kept = dict(found[first:stop])
+    if len(kept) > 2 and TOTAL.fullmatch(found[stop - 1][1][0].strip()):
+        remarks.warnings.append(f"Skipped line {kept.popitem()[0]}, as totals.")
+    if len(kept) > 2 and _is_nameless_text(found[first + 1][1]):
+        del kept[found[first + 1][0]]
+    if skipped := [line for line, _ in found if line not in kept]:
+        remarks.notes.append(f"Skipped titles, units or footnotes, on lines {listed(skipped)}.")
+    return [list(cells) for cells in kept.values()]
+
+
+def _is_nameless_text(cells: list[str]) -> bool:
+    return not cells[0].strip() and not any(numeral(cell.strip()) for cell in cells)
 
 
 def _names_samples(lines: list[list[str]], options: TableOptions) -> bool:

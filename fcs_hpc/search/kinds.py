@@ -55,7 +55,11 @@ def _anneal(plan: SearchPlan, island: int) -> Callable[..., Search]:
 def _annealing_defaults(tier: Tier, features: int, evaluations: int | None) -> dict[str, Any]:
     sizes = tier.annealing_sizes(evaluations or tier.evaluations // min(features, 3))
     limits = {"height": 8, "max_nodes": 15, "search_rows": tier.search_rows}
-    return sizes | limits | {"migrants": 1, "migration_interval": 20}
+    return (
+        sizes
+        | limits
+        | {"migrants": 1, "migration_interval": tier.migration_interval(sizes["evaluations"])}
+    )
 
 
 def _gomea(learn_linkage: bool) -> SearchKind:

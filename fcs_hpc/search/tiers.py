@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+MIGRATION_INTERVAL = 20
+
 
 @dataclass(frozen=True)
 class Tier:
@@ -22,10 +24,20 @@ class Tier:
     memo_entries: int
     """A large memo leaves the processor's cache, which costs a quick learner more than it saves."""
 
+    least_per_island: int = 500
+    """Evaluations, of a spare island."""
+    spare_interval: int = MIGRATION_INTERVAL
+    """Spare islands have too few chains to do well apart, and so may migrate more often."""
+
+    def migration_interval(self, evaluations: int) -> int:
+        needed = evaluations // (self.evaluations_per_chain * self.chains_per_island)
+        is_spread = self.annealing_sizes(evaluations)["islands"] > max(needed, 1)
+        return self.spare_interval if is_spread else MIGRATION_INTERVAL
+
     def annealing_sizes(self, evaluations: int) -> dict[str, int]:
         """A larger budget gets more chains, and so has work for more workers."""
         chains = evaluations // self.evaluations_per_chain
-        fewest = max(1, min(evaluations // 500, self.spare_islands))
+        fewest = max(1, min(evaluations // self.least_per_island, self.spare_islands))
         islands = max(fewest, min(chains // self.chains_per_island, 256))
         population = max(2, min(chains // islands, self.chains_per_island))
         return {"evaluations": evaluations, "islands": islands, "population": population}
@@ -57,4 +69,6 @@ MILLISECONDS = Tier(
     timed_evaluations=50,
     memo_entries=1 << 20,
 )
+SPREAD = replace(MILLISECONDS, spare_islands=8, least_per_island=250, spare_interval=4)
+"""The same, with work for eight cores at the default budget."""
 LIBRARY = replace(MILLISECONDS, evaluations=1_200, most_enumerated=10_000)

@@ -4,9 +4,11 @@ import re
 
 import pytest
 
+from fcs_hpc.construction.advice import useful_workers
 from fcs_hpc.construction.runner import Runner
 from fcs_hpc.engine import Engine, Watcher
 from fcs_hpc.pools.threads import ThreadPool
+from fcs_hpc.settings import resolve_settings
 from tests.construction.common import made_table, run
 
 
@@ -67,3 +69,13 @@ def test_the_defaults_suit_two_workers(warnings, given):
 def test_islands_that_would_not_migrate_are_pointed_out(warnings, given):
     (said,) = warnings(1, **given)
     assert "hardly migrate" in said
+
+
+@pytest.mark.parametrize("learner", ["svm", "rf", "xgb"])
+@pytest.mark.parametrize("features", [1, 2, 5])
+def test_a_costly_kernel_has_work_for_eight_cores_at_its_defaults(learner, features):
+    given = {"learner": learner, "features": features}
+    settings = resolve_settings("regression", **given)
+    assert useful_workers(settings, settings.learner_config("regression"), 500, 1e-3) == 8
+    v1 = resolve_settings("regression", preset="v1", **given)
+    assert (v1.islands, v1.migration_interval) == ({1: 3, 2: 1, 5: 1}[features], 20)

@@ -48,6 +48,18 @@ def test_without_names(load, read):
         assert cells(read(content, transpose=True)) == VALUES.tolist()
 
 
+def test_units_and_totals_are_no_variables(read):
+    rows = [["", *["TPM"] * 12], *BY_GENE, ["Total", *VALUES.sum(axis=1).tolist()]]
+    frame = read(text(rows, ["gene", *SAMPLES]), transpose=True)
+    assert list(frame.columns) == ["sample", *GENES]
+    assert frame.attrs["warnings"] == ("Skipped line 6, as totals.",)
+
+
+def test_the_samples_may_be_the_last_column_of_the_labels(load, labels):
+    file = labels([row[::-1] for row in LABELS], ["class", "sample"])
+    assert_is_study(load(text(BY_GENE, ["gene", *SAMPLES]), target_file=file, transpose=True))
+
+
 def test_a_short_line(read):
     content = text([BY_GENE[0], BY_GENE[1][:5], BY_GENE[2]], ["gene", *SAMPLES])
     with pytest.raises(InputError, match="--skip 3"):
