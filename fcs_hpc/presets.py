@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
-from fcs_hpc.formula.operators import V1_OPERATORS
+from fcs_hpc.formula.operators import FUNCTIONS, V1_OPERATORS
+from fcs_hpc.laws.law import ARITHMETIC, FUNCTION_KINDS
 from fcs_hpc.types import Scaling, Task
 
 
@@ -67,6 +68,13 @@ class Preset:
     """The most that a ridge regression counts in a denoised target."""
     knowledge: tuple[str, ...] = ()
     """The settings that it takes of those that state what the user knows."""
+    is_law: bool = False
+    """Whether its one formula is the whole equation, found by the search for laws."""
+
+    @property
+    def task(self) -> Task | None:
+        """If it can do only one."""
+        return next(iter(self.learners)) if len(self.learners) == 1 else None
 
     @property
     def reading(self) -> Reading:
@@ -110,7 +118,21 @@ DEFAULT = Preset(
     ridge_share=0.4,
     knowledge=("units", "monotone", "require", "define"),
 )
-PRESETS = {"default": DEFAULT, "paper": PAPER, "v1": V1}
+LAW = Preset(
+    settings={
+        "search": "law",
+        "features": 1,
+        "functions": tuple(f for f in FUNCTIONS if f in (*ARITHMETIC, *FUNCTION_KINDS)),
+    },
+    learners={"regression": "ols"},
+    screening=LENIENT,
+    scaling="range",
+    drops_gaps=True,
+    neat=True,
+    knowledge=("units",),
+    is_law=True,
+)
+PRESETS = {"default": DEFAULT, "paper": PAPER, "v1": V1, "law": LAW}
 FROZEN = {1: "v1"}
 """The presets under which earlier revisions of the default live on."""
 

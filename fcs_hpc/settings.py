@@ -11,12 +11,13 @@ from fcs_hpc.formula.defining import read_definitions
 from fcs_hpc.formula.operators import FUNCTIONS, PAPER_OPERATORS
 from fcs_hpc.formula.tree import Definition
 from fcs_hpc.knowledge.given import checked_monotone, checked_units
+from fcs_hpc.laws import given as law
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.objectives import Objective, objective_for
 from fcs_hpc.objectives.scorer import check_scoring
 from fcs_hpc.presets import PRESETS, REVISION, Preset, preset_name
-from fcs_hpc.search.kinds import SEARCHES, SearchKind
+from fcs_hpc.search.kinds import LAW, SEARCHES, SearchKind
 from fcs_hpc.table.weights import BALANCED
 from fcs_hpc.types import Task
 from fcs_hpc.wording import flag, setting, worded
@@ -76,7 +77,7 @@ class Settings:
 
     @property
     def search_kind(self) -> SearchKind:
-        return SEARCHES[self.search]
+        return LAW if self.protocol.is_law else SEARCHES[self.search]
 
     @property
     def has_knowledge(self) -> bool:
@@ -103,6 +104,7 @@ class Settings:
             spreads=self.protocol.spreads,
             own_scaling=self.scale,
             kernels=self.backend == "native",
+            as_is=self.protocol.is_law,
         )
 
     def describe(self) -> dict[str, Any]:
@@ -151,6 +153,10 @@ def resolve_settings(task: Task, *, weighted: bool = False, **given: Any) -> Set
     refuse_unknown(given, Settings)
     given = {name: check_setting(name, value) for name, value in given.items() if value is not None}
     preset = PRESETS[preset_name(given.setdefault("preset", "default"), given.get("revision"))]
+    if preset.is_law:
+        law.check_given(task, given)
+    elif given.get("search") == law.NAME:
+        raise InputError(f"The search {law.NAME} comes with {flag('preset', law.NAME)}. Give that.")
     settings = Settings(**{"learner": preset.learners[task], **preset.settings, **given})
     if settings.class_weight is not None and task != "classification":
         raise InputError(
@@ -159,7 +165,7 @@ def resolve_settings(task: Task, *, weighted: bool = False, **given: Any) -> Set
     weighted |= settings.class_weight is not None
     if weighted and not settings.learner_config(task).learner.kernel_weighs:
         settings, given = replace(settings, backend="library"), given | {"backend": "library"}
-    if "features" not in given:
+    if "features" not in {*given, *preset.settings}:
         settings = replace(
             settings, features=max(2, len(settings.fix) + max(1, len(settings.start)))
         )
@@ -196,7 +202,7 @@ def _search_defaults(settings: Settings, task: Task, evaluations: int | None) ->
 def check_setting(name: str, value: Any) -> Any:
     """Return the value as a plain Python one."""
     spoken = setting(name)
-    if name in CHOICES and value not in CHOICES[name]:
+    if name in CHOICES and value not in CHOICES[name] and (name, value) != ("search", law.NAME):
         raise InputError(f"Unknown {spoken} {value!r}. {suggest(str(value), CHOICES[name])}")
     if name in WHOLE_NUMBERS:
         return whole_number(spoken, value, *WHOLE_NUMBERS[name])

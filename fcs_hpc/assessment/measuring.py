@@ -84,7 +84,7 @@ def _metrics(result: RunResult, dataset: Dataset | RunResult) -> Metrics:
 
 
 def _rivals(result: RunResult, train: Integers) -> tuple[LinearRival, Model]:
-    config, inputs = result.settings.learner_config(result.task), _inputs(result, train)
+    config, inputs = result.settings.learner_config(result.task).on_columns, _inputs(result, train)
     target, weights = result.labelled_target[train], result.weights.at(train).fitting
     folds = [tuple(np.flatnonzero(np.isin(train, part)) for part in fold) for fold in result.folds]
     linear = LinearRival(config, inputs, target, weights, [(a, b) for a, b in folds])

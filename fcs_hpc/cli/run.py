@@ -46,6 +46,7 @@ from fcs_hpc.timing import LONG_SECONDS, duration
 from fcs_hpc.wording import counted
 
 MOST_REPEATS = 1000
+PRESET_HELP = "law: one exact equation; paper: as published; v1: as in 1.0"
 FEATURES_HELP = "how many formulas (default: 2, or one more than --fix gives: 3 after two of them)"
 
 
@@ -78,7 +79,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--define", action="append", metavar="OPERATOR", help="such as 'hill(x, k) = x / (x + k)'")
 
     add = parser.add_argument_group("how to search").add_argument
-    add("--preset", metavar="|".join(CHOICES["preset"]), help="paper: as published; v1: as in 1.0")
+    add("--preset", metavar="|".join(CHOICES["preset"]), help=PRESET_HELP)
     add("--search", metavar="|".join(CHOICES["search"]), help="default: anneal")
     add("--height", type=int, metavar="H", help="the greatest depth of a formula")
     add("--population", type=int, metavar="P", help="of each island")
@@ -120,7 +121,8 @@ def _construct(execution: Execution) -> None:
     further = Further(arguments, dict(zip(seeds, outs, strict=True)))
     if arguments.resume:
         given = _as_begun(given, [out for out in outs if out], console)
-    reading = PRESETS[preset_name(given.get("preset"), given.get("revision"))].reading
+    preset = PRESETS[preset_name(given.get("preset"), given.get("revision"))]
+    reading, arguments.task = preset.reading, arguments.task or preset.task
     console.phase("reading the table")
     dataset = execution.engine.call(
         lambda: load_dataset(arguments.data, table_options(arguments), **reading._asdict())
@@ -236,6 +238,11 @@ def _file_for(out: Path | None, seed: int, first_seed: int) -> Path | None:
 
 
 def _plan_text(settings: Settings, workers: int) -> str:
+    if settings.protocol.is_law:
+        return (
+            f"Searching for a law, at most {settings.evaluations:,} evaluations, "
+            f"seed {settings.seed}, on {counted(workers, 'worker')}."
+        )
     bounded = settings.time_limit or settings.search_kind.enumerates
     budget = f"{'at most ' * bool(bounded)}{settings.evaluations:,} evaluations each"
     return (

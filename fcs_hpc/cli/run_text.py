@@ -39,7 +39,7 @@ def run_text(result: RunResult, symbols: Symbols | None = None) -> str:
 
 def _model_lines(result: RunResult, symbols: Symbols) -> list[str]:
     features = symbols.features(result.features)
-    lines = [*map("{} = {}".format, features.names, features.texts)]
+    lines = [] if result.law else [*map("{} = {}".format, features.names, features.texts)]
     if result.model:
         lines += equation_text(symbols.model(result.model), EQUATION_WIDTH)
     lines += [*features.notes, *result.knowledge_notes]
@@ -65,5 +65,7 @@ def repeats_text(repeats: dict[str, Any], first: RunResult) -> str:
 
 
 def _first(k: int, result: RunResult) -> str:
+    if result.law:
+        return "(the equation)"
     features = ("f1", "f1, f2")[k - 1] if k < 3 else f"f1 to f{k}"
     return "all columns + " * result.features.keep_original + features

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from fcs_hpc.laws.search import usual_width
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.search.plan import SearchPlan
 from fcs_hpc.settings import Settings
@@ -43,6 +44,8 @@ def advice(
 
 def useful_workers(settings: Settings, config: LearnerConfig, rows: int, seconds: float) -> int:
     """The most workers that these settings keep busy, if a cross-validation takes `seconds`."""
+    if settings.protocol.is_law:
+        return usual_width(settings.evaluations)
     sifts = settings.search_kind.joint and settings.protocol.sieve_nats
     if config.native and config.tier.quick and (sifts or rows <= MOST_ROWS_FOR_WHOLE_ISLANDS):
         return settings.islands

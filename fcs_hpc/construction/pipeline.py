@@ -20,6 +20,7 @@ from fcs_hpc.engine import Engine
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import FeatureSet, Formula
 from fcs_hpc.knowledge.units import Units
+from fcs_hpc.laws.verdict import Verdict
 from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.settings import Settings
 from fcs_hpc.store.checkpoint import restoring
@@ -43,7 +44,7 @@ def construct(
     It carries on from the engine's checkpoint if there is one, and leaves it in place.
     """
     engine = engine or Engine()
-    split, problem, features, found, front, _ = find_features(
+    split, problem, features, found, front, _, verdict = find_features(
         dataset, settings, engine, final_fits=settings.features, baseline=baseline
     )
     searched = problem.training
@@ -57,7 +58,7 @@ def construct(
         predictions = split.test_predictions(columns, model)
         del model  # a forest is large
         every = split.encoding.without_levels(split.inputs)
-        on_all = split.fit(every) if baseline else None
+        on_all = split.on_columns.fit(every) if baseline else None
         scores.append(split.scores(every, on_all) if on_all else (None, None))
         return scores, predictions, on_all
 
@@ -95,6 +96,7 @@ def construct(
         time=dataset.time,
         baseline_model=on_all,
         units=problem.units,
+        law=verdict,
     )
 
 
@@ -107,6 +109,7 @@ class Features(NamedTuple):
     front: tuple[FrontEntry, ...]
     cpu_seconds: float
     """Of the stages, in this process."""
+    verdict: Verdict | None = None
 
 
 def find_features(
@@ -139,7 +142,7 @@ def find_features(
     if tables := engine.call(lambda: Levels.started(split, training)):
         problem = tables.offered(problem)
     problem.check()
-    if settings.has_knowledge:
+    if settings.has_knowledge and not settings.protocol.is_law:
         problem = replace(problem, known=constraints_of(problem, dataset))
     saved = engine.checkpoint.load() if engine.checkpoint else None
     if saved is not None and engine.checkpoint and engine.checkpoint.resumes:
@@ -187,13 +190,14 @@ def find_features(
     features = FeatureSet.fit(formulas, whole.encoding, inputs, settings.keep_original)
     with single_threaded_blas():
         front = undominated(one for one in (*own, *others) if allows(one.formulas))
-    return Features(whole, problem, features, found, front, time.process_time() - began)
+    seconds = time.process_time() - began
+    return Features(whole, problem, features, found, front, seconds, draft.verdict)
 
 
 def _choose_rows(problem: Problem, engine: Engine, fit_to_time: bool) -> Arrays:
     """Return the start of a checkpoint: how many rows to search on, and the time that took."""
     rows, seconds = problem.settings.search_rows or len(problem.training.target), 0.0
-    if problem.settings.time_limit and fit_to_time:
+    if problem.settings.time_limit and fit_to_time and not problem.settings.protocol.is_law:
         began = time.monotonic()
         rows = min(rows, rows_within_limit(on_sample(problem, rows), engine))
         seconds = time.monotonic() - began

@@ -65,6 +65,16 @@ class Runner:
         """Give later jobs this problem's rows."""
         self.shared = self.engine.pool.share(arrays_to_share(problem.training, problem.config))
 
+    def stored(self, name: str) -> Arrays:
+        """What the checkpoint holds of a stage that keeps its own state."""
+        return _under(f"{name}/", self._saved)
+
+    def storing(self, name: str, arrays: Arrays, formulas: list[str], status: str) -> Arrays:
+        """Replace that, and return the whole checkpoint."""
+        self._so_far.formulas, self._so_far.status = formulas, status
+        self._saved |= {f"{name}/{key}": a for key, a in arrays.items()} | self._so_far.arrays()
+        return self._saved
+
     def advise(self, job: SearchJob) -> None:
         plan, config = job.plan, job.config
         workers = 1 if self.engine.followed else self.engine.pool.workers

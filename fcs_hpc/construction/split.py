@@ -79,6 +79,11 @@ class Split:
         seed, weights = self.settings.seed, self.weights.at(rows).fitting
         return Model.fitted(self.config, columns[rows], self.target[rows], seed, weights)
 
+    @property
+    def on_columns(self) -> Self:
+        """For a final model on the table's own columns."""
+        return replace(self, config=self.config.on_columns)
+
     def scores(self, columns: Floats, model: Model | None = None) -> tuple[float, float | None]:
         """Return the final model's score on the training rows and, if any, on the test rows."""
         model, target = model or self.fit(columns), self.target

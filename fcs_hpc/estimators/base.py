@@ -41,8 +41,18 @@ if TYPE_CHECKING:
 NOT_SETTINGS = ("n_features", "size", "task", "cv", "random_state", "n_jobs", "verbose",
                 "assess", "permutations")  # fmt: skip
 """Every other parameter is the setting of the same name."""
-OF_THE_MODEL = ("equation_", "intercept_", "coef_", "priors_", "means_", "variances_", "units_")
+OF_THE_MODEL = (
+    "law_",
+    "equation_",
+    "intercept_",
+    "coef_",
+    "priors_",
+    "means_",
+    "variances_",
+    "units_",
+)
 """Attributes that only some learners give."""
+USUAL_FEATURES = 2
 Texts = str | Sequence[str]
 
 
@@ -51,7 +61,7 @@ class FormulaEstimator(Exports, TableEstimator):
 
     def __init__(
         self,
-        n_features: int = 2,
+        n_features: int = USUAL_FEATURES,
         *,
         learner: Any = None,
         task: Task | None = None,
@@ -129,8 +139,9 @@ class FormulaEstimator(Exports, TableEstimator):
 
         `sample_weight` reaches the search, its errors and the final model.
         """
-        reading = PRESETS[check_setting("preset", preset_name(self.preset))].reading
-        with self._fitting(X, y, groups, self._task(), reading, sample_weight) as fitting:
+        preset = PRESETS[check_setting("preset", preset_name(self.preset))]
+        task = self._task() or preset.task
+        with self._fitting(X, y, groups, task, preset.reading, sample_weight) as fitting:
             engine, dataset, _ = fitting
             settings, fits = self._settings(dataset), int(hasattr(self, "predict"))
             size = checked_size(self.size)
@@ -143,6 +154,8 @@ class FormulaEstimator(Exports, TableEstimator):
             with single_threaded_blas():
                 learned = engine.call(lambda: self._learn(split, features, values, y))
             learned |= _with_units(learned["_equation"], found.problem.units, features)
+            if found.verdict and features == found.features:
+                learned["law_"] = plain(found.verdict)
             subject = Subject(features, front, errors[-1])
             assessment, fold_models = (
                 assess(dataset, settings, subject, request, engine) if request else (None, ())
@@ -248,11 +261,14 @@ class FormulaEstimator(Exports, TableEstimator):
 
     def _settings(self, dataset: Dataset) -> Settings:
         given = self.get_params(deep=False)
+        features = whole_number("n_features", self.n_features, *WHOLE_NUMBERS["features"])
+        if PRESETS[preset_name(self.preset)].is_law and features == USUAL_FEATURES:
+            features = 1
         return resolve_settings(
             dataset.task,
             weighted=dataset.weights is not None,
             **{name: value for name, value in given.items() if name not in NOT_SETTINGS},
-            features=whole_number("n_features", self.n_features, *WHOLE_NUMBERS["features"]),
+            features=features,
             folds=self.cv,
             seed=self._draw_seed(),
             test_size=0.0,

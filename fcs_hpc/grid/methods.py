@@ -132,7 +132,7 @@ def _search(cell: Cell, dataset: Dataset, engine: Engine, folder: Folder) -> Tab
 
 def _baseline(cell: Cell, dataset: Dataset, engine: Engine, folder: Folder) -> Tables:
     split = Split.of(dataset, cell.settings)
-    return score_rows({0: split.scores(split.inputs)})
+    return score_rows({0: split.on_columns.scores(split.inputs)})
 
 
 def _principal_components(cell: Cell, dataset: Dataset, engine: Engine, folder: Folder) -> Tables:

@@ -30,6 +30,8 @@ class LearnerConfig:
     native: bool
     """Whether the search uses the learner's kernel. Final models never do."""
     spreads: bool = False
+    as_is: bool = False
+    """Whether the final model takes its one feature for the prediction, and fits nothing."""
 
     @classmethod
     def of(
@@ -44,6 +46,7 @@ class LearnerConfig:
         spreads: bool = False,
         own_scaling: bool = True,
         kernels: bool = True,
+        as_is: bool = False,
     ) -> Self:
         """`scaling` is for a learner that asks for none. Without `own_scaling`, one that does gets
         its columns as they are."""
@@ -57,7 +60,7 @@ class LearnerConfig:
         elif learner.splits and centres:
             scaling = "centred"
         native = kernels and objective.in_kernels and learner.kernel is not None
-        return cls(given, task, objective, options, scaling, native, spreads)
+        return cls(given, task, objective, options, scaling, native, spreads, as_is)
 
     @property
     def learner(self) -> Learner:
@@ -72,6 +75,11 @@ class LearnerConfig:
     def reporting(self) -> Self:
         """The same learner, judged by the error that results report."""
         return replace(self, objective=self.objective.reported)
+
+    @property
+    def on_columns(self) -> Self:
+        """The same learner, for the table's own columns."""
+        return replace(self, as_is=False)
 
     def setup(self, columns: int, seed: int, factor: float = 1.0) -> LearnerSetup:
         """`factor` is the target's. Where centring brought it in, options follow it."""

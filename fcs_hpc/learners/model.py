@@ -1,5 +1,6 @@
 """A learner fitted by its library, behind the scaling that the kernels use too."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -33,6 +34,18 @@ class Scaler:
             return np.clip((columns - self.shifts) * self.factors, -LARGEST_INPUT, LARGEST_INPUT)
 
 
+class AsItIs:
+    """Predicts its one column."""
+
+    coef_ = np.ones(1)
+
+    def fit(self, columns: Floats, target: Target, sample_weight: Floats | None = None) -> Self:
+        return self
+
+    def predict(self, columns: Floats) -> Floats:
+        return columns[:, 0]
+
+
 class Model:
     """The scaling comes from the rows given here; `fit` may then take a part of them."""
 
@@ -40,6 +53,9 @@ class Model:
         self.config = config
         self.scaler = Scaler.fit(columns, config.scaling)
         self.shift, self.factor = config.objective.target_scaling(target, config.scaling)
+        if config.as_is:  # a power of 2 changes no digit
+            self.shift, self.factor = 0.0, 2.0 ** -max(math.frexp(np.abs(target).max())[1], 0)
+            self.scaler = Scaler(np.zeros(1), np.array([self.factor]))
 
     @classmethod
     def fitted(
@@ -56,6 +72,8 @@ class Model:
         self, columns: Floats, target: Target, seed: int, weights: Floats | None = None
     ) -> Self:
         self.estimator = self.config.estimator(columns.shape[1], seed, self.factor)
+        if self.config.as_is:
+            self.estimator = AsItIs()
         if self.config.task == "regression":
             target = (target - self.shift) * self.factor
         else:

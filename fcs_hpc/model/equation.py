@@ -64,6 +64,8 @@ def less(name: str, origin: float, number: Callable[[float], str]) -> str:
 def equation_text(model: FittedModel, width: int | None = None) -> list[str]:
     """With a width, a long sum or product goes on in indented lines."""
     features, numbers, y = model.features, model.rounded().parameters, name_text(model.target_name)
+    if model.is_law:
+        return [f"{y} = {features.texts[0]}"]
     names = [*map(input_text, features.kept), *features.names]
     labels = [*map(_label_text, model.classes)]
     if isinstance(numbers, Bayes):
@@ -85,6 +87,8 @@ def equation_text(model: FittedModel, width: int | None = None) -> list[str]:
 def equation_latex(model: FittedModel, width: int | None = None) -> list[tuple[str, str]]:
     """With a width, in characters of source, a long side goes on in further rows of an align."""
     features, numbers, y = model.features, model.rounded().parameters, name_latex(model.target_name)
+    if model.is_law:
+        return [(y, "f_{1}")]
     names = [*map(input_latex, features.kept)]
     names += [f"f_{{{k}}}" for k in range(1, len(features.formulas) + 1)]
     labels, exp = [*map(label_latex, model.classes)], r"\operatorname{exp}"

@@ -36,6 +36,8 @@ class FittedModel:
     limits: Floats
     """No output counts as larger than this, so that no score overflows."""
     units: ModelUnits | None = None
+    is_law: bool = False
+    """Whether its one formula is the prediction, and so stands in the equation."""
 
     @classmethod
     def of(
@@ -47,7 +49,8 @@ class FittedModel:
         classes = () if model.config.task == "regression" else tuple(model.classes_.tolist())
         with np.errstate(over="ignore"):
             limits = LARGEST_INPUT / model.scaler.factors + np.abs(model.scaler.shifts)
-        return cls(features, target_name, classes, parameters, np.nan_to_num(limits))
+        limits, is_law = np.nan_to_num(limits), model.config.as_is
+        return cls(features, target_name, classes, parameters, limits, is_law=is_law)
 
     def in_units(self, units: Units | None) -> Self:
         """So that its equation prints them."""

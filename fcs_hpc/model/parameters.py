@@ -38,7 +38,7 @@ class Linear:
         """`columns` and `target` are the rows that it was fitted on."""
         link, estimator = model.config.learner.link, model.estimator
         assert link is not None
-        origins = np.array([*map(_origin, columns.T)])
+        origins = np.zeros(1) if model.config.as_is else np.array([*map(_origin, columns.T)])
         score = getattr(estimator, "decision_function", estimator.predict)
         levels = np.ravel(score(model.scaler.apply(origins[None])))
         slopes = np.atleast_2d(estimator.coef_) * model.scaler.factors

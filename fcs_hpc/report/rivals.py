@@ -41,7 +41,7 @@ class Rivals:
             model = Model.fitted(config, *trained[:2], settings.seed, trained[2].fitting)
             return model.metric(*trained), model.metric(*held) if len(test) else None
 
-        learner = settings.learner_config(result.task)
+        learner = settings.learner_config(result.task).on_columns
         try:
             components = principal_components(inputs, inputs[train], len(result.rounds), scale=True)
             pca = [scores(learner, components[:, : k + 1]) for k in range(components.shape[1])]

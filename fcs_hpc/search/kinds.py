@@ -14,6 +14,7 @@ from fcs_hpc._core.exhaustive import Exhaustive
 from fcs_hpc._core.gomea import Gomea
 from fcs_hpc._core.search import Search
 from fcs_hpc._core.trees import RandomSearch, StandardGP
+from fcs_hpc.laws import given
 from fcs_hpc.search.tiers import Tier
 
 if TYPE_CHECKING:
@@ -86,3 +87,5 @@ SEARCHES = {
         migrates=False,
     ),
 }
+LAW = SearchKind(_anneal, lambda *_: dict(given.DEFAULTS), migrates=False)
+"""The search of the preset law. It has no islands, so its stage never calls `make`."""

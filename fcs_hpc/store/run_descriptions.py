@@ -11,6 +11,7 @@ DESCRIPTIONS = {
     "seconds": "The wall time of the k-th search",
     "test_predictions": "For each row of split/test, the prediction from all features: a value, "
     "or a position in data/labels",
+    "law": "JSON: whether the preset law found one, as in --json",
     "metrics": "JSON: more metrics, and the comparison with two rivals, as in --json",
     "assessment": "JSON: what the searches on resamples found, as in --json",
     "intervals/*/features": "The bytes of a JSON text: one resample's formulas and encoding",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
@@ -15,6 +16,7 @@ from fcs_hpc.formula import FeatureSet, Formula, formula_text
 from fcs_hpc.formula.domain import Condition
 from fcs_hpc.formula.tree import Node, split_nodes
 from fcs_hpc.knowledge.units import Units
+from fcs_hpc.laws.verdict import Verdict
 from fcs_hpc.model import Ranges
 from fcs_hpc.settings import Settings, check_setting
 from fcs_hpc.store.assessment import Assessment
@@ -81,6 +83,7 @@ def write_run(
         if result.model:
             write_model(file, result.model)
         write_record(file, "data/units", result.units)
+        write_record(file, "law", result.law)
         write_record(file, "metrics", result.metrics)
         write_record(file, "assessment", result.assessment)
         write_fold_models(file, result.fold_models)
@@ -174,6 +177,7 @@ def read_run(path: Path) -> RunResult:
         input_rows = _positions(file, "data/input_rows", rows)
         if features.keep_original:
             expect(np.array_equal(input_rows, np.arange(rows)), "data/input_rows")
+        model = read_model(file, features, str(attributes["target"]), labels)
         return RunResult(
             settings=stored,
             dataset=str(attributes["dataset"]),
@@ -208,8 +212,9 @@ def read_run(path: Path) -> RunResult:
             inputs=read_numbers(
                 file, "data/inputs", len(input_rows), len(features.encoding.inputs)
             ),
-            stored_model=read_model(file, features, str(attributes["target"]), labels),
+            stored_model=model and replace(model, is_law=Settings(**settings).protocol.is_law),
             stored_ranges=_read_ranges(file, len(features.encoding.inputs)),
+            law=read_record(file, "law", Verdict),
             metrics=read_record(file, "metrics", Metrics),
             groups=read_numbers(file, "data/groups", rows).astype(int)
             if "data/groups" in file

@@ -14,6 +14,7 @@ from fcs_hpc.formula.legend import stated
 from fcs_hpc.knowledge.given import direction_notes
 from fcs_hpc.knowledge.model_units import ModelUnits, unit_notes
 from fcs_hpc.knowledge.units import Units
+from fcs_hpc.laws.verdict import Verdict
 from fcs_hpc.learners.model import Model
 from fcs_hpc.model import FittedModel, Ranges
 from fcs_hpc.model.fitted import has_equation, no_summary
@@ -120,6 +121,8 @@ class RunResult:
     assessment: Assessment | None = None
     fold_models: tuple[FoldModel, ...] = ()
     """For prediction intervals, if it was assessed."""
+    law: Verdict | None = None
+    """Of the preset law, on the equation that its search returned."""
     searched: Searched | None = None
     """Only where `features` is another set, chosen from the front by its size."""
     front_inputs: Mapping[int, Floats] = field(default_factory=dict)
@@ -143,7 +146,9 @@ class RunResult:
 
     @property
     def knowledge_notes(self) -> list[str]:
-        """What follows from the user's units and directions."""
+        """What follows from the user's units and directions, or whether a law was found."""
+        if self.law:
+            return [] if self.searched else self.law.notes()
         notes = unit_notes(self.units, self.features) if self.units else []
         return notes + direction_notes(self.settings.monotone, self.labels)
 
@@ -201,6 +206,7 @@ class RunResult:
             **(self.model.summary() if self.model else no_summary()),
             **{key: one for key, one in stated(self.features.used_inputs).items() if one},
             **({"units": plain(self._model_units)} if self.units else {}),
+            **({"law": plain(self.law)} if self.law and not self.searched else {}),
             "metrics": plain(self.metrics),
             **({"assessment": plain(self.assessment)} if self.assessment else {}),
         }

@@ -30,6 +30,7 @@ from tests.construction.common import made_table, outcome, run
 from tests.construction.test_one_result import ErraticPool, StopsSoon
 from tests.mpi import mpirun
 
+WITH_LEARNERS = [name for name, preset in PRESETS.items() if not preset.is_law]
 OPTIONS = {
     "svm": {"C": 10, "gamma": 0.7},
     "rf": {"n_estimators": 5, "max_depth": 4},
@@ -85,7 +86,7 @@ def library_scores(learner, task, columns, result):
 
 @each_learner
 @each_task
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", WITH_LEARNERS)
 def test_final_models_and_the_baseline_are_the_libraries(learner, task, preset):
     result = run(made_table(task), **settings_of(learner, preset=preset))
     reported = [(one.train_score, one.test_score) for one in result.rounds]
@@ -96,7 +97,7 @@ def test_final_models_and_the_baseline_are_the_libraries(learner, task, preset):
 
 
 @each_learner
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", WITH_LEARNERS)
 @pytest.mark.parametrize("backend", [None, "native", "library"])
 def test_the_backend_chooses_what_the_search_uses(
     learner, preset, backend, csv, capsys, monkeypatch

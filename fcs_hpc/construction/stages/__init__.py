@@ -2,7 +2,16 @@
 
 from collections.abc import Callable
 
-from fcs_hpc.construction.stages import abide, anneal, finish, given, levels, polish, sequential
+from fcs_hpc.construction.stages import (
+    abide,
+    anneal,
+    finish,
+    given,
+    law,
+    levels,
+    polish,
+    sequential,
+)
 from fcs_hpc.construction.stages.draft import Draft
 from fcs_hpc.settings import Settings
 
@@ -16,6 +25,7 @@ STAGES: dict[str, Callable[[Draft], None]] = {
     "survey": levels.survey,
     "refit": levels.refit,
     "refit given": given.refit_given,
+    "law": law.find_law,
     "trim": finish.trim,
     "shorten": polish.shorten,
     "round": polish.round_constants,
@@ -26,6 +36,8 @@ STAGES: dict[str, Callable[[Draft], None]] = {
 
 
 def stages_of(settings: Settings) -> tuple[str, ...]:
+    if settings.protocol.is_law:
+        return ("law",)
     if settings.search_kind.joint and len(settings.fix) < settings.features:
         searching = ("start", "proxy", "pilot", "survey", "anneal", "refit", "refit given")
         return ("given", *searching, *settings.protocol.finishing)

@@ -16,6 +16,7 @@ from fcs_hpc.construction.split import Split
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.tree import join_programs, split_programs
+from fcs_hpc.laws.verdict import Verdict
 from fcs_hpc.search.result import SearchResult
 from fcs_hpc.store.run_result import FrontEntry
 from fcs_hpc.types import Floats, Program
@@ -57,6 +58,7 @@ class Draft:
     """Their best set, without the fixed features."""
     shorter: list[list[Formula]] | None = None
     """Sets for the front, if they are not the searches' own."""
+    verdict: Verdict | None = None
     found: list[Found] = field(default_factory=list)
     alternatives: list[FrontEntry] = field(default_factory=list)
     levels: Levels | None = None

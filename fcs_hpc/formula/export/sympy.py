@@ -10,6 +10,9 @@ from fcs_hpc.formula.tree import Formula
 from fcs_hpc.formula.values import input_name
 from fcs_hpc.table import Input
 
+LEAST_FLOAT = 100
+"""A neat formula's whole numbers below it are exact, so that SymPy can simplify with them."""
+
 
 class _Unevaluated:
     def __getattr__(self, name: str) -> Any:
@@ -18,8 +21,13 @@ class _Unevaluated:
 
 def formula_sympy(formula: Formula, inputs: Sequence[Input]) -> Any:
     sympy = require("sympy", "sympy")
+
+    def constant(value: float) -> Any:
+        is_whole = formula.neat and value.is_integer() and abs(value) < LEAST_FLOAT
+        return sympy.Integer(value) if is_whole else sympy.Float(repr(value))
+
     return formula.fold(
         lambda position: sympy.Symbol(input_name(inputs[position])),
-        lambda value: sympy.Float(repr(value)),
+        constant,
         lambda name, *operands: operator_named(name).sympy(_Unevaluated(), *operands),
     )

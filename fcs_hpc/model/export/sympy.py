@@ -14,6 +14,8 @@ def model_sympy(model: FittedModel) -> list[Any]:
     sympy, features, numbers = require("sympy", "sympy"), model.features, model.parameters
     formulas = [*(Formula((j,)) for j in range(len(features.kept))), *features.formulas]
     outputs = [formula_sympy(one, features.encoding.inputs) for one in formulas]
+    if model.is_law:
+        return outputs
 
     def number(value: float) -> Any:
         return sympy.Float(repr(float(value)))

@@ -1,0 +1,204 @@
+"""How many known laws `preset="law"` recovers, by SRBench's protocol and criterion.
+
+    python -m benchmarks.laws [srbench] [own] [budget]
+
+Each run is kept in build/laws/, so a stopped benchmark carries on. Delete that folder after a
+change of the search. All take about an hour. SRBench's laws are in ../shared/data/laws.
+"""
+
+import signal
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import sympy
+from sklearn.model_selection import train_test_split
+
+from benchmarks.common import SHARED_DATA, cached, print_table
+from fcs_hpc import FormulaRegressor
+
+LAWS = SHARED_DATA / "laws"
+KEPT = Path(__file__).resolve().parents[1] / "build" / "laws"
+SEED = 23654
+"""SRBench's first. The search was tuned on others."""
+FEYNMAN_ROWS, OWN_ROWS, IRRELEVANT = 10_000, 1_000, 5
+BASE_UNITS = {"m": "m", "s": "s", "kg": "kg", "T": "K", "V": "V"}
+SYMPY_SECONDS = 5
+BUDGETS = (120_000, 1_200_000, 12_000_000)
+
+
+@cache
+def laws() -> pd.DataFrame:
+    """Every third of Feynman's, from the first on, served for tuning."""
+    own = pd.read_csv(Path(__file__).with_name("own_laws.csv"))
+    table = pd.concat([pd.read_csv(LAWS / "laws.csv"), own]).set_index("dataset")
+    table["suite"] = table.index.str.partition("_").get_level_values(0)
+    return table.assign(tuned=table.groupby("suite").cumcount() % 3 == 0)
+
+
+def expression(text: str, names: list[str], **assumed: bool) -> Any:
+    """With pi as a number, as SRBench reads a law."""
+    known = {"pi": sympy.Float(np.pi), "arcsin": sympy.asin, "arccos": sympy.acos, "ln": sympy.log}
+    symbols = {name: sympy.Symbol(name, **assumed) for name in names}
+    return sympy.parse_expr(text, known | symbols)
+
+
+def values_of(text: str, X: pd.DataFrame) -> Any:
+    function = sympy.lambdify([*map(sympy.Symbol, X)], expression(text, [*X]), dummify=True)
+    return function(*X.to_numpy().T)
+
+
+def table_of(name: str, noise: float) -> tuple[pd.DataFrame, pd.Series]:
+    law, random = laws().loc[name], np.random.default_rng(SEED)
+    formula = law["formula"].split("=")[1]
+    if law["suite"] == "strogatz":
+        rows = pd.read_csv(LAWS / "strogatz" / f"{name}.tsv.gz", sep="\t")
+        X = train_test_split(rows, train_size=0.75, random_state=SEED)[0]
+        y = X.pop("target").to_numpy()
+    else:
+        ranges = [entry.split(":") for entry in law["ranges"].split(";")]
+        count = OWN_ROWS if law["suite"] == "own" else FEYNMAN_ROWS
+        ranges += [[f"z{k}", 1, 5] for k in range(IRRELEVANT) if law["suite"] == "own"]
+        X = pd.DataFrame({x: random.uniform(float(a), float(b), count) for x, a, b in ranges})
+        y = values_of(formula, X)
+    y = y + noise * np.sqrt(np.mean(y**2)) * random.normal(size=len(y))
+    return X, pd.Series(y, X.index, name="target")
+
+
+def units_of(name: str, columns: list[str]) -> dict[str, str]:
+    known = pd.read_csv(LAWS / "units.csv", index_col="Variable")[[*BASE_UNITS]].fillna(0)
+    variables = {x: x for x in columns} | {"target": laws()["formula"][name].split("=")[0].strip()}
+
+    def text(powers: pd.Series) -> str:
+        return "*".join(f"{BASE_UNITS[base]}**{p:g}" for base, p in powers.items() if p) or "1"
+
+    return {column: text(known.loc[[variable]].iloc[0]) for column, variable in variables.items()}
+
+
+def rounded(formula: Any) -> Any:
+    floats = formula.atoms(sympy.Float)
+    return formula.xreplace(
+        {x: 0 if abs(x) < 1e-4 else sympy.Float(round(x, 3), 3) for x in floats}
+    )
+
+
+@contextmanager
+def within_seconds(seconds: float) -> Iterator[None]:
+    def give_up(*_: Any) -> None:
+        raise TimeoutError
+
+    signal.signal(signal.SIGVTALRM, give_up)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds, 0.5)
+    try:
+        with suppress(TimeoutError):
+            yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+
+
+def is_recovered(found: str, law: str, X: pd.DataFrame, **assumed: bool) -> bool:
+    """SymPy has to find the difference or the ratio constant, with numbers of three decimals.
+
+    It is not asked where the rows show that neither is nearly so.
+    """
+    ours, true = values_of(found, X), values_of(law, X)
+    with np.errstate(all="ignore"):
+        ratio = (ours / true)[true != 0]
+    if min(np.std(ratio) / abs(np.mean(ratio)), np.std(ours - true) / np.std(true)) > 1e-3:
+        return False
+    model, truth = (rounded(expression(text, [*X], **assumed)) for text in (found, law))
+    for simplify in (lambda form: form, partial(sympy.simplify, ratio=1)):
+        for form in (model / truth, truth - model) if model != 0 else ():
+            with within_seconds(SYMPY_SECONDS):
+                left = rounded(simplify(rounded(form)))
+                if left.is_number and left.is_finite and (left != 0 or form.is_Add or form == 0):
+                    return True
+    return False
+
+
+def run(name: str, noise: float, units: bool, evaluations: int | None) -> dict[str, Any]:
+    X, y = table_of(name, noise)
+    given = units_of(name, [*X]) if units else None
+    model = FormulaRegressor(preset="law", units=given, evaluations=evaluations, random_state=SEED)
+    began = time.process_time()
+    with warnings.catch_warnings(action="ignore"):
+        model.fit(X, y)
+    return {"seconds": time.process_time() - began, "formula": model.formulas_[0], **model.law_}
+
+
+def judge(name: str, formula: str) -> dict[str, bool]:
+    X, law = table_of(name, 0)[0][:300], laws()["formula"][name].split("=")[1]
+    strict = is_recovered(formula, law, X)
+    positive = bool((X > 0).all(axis=None))
+    return {
+        "recovered": strict,
+        "if_positive": strict or (positive and is_recovered(formula, law, X, positive=True)),
+    }
+
+
+def runs(
+    names: Any, noise: float, units: bool = False, evaluations: int | None = None
+) -> pd.DataFrame:
+    rows = []
+    for name in names:
+        key = f"{name}-{noise}-{'units' if units else 'bare'}-{evaluations or 'default'}"
+        row = cached(KEPT, key, partial(run, name, noise, units, evaluations))
+        rows.append(row | cached(KEPT, f"{key}-judged", partial(judge, name, row["formula"])))
+    return pd.DataFrame(rows, names).join(laws()["tuned"])
+
+
+def suite(name: str) -> Any:
+    return laws().index[laws()["suite"] == name]
+
+
+def share(hits: pd.Series) -> str:
+    return f"{hits.sum()} of {len(hits)} ({100 * hits.mean():.1f}%)"
+
+
+def summary(table: pd.DataFrame) -> list[str]:
+    said = table[table["found"]]
+    seconds = f"{table['seconds'].mean():.1f} ({table['seconds'].median():.1f})"
+    return [share(table["if_positive"]), f"{said['if_positive'].sum()} of {len(said)}", seconds]
+
+
+SUMMARY = ["With positive symbols", "Right, of those called found", "CPU-seconds: mean (median)"]
+
+
+def srbench() -> None:
+    def rows() -> Iterator[list[str]]:
+        table = runs(suite("strogatz"), 0)
+        yield ["Strogatz, no noise", share(table["recovered"]), "", "", *summary(table)]
+        for noise, units in ((0, False), (0.01, False), (0.1, False), (0.01, True)):
+            table = runs(suite("feynman"), noise, units)
+            hits, tuned = table["recovered"], table["tuned"]
+            label = f"Feynman, noise {noise}" + (", given units" if units else "")
+            yield [label, *map(share, (hits, hits[tuned], hits[~tuned])), *summary(table)]
+
+    print_table(["", "Recovered", "Tuning third", "Other two thirds", *SUMMARY], rows())
+
+
+def own() -> None:
+    tables = ((noise, runs(suite("own"), noise)) for noise in (0, 0.01))
+    rows = ([noise, share(table["recovered"]), *summary(table)] for noise, table in tables)
+    print_table(["Noise", "Recovered", *SUMMARY], rows)
+
+
+def budget() -> None:
+    """On the 18 laws that the Feynman database calls its harder ones."""
+    names = [name for name in suite("feynman") if "_test_" in name]
+    tables = ((e, runs(names, 0, evaluations=None if e == BUDGETS[-1] else e)) for e in BUDGETS)
+    rows = ([f"{e:,}", share(table["recovered"]), *summary(table)] for e, table in tables)
+    print_table(["Evaluations", "Recovered", *SUMMARY], rows)
+
+
+if __name__ == "__main__":
+    parts = {"srbench": srbench, "own": own, "budget": budget}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

@@ -1,0 +1,112 @@
+/* The length of a law's description, in nats. */
+#ifndef FCS_LAWS_NATS_H
+#define FCS_LAWS_NATS_H
+
+#include "fit.h"
+
+static const double KIND_NATS[] = {
+    [LAW_TERM] = 1.2, [LAW_COLUMN] = 0.3, [LAW_BRACKET] = 1.0, [LAW_EXP] = 3.5,  [LAW_LOG] = 3.5,
+    [LAW_SIN] = 3.5,  [LAW_COS] = 3.5,    [LAW_TANH] = 5.0,    [LAW_ASIN] = 5.5,
+};
+static const round_number ROUND_POWERS[] = {
+    {1, 0.3}, {2, 1.3},   {0.5, 2.0},     {3, 2.5},       {4, 3.2},  {1.5, 3.6},  {5, 4.2},
+    {6, 4.6}, {2.5, 5.0}, {1.0 / 3, 5.0}, {2.0 / 3, 5.2}, {0.25, 5}, {0.75, 5.5},
+};
+enum { ROUND_POWER_COUNT = sizeof ROUND_POWERS / sizeof *ROUND_POWERS };
+#define NEGATIVE_NATS 0.3
+#define MISMATCH_NATS 8.0 /* for a number that has to carry a unit */
+
+static inline int is_close(double a, double b) { return fabs(a - b) <= 1e-12 * fabs(b); }
+
+/* Small fractions, times pi to a power from -2 to 2. fcs_hpc/laws/writing.py writes them so. */
+static void list_round_numbers(fitter *f) {
+    static const round_number wholes[] = {{1, 0},   {2, 1.8}, {3, 2.8},  {4, 2.8},  {5, 3.6},
+                                          {6, 4.0}, {8, 3.8}, {10, 3.6}, {16, 4.6}, {20, 4.8},
+                                          {32, 5.2}};
+    static const round_number pis[] = {
+        {1, 0}, {M_PI, 1.8}, {1 / M_PI, 1.8}, {M_PI * M_PI, 3.4}, {1 / (M_PI * M_PI), 3.4}};
+    const double dearest = 8.5;
+    enum { WHOLES = sizeof wholes / sizeof *wholes, PIS = sizeof pis / sizeof *pis };
+    f->round_count = 0;
+    for (int k = 0; k < PIS * WHOLES * WHOLES; k++) {
+        round_number above = wholes[k % WHOLES], below = wholes[k / WHOLES % WHOLES];
+        round_number pi = pis[k / (WHOLES * WHOLES)];
+        int shared = 0;
+        for (int prime = 2; prime <= 5; prime++)
+            shared |= (int)above.value % prime == 0 && (int)below.value % prime == 0;
+        double nats = above.nats + below.nats + pi.nats;
+        if (!shared && nats <= dearest)
+            f->round[f->round_count++] = (round_number){above.value / below.value * pi.value, nats};
+    }
+}
+
+/* The round numbers that a node may take, without their sign. */
+static inline const round_number *round_numbers(const fitter *f, const law_node *n, int *count) {
+    *count = n->kind == LAW_TERM ? f->round_count : ROUND_POWER_COUNT;
+    return n->kind == LAW_TERM ? f->round : ROUND_POWERS;
+}
+
+static const round_number *as_round(const fitter *f, const law_node *n) {
+    int count;
+    const round_number *numbers = round_numbers(f, n, &count);
+    for (int k = 0; k < count; k++)
+        if (is_close(fabs(n->value), numbers[k].value)) return numbers + k;
+    return NULL;
+}
+
+static double node_nats(const fitter *f, const law *l, int i) {
+    const double offset_bonus = 0.2; /* so x + 40 is written, and not 1 + 0.025 x */
+    const law_node *n = &l->at[i];
+    const round_number *round = n->free ? NULL : as_round(f, n);
+    double nats = KIND_NATS[n->kind] + (n->kind == LAW_COLUMN ? f->table->column_nats : 0);
+    if (round) return nats + round->nats + (n->value < 0 ? NEGATIVE_NATS : 0);
+    return nats + f->free_nats - (n->kind == LAW_TERM && is_leaf(l, i) ? offset_bonus : 0);
+}
+
+static double subtree_nats(const fitter *f, const law *l, int i) {
+    double nats = 0;
+    for (int k = i == ROOT ? 0 : i, end = end_of(l, i); k < end; k++) nats += node_nats(f, l, k);
+    return nats;
+}
+
+typedef struct { double of[LAW_MOST_DIMENSIONS]; } dimension;
+
+static dimension dimension_of_term(const law_table *table, const law *l, int term) {
+    dimension sum = {{0}};
+    FOR_CHILDREN(l, term, c) {
+        dimension factor = {{0}};
+        if (l->at[c].kind == LAW_BRACKET) factor = dimension_of_term(table, l, c + 1);
+        if (l->at[c].kind == LAW_COLUMN)
+            memcpy(&factor, table->dimensions + l->at[c].column * LAW_MOST_DIMENSIONS, sizeof factor);
+        for (int k = 0; k < LAW_MOST_DIMENSIONS; k++) sum.of[k] += l->at[c].value * factor.of[k];
+    }
+    return sum;
+}
+
+/* The terms whose coefficient has to carry a unit. A dimension that is unknown, NaN, suits all. */
+static int count_mismatches(const law_table *table, const law *l) {
+    int count = 0;
+    for (int i = 0; i < l->count; i++) {
+        if (l->at[i].kind != LAW_TERM || is_pivot(l, i)) continue;
+        int owner = parent_of(l, i), differs = 0;
+        dimension own = dimension_of_term(table, l, i), wanted = {{0}};
+        if (owner == ROOT)
+            memcpy(&wanted, table->dimensions + table->columns * LAW_MOST_DIMENSIONS, sizeof wanted);
+        else if (l->at[owner].kind == LAW_BRACKET) wanted = dimension_of_term(table, l, owner + 1);
+        for (int k = 0; k < LAW_MOST_DIMENSIONS; k++) differs |= fabs(own.of[k] - wanted.of[k]) > 1e-9;
+        count += differs;
+    }
+    return count;
+}
+
+static double nats_of(const fitter *f, const law *l) {
+    int mismatches = f->table->dimensions ? count_mismatches(f->table, l) : 0;
+    return subtree_nats(f, l, ROOT) + MISMATCH_NATS * mismatches;
+}
+
+/* The description of the law and of its residuals. */
+static inline double cost_of(const fitter *f, const law *l) {
+    return l->error < INFINITY ? f->rows->belief / 2 * log_of(l->error) + l->nats : INFINITY;
+}
+
+#endif

@@ -1,0 +1,191 @@
+/* A best-first search over a pool of laws. A law's turns count against it, so that the others get
+ * theirs. Long approximations reach any error, so short laws get turns whatever their cost. */
+#ifndef FCS_LAWS_POOL_H
+#define FCS_LAWS_POOL_H
+
+#include "changes.h"
+#include "snap.h"
+
+enum { POOL_SIZE = 40, SEEN_SIZE = 1 << 13 };
+
+typedef struct {
+    law law;
+    uint64_t shape;
+    double misfit; /* the nats of its residuals */
+    double lag;    /* by how much those exceed the least of any law that is no longer */
+    double turns;
+} member;
+
+typedef struct {
+    fitter *f;
+    screen screen;
+    drawer drawer;
+    const double *appeal;
+    member members[POOL_SIZE];
+    int count;
+    double enough; /* a misfit below which a law is no more promising */
+    uint64_t seen[SEEN_SIZE]; /* hashes of laws that were fitted */
+} pool;
+
+static inline double misfit_of(const pool *p, const law *l) {
+    return p->f->rows->belief / 2 * log_of(l->error);
+}
+
+static double least_misfit(const pool *p, double most_nats) {
+    double least = INFINITY;
+    for (const member *m = p->members; m < p->members + p->count; m++)
+        if (m->law.nats <= most_nats && m->misfit < least) least = m->misfit;
+    return least;
+}
+
+/* With a greed of 1 this is about its cost, and with 0 only its place beside the front counts. */
+static inline double priority(const pool *p, const member *m, double greed) {
+    const double turn_nats = 1.5, nats_share = 0.5;
+    double misfit = m->misfit > p->enough ? m->misfit : p->enough;
+    double lag = m->misfit - m->lag > p->enough ? m->lag : m->lag - (p->enough - m->misfit + m->lag);
+    lag = lag > 0 ? lag : 0;
+    return greed * (misfit + m->law.nats) + (1 - greed) * (lag + nats_share * m->law.nats) +
+           turn_nats * m->turns;
+}
+
+/* Takes in a tidy law. A full pool drops one that is long, or lags far behind. */
+static void admit(pool *p, const law *l) {
+    const double nats_share = 0.1;
+    if (!(l->error < INFINITY) || !l->count) return;
+    uint64_t shape = hash_below(l, ROOT, 1);
+    member *place = p->members, *end = p->members + p->count;
+    while (place < end && place->shape != shape && fabs(place->law.error / l->error - 1) > 1e-7) place++;
+    if (place == end) end++, p->count++, place->turns = 0;
+    else if (cost_of(p->f, &place->law) <= cost_of(p->f, l)) return;
+    copy_law(&place->law, l);
+    place->shape = shape, place->misfit = misfit_of(p, l);
+    member *worst = p->members;
+    for (member *m = p->members; m < end; m++) {
+        m->lag = m->misfit - least_misfit(p, m->law.nats);
+        if (m->lag + nats_share * m->law.nats > worst->lag + nats_share * worst->law.nats) worst = m;
+    }
+    if (p->count == POOL_SIZE) *worst = p->members[--p->count];
+}
+
+static int is_new(pool *p, const law *l, uint64_t salt) {
+    uint64_t hash = fcs_key(hash_below(l, ROOT, 1), salt), *slot = &p->seen[hash % SEEN_SIZE];
+    return *slot != hash && (*slot = hash, 1);
+}
+
+/* What a law may come to once its numbers are snapped. */
+static double least_nats(const fitter *f, const law *l) {
+    double nats = 0;
+    for (int i = 0; i < l->count; i++) {
+        const law_node *n = &l->at[i];
+        if (n->kind != LAW_COLUMN) nats += KIND_NATS[n->kind] + 0.5;
+        else if (fabs(n->value) > 0.2) nats += f->table->column_nats + 1;
+    }
+    return nats;
+}
+
+typedef struct {
+    int powers;       /* whether the columns' powers are free */
+    uint32_t offered; /* columns that every term may take in */
+} freedom;
+
+static void set_free(const rows *r, law *l, freedom given) {
+    if (given.powers) return relax(r, l, given.offered);
+    for (int i = 0; i < l->count; i++) l->at[i].free |= l->at[i].kind == LAW_TERM && !is_pivot(l, i);
+}
+
+static freedom any_freedom(pool *p, const law *l) {
+    drawer *d = &p->drawer;
+    freedom given = {chance(d, 0.8), 0};
+    int offers = given.powers && chance(d, 0.7);
+    for (int j = 0; j < d->rows->columns; j++) {
+        d->appeal[j] = has(columns_of(l), j) ? 1 : p->appeal[j];
+        given.offered |= (uint32_t)(offers && chance(d, d->appeal[j])) << j;
+    }
+    return given;
+}
+
+/* Fits a law, and admits it if it has a chance of costing less than `to_beat`. */
+static void try_law(pool *p, law *l, freedom given, double to_beat) {
+    enum { PATIENCE = 4 };
+    fitter *f = p->f;
+    set_free(f->rows, l, given);
+    if (!(fit(f, l, PATIENCE) < INFINITY)) return;
+    l->nats = least_nats(f, l);
+    if (!(cost_of(f, l) < to_beat || misfit_of(p, l) < least_misfit(p, l->nats + 4))) return;
+    tidy(f, l);
+    admit(p, l);
+}
+
+static void grow(pool *p, const law *parent, double to_beat) {
+    enum { CHILDREN = 3 };
+    static double (*const moves[])(fitter *, screen *, drawer *, law *) = {
+        add_term, correct_term, raise_block, multiply_term, shift_column};
+    static const double weights[] = {24, 24, 28, 16, 8};
+    fitter *f = p->f;
+    drawer *d = &p->drawer;
+    freedom given = any_freedom(p, parent);
+    law base, child;
+    copy_law(&base, parent);
+    set_free(f->rows, &base, given);
+    if (chance(d, 0.3)) fit(f, &base, 2);
+    if (!set_screen(f, &p->screen, &base)) return;
+    for (int k = 0; k < CHILDREN; k++) {
+        copy_law(&child, &base);
+        int move = by_weight(d, weights, COUNT(weights));
+        double share = moves[move](f, &p->screen, d, &child);
+        double promise = -f->rows->belief / 2 * log_of(1 - share);
+        if (!(promise > 8 * fcs_uniform(&d->stream)) || !is_new(p, &child, move)) continue;
+        if (fit(f, &child, 1) < INFINITY) try_law(p, &child, given, to_beat);
+    }
+}
+
+static void change(pool *p, const law *parent, double to_beat) {
+    static int (*const moves[])(fitter *, drawer *, law *) = {
+        remove_part, change_power, change_norm, change_function, bend, regroup, move_function,
+        round_powers};
+    static const double weights[] = {16, 16, 12, 14, 16, 8, 10, 8};
+    drawer *d = &p->drawer;
+    freedom given = any_freedom(p, parent);
+    law child;
+    copy_law(&child, parent);
+    if (!chance(d, 0.08) && !moves[by_weight(d, weights, COUNT(weights))](p->f, d, &child)) return;
+    if (chance(d, 0.15)) moves[by_weight(d, weights, COUNT(weights))](p->f, d, &child);
+    if (is_new(p, &child, given.powers + 2 * (uint64_t)given.offered + (uint64_t)below(d, 2) * FCS_GOLDEN))
+        try_law(p, &child, given, to_beat);
+}
+
+/* A constant, and products of powers of the columns. */
+static void add_first_laws(pool *p) {
+    const rows *r = p->f->rows;
+    double sum = 0;
+    for (int i = 0; i < r->count; i++) sum += r->linked[i];
+    for (int k = 0; k < 3; k++) {
+        law l = {.count = 0};
+        append(&l, LAW_TERM, 0, (sum < 0 ? -1 : 1) * typical_size(r->target), 0);
+        freedom given = {1, 0};
+        for (int j = 0; k && j < r->columns; j++)
+            given.offered |= (uint32_t)(k == 1 || chance(&p->drawer, p->appeal[j])) << j;
+        try_law(p, &l, given, INFINITY);
+    }
+}
+
+static void take_turn(pool *p) {
+    const double margin_nats = 5;
+    static const double greeds[] = {0, 0.2, 1};
+    double greed = ONE_OF(&p->drawer, greeds);
+    member *next = p->members;
+    for (member *m = p->members; m < p->members + p->count; m++)
+        if (priority(p, m, greed) < priority(p, next, greed)) next = m;
+    next->turns++;
+    law parent, other;
+    copy_law(&parent, &next->law);
+    copy_law(&other, &p->members[below(&p->drawer, p->count)].law);
+    p->drawer.models[0] = &parent, p->drawer.models[1] = &other;
+    double to_beat = cost_of(p->f, &parent) + margin_nats;
+    grow(p, &parent, to_beat);
+    change(p, &parent, to_beat);
+    change(p, &parent, to_beat);
+    p->f->spent += 4;
+}
+
+#endif

@@ -1,0 +1,49 @@
+from collections.abc import Sequence
+
+from fcs_hpc.types import Floats, Integers
+
+_Node = tuple[int, int, float, int, bool]
+_Law = tuple[tuple[_Node, ...], float, float, bool]
+"""kernels/law.h describes these, and the parameters below."""
+
+MOST_COLUMNS: int
+MOST_DIMENSIONS: int
+
+def check_nodes(nodes: Sequence[_Node], columns: int) -> None:
+    """Raise ValueError unless they make a law of so many columns."""
+
+class LawTable:
+    def __init__(
+        self,
+        inputs: Floats,
+        target: Floats,
+        weights: Floats,
+        *,
+        softness: float,
+        belief: float,
+        column_nats: float,
+        functions: int,
+        dimensions: Floats | None = None,
+        groups: Floats | None = None,
+    ) -> None:
+        """`inputs` is (columns, rows)."""
+
+    def search(
+        self,
+        *,
+        rows: int,
+        softness: float,
+        belief: float,
+        guide: _Law | None,
+        denoised: bool,
+        starts: Sequence[_Law],
+        appeal: Floats,
+        evaluations: int,
+        results: int,
+        key: int,
+        stop: Integers,
+    ) -> tuple[list[_Law], int]:
+        """Return at most `results` laws, fitted on all rows, and the evaluations spent."""
+
+    def fit(self, given: _Law) -> tuple[_Law, Floats, Floats, Floats]:
+        """Also return each node's standard error, and each row's value and weighted residual."""

@@ -1,0 +1,114 @@
+"""The one stage of the preset law: it runs the search's attempts on the pool."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from fcs_hpc._core.search import stream_key
+from fcs_hpc.construction.problem import SEARCH, Problem
+from fcs_hpc.construction.stages.draft import Draft, Found
+from fcs_hpc.laws.attempts import Attempt, Outcome, run_attempt
+from fcs_hpc.laws.choice import choose
+from fcs_hpc.laws.rows import Rows
+from fcs_hpc.laws.search import LawSearch, budget_for, usual_width
+from fcs_hpc.laws.writing import law_formula
+from fcs_hpc.pools.base import Done
+from fcs_hpc.store.checkpoint import as_array, from_array, restoring
+from fcs_hpc.store.hdf5 import expect
+from fcs_hpc.store.run_result import FrontEntry
+from fcs_hpc.table.weights import with_mean_one
+from fcs_hpc.types import Arrays, Floats, Integers
+from fcs_hpc.wording import flag
+
+NAME = "law"
+
+
+@dataclass(frozen=True)
+class LawJob:
+    functions: tuple[str, ...]
+    dimensions: Floats | None
+    most_nodes: int | None
+
+    def rows(self, shared: Arrays) -> Rows:
+        target = shared["target"].astype(np.float64)
+        weights = with_mean_one(shared["fitting"]) if "fitting" in shared else np.ones(len(target))
+        inputs = shared["table"][:, : len(target)]
+        limits = self.functions, self.dimensions, self.most_nodes
+        return Rows(inputs, target, np.sqrt(weights), *limits)
+
+    def worker(self, shared: Arrays, stop: Integers) -> Callable[[Attempt], Outcome]:
+        return partial(run_attempt, self.rows(shared), stop=stop)
+
+
+@dataclass
+class AttemptScheduler:
+    search: LawSearch
+
+    @property
+    def finished(self) -> bool:
+        return self.search.finished
+
+    def next_task(self) -> Attempt | None:
+        return self.search.ask()
+
+    def complete(self, done: Done) -> None:
+        self.search.tell(done.task.number, done.answer)
+
+
+def find_law(draft: Draft) -> None:
+    problem, runner, engine = draft.problem, draft.runner, draft.runner.engine
+    settings, stored = problem.settings, runner.stored(NAME)
+    job = LawJob(settings.functions, _dimensions(problem), settings.max_nodes)
+    with restoring():
+        state, seconds = from_array(stored["state"]) if stored else (None, 0.0)
+        expect(0 <= seconds < math.inf, "seconds")
+        key = stream_key(settings.seed, SEARCH)
+        search = LawSearch(job.rows(runner.shared), settings.evaluations, key, state)
+    began, limit = time.monotonic() - seconds, settings.time_limit or math.inf
+
+    def progress() -> tuple[float, float, str]:
+        share = min(1, max(search.spent / search.budget, (time.monotonic() - began) / limit))
+        status = f"law, {search.spent:,} of at most {search.budget:,} evaluations"
+        if remainder := search.known.remainder:
+            status += f", {remainder.share:.2g} of the variance left"
+        return share * search.budget, search.budget, status
+
+    def snapshot() -> Arrays:
+        arrays = {"state": as_array([search.state(), time.monotonic() - began])}
+        best = [problem.text(law_formula(law)) for law in search.known.laws[:1]]
+        return runner.storing(NAME, arrays, best, progress()[2])
+
+    if engine.finishing:
+        engine.cut_short |= not search.finished
+    else:
+        _advise(draft)
+        engine.drive(job, AttemptScheduler(search), snapshot, progress, began + limit)
+        engine.save(snapshot)
+    seconds = time.monotonic() - began
+    equation, draft.verdict, others = engine.call(lambda: choose(search))
+    variance = equation.error / (draft.verdict.share or 1.0)
+    curve = [(spent, share * variance) for spent, share in search.curve[:-1]]
+    curve.append((search.curve[-1][0] if search.curve else 0, equation.error))
+    draft.found = [Found(*equation, search.spent, np.array(curve, float), seconds)]
+    draft.alternatives = [FrontEntry((formula,), error) for formula, error in others]
+    engine.watcher.note(f"Searched for {search.spent:,} evaluations in {seconds:.2f} s.")
+
+
+def _dimensions(problem: Problem) -> Floats | None:
+    if problem.units is None:
+        return None
+    columns, target = problem.units.dimensions(problem.inputs), problem.units.target_dimension
+    return np.vstack([columns, np.full(columns.shape[1], np.nan) if target is None else target])
+
+
+def _advise(draft: Draft) -> None:
+    engine, budget = draft.runner.engine, draft.problem.settings.evaluations
+    if not engine.followed and (workers := engine.pool.workers) > 2 * usual_width(budget) + 2:
+        engine.watcher.warn(
+            f"At this budget, the search for a law keeps about {usual_width(budget)} of the "
+            f"{workers} workers busy. {flag('evaluations', budget_for(workers))} would use more."
+        )

@@ -1,0 +1,69 @@
+"""A law as the kernel holds it: a sum of products of powers. See cython_ext/kernels/law.h."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+TERM, COLUMN, BRACKET, EXP, LOG, SIN, COS, TANH, ASIN = range(9)
+ROOT = -1
+"""The owner of the outermost sum."""
+FUNCTION_KINDS = {"exp": EXP, "log": LOG, "sin": SIN, "cos": COS, "tanh": TANH, "asin": ASIN}
+ARITHMETIC = ("add", "sub", "mul", "div", "square", "sqrt", "pow")
+"""The functions that no law can do without."""
+
+
+class Node(NamedTuple):
+    kind: int
+    depth: int
+    value: float
+    """A term's coefficient, or a factor's power."""
+    column: int
+    free: bool
+    """Whether the value is fitted."""
+
+
+class Law(NamedTuple):
+    nodes: tuple[Node, ...]
+    """In prefix order."""
+    error: float = math.inf
+    nats: float = 0.0
+    """The length of its description."""
+    relative: bool = False
+    """Whether the noise that it leaves grows with the target."""
+
+    @classmethod
+    def of(cls, fields: Sequence[Any]) -> Self:
+        """From the kernel's tuple, or from JSON."""
+        nodes, error, nats, relative = fields
+        typed = (Node(int(k), int(d), float(v), int(j), bool(free)) for k, d, v, j, free in nodes)
+        return cls(tuple(typed), float(error), float(nats), bool(relative))
+
+    @property
+    def columns(self) -> list[int]:
+        return sorted({node.column for node in self.nodes if node.kind == COLUMN})
+
+    @property
+    def free(self) -> list[int]:
+        return [i for i, node in enumerate(self.nodes) if node.free]
+
+    def cost(self, belief: float) -> float:
+        """The nats of the law and of its residuals, if those count for so many rows."""
+        return round(belief / 2 * math.log(self.error) + self.nats, 6)  # libm's last bit varies
+
+    def children(self, parent: int) -> Iterator[int]:
+        depth = 0 if parent == ROOT else self.nodes[parent].depth + 1
+        for i in range(parent + 1, len(self.nodes)):
+            if self.nodes[i].depth < depth:
+                return
+            if self.nodes[i].depth == depth:
+                yield i
+
+    def renumbered(self, positions: Mapping[int, int] | Sequence[int]) -> Self:
+        nodes = (
+            n._replace(column=positions[n.column] if n.kind == COLUMN else 0) for n in self.nodes
+        )
+        return self._replace(nodes=tuple(nodes))
+
+    def with_fixed(self, i: int, value: float) -> Self:
+        node = self.nodes[i]._replace(value=value, free=False)
+        return self._replace(nodes=(*self.nodes[:i], node, *self.nodes[i + 1 :]))

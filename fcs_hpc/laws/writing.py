@@ -1,0 +1,108 @@
+"""A law as a formula, laid out as a person writes it."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import reduce
+
+from fcs_hpc.formula.tree import Formula, Node
+from fcs_hpc.laws.law import ASIN, BRACKET, COLUMN, COS, EXP, LOG, ROOT, SIN, TANH, Law
+
+Nodes = tuple[Node, ...]
+OPERATOR_OF = {EXP: "exp", LOG: "ln", SIN: "sin", COS: "cos", TANH: "tanh", ASIN: "asin"}
+LARGEST_WHOLE = 32
+"""In a round number, as in kernels/laws/nats.h."""
+
+
+def law_formula(law: Law) -> Formula:
+    owners = [i for i, node in enumerate(law.nodes) if node.kind >= BRACKET]
+    for owner in (*reversed(owners), ROOT):
+        law = _without_minus(law, owner)
+    return Formula(_sum(law, ROOT), neat=True)
+
+
+def _without_minus(law: Law, owner: int) -> Law:
+    """-a (b - c) becomes a (c - b), where the sum has no positive term to begin with."""
+    terms = [*law.children(owner)]
+    if any(law.nodes[term].value > 0 for term in terms):
+        return law
+    for term, i in [(one, i) for one in terms for i in law.children(one)]:
+        is_odd = law.nodes[i].kind in (BRACKET, SIN, TANH, ASIN) and law.nodes[i].value % 2 == 1
+        if is_odd and any(law.nodes[inner].value < 0 for inner in law.children(i)):
+            turned = {term, *law.children(i)}
+            nodes = (
+                n._replace(value=-n.value) if k in turned else n for k, n in enumerate(law.nodes)
+            )
+            return law._replace(nodes=tuple(nodes))
+    return law
+
+
+def _sum(law: Law, owner: int) -> Nodes:
+    """Positive terms come first, and of each sign those with the earlier columns."""
+
+    def place(term: int) -> tuple[bool, int, int]:
+        columns = Formula(_term(law, term, 1)).columns
+        is_one = not columns and abs(law.nodes[term].value) == 1
+        return law.nodes[term].value < 0, 0 if is_one else 1 if columns else 2, min(columns or [0])
+
+    first, *others = sorted(law.children(owner), key=place)
+    total = _term(law, first, -1 if law.nodes[first].value < 0 else 1)
+    for term in others:
+        total = ("sub" if law.nodes[term].value < 0 else "add", *total, *_term(law, term, 1))
+    return total
+
+
+def _term(law: Law, term: int, sign: int) -> Nodes:
+    node = law.nodes[term]
+    above, below = _number(abs(node.value), node.free)
+    rooted: tuple[list[Nodes], list[Nodes]] = [], []
+    for i in sorted(law.children(term), key=lambda i: (law.nodes[i].kind, law.nodes[i].column)):
+        factor = law.nodes[i]
+        size, is_below = abs(factor.value), factor.value < 0
+        if size == 0.5:
+            rooted[is_below].append(_base(law, i))
+        elif size:
+            (below if is_below else above).append(_power(_base(law, i), size))
+    if rooted[0]:
+        above.append(("root", *_fraction(*rooted)))
+    elif rooted[1]:
+        below.append(("root", *_product(rooted[1])))
+    if sign < 0:
+        first, *rest = above or [(1.0,)]
+        above = [(-first[0],) if isinstance(first[0], float) else ("neg", *first), *rest]
+    return _fraction(above, below)
+
+
+def _base(law: Law, i: int) -> Nodes:
+    kind = law.nodes[i].kind
+    if kind == COLUMN:
+        return (law.nodes[i].column,)
+    return _sum(law, i) if kind == BRACKET else (OPERATOR_OF[kind], *_sum(law, i))
+
+
+def _power(base: Nodes, power: float) -> Nodes:
+    if power in (1, 2):
+        return base if power == 1 else ("square", *base)
+    return ("pow", *base, *(("div", 3 * power, 3.0) if power in (1 / 3, 2 / 3) else (power,)))
+
+
+def _number(value: float, free: bool) -> tuple[list[Nodes], list[Nodes]]:
+    """The factors above and below the bar. A round number is a fraction times a power of pi."""
+    for power in () if free else (0, 1, -1, 2, -2):
+        ratio = Fraction(value / math.pi**power).limit_denominator(LARGEST_WHOLE)
+        if ratio.numerator <= LARGEST_WHOLE and math.isclose(ratio * math.pi**power, value):
+            sides = zip(ratio.as_integer_ratio(), (power, -power), strict=True)
+            above, below = (
+                [(float(whole),)] * (whole != 1) + [_power((math.pi,), pis)] * (pis > 0)
+                for whole, pis in sides
+            )
+            return above, below
+    return [] if value == 1 else [(value,)], []
+
+
+def _product(factors: Sequence[Nodes]) -> Nodes:
+    return reduce(lambda a, b: ("mul", *a, *b), factors) if factors else (1.0,)
+
+
+def _fraction(above: Sequence[Nodes], below: Sequence[Nodes]) -> Nodes:
+    return ("div", *_product(above), *_product(below)) if below else _product(above)
