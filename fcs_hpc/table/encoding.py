@@ -70,9 +70,9 @@ class Encoding:
         refuse_infinity(matrix, [item.column for item in self.inputs])
         return matrix
 
-    def codes(self, frame: DataFrame, item: Input) -> Codes:
-        """Of the categories that this input reads."""
-        return _Rows(self, frame, [item]).codes(item)
+    def codes(self, frame: DataFrame, inputs: Sequence[Input]) -> list[Codes]:
+        """Of the categories that each of these inputs reads."""
+        return [*map(_Rows(self, frame, inputs).codes, inputs)] if inputs else []
 
     @property
     def text_columns(self) -> tuple[str, ...]:

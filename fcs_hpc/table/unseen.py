@@ -22,8 +22,8 @@ Unseen = Counter[tuple[str, str]]
 def count_unseen(encoding: Encoding, frame: DataFrame) -> Unseen:
     """In the columns whose categories some input of this encoding tells apart."""
     unseen: Unseen = Counter()
-    for item in {one.column: one for one in encoding.inputs if one.table and not one.part}.values():
-        codes, seen = encoding.codes(frame, item)
+    items = [*{one.column: one for one in encoding.inputs if one.table and not one.part}.values()]
+    for item, (codes, seen) in zip(items, encoding.codes(frame, items), strict=True):
         known = set(encoding.known_in(item.column))
         for text, rows in zip(seen, np.bincount(codes + 1)[1:].tolist(), strict=True):
             if text not in known:

@@ -47,9 +47,9 @@ def factors_of(split: Split) -> Iterator[Factor]:
     """One with two categories comes only if a formula of the user's names it."""
     given = " ".join((*split.settings.fix, *split.settings.start))
     indicators = {(i.column, i.part): i for i in split.encoding.inputs if i.kind == "indicator"}
-    for (column, part), indicator in indicators.items():
+    every = split.encoding.codes(split.dataset.features, [*indicators.values()])
+    for ((column, part), indicator), (codes, seen) in zip(indicators.items(), every, strict=True):
         item = Input(column, "level", part=part, calendar=indicator.calendar)
-        codes, seen = split.encoding.codes(split.dataset.features, item)
         rows: dict[str | None, int] = {}
         counts = np.bincount(codes[split.train_rows] + 1, minlength=len(seen) + 1).tolist()
         for name, count in zip([None, *seen], counts, strict=True):
