@@ -52,6 +52,8 @@ def desk(tmp_path, monkeypatch, shared, study):
         table.to_excel(f"{name}.xlsx", sheet_name="2024", index=False)
     table[["rain", "sun"]].T.add_prefix("s").to_csv("expression.tsv", sep="\t")
     table["site"].add_prefix("s").rename("tumour").to_csv("samples.csv")
+    crash = pd.DataFrame({"mass": table["rain"], "speed": table["sun"]})
+    crash.eval("energy = 5e-7 * mass * speed**2").to_csv("crash.csv", index=False)
     assert main(["init"]) == 0
     for workflow in (tmp_path / "workflows").iterdir():
         workflow.write_text(SMALL)

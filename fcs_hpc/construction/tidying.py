@@ -11,6 +11,7 @@ from fcs_hpc.formula.simplify import simplified
 from fcs_hpc.formula.tree import Definition, Node
 from fcs_hpc.formula.trimming import agree, trimmed
 from fcs_hpc.knowledge.constraints import Constraints
+from fcs_hpc.knowledge.exponents import in_same_unit
 
 MOST_ADDED_NODES = 2
 ROUNDS = 3
@@ -32,6 +33,7 @@ class Tidier:
         self._operators, self._max_nodes, self._affine = set(operators), max_nodes, affine
         if not self._operators.isdisjoint(("sub", "mul")):
             self._operators.add("neg")
+        self._constraints = constraints
         self._rules = constraints.rules() if constraints else None
         self._definitions = constraints.definitions if constraints else ()
 
@@ -58,7 +60,7 @@ class Tidier:
             return formula
         costs = costs or change_of_values(formula, self._inputs)
         for _ in range(ROUNDS):
-            short = rounded(formula, costs, explores=explores)
+            short = rounded(formula, costs, explores=explores, follow=self._follow)
             sound = self._is_as_safe(short, formula) and self._obeys(short, formula)
             short = short if sound else formula
             if (formula := self._rearranged(short)) == short:
@@ -95,6 +97,9 @@ class Tidier:
         operands = [self._rearranged(one, whole=False).nodes for one in parts]
         nodes = root.of(operands) if isinstance(root, Definition) else (root, *chain(*operands))
         return joined if self._obeys(joined := self._neat(nodes), formula) else formula
+
+    def _follow(self, new: Formula, old: Formula) -> Formula:
+        return in_same_unit(new, old, self._constraints) if self._constraints else new
 
     def _neat(self, nodes: tuple[Node, ...]) -> Formula:
         return Formula(nodes, True, self._definitions)

@@ -24,17 +24,19 @@ def rounded(
     *,
     explores: bool = False,
     constants: Sequence[Sequence[int]] | None = None,
+    follow: Callable[[Formula, Formula], Formula] = lambda new, old: new,
 ) -> Formula:
     """Give each constant in turn the simplest value that costs next to nothing.
 
     If it `explores`, it also tries each rounded value's neighbours, which mends a poor fit.
-    `constants` has the places of those to round, if not all are meant.
+    `constants` has the places of those to round, if not all are meant. `follow` may adapt the
+    other constants to a change.
     """
     for places in formula.constants if constants is None else constants:
         node = float(formula.nodes[places[0]])
         levels = [*_simplest_first(node, explores), [node]]
         values = list(dict.fromkeys(v for level in levels for v in level))
-        changed = {value: formula.with_constant(places, value) for value in values}
+        changed = {v: follow(formula.with_constant(places, v), formula) for v in values}
         cost = dict(zip(values, costs([*changed.values()]), strict=True))
         if not math.isfinite(cost[node]):  # any other value would seem a gain
             continue

@@ -68,9 +68,11 @@ class Constraints:
         foreign = map(NUMBER_OF.__getitem__, self.foreign)
         return Rules(*arrays, self.target_dimension, definitions, self.max_nodes, foreign)
 
-    def editor(self, space: Space, probe: Evaluator, features: int) -> GuidedEditor:
+    def editor(
+        self, space: Space, probe: Evaluator, most_nodes: int, features: int
+    ) -> GuidedEditor:
         required = np.flatnonzero(self.required >= 0)
-        editor = GuidedEditor(space, probe, self.written_out)
+        editor = GuidedEditor(space, probe, most_nodes)
         return editor.follow(self.rules(), self.monomials, required, features)
 
     def audit(

@@ -45,7 +45,8 @@ def _anneal(plan: SearchPlan, island: int) -> Callable[..., Search]:
     annealing, probe = plan.annealing, Evaluator(plan.probe, plan.probe.shape[1])
     editor = Editor(plan.space(), probe, annealing.max_nodes, annealing.repairs)
     if annealing.constraints:
-        editor = annealing.constraints.editor(plan.space(), probe, annealing.features)
+        sizes = annealing.max_nodes, annealing.features
+        editor = annealing.constraints.editor(plan.space(), probe, *sizes)
     seeds = annealing.seeds_of(island, plan.population)
     fitter = plan.sample.fitter(annealing.features - 1) if plan.sample else None
     return partial(

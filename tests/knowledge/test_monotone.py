@@ -138,3 +138,15 @@ def test_what_cannot_hold_gets_a_message(given, message):
 def test_three_classes_have_no_direction():
     with pytest.raises(ValueError, match="has 3 classes"):
         fitted(np.arange(len(X)) % 3, kind=FormulaClassifier, monotone={"t": 1})
+
+
+def test_the_proof_covers_the_values_of_levels():
+    """The slope of one site goes the other way, which its level must not bring back."""
+    sites = np.arange(len(X)) % 5
+    table = X.assign(site=np.array(list("abcde"))[sites])
+    model = fitted(
+        np.array([3, 2, 1, 4, -1])[sites] * X.t + NOISE / 9, 2, table=table, monotone="t=+"
+    )
+    rows = pd.DataFrame(sweeps(X.agg(["min", "max"]).T, 3, np.random.default_rng(0)), columns=[*X])
+    steps = [steps_of(model.predict(rows.assign(site=site))) for site in "abcdez"]
+    assert np.min(steps) >= 0 < np.max(steps) and "site" in " ".join(model.formulas_)

@@ -120,3 +120,10 @@ def test_units_from_the_header_reach_every_command(tmp_path, capsys):
 def test_what_cannot_hold_gets_a_message(given, message):
     with pytest.raises(ValueError, match=message):
         fitted(ENERGY, **{"units": UNITS} | given)
+
+
+def test_exponents_that_the_units_tie_are_rounded_together():
+    units, start = UNITS | {"y": "m"}, "h**1.73158849 / (v * t)**0.73158849"
+    y = X.h**1.7 / (X.v * X.t) ** 0.7 + NOISE / 9
+    (found,) = fitted(y, units=units, start=start, evaluations=4).formulas_
+    assert re.findall(r"\d+\.\d+", found) == ["1.7", "0.7"]

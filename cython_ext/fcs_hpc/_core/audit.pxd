@@ -29,14 +29,19 @@ cdef class Audit:
     cdef double[:, ::1] columns
     cdef const double[::1] roots, response
     cdef double[:, ::1] products
-    cdef double[::1] system, solution, scratch, values
+    cdef double[::1] system, solution, scratch, change
 
     # What a set pays, in nats a row. It is infinite if a coefficient has the wrong sign.
-    cdef double cost(self, const fcs_symbol* set, int64_t length) noexcept nogil
+    # Here and below, the last program's values may be NULL if they are not at hand.
+    cdef double cost(self, const fcs_symbol* set, int64_t length, const double* values) noexcept nogil
 
-    cdef void take_set(self, const fcs_symbol* set, int64_t length) noexcept nogil
-    cdef void take(self, int64_t slot, const fcs_symbol* program, int64_t length) noexcept nogil
-    cdef void load(self, const fcs_symbol* program, int64_t length, double* out) noexcept nogil
+    cdef void take_set(self, const fcs_symbol* set, int64_t length, const double* values) noexcept nogil
+    cdef void take(
+        self, int64_t slot, const fcs_symbol* program, int64_t length, const double* values
+    ) noexcept nogil
+    cdef void load(
+        self, const fcs_symbol* program, int64_t length, const double* x, double* out
+    ) noexcept nogil
     cdef double dot(self, const double* a, const double* b) noexcept nogil
     cdef bint depends_on(self, int64_t group, const fcs_symbol* program, int64_t length) noexcept nogil
     cdef uint64_t lacking(self) noexcept nogil

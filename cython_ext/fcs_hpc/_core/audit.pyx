@@ -45,43 +45,47 @@ cdef class Audit:
         self.roots = roots = np.pad(np.sqrt(weights / np.sum(weights)), padding)
         self.response = np.pad(response - response[0], padding) * roots
         self.columns = np.zeros((fitted + 1, evaluator.padded_rows))
-        self.values = np.zeros(evaluator.padded_rows)
+        self.change = np.zeros(evaluator.padded_rows)
         self.products, self.system = np.zeros((fitted, fitted)), np.zeros(fitted * fitted)
         self.solution, self.scratch = np.zeros((2, fitted))
         for program in earlier:
             evaluator.check(program)
-            self.take(self.earlier_count, &program[0], program.shape[0])
+            self.take(self.earlier_count, &program[0], program.shape[0], NULL)
             self.earlier_count += 1
         self.count = self.earlier_count + 1
 
     cdef double dot(self, const double* a, const double* b) noexcept nogil:
         return self.evaluator.kernels.dot(a, b, self.evaluator.padded_rows)
 
-    cdef void load(self, const fcs_symbol* program, int64_t length, double* out) noexcept nogil:
+    cdef void load(
+        self, const fcs_symbol* program, int64_t length, const double* x, double* out
+    ) noexcept nogil:
         cdef const double* roots = &self.roots[0]
-        cdef const double* x = self.evaluator.kernels.evaluate(
-            self.evaluator.state, program, length, False
-        )
         cdef int64_t i, rows = self.evaluator.padded_rows
-        for i in range(rows):
-            out[i] = (x[i] - x[0]) * roots[i] if x else 0
+        if not x:
+            x = self.evaluator.kernels.evaluate(self.evaluator.state, program, length, False)
+        cdef double first = x[0] if x else 0
+        for i in range(rows if x else 0):
+            out[i] = (x[i] - first) * roots[i]
         self.evaluator.kernels.add_multiple(out, -self.dot(out, roots), roots, rows)
 
     cdef bint depends_on(self, int64_t group, const fcs_symbol* program, int64_t length) noexcept nogil:
         cdef fcs_symbol held[LONGEST]
         cdef double* whole = &self.columns[self.columns.shape[0] - 1, 0]
-        cdef double* change = &self.values[0]
+        cdef double* change = &self.change[0]
         cdef int64_t i
         for i in range(min(length, LONGEST)):
             held[i] = program[i]
             if fcs_is_column(held[i]) and self.required[fcs_number(held[i])] == group:
                 held[i] = fcs_constant(self.centres[fcs_number(held[i])])
-        self.load(program, length, whole)
-        self.load(held, length, change)
+        self.load(program, length, NULL, whole)
+        self.load(held, length, NULL, change)
         self.evaluator.kernels.add_multiple(change, -1, whole, self.evaluator.padded_rows)
         return not self.dot(change, change) <= self.influence * self.influence * self.dot(whole, whole)
 
-    cdef void take(self, int64_t slot, const fcs_symbol* program, int64_t length) noexcept nogil:
+    cdef void take(
+        self, int64_t slot, const fcs_symbol* program, int64_t length, const double* values
+    ) noexcept nogil:
         cdef Feature* feature = self.features + slot
         cdef uint64_t met = 0
         cdef int64_t i, group
@@ -94,22 +98,22 @@ cdef class Audit:
                 met |= <uint64_t>1 << group
                 feature.uses |= <uint64_t>self.depends_on(group, program, length) << group
         if self.rules.has_directions:
-            self.load(program, length, &self.columns[slot, 0])
+            self.load(program, length, values, &self.columns[slot, 0])
             feature.response = self.dot(&self.columns[slot, 0], &self.response[0])
             for i in range(slot + 1):
                 self.products[i, slot] = self.dot(&self.columns[i, 0], &self.columns[slot, 0])
 
-    cdef void take_set(self, const fcs_symbol* set, int64_t length) noexcept nogil:
+    cdef void take_set(self, const fcs_symbol* set, int64_t length, const double* values) noexcept nogil:
         cdef int64_t end, start = 0, last = fcs_last_start(set, length)
         cdef uint64_t key = fcs_hash_symbols(set, last)
         if key != self.companions_key:
             self.companions_key, self.count = key, self.earlier_count + 1
             while start < last and self.count < self.capacity:
                 end = fcs_subtree_end(set, start)
-                self.take(self.count - 1, set + start, end - start)
+                self.take(self.count - 1, set + start, end - start, NULL)
                 self.count += 1
                 start = end
-        self.take(self.count - 1, set + last, length - last)
+        self.take(self.count - 1, set + last, length - last, values)
 
     cdef uint64_t lacking(self) noexcept nogil:
         cdef uint64_t lacking = self.all_required
@@ -134,10 +138,10 @@ cdef class Audit:
                 return False
         return True
 
-    cdef double cost(self, const fcs_symbol* set, int64_t length) noexcept nogil:
+    cdef double cost(self, const fcs_symbol* set, int64_t length, const double* values) noexcept nogil:
         cdef double cost = 0
         cdef int64_t i
-        self.take_set(set, length)
+        self.take_set(set, length, values)
         if self.rules.has_directions and not self.signs_agree():
             return INFINITY
         cdef uint64_t lacking = self.lacking()
@@ -152,6 +156,6 @@ cdef class Audit:
         self.evaluator.check_set(set)
         if fcs_set_size(&set[0], set.shape[0], self.evaluator.columns) > self.capacity - self.earlier_count:
             raise ValueError("too many programs")
-        self.take_set(&set[0], set.shape[0])
+        self.take_set(&set[0], set.shape[0], NULL)
         lacking = self.lacking()
         return [group for group in range(MOST_REQUIRED) if lacking >> <int>group & 1]

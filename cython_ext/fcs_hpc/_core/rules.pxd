@@ -26,6 +26,11 @@ cdef class Rules:
     cdef int64_t max_nodes
     cdef uint64_t foreign  # a bit for each operator that is allowed only inside a definition
 
+    # The last answer of `sign_rule`, which a scorer asks for twice.
+    cdef uint64_t proven_key
+    cdef int proven_rule
+
     cdef bint admits(self, const fcs_symbol* program, int64_t length) noexcept nogil
     cdef int sign_rule(self, const fcs_symbol* program, int64_t length) noexcept nogil
+    cdef int prove(self, const fcs_symbol* program, int64_t length) noexcept nogil
     cdef bint misses_target(self, const fcs_symbol* program, int64_t length) noexcept nogil

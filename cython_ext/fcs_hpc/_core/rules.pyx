@@ -3,10 +3,12 @@
 import numpy as np
 
 from libc.math cimport isnan
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from fcs_hpc._core.definitions cimport LONGEST, Reading
-from fcs_hpc._core.program cimport fcs_height, fcs_is_column, fcs_number, fcs_symbol
+from fcs_hpc._core.program cimport (
+    fcs_hash_symbols, fcs_height, fcs_is_column, fcs_number, fcs_symbol,
+)
 
 cdef extern from "slopes.h" nogil:
     enum: FCS_MAY_RISE, FCS_MAY_FALL
@@ -55,9 +57,15 @@ cdef class Rules:
         return self.sign_rule(program, length) != UNUSABLE
 
     cdef int sign_rule(self, const fcs_symbol* program, int64_t length) noexcept nogil:
+        cdef uint64_t key = fcs_hash_symbols(program, length) if self.has_directions else 0
+        if key != self.proven_key:
+            self.proven_key, self.proven_rule = key, self.prove(program, length)
+        return self.proven_rule
+
+    cdef int prove(self, const fcs_symbol* program, int64_t length) noexcept nogil:
         cdef int64_t i, earlier, direction
         cdef int ways, rule = 0
-        for i in range(length if self.has_directions else 0):
+        for i in range(length):
             direction = self.directions[fcs_number(program[i])] if fcs_is_column(program[i]) else 0
             earlier = 0
             while direction and program[earlier] != program[i]:

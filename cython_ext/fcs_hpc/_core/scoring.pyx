@@ -252,7 +252,7 @@ cdef class Scorer:
             self.screen_one(programs + last, length - last) if self.companions_pass else NULL
         )
         if values and self.audit is not None:
-            self.audit_cost = self.audit.cost(programs, length)
+            self.audit_cost = self.audit.cost(programs, length, values)
         return values if self.audit_cost < INFINITY else NULL
 
     cdef const double* scale(self, const double* values) noexcept nogil:
