@@ -33,6 +33,7 @@ class Reading(NamedTuple):
 
     drop_gaps: bool = False
     interpret: bool = False
+    drop_numbering: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ class Preset:
     """Whether a row with a gap is left out, and not filled."""
     codes_text: bool = False
     """Whether categories become 0, 1, ..., and not indicators."""
+    drops_numbering: bool = False
+    """Whether a nameless column of row numbers is left out."""
     interprets: bool = False
     """Whether gaps are marked, dates give their parts, and categories get fitted levels."""
     finishing: tuple[str, ...] = ("trim", "order", "front")
@@ -78,7 +81,7 @@ class Preset:
 
     @property
     def reading(self) -> Reading:
-        return Reading(self.drops_gaps, self.interprets)
+        return Reading(self.drops_gaps, self.interprets, self.drops_numbering)
 
 
 PAPER = Preset(
@@ -110,6 +113,7 @@ DEFAULT = Preset(
     centres=True,
     spreads=True,
     finishing=("shorten", "round", "abide", "order", "front"),
+    drops_numbering=True,
     interprets=True,
     neat=True,
     fitted_share=0.1,
@@ -128,6 +132,7 @@ LAW = Preset(
     screening=LENIENT,
     scaling="range",
     drops_gaps=True,
+    drops_numbering=True,
     neat=True,
     knowledge=("units",),
     is_law=True,

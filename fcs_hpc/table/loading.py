@@ -59,11 +59,16 @@ class _Roles:
 
 
 def load_dataset(
-    source: str | Path | None, options: TableOptions, *, drop_gaps: bool, interpret: bool = False
+    source: str | Path | None,
+    options: TableOptions,
+    *,
+    drop_gaps: bool,
+    interpret: bool = False,
+    drop_numbering: bool = False,
 ) -> Dataset:
     """`source` is a file, or the name of a bundled table; None is the default one.
 
-    With `interpret`, dates and orders are recognised, and row numbers are left out.
+    With `interpret`, dates and orders are recognised.
     """
     source = DEFAULT_TABLE if source is None else source
     remarks = Remarks()
@@ -87,9 +92,10 @@ def load_dataset(
         remarks.notes.append(f"Dropped as asked: {listed(removed)}.")
     declared = set(find_all(options.categorical, table.names, "--categorical"))
     taken = {*dropped, *positions.values(), sample_names}
+    if drop_numbering:
+        taken.update(row_numbers(table, taken, remarks))
     if interpret:
         declared.update(map(table.names.index, orders))
-        taken.update(row_numbers(table, taken, remarks))
         if (time := positions.get("time")) in table.texts and time not in dropped:
             taken.remove(time)  # formulas get the parts of its dates
     kept = sorted(set(range(len(table.names))) - taken)
@@ -116,6 +122,7 @@ def dataset_from_arrays(
     task: Task | None,
     drop_gaps: bool,
     interpret: bool = False,
+    drop_numbering: bool = False,
     groups: Any = None,
     weights: Any = None,
 ) -> Dataset:
@@ -141,9 +148,9 @@ def dataset_from_arrays(
         task = "classification"
     if interpret:
         roles.orders = {features.names[at]: one for at, one in category_orders(X).items()}
-        if numbering := row_numbers(features, (), remarks):
-            kept = sorted(set(range(len(features.names))).difference(numbering))
-            features = _select(features, slice(None), kept)
+    if drop_numbering and (numbering := row_numbers(features, (), remarks)):
+        kept = sorted(set(range(len(features.names))).difference(numbering))
+        features = _select(features, slice(None), kept)
     return _assemble("data", features, roles, TableOptions(task=task), remarks, drop_gaps)
 
 

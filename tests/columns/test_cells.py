@@ -91,6 +91,7 @@ def test_a_nameless_column_of_row_numbers_is_left_out(command, harvest):
     done = command("run", "t.csv", *flags)
     assert json.loads(done.out)["columns"] == 3 and "Left out as row numbers" in done.err
     assert json.loads(command("run", "t.csv", *flags, "--preset", "v1").out)["columns"] == 4
+    assert "row numbers" in command("run", "t.csv", "--preset", "law", "--evaluations", 200).err
     X = pd.read_csv("t.csv")
     with pytest.warns(UserWarning, match="Left out as row numbers: 'Unnamed: 0'"):
         fitted = FormulaRegressor(evaluations=500).fit(X, np.sqrt(X["Unnamed: 0"]))
