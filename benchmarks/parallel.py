@@ -29,7 +29,6 @@ RUN = ("-m", "fcs_hpc.run")
 PAPER = "--preset paper"
 DEFAULT_RUNS = tuple(f"--learner {name}" for name in ("svm", "rf", "xgb"))
 SPEEDUP_RUNS = (
-    "--learner svm --evaluations 12000",
     f"{PAPER} --learner svm --evaluations 20000",
     "--learner ols --evaluations 3000000",
     f"{PAPER} --learner ols --islands 8 --evaluations 4000000",

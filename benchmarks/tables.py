@@ -13,21 +13,33 @@ import numpy as np
 from benchmarks.beside import checkouts, python
 from benchmarks.common import print_table
 
-SHAPES = [(5_000, 10), (50_000, 10), (500_000, 10), (100, 2_000), (100, 22_283), (100, 200_000)]
+SHAPES = [(5_000, 10), (50_000, 10), (500_000, 10), (100, 22_283)]
 APPLIED_ROWS = 1_000_000
 DISTINCT_ROWS = 1_000
 READ = """
-import json, sys, timeit, time
-import pandas as pd
-import fcs_hpc.table as table
-try:
-    from fcs_hpc.reading import TableOptions
-except ImportError:
-    TableOptions = table.TableOptions
+import json, sys, time
+import numpy as np, pandas as pd
+from fcs_hpc.table.loading import TableOptions, load_dataset
+if "paper" in load_dataset.__annotations__:  # version 1.0
+    from fcs_hpc.table import read_table
+    protocol = {"paper": False}
+else:
+    from fcs_hpc.reading import read_table
+    protocol = {"drop_gaps": False, "interpret": True}
 path, repeats = sys.argv[1], int(sys.argv[2])
-calls = [lambda: table.load_dataset(path, TableOptions(), drop_gaps=False)]
-calls.append(lambda: pd.read_csv(path, low_memory=False))
-print(json.dumps([min(timeit.Timer(c, timer=time.process_time).repeat(repeats, 1)) for c in calls]))
+def seconds(function, *arguments, **options):
+    began = time.process_time()
+    function(path, *arguments, **options)
+    return time.process_time() - began
+rounds = [
+    [
+        seconds(pd.read_csv, low_memory=False),
+        seconds(read_table, TableOptions()),
+        seconds(load_dataset, TableOptions(), **protocol),
+    ]
+    for _ in range(repeats)
+]
+print(json.dumps(np.min(rounds, axis=0).tolist()))
 """
 COPY = "import sys, pandas as pd; pd.read_csv(sys.argv[1]).to_csv(sys.argv[2], index=False)"
 
@@ -48,18 +60,21 @@ def write_table(path: Path, rows: int, columns: int) -> None:
 
 
 def reading(path: Path, folders: dict[str, Path]) -> None:
-    """From the file to a checked dataset, in a process that has loaded its libraries."""
+    """In a process that has loaded its libraries. The dataset has had all its checks too."""
 
     def row(rows: int, columns: int) -> list[str]:
         write_table(path, rows, columns)
-        repeats = 3 if rows * columns < 10**6 else 1
-        cells = [f"{rows:,}", f"{columns:,}"]
-        for folder in folders.values():
-            ours, theirs = json.loads(python(folder, "-c", READ, path, repeats).output)
-            cells.append(f"{ours:.3f} s, {ours / theirs:.1f}x")
+        repeats = 7 if rows * columns < 10**6 else 3
+        cells = [f"{rows:,} x {columns:,}"]
+        for name, folder in folders.items():
+            theirs, *ours = json.loads(python(folder, "-c", READ, path, repeats).output)
+            if name == "Now":
+                cells.append(f"{theirs:.3f}")
+            cells += [f"{seconds / theirs:.1f}x" for seconds in ours]
         return cells
 
-    print_table(["Rows", "Columns", *folders], (row(*shape) for shape in SHAPES))
+    header = [f"{name}: {what}" for name in folders for what in ("frame", "dataset")]
+    print_table(["Table", "`read_csv` (s)", *header], (row(*shape) for shape in SHAPES))
 
 
 def applying(path: Path, folders: dict[str, Path]) -> None:

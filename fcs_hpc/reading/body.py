@@ -78,10 +78,11 @@ def _report(skipped: list[int], footer: list[Record], remarks: Remarks) -> None:
             remarks.warnings.append(warning)
 
 
-def may_be_aside(first_cell: str, start: Start) -> bool:
-    """Whether a row that begins so may be a comment or a repeated header."""
-    cell = first_cell.strip()
-    return cell.startswith(COMMENT_MARKS) or [cell] == (start.names or [])[:1]
+def may_be_asides(first_cells: Iterable[str], start: Start) -> bool:
+    """Whether any row that begins so may be a comment or a repeated header."""
+    lines = "\n".join(["", *map(str.strip, first_cells), ""])
+    beginnings = [*COMMENT_MARKS, *(f"{name}\n" for name in (start.names or [])[:1])]
+    return any(f"\n{beginning}" in lines for beginning in beginnings)
 
 
 def _is_aside(cells: list[str], start: Start) -> bool:

@@ -4,6 +4,7 @@ Plain numbers are converted a block of rows at a time, whatever the table's shap
 is judged as a whole, by its distinct cells, so that its type does not depend on the rows' order.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -26,6 +27,7 @@ Rows = Callable[[], Iterator[list[str]]]
 
 BLOCK_CELLS = 50_000
 CELLS_SAMPLED = 2_000
+_UNLIKE_A_POINT = re.compile(r",|\.\d{3}[^\d\neE]")
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -117,6 +119,9 @@ def settle(
     gaps = GAPS.union(options.missing)
     numeric = {}
     for position, cells in found.written.items():
+        if (ready := _plain_text(cells, gaps)) is not None:
+            texts[position], numbers[:, position] = ready, np.nan
+            continue
         codes, distinct = sorted_codes(cells)
         distinct = [None if text in gaps else text for text in map(tidy, distinct)]
         numerals = None if position in as_text else _all_numerals(distinct, read)
@@ -135,6 +140,23 @@ def settle(
     if codes_of_gaps:
         numbers[np.isin(numbers, codes_of_gaps)] = np.nan
     return Parts(names, numbers, texts)
+
+
+def _plain_text(cells: Cells, gaps: frozenset[str]) -> Cells | None:
+    """The usual column of text, without a look at each cell: its first is no number, and none
+    needs tidying."""
+    first, every = cells[0], cells.tolist()
+    if first is None or first in gaps or numeral(first) or is_gap_among_numbers(first):
+        return None
+    if None in (distinct := set(every)):
+        return None
+    every = every if 2 * len(distinct) > len(every) else list(distinct)  # quicker in order
+    if not "".join(every).isascii() or list(map(str.strip, every)) != every:
+        return None
+    texts = cells.copy()
+    for gap in gaps & distinct:
+        texts[cells == gap] = None
+    return texts
 
 
 class _Judge:
@@ -218,7 +240,12 @@ def _blocks(rows: Iterable[list[str]], length: int, size: int = BLOCK_CELLS) -> 
 def _proven_mark(block: Cells) -> str | None:
     """The one decimal mark of the columns that begin with numbers alone."""
     marks: set[str | None] = set()
-    for column in block[:, :CELLS_SAMPLED].T.tolist():
+    columns = block[:, :CELLS_SAMPLED].T.tolist()
+    # Only a comma, or points between thousands, can speak against a point.
+    is_plain = not _UNLIKE_A_POINT.search("\n".join(chain.from_iterable(columns)))
+    for column in columns:
+        if marks and is_plain:
+            break
         numerals = _all_numerals([text.strip() for text in column], numeral)
         marks.update(n.mark for n in numerals or () if n and n.mark)
     return marks.pop() if len(marks) == 1 else None

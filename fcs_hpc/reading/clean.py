@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fcs_hpc.reading.body import TOTAL, may_be_aside
+from fcs_hpc.reading.body import TOTAL, may_be_asides
 from fcs_hpc.reading.delimited import Delimited, occurrences
 from fcs_hpc.reading.frames import Cells
 from fcs_hpc.reading.header import Start
@@ -152,11 +152,10 @@ class CleanRows:
         # It takes a decimal point beside any other mark, where '1.234' may be over a thousand.
         if decimal != "." and self._count(".", written, distinct):
             return False
-        texts = set().union(*distinct.values())
         return not (
-            max(map(len, texts), default=0) >= csv.field_size_limit()
+            any(max(map(len, texts)) >= csv.field_size_limit() for texts in distinct.values())
             or any(TOTAL.fullmatch(cells[-1].strip()) for cells in written.values())
-            or any(may_be_aside(cell, self.start) for cell in distinct.get(0, ()))
+            or (0 in distinct and may_be_asides(distinct[0], self.start))
             or self._repeats_numeric_header(numbers, written)
             or _has_blank_row(numbers, written)
         )
@@ -175,7 +174,8 @@ class CleanRows:
 
 def _has_blank_row(numbers: Floats, written: dict[int, Cells]) -> bool:
     """Or one with only its first cell, which may be a footnote."""
-    rows = np.flatnonzero(np.isnan(numbers).all(axis=1))
+    rows = np.flatnonzero(np.isnan(numbers[:, len(numbers.T) // 2]))
+    rows = rows[np.isnan(numbers[rows]).all(axis=1)]
     later = [cells[rows].tolist() for position, cells in written.items() if position]
     return bool(len(rows)) and (
         not later or any(map(is_blank, map(list, zip(*later, strict=True))))

@@ -155,7 +155,7 @@ def _escape(data: bytes, quote: str | None) -> str | None:
 
 def _check_size(data: bytes, options: TableOptions) -> None:
     """Before any splitting: counting is a hundred times faster, and takes no memory."""
-    check_shape(max(occurrences(data, b"\n"), occurrences(data, b"\r")) - SNIFFED_BYTES, 1)
+    check_shape((occurrences(data, b"\n") or occurrences(data, b"\r")) - SNIFFED_BYTES, 1)
     marks = [mark.encode() for mark in ([options.separator] if options.separator else ",;|\t ")]
     start = 0
     while start < len(data):
