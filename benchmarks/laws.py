@@ -175,7 +175,7 @@ def srbench() -> None:
     def rows() -> Iterator[list[str]]:
         table = runs(suite("strogatz"), 0)
         yield ["Strogatz, no noise", share(table["recovered"]), "", "", *summary(table)]
-        for noise, units in ((0, False), (0.01, False), (0.1, False), (0.01, True)):
+        for noise, units in ((0, False), (0.01, False), (0.01, True), (0.1, False)):
             table = runs(suite("feynman"), noise, units)
             hits, tuned = table["recovered"], table["tuned"]
             label = f"Feynman, noise {noise}" + (", given units" if units else "")

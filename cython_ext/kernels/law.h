@@ -39,7 +39,7 @@ typedef struct {
     const double *dimensions; /* LAW_MOST_DIMENSIONS for each column and the target, or NULL */
     const double *groups;     /* products without a dimension, as a power for each column */
     int32_t group_count;
-    double column_nats; /* what it takes to name a column */
+    double column_nats; /* what it takes to bring in a column */
     unsigned functions; /* a bit for each kind that may be used */
 } law_table;
 
@@ -48,6 +48,8 @@ typedef struct {
     int32_t rows;
     double softness; /* as the table's, or infinite for even noise */
     double belief;
+    double free_nats; /* the price of a fitted number */
+    double most_nats; /* of a law that gets turns */
     const law *guide; /* the best law so far, or NULL */
     int32_t denoised; /* whether the guide's values stand in for the target */
     const law *starts;

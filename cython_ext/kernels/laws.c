@@ -1,7 +1,6 @@
 /* One search for a law: it draws a sample, searches on it, and judges the best on all rows. */
 #include "laws/pool.h"
-
-#define SEARCH_FREE_NATS 5.5
+#include "laws/shorten.h"
 
 typedef struct {
     fcs_arena arena;
@@ -91,29 +90,6 @@ static int take_sample(judge *j, const law_task *task, rows *sample, uint64_t *s
     return 1;
 }
 
-/* Takes the shortest of the forms that differ in their brackets alone. */
-static void shorten(fitter *f, law *l) {
-    const int64_t limit = f->spent + 1500 * (f->rows->padded / LAW_CHUNK);
-    law trial;
-    for (int i = 0; i < l->count && f->spent < limit; i++) {
-        for (int k = i; k < l->count && l->at[k].depth >= l->at[i].depth; k = end_of(l, k)) {
-            copy_law(&trial, l);
-            int is_term = l->at[i].kind == LAW_TERM;
-            if (is_term && child_count(l, parent_of(l, i)) < 2) break;
-            if (!(is_term ? factorise(&trial, i, k == i ? ROOT : k) : distribute(&trial, i))) break;
-            if (is_term) choose_gauge(f, &trial, i + 1);
-            normalise(f, &trial);
-            if (trial.nats > l->nats + f->free_nats || f->spent >= limit) continue;
-            fit(f, &trial, 1);
-            tidy(f, &trial);
-            if (!(trial.nats < l->nats - 0.01 && cost_of(f, &trial) < cost_of(f, l))) continue;
-            copy_law(l, &trial);
-            i = -1;
-            break;
-        }
-    }
-}
-
 /* Fits a law on all rows, for the kind of noise that suits it. It is tidied again if it comes
  * near `to_beat`, and with `afresh` also from free powers. */
 static void judge_law(judge *j, law *l, double to_beat, int afresh) {
@@ -149,9 +125,11 @@ static member *take_best(pool *p, double belief) {
     return best;
 }
 
-static int is_exact(const pool *p) {
+/* Whether a law is exact, and has had its turns to become shorter. */
+static int is_settled(const pool *p) {
+    const double turns_for_a_nat = 0.5;
     for (const member *m = p->members; m < p->members + p->count; m++)
-        if (m->law.error < 1e-16 * p->f->rows->signal && m->turns >= 4) return 1;
+        if (is_exact(p, &m->law) && m->turns >= turns_for_a_nat * m->law.nats) return 1;
     return 0;
 }
 
@@ -164,7 +142,8 @@ static int search_with(judge *j, const law_task *task, law *found, int room) {
     if (!take_sample(j, task, &sample, &p->drawer.stream)) return -1;
     if (!make_screen(&p->screen, &sample, &j->arena)) return -1;
     fitter *f = p->f = j->f;
-    p->appeal = task->appeal, f->rows = &sample, f->free_nats = SEARCH_FREE_NATS;
+    p->appeal = task->appeal, f->rows = &sample, f->free_nats = task->free_nats;
+    p->most_nats = task->most_nats;
     p->enough = sample.belief / 2 * log_of(1e-6 * sample.signal);
     add_first_laws(p);
     for (int k = 0; k < task->start_count; k++) {
@@ -174,7 +153,7 @@ static int search_with(judge *j, const law_task *task, law *found, int room) {
         start.nats = nats_of(f, &start);
         admit(p, &start);
     }
-    while (p->count && f->spent < task->evaluations && !*task->stop && !is_exact(p)) take_turn(p);
+    while (p->count && f->spent < task->evaluations && !*task->stop && !is_settled(p)) take_turn(p);
     int count = 0;
     for (member *m; count < room && (m = take_best(p, task->belief * beliefs[count % COUNT(beliefs)]));) {
         copy_law(&found[count], &m->law);

@@ -34,6 +34,8 @@ class LawTable:
         rows: int,
         softness: float,
         belief: float,
+        free_nats: float,
+        most_nats: float,
         guide: _Law | None,
         denoised: bool,
         starts: Sequence[_Law],

@@ -11,14 +11,19 @@ from fcs_hpc.formula.values import evaluate
 from fcs_hpc.laws.law import Law
 from fcs_hpc.laws.noise import Remainder
 from fcs_hpc.laws.rows import Rows
+from fcs_hpc.laws.verdict import MOST_NOISE
 from fcs_hpc.laws.writing import law_formula
 from fcs_hpc.types import Floats, Integers
 
-FIRST_EVALUATIONS, MOST_EVALUATIONS = 12_000, 160_000
+FIRST_EVALUATIONS, MOST_EVALUATIONS = 12_000, 100_000
 FEW_ROWS = 128
-USUAL_COLUMNS, UNSUSPECTED_COLUMNS = 14, 1.2
-"""In one attempt; that a law is offered at a time, though nothing speaks for them."""
-MOST_STARTS = 3
+USUAL_COLUMNS = 14
+"""In one attempt."""
+FIRST_COLUMNS, UNSUSPECTED_COLUMNS = 6, 1.2
+"""That a law is offered at a time: before anything is known, and though nothing speaks for them."""
+MOST_STARTS, SEEDED_SHARE = 3, 0.42
+BELIEFS, FREE_NATS, MOST_NATS = (30, 45, 60, 80), (4, 5, 7), (42, 42, 56, 56, 75, 120)
+"""Each attempt draws one of each. See `law_task` in cython_ext/kernels/law.h."""
 
 
 class Knowledge(NamedTuple):
@@ -47,45 +52,58 @@ def evaluations_of(number: int) -> int:
     return min(MOST_EVALUATIONS, FIRST_EVALUATIONS * (2 + number * number // 2) // 2)
 
 
+class Style(NamedTuple):
+    rows: int
+    softness: float
+    belief: float
+    is_seeded: bool
+    is_denoised: bool = False
+
+
 def run_attempt(rows: Rows, attempt: Attempt, stop: Integers) -> Outcome:
     random, (laws, remainder) = Random(attempt.key), attempt.known
-    count, guide = len(rows.target), laws[0] if laws else None
-    is_noisy = remainder is not None and not remainder.is_smooth and remainder.share < 0.5
-    style = random.choices(("fresh", "seeded", "denoised", "large"), _chances(remainder, is_noisy))[
-        0
-    ]
-    sample = random.choice((4, 8, 16)) * FEW_ROWS if style == "large" else FEW_ROWS
-    if style != "denoised" and is_noisy and random.random() < 0.5:
-        sample = max(sample, 2 * FEW_ROWS)
-    belief = (
-        min(sample, count) * random.choice((0.5, 1))
-        if style == "large"
-        else min(random.choice((20, 30, 45, 70)), count)
-    )
-    seeded = style in ("seeded", "large") or (style == "denoised" and random.random() < 0.5)
-    starts = _starts(random, laws, count) if seeded else []
-    appeal = _appeal(rows, attempt.known)
+    style, guide = _style(random, rows, attempt), laws[0] if laws else None
+    starts = _starts(random, laws, len(rows.target)) if style.is_seeded else []
+    appeal = _appeal(len(rows.inputs), attempt.known)
     columns, starts = _columns(random, appeal, guide, starts)
     place = {column: k for k, column in enumerate(columns)}
-    softness = _softness(random, rows, attempt.number)
-    if guide and style == "large":
-        softness = rows.softness if guide.relative else math.inf
-    found, spent = rows.kernel(columns, remainder.belief if remainder else count).search(
-        rows=sample,
-        softness=softness,
-        belief=belief,
+    found, spent = rows.kernel(columns, remainder.belief if remainder else len(rows.target)).search(
+        rows=style.rows,
+        softness=style.softness,
+        belief=min(style.belief, len(rows.target)),
+        free_nats=random.choice(FREE_NATS),
+        most_nats=_most_nats(random, rows, starts),
         guide=guide and guide.renumbered(place),
-        denoised=style == "denoised",
+        denoised=style.is_denoised,
         starts=[start.renumbered(place) for start in starts],
         appeal=appeal[columns],
         evaluations=attempt.evaluations,
-        results=6 if style == "denoised" else 4,
+        results=6 if style.is_denoised else 4,
         key=attempt.key,
         stop=stop,
     )
-    laws_found = [Law.of(one).renumbered(columns) for one in found]
-    usable = [law for law in laws_found if is_usable(rows, law)]
+    renumbered = (Law.of(one).renumbered(columns) for one in found)
+    usable = [law for law in renumbered if not stop[0] and is_usable(rows, law)]
     return Outcome(usable, max(1, min(spent, attempt.evaluations)))
+
+
+def _style(random: Random, rows: Rows, attempt: Attempt) -> Style:
+    """Noise calls for more rows, and once nothing else is left, for the best law's own values."""
+    (laws, left), belief = attempt.known, random.choice(BELIEFS)
+    softness = _softness(random, rows, attempt.number)
+    if left is None:
+        return Style(FEW_ROWS, softness, belief, is_seeded=False)
+    is_noisy = not left.is_smooth and left.share < MOST_NOISE
+    chances = (6, 1.5, 2.5) if is_noisy else (9.5, 0, 0.5)
+    if left.is_noise and left.share < MOST_NOISE:
+        chances = (1.5, 7, 1.5)
+    (kind,) = random.choices(("small", "denoised", "large"), chances)
+    if kind == "large":
+        sample = random.choice((4, 8, 16)) * FEW_ROWS
+        softness = rows.softness if laws[0].relative else math.inf
+        return Style(sample, softness, sample * random.choice((0.5, 1)), is_seeded=True)
+    sample = FEW_ROWS * (random.choice((1, 2)) if is_noisy and kind == "small" else 1)
+    return Style(sample, softness, belief, random.random() < SEEDED_SHARE, kind == "denoised")
 
 
 def is_usable(rows: Rows, law: Law) -> bool:
@@ -99,19 +117,17 @@ def is_usable(rows: Rows, law: Law) -> bool:
     return bool(np.isfinite(evaluate([formula], rows.inputs.T)).all())
 
 
-def _chances(remainder: Remainder | None, is_noisy: bool) -> tuple[float, ...]:
-    if remainder is None:
-        return 1, 0, 0, 0
-    if remainder.is_noise and remainder.share < 0.5:
-        return 1, 0.5, 7, 1.5
-    return (3.5, 2.5, 1.5, 2.5) if is_noisy else (5.5, 4, 0, 0.5)
-
-
 def _softness(random: Random, rows: Rows, number: int) -> float:
     """From about the logarithm of the target to the target itself."""
     middle, top = rows.sizes[len(rows.sizes) // 2], rows.sizes[len(rows.sizes) * 9 // 10]
     choices = (rows.floor, math.inf, rows.floor, max(middle, rows.floor), top)
     return float(choices[number] if number < 2 else random.choice(choices))
+
+
+def _most_nats(random: Random, rows: Rows, starts: list[Law]) -> float:
+    """Mostly a tight limit: long approximations are slow to fit, and lead nowhere."""
+    own = random.choice(MOST_NATS) + 4 * rows.column_nats
+    return max([own, *(start.nats + random.choice((0, 10, 20)) for start in starts[:1])])
 
 
 def _starts(random: Random, laws: tuple[Law, ...], rows: int) -> list[Law]:
@@ -121,16 +137,14 @@ def _starts(random: Random, laws: tuple[Law, ...], rows: int) -> list[Law]:
     return [*dict.fromkeys(ranked[int(u * u * u * min(len(ranked), 12))] for u in draws)]
 
 
-def _appeal(rows: Rows, known: Knowledge) -> Floats:
-    """1 for the columns that the best law or its residuals point to."""
-    count = len(rows.inputs)
-    suspects = (
-        {*known.laws[0].columns, *known.remainder.followed} if known.remainder else {*range(count)}
-    )
-    appeal = np.full(
-        count, min(0.5, UNSUSPECTED_COLUMNS / max(1, min(count, USUAL_COLUMNS) - len(suspects)))
-    )
-    appeal[list(suspects)] = 1 if known.remainder else min(1, 6 / count)
+def _appeal(count: int, known: Knowledge) -> Floats:
+    """For each column: 1 if the best law or its residuals point to it."""
+    if known.remainder is None:
+        return np.full(count, min(1.0, FIRST_COLUMNS / count))
+    suspects = [*{*known.laws[0].columns, *known.remainder.followed}]
+    others = max(1, min(count, USUAL_COLUMNS) - len(suspects))
+    appeal = np.full(count, min(0.5, UNSUSPECTED_COLUMNS / others))
+    appeal[suspects] = 1
     return appeal
 
 

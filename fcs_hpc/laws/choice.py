@@ -11,15 +11,14 @@ from fcs_hpc.formula.values import evaluate
 from fcs_hpc.laws.attempts import is_usable
 from fcs_hpc.laws.digits import rounded
 from fcs_hpc.laws.law import COLUMN, TERM, Law, Node
+from fcs_hpc.laws.noise import EXACT
 from fcs_hpc.laws.rows import Rows
-from fcs_hpc.laws.search import LawSearch
-from fcs_hpc.laws.verdict import Verdict
+from fcs_hpc.laws.search import LawSearch, doubt
+from fcs_hpc.laws.verdict import MOST_NOISE, Verdict
 from fcs_hpc.laws.writing import law_formula
 
 APPROXIMATE_BELIEF = 25
 """An approximation gains from any length, so its error counts for only so many rows."""
-MOST_SHARE = 0.5
-"""Of the target's variance, that a law may leave."""
 
 
 class Equation(NamedTuple):
@@ -44,7 +43,7 @@ def choose(search: LawSearch) -> Choice:
     fixed = best._replace(nodes=tuple(node._replace(free=False) for node in best.nodes))
     left, equation = search.tests.remainder(rows.fit(fixed)), _equation(rows, best)
     verdict = Verdict(
-        found=left.is_noise and left.share < MOST_SHARE,
+        found=left.is_noise and left.share < MOST_NOISE and (left.share < EXACT or doubt(best) < 1),
         left="nothing" if left.is_rounding else "noise" if left.is_noise else "pattern",
         error=math.sqrt(equation.error),
         share=left.share,

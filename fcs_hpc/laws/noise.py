@@ -19,8 +19,8 @@ MARGIN, SUSPICIOUS = 1.8, 3.0
 """Beyond the highest z-score that chance gives in so many tests; enough to try a column."""
 CELLS, FINE_CELLS, PAIR_CELLS, ROWS_IN_A_CELL = 6, 32, 4, 8
 MOST_PAIRED, MOST_NEIGHBOURS = 10, 2_000
-ROUNDING = 1e-12
-"""Of the target's variance. So small an error is that of a table's last digits."""
+EXACT, ROUNDING = 1e-18, 1e-10
+"""Of the target's variance: the errors of arithmetic, and at most those of a table's last digits."""
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,11 @@ class NoiseTests:
         unit = float(np.abs(fit.residuals).max()) or 1.0
         squares = (fit.residuals / unit) ** 2
         limit = CLIP * float(np.median(np.abs(fit.residuals))) or unit
-        left = _centred(np.clip(fit.residuals / limit, -1, 1))
+        clipped = np.clip(fit.residuals / limit, -1, 1)
+        counts = _first_of_equals(fit.values, target)  # the others would share its rounding
+        left = counts * (clipped - _sum(counts * clipped) / _sum(counts))
         by_column = [max(_by_cells(left, ranks)) for ranks in self._ranks]
-        sizes = _centred(np.abs(left))
+        sizes = _centred(np.abs(clipped))
         by_size = [_chi(sizes, ranks, CELLS) for ranks in self._ranks]
         suspicion = np.maximum(by_column, by_size).round(6)
         order = np.argsort(-suspicion, kind="stable").tolist()
@@ -63,13 +65,14 @@ class NoiseTests:
         likeness, score = self._by_neighbours(left, near[:MOST_PAIRED])
         scale = self._rows.sizes[-1]
         error = _sum(((target - fit.values) / scale) ** 2)
-        is_rounding = bool(error < ROUNDING * _sum(_centred(target / scale) ** 2))
+        share = error / (_sum(_centred(target / scale) ** 2) or 1.0)
+        is_noise = share < EXACT or max(*scores, score) < _by_chance(3 * len(scores)) + MARGIN
         kurtosis = count * _sum(squares**2) / (_sum(squares) ** 2 or 1.0)
         return Remainder(
-            is_noise=is_rounding or max(*scores, score) < _by_chance(3 * len(scores)) + MARGIN,
-            is_rounding=is_rounding,
+            is_noise=is_noise,
+            is_rounding=is_noise and share < ROUNDING,
             is_smooth=likeness > 0.35,
-            share=error / (_sum(_centred(target / scale) ** 2) or 1.0),
+            share=share,
             belief=max(count * min(1.0, 4 / (kurtosis or 1.0)), min(count, 50.0)),
             followed=tuple(followed),
         )
@@ -87,7 +90,7 @@ class NoiseTests:
         points, left = self._ranks[columns or [0], ::step].T, left[::step]
         two = KDTree(points).query(points, 2)[1]
         nearest = np.where(two[:, 0] == np.arange(len(left)), two[:, 1], two[:, 0])
-        products = (left * left[nearest])[(left != left[nearest]) | (np.abs(left) > 0.5)]
+        products = left * left[nearest]
         spread = math.sqrt(2 * _sum(products**2))
         return _sum(products) / (_sum(left**2) or 1.0), _sum(products) / (spread or 1.0)
 
@@ -98,6 +101,12 @@ def _ranks(values: Floats) -> Floats:
     return np.asarray(
         (order.searchsorted(values) + order.searchsorted(values, "right") - 1) / 2
     ) / len(values)
+
+
+def _first_of_equals(values: Floats, target: Floats) -> Floats:
+    """1 for a row unless an earlier one has both the same, and else 0."""
+    first = np.unique(values + 1j * target, return_index=True)[1]
+    return np.bincount(first, minlength=len(values)).astype(np.float64)
 
 
 def _by_cells(left: Floats, ranks: Floats) -> tuple[float, float, float]:

@@ -58,6 +58,11 @@ class Rows:
         signed = self.target.min() <= 0 <= self.target.max()
         return self.floor * (SIGNED_SOFTNESS if signed else LEAST_SOFTNESS)
 
+    @property
+    def column_nats(self) -> float:
+        """What it takes to bring a column into a law. Rounded, since libm's last bit varies."""
+        return round(math.log(max(len(self.inputs) / 3, 1)), 6)
+
     def kernel(self, columns: Sequence[int], belief: float) -> LawTable:
         """For these columns, which it numbers from 0."""
         kinds = [BRACKET, *(FUNCTION_KINDS[f] for f in self.functions if f in FUNCTION_KINDS)]
@@ -72,7 +77,7 @@ class Rows:
             self.weights,
             softness=self.softness,
             belief=belief,
-            column_nats=round(math.log(max(len(self.inputs), 2)), 6),
+            column_nats=self.column_nats,
             functions=sum(1 << kind for kind in kinds),
             dimensions=None if dimensions is None else np.ascontiguousarray(dimensions),
             groups=groups,

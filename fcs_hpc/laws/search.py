@@ -12,17 +12,14 @@ from fcs_hpc._core.laws import check_nodes
 from fcs_hpc._core.search import stream_key
 from fcs_hpc.laws.attempts import MOST_EVALUATIONS, Attempt, Knowledge, Outcome, evaluations_of
 from fcs_hpc.laws.law import Law
-from fcs_hpc.laws.noise import NoiseTests, Remainder
+from fcs_hpc.laws.noise import EXACT, NoiseTests, Remainder
 from fcs_hpc.laws.rows import Rows
 
 ROUND_GROWTH, WIDEST_ROUND = 4, 1024
 """A round has an attempt for each four that went before it."""
 MOST_LAWS, MOST_RIVALS = 60, 3
 """In the archive; that may be both shorter and better than one of them."""
-USUAL_NATS, USUAL_PATIENCE = 20.0, 0.006
-"""A law so long, which leaves only noise, has to stay the best for this share of the budget."""
-EXACT = 1e-18
-"""Of the target's variance."""
+USUAL_NATS, USUAL_DOUBT = 20.0, 0.006
 
 
 class LawSearch:
@@ -70,15 +67,13 @@ class LawSearch:
         return min(evaluations_of(number), self.budget - allotted)
 
     def _is_settled(self) -> bool:
-        """A long law with many fitted numbers may only be close, so it has to wait longer."""
         laws, remainder = self.known
         if remainder is None or not remainder.is_noise:
             return False
-        length = laws[0].nats / USUAL_NATS
-        doubt = length * length * (1 + len(laws[0].free) / 2) * (1 + 20 * remainder.share)
-        if remainder.share < EXACT:
-            doubt = max(0.0, doubt - 4) / 20
-        return self.spent - self.curve[-1][0] >= USUAL_PATIENCE * doubt * self.budget
+        share = doubt(laws[0]) * (1 + 20 * remainder.share)
+        if remainder.share < EXACT:  # only its form can improve
+            share = min(share - 2 * USUAL_DOUBT, 8 * USUAL_DOUBT)
+        return self.spent - self.curve[-1][0] >= share * self.budget
 
     def _take(self, found: list[Law]) -> None:
         (laws, remainder), count = self.known, len(self.rows.target)
@@ -114,6 +109,15 @@ class LawSearch:
         if not all(0 < e < math.inf for e in errors) or {*remainder.followed} - {*range(columns)}:
             raise ValueError("a law's error is impossible")
         return Knowledge(laws, remainder)
+
+
+def doubt(law: Law) -> float:
+    """The share of the budget for which a law that leaves only noise has to stay the best.
+
+    A long one with many fitted numbers may only be close. The first number is just its scale.
+    """
+    length, fitted = law.nats / USUAL_NATS, sum(i > 0 for i in law.free)
+    return USUAL_DOUBT * length * length * (1 + 3 * min(fitted, 3))
 
 
 def usual_width(budget: int) -> int:

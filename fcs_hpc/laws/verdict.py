@@ -6,11 +6,14 @@ from typing import Literal
 
 from fcs_hpc.wording import flag
 
+MOST_NOISE = 0.5
+"""Of the target's variance, that a law may leave."""
+
 
 @dataclass(frozen=True)
 class Verdict:
     found: bool
-    """Whether the equation leaves only noise, and explains more than it leaves."""
+    """Whether the equation leaves only noise, explains more than that, and is short."""
     left: Literal["nothing", "noise", "pattern"]
     """What the residuals look like. Nothing is at most the rounding of the table's digits."""
     error: float
@@ -26,14 +29,17 @@ class Verdict:
         size = f"RMS {self.error:.2g}, {100 * math.sqrt(self.share):.2g}% of the target's sd"
         growing = " that grows with the target" if self.relative else ""
         said = f"Found a law: what it leaves looks like noise{growing} ({size})."
-        if self.left == "nothing":
-            said = "Found a law: it is exact, up to the rounding of the table's digits."
-        elif self.left == "pattern":
-            said = (
-                f"Found no law: this is an approximation, and what it leaves has a pattern "
-                f"({size}). More {flag('evaluations')} may find one."
-            )
-        elif not self.found:
+        more = f"More {flag('evaluations')} may find one."
+        if self.left == "pattern":
+            said = f"Found no law: this approximation leaves a pattern ({size}). {more}"
+        elif self.share >= MOST_NOISE:
             said = f"Found no law: most of the target is left, and looks like noise ({size})."
+        elif not self.found:
+            said = (
+                f"Found no law: this leaves no visible pattern ({size}), but is so long that it "
+                f"is likely an approximation. {more}"
+            )
+        elif self.left == "nothing":
+            said = "Found a law: it is exact, up to the rounding of the table's digits."
         units = ["It agrees with the units only if some constant carries one."]
         return [said, *(units if self.has_unit_constants else [])]

@@ -27,7 +27,7 @@ cdef extern from "law.h" nogil:
         unsigned functions
     ctypedef struct law_task:
         int32_t rows, denoised, start_count
-        double softness, belief
+        double softness, belief, free_nats, most_nats
         const law *guide
         const law *starts
         const double* appeal
@@ -107,6 +107,8 @@ cdef class LawTable:
         int32_t rows,
         double softness,
         double belief,
+        double free_nats,
+        double most_nats,
         guide,
         bint denoised,
         starts,
@@ -130,6 +132,7 @@ cdef class LawTable:
             self.take(guide, &first)
             task.guide = &first
         task.rows, task.softness, task.belief, task.denoised = rows, softness, belief, denoised
+        task.free_nats, task.most_nats = free_nats, most_nats
         task.starts, task.start_count, task.appeal = given, len(starts), &appeal[0]
         task.evaluations, task.key, task.stop = evaluations, key, &stop[0]
         with nogil:

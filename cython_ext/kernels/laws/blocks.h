@@ -13,6 +13,7 @@ typedef struct {
     const rows *rows;
     double appeal[LAW_MOST_COLUMNS];
     const law *models[2]; /* laws whose parts may be copied */
+    int is_plain;         /* whether coefficients are round wherever the columns' scales allow */
 } drawer;
 
 static inline int chance(drawer *d, double p) { return fcs_uniform(&d->stream) < p; }
@@ -70,14 +71,18 @@ static void multiply_by_group(drawer *d, law *l, int term, double power) {
         if (group[j]) raise_column(l, term, j, power * group[j], 0);
 }
 
-static void copy_columns(drawer *d, law *l, int term, double power) {
-    const law *model = d->models[chance(d, 0.2)];
+/* Those of a term of a model, with their powers scaled to about whole numbers. */
+static void copy_columns(drawer *d, law *l, int term, double sign) {
+    const law *model = d->models[chance(d, 0.25)];
     int from = any_node(d, model, COLUMNS);
+    if (from >= 0 && model->at[from].depth == 1) from = any_node(d, model, COLUMNS);
     if (from < 0) return;
+    double unit = fabs(model->at[from].value);
+    if (unit < 0.05 || (unit > 0.7 && chance(d, 0.4))) unit = 1;
     FOR_CHILDREN(model, parent_of(model, from), c) {
-        double whole = nearest_integer(model->at[c].value);
-        if (model->at[c].kind == LAW_COLUMN && whole)
-            raise_column(l, term, model->at[c].column, power * whole, 0);
+        double whole = nearest_integer(model->at[c].value / unit);
+        if (model->at[c].kind == LAW_COLUMN && whole && fabs(whole) <= 4)
+            raise_column(l, term, model->at[c].column, sign * whole, 0);
     }
 }
 
@@ -89,7 +94,7 @@ static void draw_columns(drawer *d, law *l, int term, int angle) {
         multiply_by_group(d, l, term, power * (angle && chance(d, 0.7) ? 1 : any_sign(d)));
         return;
     }
-    if (chance(d, 0.15)) copy_columns(d, l, term, any_sign(d));
+    if (chance(d, 0.25)) copy_columns(d, l, term, chance(d, 0.7) ? 1 : -1);
     if (!is_leaf(l, term) && chance(d, 0.7)) return;
     for (int left = 1 + by_weight(d, counts[angle], 4), first = 1; left--; first = 0) {
         int j = any_column(d);
@@ -104,7 +109,7 @@ static void draw_coefficient(drawer *d, law *l, int term, int angle) {
     static const double round[] = {1, 1, 1, 1, 1, 1, 1, 2, 0.5, 0.5, 2 * M_PI, M_PI, 2, 3};
     double level = level_of(d->rows, l, term), sign = l->at[term].value < 0 ? -1 : 1;
     int near_one = level > 0.02 && level < 50;
-    l->at[term].free = !chance(d, near_one ? (angle ? 0.75 : 0.5) : 0.05);
+    l->at[term].free = !chance(d, !near_one ? 0.1 : d->is_plain ? 1 : angle ? 0.5 : 0.25);
     double size = angle ? 3 * about_one(d, 8) : about_one(d, 8);
     l->at[term].value = sign * (l->at[term].free ? size / level : ONE_OF(d, round));
 }
@@ -193,6 +198,12 @@ static void draw_block(drawer *d, law *l, int shape) {
     else draw_function(d, l, term, shape == ONE_PLUS_EXP ? LAW_EXP : any_wave(d));
 }
 
+/* Each of the two columns takes the other's places. */
+static void swap_columns(law *l, int a, int b) {
+    for (law_node *n = l->at; n < l->at + l->count; n++)
+        if (n->kind == LAW_COLUMN && (n->column == a || n->column == b)) n->column ^= a ^ b;
+}
+
 /* A small change to one of a block's terms. The outermost takes columns only if `outer`. */
 static void vary_block(drawer *d, law *l, int outer) {
     int terms[LAW_MOST_NODES], count = 0;
@@ -201,6 +212,8 @@ static void vary_block(drawer *d, law *l, int outer) {
     if (!count || l->count > LAW_MOST_NODES / 2) return;
     int term = terms[below(d, count)], owner = parent_of(l, term), own = any_node(d, l, COLUMNS);
     int angle = owner != ROOT && (l->at[owner].kind == LAW_SIN || l->at[owner].kind == LAW_COS);
+    if (own >= 0 && chance(d, 0.2)) return swap_columns(l, l->at[own].column, any_column(d));
+    if (term && chance(d, 0.06)) return scale_node(&l->at[term], -1, 0);
     if (term && chance(d, 0.35)) {
         if (!l->at[term].free || chance(d, 0.3)) return draw_coefficient(d, l, term, angle);
         l->at[term].value *= about_one(d, angle ? 1.2 : 2);
@@ -213,7 +226,7 @@ static void vary_block(drawer *d, law *l, int outer) {
             int j = own >= 0 && chance(d, 0.3) ? l->at[own].column : any_column(d);
             raise_column(l, term, j, any_sign(d), 0);
         }
-    if (!term || (!l->at[term].free && chance(d, 0.5))) return;
+    if (!term || (!l->at[term].free && (d->is_plain || chance(d, 0.3)))) return;
     l->at[term].value *= before / level_of(d->rows, l, term);
     l->at[term].free = 1;
 }

@@ -92,10 +92,29 @@ static int change_norm(fitter *f, drawer *d, law *l) {
     return restore_size(f, l, parent_of(l, i), old);
 }
 
+/* Makes the two terms below node i one: their ratio, to a power that leaves its largest 1. A
+ * difference of two small powers of it is much like its logarithm. */
+static int take_ratio(law *l, int i) {
+    law before;
+    copy_law(&before, l);
+    int second = end_of(l, i + 1);
+    double largest = 0;
+    remove_subtree(l, second);
+    FOR_CHILDREN(&before, second, c) {
+        if (before.at[c].kind != LAW_COLUMN) return 0;
+        if (!raise_column(l, i + 1, before.at[c].column, -before.at[c].value, 0)) return 0;
+    }
+    FOR_CHILDREN(l, i + 1, c) largest = fabs(l->at[c].value) > largest ? fabs(l->at[c].value) : largest;
+    l->at[i + 1].value = fabs(l->at[i + 1].value / before.at[second].value);
+    raise_term(l, i + 1, 1 / largest);
+    if (!is_integer(l->at[i].value)) l->at[i].value = l->at[i].value < 0 ? -1 : 1;
+    return 1;
+}
+
 /* Another function of the same sum, where 1 + a stands for exp(a) or the reverse. */
 static int change_function(fitter *f, drawer *d, law *l) {
     static const int kinds[] = {LAW_BRACKET, LAW_BRACKET, LAW_BRACKET, LAW_EXP, LAW_EXP, LAW_LOG,
-                                LAW_SIN,     LAW_COS,     LAW_TANH,    LAW_ASIN};
+                                LAW_LOG,     LAW_SIN,     LAW_COS,     LAW_TANH,    LAW_ASIN};
     int i = any_node(d, l, FUNCTIONS), kind = ONE_OF(d, kinds);
     if (i < 0 || kind == l->at[i].kind || !allows(d, kind) || l->count == LAW_MOST_NODES) return 0;
     chunk old;
@@ -116,9 +135,26 @@ static int change_function(fitter *f, drawer *d, law *l) {
         remove_subtree(l, term);
         FOR_CHILDREN(l, i, c) scale_node(&l->at[c], factor, 1);
         l->at[i].value = 1;
+    } else if (before.kind == LAW_BRACKET && kind == LAW_LOG && child_count(l, i) == 2) {
+        if (!take_ratio(l, i)) return 0;
     } else if (!is_integer(before.value) || chance(d, 0.3)) {
         l->at[i].value = 1;
     }
+    return restore_size(f, l, parent_of(l, i), old);
+}
+
+/* exp(a) becomes (1 + exp(k a))^p or (1 - exp(k a))^p, which is much like it where that is large. */
+static int saturate(fitter *f, drawer *d, law *l) {
+    static const double rates[] = {1, 1, 2, -1, -2, 0.5}, powers[] = {1, -1, -1};
+    int i = any_node(d, l, 1 << LAW_EXP);
+    if (i < 0 || l->count + 3 > LAW_MOST_NODES) return 0;
+    chunk old;
+    keep_values(f, l, parent_of(l, i), old);
+    double power = ONE_OF(d, powers), rate = ONE_OF(d, rates) / power;
+    FOR_CHILDREN(l, i, c) scale_node(&l->at[c], rate, 1);
+    enclose(l, i, end_of(l, i), LAW_BRACKET, LAW_TERM);
+    add_child(l, i, LAW_TERM, any_sign(d));
+    l->at[i].value = power;
     return restore_size(f, l, parent_of(l, i), old);
 }
 
@@ -138,9 +174,13 @@ static int bend(fitter *f, drawer *d, law *l) {
     int function = from + 1;
     FOR_CHILDREN(l, function, c) scale_node(&l->at[c], factor, 1);
     if (kind == LAW_LOG) add_child(l, function, LAW_TERM, 1);
-    if (kind == LAW_EXP) { /* exp(a) - 1 */
+    if (kind == LAW_EXP) { /* exp(a) - 1, or exp(a) - exp(-a) */
+        law mirror;
+        copy_law(&mirror, l);
+        FOR_CHILDREN(&mirror, function, c) mirror.at[c].value *= -1;
         enclose(l, function, end_of(l, function), LAW_BRACKET, LAW_TERM);
-        add_child(l, function, LAW_TERM, -1);
+        int second = add_child(l, function, LAW_TERM, -1);
+        if (chance(d, 0.3)) adopt(l, second, mirror.at + function, end_of(&mirror, function) - function);
     }
     return restore_size(f, l, from, old);
 }

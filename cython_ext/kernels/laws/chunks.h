@@ -16,6 +16,8 @@ typedef double chunk[LAW_CHUNK];
 static inline double log_of(double x) { return log_f64(splat_f64(x))[0]; }
 static inline double exp_of(double x) { return exp_f64(splat_f64(x))[0]; }
 
+static inline double larger(double a, double b) { return a > b ? a : b; }
+
 static inline double power_of(double base, double power) {
     return power == 1 ? base : pow_f64(splat_f64(base), splat_f64(power))[0];
 }

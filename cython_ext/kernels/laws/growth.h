@@ -14,11 +14,11 @@ static int any_shape(drawer *d, const double weights[SHAPES]) {
 /* For a block that is added somewhere. */
 static request any_summand(drawer *d) {
     static const double weights[SHAPES] = {[MONOMIAL] = 42, [ONE_PLUS] = 6,    [PAIR] = 8,
-                                           [COPY] = 8,      [WAVE] = 22,       [EXPONENTIAL] = 7,
+                                           [COPY] = 12,     [WAVE] = 22,       [EXPONENTIAL] = 7,
                                            [LOGARITHM] = 6, [SIGMOID] = 1};
-    static const double of_bracket[] = {-1, -1, -1, 2, 2, 1, -2}, of_wave[] = {1, 1, 1, 1, 1, 2};
+    static const double of_bracket[] = {-1, -1, -1, 2, 2, 2, 1, -2, 0.5, -0.5}, of_wave[] = {1, 1, 1, 1, 1, 1, 1, 2, 2, -1, -2};
     request asked = {any_shape(d, weights), 0, 1, 1};
-    if (asked.shape == ONE_PLUS) asked.power = chance(d, 0.8) ? -1 : 2;
+    if (asked.shape == ONE_PLUS) asked.power = ONE_OF(d, of_bracket);
     if (asked.shape == PAIR || asked.shape == COPY) asked.power = ONE_OF(d, of_bracket);
     if (asked.shape == WAVE) asked.power = ONE_OF(d, of_wave);
     return asked;
@@ -111,7 +111,7 @@ static double multiply_term(fitter *f, screen *s, drawer *d, law *l) {
     proposal p;
     set_site(f, s, term);
     if (!propose(f, s, d, asked, &p)) return 0;
-    weigh(f, s, &p, 0);
+    trace_change(f, s, &p.block, 0);
     double overlap = dot(s->change, s->site, n) + dot(s->change, s->residuals, n);
     l->at[term].value *= overlap / dot(s->change, s->change, n), l->at[term].free = 1;
     return adopt(l, term, p.block.at + 1, p.block.count - 1) ? p.share : 0;
@@ -124,16 +124,18 @@ static double nearest_power(double power, int whole) {
     return power < 0 ? -size : size;
 }
 
-/* A term T becomes c T g^p. */
-static double raise_block(fitter *f, screen *s, drawer *d, law *l) {
+/* For a block that is raised to a power. */
+static request any_factor(drawer *d) {
     static const double weights[SHAPES] = {
-        [ONE_PLUS] = 44, [PAIR] = 12,         [COPY] = 4,          [WAVE] = 8,         [LOGARITHM] = 5,
-        [SIGMOID] = 3,   [ONE_PLUS_EXP] = 14, [ONE_PLUS_WAVE] = 6, [ONE_PLUS_COPY] = 4};
-    int term = any_term(d, l), n = f->rows->padded;
-    proposal p;
-    set_site(f, s, term);
-    if (!propose(f, s, d, (request){any_shape(d, weights), 1, 0, 1}, &p)) return 0;
-    weigh(f, s, &p, 1);
+        [ONE_PLUS] = 38, [PAIR] = 12,         [COPY] = 4,          [WAVE] = 10,        [LOGARITHM] = 9,
+        [SIGMOID] = 3,   [ONE_PLUS_EXP] = 14, [ONE_PLUS_WAVE] = 6, [ONE_PLUS_COPY] = 4,
+        [EXPONENTIAL] = 9};
+    return (request){any_shape(d, weights), 1, 0, 1};
+}
+
+static int take_factor(fitter *f, screen *s, drawer *d, law *l, int term, proposal p) {
+    int n = f->rows->padded;
+    trace_change(f, s, &p.block, 1);
     int negative = 0;
     for (int i = 0; i < LAW_CHUNK; i++) negative += f->trace.total[i] < 0;
     law_node *function = &p.block.at[1];
@@ -144,9 +146,41 @@ static double raise_block(fitter *f, screen *s, drawer *d, law *l) {
     function->value = nearest_power(p.amount, negative > 0);
     function->free = !negative && chance(d, 0.4);
     if (function->free && fabs(p.amount) < 4) function->value = p.amount;
+    if (function->kind == LAW_EXP) function->value = p.amount, function->free = 1;
     double mean_log = dot(s->change, s->site, n) / dot(s->site, s->site, n);
     l->at[term].value *= exp_of(-function->value * mean_log), l->at[term].free = 1;
-    return adopt(l, term, function, p.block.count - 1) ? p.share : 0;
+    return adopt(l, term, function, p.block.count - 1);
+}
+
+/* A term T becomes c T g^p. */
+static double raise_block(fitter *f, screen *s, drawer *d, law *l) {
+    int term = any_term(d, l);
+    proposal p;
+    set_site(f, s, term);
+    return propose(f, s, d, any_factor(d), &p) && take_factor(f, s, d, l, term, p) ? p.share : 0;
+}
+
+/* A term T becomes c T g^p h^q. */
+static double raise_pair(fitter *f, screen *s, drawer *d, law *l) {
+    int term = any_term(d, l);
+    proposal two[2];
+    set_site(f, s, term);
+    double share = propose_pair(f, s, d, any_factor, two);
+    for (int k = 0; k < 2 && share > 0; k++) share *= take_factor(f, s, d, l, term, two[k]);
+    return share;
+}
+
+/* A sum S becomes S + c g + d h, or a term T becomes T (1 + c g + d h). */
+static double add_pair(fitter *f, screen *s, drawer *d, law *l) {
+    int in_term = chance(d, 0.5), sum = in_term ? any_term(d, l) : any_sum(d, l);
+    proposal two[2];
+    set_site(f, s, sum);
+    double share = l->count + 2 > LAW_MOST_NODES ? 0 : propose_pair(f, s, d, any_summand, two);
+    if (share > 0 && in_term) add_child(l, sum = add_child(l, sum, LAW_BRACKET, 1), LAW_TERM, 1);
+    for (int k = 0; k < 2 && share > 0; k++)
+        share *= add_summand(l, sum, &two[k].block, 0.01 * two[k].amount);
+    if (share > 0 && in_term && chance(d, 0.5)) distribute(l, sum);
+    return share;
 }
 
 #endif

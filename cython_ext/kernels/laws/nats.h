@@ -5,7 +5,7 @@
 #include "fit.h"
 
 static const double KIND_NATS[] = {
-    [LAW_TERM] = 1.2, [LAW_COLUMN] = 0.3, [LAW_BRACKET] = 1.0, [LAW_EXP] = 3.5,  [LAW_LOG] = 3.5,
+    [LAW_TERM] = 1.2, [LAW_COLUMN] = 1.3, [LAW_BRACKET] = 1.0, [LAW_EXP] = 3.5,  [LAW_LOG] = 3.5,
     [LAW_SIN] = 3.5,  [LAW_COS] = 3.5,    [LAW_TANH] = 5.0,    [LAW_ASIN] = 5.5,
 };
 static const round_number ROUND_POWERS[] = {
@@ -24,7 +24,7 @@ static void list_round_numbers(fitter *f) {
                                           {6, 4.0}, {8, 3.8}, {10, 3.6}, {16, 4.6}, {20, 4.8},
                                           {32, 5.2}};
     static const round_number pis[] = {
-        {1, 0}, {M_PI, 1.8}, {1 / M_PI, 1.8}, {M_PI * M_PI, 3.4}, {1 / (M_PI * M_PI), 3.4}};
+        {1, 0}, {M_PI, 2.6}, {1 / M_PI, 2.6}, {M_PI * M_PI, 4.0}, {1 / (M_PI * M_PI), 4.0}};
     const double dearest = 8.5;
     enum { WHOLES = sizeof wholes / sizeof *wholes, PIS = sizeof pis / sizeof *pis };
     f->round_count = 0;
@@ -54,13 +54,55 @@ static const round_number *as_round(const fitter *f, const law_node *n) {
     return NULL;
 }
 
+/* Whether the root i is of fractions alone, which nobody writes. */
+static int is_root_of_fractions(const law *l, int i) {
+    FOR_CHILDREN(l, i, term) {
+        if (is_leaf(l, term)) return 0;
+        FOR_CHILDREN(l, term, c) if (l->at[c].value > 0) return 0;
+    }
+    return 1;
+}
+
+static int is_in_function(const law *l, int i) {
+    while ((i = parent_of(l, i)) != ROOT)
+        if (l->at[i].kind > LAW_BRACKET) return 1;
+    return 0;
+}
+
+static int has_one(const law *l, int i) {
+    FOR_CHILDREN(l, i, term)
+        if (is_leaf(l, term) && !l->at[term].free && fabs(l->at[term].value) == 1) return 1;
+    return 0;
+}
+
+/* As that of b does in (a / b)^2. */
+static int repeats_power(const law *l, int i) {
+    for (int k = i - 1; l->at[i].kind == LAW_COLUMN && l->at[k].depth >= l->at[i].depth; k--)
+        if (l->at[k].depth == l->at[i].depth && l->at[k].kind == LAW_COLUMN &&
+            fabs(l->at[k].value) == fabs(l->at[i].value))
+            return 1;
+    return 0;
+}
+
+/* Of forms that are about as long, the one that people write is a little cheaper. */
+static double style_nats(const law *l, int i) {
+    const double unusual = 4, nested = 2, root_of_ratio = -1;
+    const double offset = -0.2; /* so x + 40 is written, and not 1 + 0.025 x */
+    const law_node *n = &l->at[i];
+    if (n->kind == LAW_TERM) return n->free && is_leaf(l, i) ? offset : 0;
+    if (n->kind > LAW_BRACKET) return is_in_function(l, i) ? nested : 0;
+    if (n->kind == LAW_COLUMN || is_integer(n->value)) return 0;
+    if (is_root_of_fractions(l, i)) return unusual;
+    return fabs(n->value) == 0.5 && has_one(l, i) ? root_of_ratio : 0;
+}
+
 static double node_nats(const fitter *f, const law *l, int i) {
-    const double offset_bonus = 0.2; /* so x + 40 is written, and not 1 + 0.025 x */
     const law_node *n = &l->at[i];
     const round_number *round = n->free ? NULL : as_round(f, n);
-    double nats = KIND_NATS[n->kind] + (n->kind == LAW_COLUMN ? f->table->column_nats : 0);
-    if (round) return nats + round->nats + (n->value < 0 ? NEGATIVE_NATS : 0);
-    return nats + f->free_nats - (n->kind == LAW_TERM && is_leaf(l, i) ? offset_bonus : 0);
+    double nats = KIND_NATS[n->kind] + style_nats(l, i);
+    if (!round) return nats + f->free_nats;
+    if (repeats_power(l, i)) round = &ROUND_POWERS[0];
+    return nats + round->nats + (n->value < 0 ? NEGATIVE_NATS : 0);
 }
 
 static double subtree_nats(const fitter *f, const law *l, int i) {
@@ -101,7 +143,8 @@ static int count_mismatches(const law_table *table, const law *l) {
 
 static double nats_of(const fitter *f, const law *l) {
     int mismatches = f->table->dimensions ? count_mismatches(f->table, l) : 0;
-    return subtree_nats(f, l, ROOT) + MISMATCH_NATS * mismatches;
+    double naming = __builtin_popcount(columns_of(l)) * f->table->column_nats;
+    return subtree_nats(f, l, ROOT) + naming + MISMATCH_NATS * mismatches;
 }
 
 /* The description of the law and of its residuals. */

@@ -69,6 +69,38 @@ static int collect_exponentials(law *l, int i) {
     return 0;
 }
 
+/* The one factor of a term, if that is a function of this kind to the power 1. Else -1. */
+static int lone_function(const law *l, int term, int kind) {
+    if (is_leaf(l, term) || end_of(l, term + 1) != end_of(l, term)) return -1;
+    const law_node *n = &l->at[term + 1];
+    return n->kind == kind && n->value == 1 && !n->free ? term + 1 : -1;
+}
+
+/* exp(c log(a)) = a^c, and cos(asin(a)) = (1 - a^2)^(1/2). */
+static int undo_inverse(law *l, int i) {
+    law before;
+    int kind = l->at[i].kind;
+    if (kind != LAW_EXP && kind != LAW_COS) return 0;
+    FOR_CHILDREN(l, i, term) {
+        int inner = lone_function(l, term, kind == LAW_EXP ? LAW_LOG : LAW_ASIN);
+        if (inner < 0) continue;
+        if (kind == LAW_COS) {
+            if (child_count(l, i) > 1 || l->at[term].free || l->at[term].value != 1) return 0;
+            law_node one = {1, 0, LAW_TERM, 0, 0};
+            if (!insert(l, term, &one, 1, l->at[term].depth)) return 0;
+            l->at[i].kind = l->at[inner + 1].kind = LAW_BRACKET;
+            l->at[i].value /= 2, l->at[term + 1].value = -1, l->at[inner + 1].value = 2;
+            return 1;
+        }
+        copy_law(&before, l);
+        before.at[inner].kind = LAW_BRACKET, before.at[inner].free = before.at[term].free;
+        before.at[inner].value = before.at[term].value;
+        remove_subtree(l, term);
+        return adopt(l, parent_of(l, i), before.at + inner, end_of(&before, inner) - inner);
+    }
+    return 0;
+}
+
 /* Takes whole quarter turns out of a sine's or a cosine's phase. */
 static int reduce_phase(law *l, int i) {
     law_node *n = &l->at[i];
@@ -150,7 +182,7 @@ static void apply_rules(const fitter *f, law *l) {
         if (!(fabs(l->at[i].value) < INFINITY)) return;
         else if (drop_zero(l, i) || fold_constant_function(l, i) || collect_like(l, i) ||
             collect_exponentials(l, i) || open_lone_bracket(f->rows, l, i) ||
-            reduce_phase(l, i) || drop_minus(l, i) || open_needless_bracket(f, l, i))
+            undo_inverse(l, i) || reduce_phase(l, i) || drop_minus(l, i) || open_needless_bracket(f, l, i))
             i = -1;
 }
 
@@ -197,43 +229,37 @@ static law_node extracted(const law *l, int i, int column, int gauge) {
     return gauge == CLEAR_FRACTIONS || least.value > 0 ? least : most.value < 0 ? most : none;
 }
 
-/* Whether bracket i is a root of fractions alone, which nobody writes. */
-static int is_root_of_fractions(const law *l, int i) {
-    if (is_integer(l->at[i].value)) return 0;
-    FOR_CHILDREN(l, i, term) {
-        if (is_leaf(l, term)) return 0;
-        FOR_CHILDREN(l, term, c) if (l->at[c].value > 0) return 0;
+/* A bracket can trade any factor with the term around it. Gives bracket i this pivot and gauge.
+ * Returns whether that made a difference, and there was room. */
+static int set_gauge(const rows *r, law *l, int i, int pivot, int gauge) {
+    int whole = is_integer(l->at[i].value) && !l->at[i].free, moved = 0, term = parent_of(l, i);
+    uint32_t movable = 0;
+    for (int k = i + 1, end = end_of(l, i); k < end; k++)
+        if (l->at[k].kind == LAW_COLUMN) movable |= 1u << l->at[k].column;
+    if (!whole || gauge != CLEAR_SHARED) movable &= positive_columns(r);
+    if (!l->at[pivot].value) return 0;
+    choose_pivot(l, i, pivot);
+    for (int j = 0; movable >> j; j++) {
+        law_node power = has(movable, j) ? extracted(l, i, j, gauge) : (law_node){0};
+        if (!power.value) continue;
+        if (!extract_column(l, i, j, power.value, power.free)) return 0;
+        if (power.free) remove_subtree(l, column_in(l, i + 1, j));
+        moved = 1;
     }
-    return 1;
+    for (int c = term + 1; moved && c < end_of(l, term); c++)
+        if (l->at[c].kind == LAW_COLUMN && (collect_like(l, c) || drop_zero(l, c))) c--;
+    return moved || gauge == KEEP_COLUMNS;
 }
 
-/* A bracket can trade any factor with the term around it. Takes the shortest of these forms. */
+/* Takes the shortest of those forms. */
 static void choose_gauge(const fitter *f, law *l, int i) {
-    const double unusual_nats = 5;
     law best, trial;
     double least = INFINITY;
-    int whole = is_integer(l->at[i].value) && !l->at[i].free;
-    uint32_t inside = 0;
-    for (int k = i + 1, end = end_of(l, i); k < end; k++)
-        if (l->at[k].kind == LAW_COLUMN) inside |= 1u << l->at[k].column;
-    FOR_CHILDREN(l, i, pivot) for (int gauge = 0; gauge < GAUGES && l->at[pivot].value; gauge++) {
-        uint32_t movable = inside & (whole && gauge == CLEAR_SHARED ? ~0u : positive_columns(f->rows));
-        int room = 1, moved = 0, term = parent_of(l, i);
+    FOR_CHILDREN(l, i, pivot) for (int gauge = 0; gauge < GAUGES; gauge++) {
         copy_law(&trial, l);
-        choose_pivot(&trial, i, pivot);
-        for (int j = 0; movable >> j && room; j++) {
-            law_node power = has(movable, j) ? extracted(&trial, i, j, gauge) : (law_node){0};
-            if (!power.value) continue;
-            room = extract_column(&trial, i, j, power.value, power.free), moved = 1;
-            if (room && power.free) remove_subtree(&trial, column_in(&trial, i + 1, j));
-        }
-        if (!room || (gauge != KEEP_COLUMNS && !moved)) continue;
-        double nats = is_root_of_fractions(&trial, i) ? unusual_nats : 0;
-        for (int c = term + 1; moved && c < end_of(&trial, term); c++)
-            if (trial.at[c].kind == LAW_COLUMN && (collect_like(&trial, c) || drop_zero(&trial, c)))
-                c--;
-        if ((nats += subtree_nats(f, &trial, term)) < least - 1e-9)
-            least = nats, copy_law(&best, &trial);
+        if (!set_gauge(f->rows, &trial, i, pivot, gauge)) continue;
+        double nats = subtree_nats(f, &trial, parent_of(l, i));
+        if (nats < least - 1e-9) least = nats, copy_law(&best, &trial);
     }
     if (least < INFINITY) copy_law(l, &best);
 }
@@ -245,17 +271,22 @@ static int bracket_from_end(const law *l, int k) {
     return i;
 }
 
-/* Brings a law into its normal form, in which every fixed number is round, and sets its nats. */
-static void normalise(const fitter *f, law *l) {
-    apply_rules(f, l);
-    for (int k = 0, i; (i = bracket_from_end(l, k)) >= 0; k++) choose_gauge(f, l, i);
-    apply_rules(f, l);
+/* Frees the numbers that are not round. */
+static void free_odd_numbers(const fitter *f, law *l) {
     for (int i = 0; i < l->count; i++) {
         law_node *n = &l->at[i];
         const round_number *round = n->free ? NULL : as_round(f, n);
         if (round) n->value = n->value < 0 ? -round->value : round->value;
         else n->free = n->kind != LAW_COLUMN || has(f->rows->unsigned_columns, n->column);
     }
+}
+
+/* Brings a law into its normal form, in which every fixed number is round, and sets its nats. */
+static void normalise(const fitter *f, law *l) {
+    apply_rules(f, l);
+    for (int k = 0, i; (i = bracket_from_end(l, k)) >= 0; k++) choose_gauge(f, l, i);
+    apply_rules(f, l);
+    free_odd_numbers(f, l);
     l->nats = nats_of(f, l);
 }
 
@@ -290,22 +321,26 @@ static int factorise(law *l, int first, int second) {
     return 1;
 }
 
-/* Frees the coefficients and the columns' powers, and offers every term the `offered` columns. */
-static void relax(const rows *r, law *l, uint32_t offered) {
-    int free = 0;
-    for (int i = 0; i < l->count; i++) {
-        if (l->at[i].kind != LAW_TERM || is_pivot(l, i)) continue;
-        l->at[i].free = 1, free++;
-        FOR_CHILDREN(l, i, c)
-            if (l->at[c].kind == LAW_COLUMN && has(r->unsigned_columns, l->at[c].column))
-                l->at[c].free = 1, free++;
-    }
+static int count_free(const law *l) {
+    int count = 0;
+    for (int i = 0; i < l->count; i++) count += l->at[i].free;
+    return count;
+}
+
+/* Frees a term's coefficient and its columns' powers, and gives it the `offered` columns. */
+static void relax_term(const rows *r, law *l, int term, uint32_t offered) {
+    l->at[term].free = 1;
+    FOR_CHILDREN(l, term, c)
+        if (l->at[c].kind == LAW_COLUMN && has(r->unsigned_columns, l->at[c].column)) l->at[c].free = 1;
     offered &= positive_columns(r);
-    for (int i = 0; i < l->count; i++) {
-        if (l->at[i].kind != LAW_TERM || is_pivot(l, i)) continue;
-        for (int j = 0; offered >> j && free < MOST_FREE - 4; j++)
-            if (has(offered, j) && column_in(l, i, j) < 0) free += raise_column(l, i, j, 0, 1);
-    }
+    for (int j = 0, free = offered ? count_free(l) : 0; offered >> j && free < MOST_FREE - 4; j++)
+        if (has(offered, j) && column_in(l, term, j) < 0) free += raise_column(l, term, j, 0, 1);
+}
+
+static void relax(const rows *r, law *l, uint32_t offered) {
+    for (int offers = 0; offers < 1 + (offered != 0); offers++) /* what it has comes first */
+        for (int i = 0; i < l->count; i++)
+            if (l->at[i].kind == LAW_TERM && !is_pivot(l, i)) relax_term(r, l, i, offers ? offered : 0);
 }
 
 #endif

@@ -23,9 +23,14 @@ typedef struct {
     const double *appeal;
     member members[POOL_SIZE];
     int count;
+    double most_nats;
     double enough; /* a misfit below which a law is no more promising */
     uint64_t seen[SEEN_SIZE]; /* hashes of laws that were fitted */
 } pool;
+
+static inline int is_exact(const pool *p, const law *l) {
+    return l->error < 1e-16 * p->f->rows->signal;
+}
 
 static inline double misfit_of(const pool *p, const law *l) {
     return p->f->rows->belief / 2 * log_of(l->error);
@@ -38,12 +43,11 @@ static double least_misfit(const pool *p, double most_nats) {
     return least;
 }
 
-/* With a greed of 1 this is about its cost, and with 0 only its place beside the front counts. */
-static inline double priority(const pool *p, const member *m, double greed) {
+/* With a greed of 1 this is about its cost, and with 0 only its lag and its length count. */
+static double priority(const pool *p, const member *m, double greed) {
     const double turn_nats = 1.5, nats_share = 0.5;
-    double misfit = m->misfit > p->enough ? m->misfit : p->enough;
-    double lag = m->misfit - m->lag > p->enough ? m->lag : m->lag - (p->enough - m->misfit + m->lag);
-    lag = lag > 0 ? lag : 0;
+    if (m->law.nats > p->most_nats && m->turns >= 1 && !is_exact(p, &m->law)) return INFINITY;
+    double misfit = larger(m->misfit, p->enough), lag = misfit - larger(m->misfit - m->lag, p->enough);
     return greed * (misfit + m->law.nats) + (1 - greed) * (lag + nats_share * m->law.nats) +
            turn_nats * m->turns;
 }
@@ -74,13 +78,15 @@ static int is_new(pool *p, const law *l, uint64_t salt) {
 
 /* What a law may come to once its numbers are snapped. */
 static double least_nats(const fitter *f, const law *l) {
+    const double number_nats = 0.5, least_power = 0.2;
     double nats = 0;
-    for (int i = 0; i < l->count; i++) {
-        const law_node *n = &l->at[i];
-        if (n->kind != LAW_COLUMN) nats += KIND_NATS[n->kind] + 0.5;
-        else if (fabs(n->value) > 0.2) nats += f->table->column_nats + 1;
+    uint32_t used = 0;
+    for (const law_node *n = l->at; n < l->at + l->count; n++) {
+        if (n->kind == LAW_COLUMN && fabs(n->value) < least_power) continue;
+        nats += KIND_NATS[n->kind] + number_nats;
+        if (n->kind == LAW_COLUMN) used |= 1u << n->column;
     }
-    return nats;
+    return nats + __builtin_popcount(used) * f->table->column_nats;
 }
 
 typedef struct {
@@ -105,53 +111,71 @@ static freedom any_freedom(pool *p, const law *l) {
 }
 
 /* Fits a law, and admits it if it has a chance of costing less than `to_beat`. */
-static void try_law(pool *p, law *l, freedom given, double to_beat) {
-    enum { PATIENCE = 4 };
+static void try_law(pool *p, law *l, double to_beat) {
+    enum { PATIENCE = 3 };
     fitter *f = p->f;
-    set_free(f->rows, l, given);
     if (!(fit(f, l, PATIENCE) < INFINITY)) return;
-    l->nats = least_nats(f, l);
+    if ((l->nats = least_nats(f, l)) > p->most_nats && !is_exact(p, l)) return;
     if (!(cost_of(f, l) < to_beat || misfit_of(p, l) < least_misfit(p, l->nats + 4))) return;
     tidy(f, l);
+    if (l->nats > p->most_nats && !is_exact(p, l)) { /* it may fit with rounder numbers */
+        const rows *own = f->rows;
+        rows lenient = *own;
+        lenient.belief /= 5, f->rows = &lenient;
+        tidy(f, l);
+        f->rows = own;
+        if (l->nats > p->most_nats + 10) return;
+    }
     admit(p, l);
 }
 
 static void grow(pool *p, const law *parent, double to_beat) {
     enum { CHILDREN = 3 };
     static double (*const moves[])(fitter *, screen *, drawer *, law *) = {
-        add_term, correct_term, raise_block, multiply_term, shift_column};
-    static const double weights[] = {24, 24, 28, 16, 8};
+        add_term, correct_term, raise_block, multiply_term, shift_column, raise_pair, add_pair};
+    static const double weights[] = {22, 22, 26, 14, 10, 8, 5};
     fitter *f = p->f;
     drawer *d = &p->drawer;
     freedom given = any_freedom(p, parent);
     law base, child;
     copy_law(&base, parent);
+    int is_cut = parent->count > 6 && chance(d, 0.35) && remove_part(f, d, &base);
     set_free(f->rows, &base, given);
-    if (chance(d, 0.3)) fit(f, &base, 2);
+    if (chance(d, is_cut ? 0.7 : 0.3)) fit(f, &base, 2);
     if (!set_screen(f, &p->screen, &base)) return;
     for (int k = 0; k < CHILDREN; k++) {
         copy_law(&child, &base);
+        d->is_plain = chance(d, 0.5);
         int move = by_weight(d, weights, COUNT(weights));
         double share = moves[move](f, &p->screen, d, &child);
         double promise = -f->rows->belief / 2 * log_of(1 - share);
         if (!(promise > 8 * fcs_uniform(&d->stream)) || !is_new(p, &child, move)) continue;
-        if (fit(f, &child, 1) < INFINITY) try_law(p, &child, given, to_beat);
+        if (!(fit(f, &child, 1) < INFINITY)) continue;
+        if (chance(d, 0.35)) free_odd_numbers(f, &child); /* the block's round ones stay */
+        else set_free(f->rows, &child, given);
+        try_law(p, &child, to_beat);
     }
 }
 
 static void change(pool *p, const law *parent, double to_beat) {
     static int (*const moves[])(fitter *, drawer *, law *) = {
         remove_part, change_power, change_norm, change_function, bend, regroup, move_function,
-        round_powers};
-    static const double weights[] = {16, 16, 12, 14, 16, 8, 10, 8};
+        round_powers, saturate};
+    static const double weights[] = {16, 16, 12, 14, 16, 8, 10, 8, 12};
     drawer *d = &p->drawer;
     freedom given = any_freedom(p, parent);
     law child;
     copy_law(&child, parent);
     if (!chance(d, 0.08) && !moves[by_weight(d, weights, COUNT(weights))](p->f, d, &child)) return;
     if (chance(d, 0.15)) moves[by_weight(d, weights, COUNT(weights))](p->f, d, &child);
-    if (is_new(p, &child, given.powers + 2 * (uint64_t)given.offered + (uint64_t)below(d, 2) * FCS_GOLDEN))
-        try_law(p, &child, given, to_beat);
+    uint64_t salt = fcs_key(given.offered, 2 * given.powers + chance(d, 0.5)); /* twice at most */
+    if (!is_new(p, &child, salt)) return;
+    if (given.offered && chance(d, 0.3)) { /* the outer terms alone are set free */
+        for (int i = 0; i < child.count; i = end_of(&child, i)) relax_term(p->f->rows, &child, i, given.offered);
+    } else {
+        set_free(p->f->rows, &child, given);
+    }
+    try_law(p, &child, to_beat);
 }
 
 /* A constant, and products of powers of the columns. */
@@ -165,11 +189,13 @@ static void add_first_laws(pool *p) {
         freedom given = {1, 0};
         for (int j = 0; k && j < r->columns; j++)
             given.offered |= (uint32_t)(k == 1 || chance(&p->drawer, p->appeal[j])) << j;
-        try_law(p, &l, given, INFINITY);
+        set_free(r, &l, given);
+        try_law(p, &l, INFINITY);
     }
 }
 
 static void take_turn(pool *p) {
+    enum { CHANGES = 3 };
     const double margin_nats = 5;
     static const double greeds[] = {0, 0.2, 1};
     double greed = ONE_OF(&p->drawer, greeds);
@@ -183,8 +209,7 @@ static void take_turn(pool *p) {
     p->drawer.models[0] = &parent, p->drawer.models[1] = &other;
     double to_beat = cost_of(p->f, &parent) + margin_nats;
     grow(p, &parent, to_beat);
-    change(p, &parent, to_beat);
-    change(p, &parent, to_beat);
+    for (int k = 0; k < CHANGES; k++) change(p, &parent, to_beat);
     p->f->spent += 4;
 }
 

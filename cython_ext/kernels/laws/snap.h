@@ -69,19 +69,34 @@ static int has_free_power(const law *l, int term) {
     return 0;
 }
 
+/* The dearest round number that a coefficient is known well enough for: some fraction of pi lies
+ * near any vague one. */
+static double evident_nats(const surgeon *s, int a, double value) {
+    const double least = 3;
+    double deviation = sqrt(fabs(s->inverse[a][a]) * s->squares / s->rows) / s->scales[a];
+    double nats = 0.5 + log_of(fabs(value) / deviation);
+    return nats > least ? nats : least;
+}
+
 static snap best_snap(const fitter *f, const surgeon *s, const law *l) {
     snap best = {.place = -1};
     for (int a = 0; a < s->e.count; a++) {
         if (s->settled[a]) continue;
         int i = s->e.nodes[a], count, is_term = l->at[i].kind == LAW_TERM;
-        if (!is_term || child_count(l, parent_of(l, i)) > 1)
-            consider(s, l, a, 0, subtree_nats(f, l, i), &best);
+        int owner = parent_of(l, i), is_lone = is_term && child_count(l, owner) == 1;
+        if (!is_lone) consider(s, l, a, 0, subtree_nats(f, l, i), &best);
+        else if (owner != ROOT && (l->at[owner].kind == LAW_EXP || l->at[owner].kind == LAW_COS))
+            consider(s, l, a, 0, subtree_nats(f, l, owner), &best);
         if (is_term && has_free_power(l, i)) continue;
         const round_number *numbers = round_numbers(f, &l->at[i], &count);
         double now = l->at[i].value + s->steps[a], sign = now < 0 ? -1 : 1;
-        for (int k = 0; k < count; k++)
-            if (!is_term || (numbers[k].value < 3 * fabs(now) && fabs(now) < 3 * numbers[k].value))
-                consider(s, l, a, sign * numbers[k].value, f->free_nats - numbers[k].nats, &best);
+        double most_nats = is_term ? evident_nats(s, a, now) : INFINITY;
+        for (int k = 0; k < count; k++) {
+            double size = numbers[k].value;
+            if (is_term && (size > 3 * fabs(now) || fabs(now) > 3 * size)) continue;
+            if (numbers[k].nats <= most_nats)
+                consider(s, l, a, sign * size, f->free_nats - numbers[k].nats, &best);
+        }
     }
     return best;
 }
