@@ -31,7 +31,7 @@ SEED = 23654
 FEYNMAN_ROWS, OWN_ROWS, IRRELEVANT = 10_000, 1_000, 5
 BASE_UNITS = {"m": "m", "s": "s", "kg": "kg", "T": "K", "V": "V"}
 SYMPY_SECONDS = 5
-BUDGETS = (120_000, 1_200_000, 12_000_000)
+BUDGETS = (20_000, 200_000, 2_000_000, 20_000_000)
 
 
 @cache

@@ -50,6 +50,7 @@ typedef struct {
     double belief;
     double free_nats; /* the price of a fitted number */
     double most_nats; /* of a law that gets turns */
+    int32_t heeds_units; /* the way to a law may lead through laws that break them */
     const law *guide; /* the best law so far, or NULL */
     int32_t denoised; /* whether the guide's values stand in for the target */
     const law *starts;

@@ -14,7 +14,8 @@ static int make_judge(judge *j, const law_table *table) {
     list_round_numbers(j->f);
     if (!take_rows(&j->all[0], table, NULL, table->rows, &j->arena)) return 0;
     j->all[1] = j->all[0];
-    return link_rows(&j->all[0], INFINITY, &j->arena) && link_rows(&j->all[1], table->softness, &j->arena);
+    return link_rows(&j->all[0], INFINITY, &j->arena) &&
+           link_rows(&j->all[1], table->softness, &j->arena);
 }
 
 static void use_all_rows(judge *j, int relative) {
@@ -77,7 +78,8 @@ static int take_sample(judge *j, const law_task *task, rows *sample, uint64_t *s
     draw_rows(all, values, softness, stream, chances, chosen, count);
     for (int i = 0; count == all->count && i < count; i++) chosen[i] = i, chances[i] = 1;
     if (!take_rows(sample, j->f->table, chosen, count, &j->arena)) return 0;
-    sample->unsigned_columns = all->unsigned_columns, sample->nonzero_columns = all->nonzero_columns;
+    sample->unsigned_columns = all->unsigned_columns,
+    sample->nonzero_columns = all->nonzero_columns;
     sample->belief = task->belief;
     int denoised = task->guide && task->denoised;
     for (int i = 0; denoised && i < count; i++)
@@ -138,11 +140,14 @@ static int search_with(judge *j, const law_task *task, law *found, int room) {
     rows sample;
     pool *p = FCS_NEW(&j->arena, pool, 1);
     if (!p) return -1;
-    p->drawer = (drawer){.stream = task->key, .table = j->f->table, .rows = &sample};
+    const law_table *table = j->f->table;
+    law_table own = *table;
+    if (!task->heeds_units) own.dimensions = NULL, own.group_count = 0;
+    p->drawer = (drawer){.stream = task->key, .table = &own, .rows = &sample};
     if (!take_sample(j, task, &sample, &p->drawer.stream)) return -1;
     if (!make_screen(&p->screen, &sample, &j->arena)) return -1;
     fitter *f = p->f = j->f;
-    p->appeal = task->appeal, f->rows = &sample, f->free_nats = task->free_nats;
+    p->appeal = task->appeal, f->table = &own, f->rows = &sample, f->free_nats = task->free_nats;
     p->most_nats = task->most_nats;
     p->enough = sample.belief / 2 * log_of(1e-6 * sample.signal);
     add_first_laws(p);
@@ -155,8 +160,11 @@ static int search_with(judge *j, const law_task *task, law *found, int room) {
     }
     while (p->count && f->spent < task->evaluations && !*task->stop && !is_settled(p)) take_turn(p);
     int count = 0;
-    for (member *m; count < room && (m = take_best(p, task->belief * beliefs[count % COUNT(beliefs)]));) {
+    f->table = table;
+    for (member *m;
+         count < room && (m = take_best(p, task->belief * beliefs[count % COUNT(beliefs)]));) {
         copy_law(&found[count], &m->law);
+        found[count].nats = nats_of(f, &found[count]);
         if (count < 2) shorten(f, &found[count]);
         count++;
     }
@@ -169,7 +177,8 @@ static int search_with(judge *j, const law_task *task, law *found, int room) {
     return count;
 }
 
-static int search(const law_table *table, const law_task *task, law *found, int room, int64_t *spent) {
+static int search(const law_table *table, const law_task *task, law *found, int room,
+                  int64_t *spent) {
     judge j = {0};
     int count = make_judge(&j, table) ? search_with(&j, task, found, room) : -1;
     *spent = count < 0 ? 0 : j.f->spent;
@@ -177,7 +186,8 @@ static int search(const law_table *table, const law_task *task, law *found, int 
     return count;
 }
 
-static int fit_law(const law_table *table, law *l, double *deviations, double *values, double *residuals) {
+static int fit_law(const law_table *table, law *l, double *deviations, double *values,
+                   double *residuals) {
     enum { PATIENCE = 4 };
     judge j = {0};
     surgeon *s = make_judge(&j, table) ? FCS_NEW(&j.arena, surgeon, 1) : NULL;
@@ -185,7 +195,8 @@ static int fit_law(const law_table *table, law *l, double *deviations, double *v
         use_all_rows(&j, l->relative);
         fit(j.f, l, PATIENCE);
         write_values(j.f, l, values, residuals);
-        memset(j.all[l->relative].centres, 0, sizeof j.all[0].centres); /* of coefficients as written */
+        memset(j.all[l->relative].centres, 0,
+               sizeof j.all[0].centres); /* of coefficients as written */
         linearise(j.f, l, &s->e, 0);
         invert(s);
         for (int a = 0; a < s->e.count; a++)

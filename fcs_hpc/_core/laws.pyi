@@ -36,6 +36,7 @@ class LawTable:
         belief: float,
         free_nats: float,
         most_nats: float,
+        heeds_units: bool,
         guide: _Law | None,
         denoised: bool,
         starts: Sequence[_Law],

@@ -73,6 +73,7 @@ def run_attempt(rows: Rows, attempt: Attempt, stop: Integers) -> Outcome:
         belief=min(style.belief, len(rows.target)),
         free_nats=random.choice(FREE_NATS),
         most_nats=_most_nats(random, rows, starts),
+        heeds_units=random.random() < 0.5,
         guide=guide and guide.renumbered(place),
         denoised=style.is_denoised,
         starts=[start.renumbered(place) for start in starts],

@@ -20,7 +20,7 @@ MARGIN, SUSPICIOUS = 1.8, 3.0
 CELLS, FINE_CELLS, PAIR_CELLS, ROWS_IN_A_CELL = 6, 32, 4, 8
 MOST_PAIRED, MOST_NEIGHBOURS = 10, 2_000
 EXACT, ROUNDING = 1e-18, 1e-10
-"""Of the target's variance: the errors of arithmetic, and at most those of a table's last digits."""
+"""Of the target's variance: the errors of arithmetic, and at most those of rounded cells."""
 
 
 @dataclass(frozen=True)

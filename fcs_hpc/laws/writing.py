@@ -27,9 +27,13 @@ def _without_minus(law: Law, owner: int) -> Law:
     if any(law.nodes[term].value > 0 for term in terms):
         return law
     for term, i in [(one, i) for one in terms for i in law.children(one)]:
-        is_odd = law.nodes[i].kind in (BRACKET, SIN, TANH, ASIN) and law.nodes[i].value % 2 == 1
-        if is_odd and any(law.nodes[inner].value < 0 for inner in law.children(i)):
-            turned = {term, *law.children(i)}
+        kind, inner = law.nodes[i].kind, [*law.children(i)]
+        if kind == LOG and len(inner) == 1 and law.nodes[i + 1].value == 1:
+            inner = [*law.children(i + 1)]  # the powers of a ratio
+        elif kind not in (BRACKET, SIN, TANH, ASIN):
+            continue
+        if law.nodes[i].value % 2 == 1 and any(law.nodes[k].value < 0 for k in inner):
+            turned = {term, *inner}
             nodes = (
                 n._replace(value=-n.value) if k in turned else n for k, n in enumerate(law.nodes)
             )
@@ -52,14 +56,18 @@ def _sum(law: Law, owner: int) -> Nodes:
     return total
 
 
-def _term(law: Law, term: int, sign: int) -> Nodes:
+def _term(law: Law, term: int, sign: int, without: int | None = None) -> Nodes:
     node = law.nodes[term]
     above, below = _number(abs(node.value), node.free)
     rooted: tuple[list[Nodes], list[Nodes]] = [], []
     for i in sorted(law.children(term), key=lambda i: (law.nodes[i].kind, law.nodes[i].column)):
         factor = law.nodes[i]
         size, is_below = abs(factor.value), factor.value < 0
-        if size == 0.5:
+        if factor.kind == EXP and size == 1 and (power := _as_power(law, i)):
+            (below if is_below != power[1] else above).append(power[0])
+        elif i == without:
+            continue
+        elif size == 0.5:
             rooted[is_below].append(_base(law, i))
         elif size:
             (below if is_below else above).append(_power(_base(law, i), size))
@@ -73,6 +81,15 @@ def _term(law: Law, term: int, sign: int) -> Nodes:
     return _fraction(above, below)
 
 
+def _as_power(law: Law, i: int) -> tuple[Nodes, bool] | None:
+    """exp(a log(b)) as b**a, and whether that belongs below the bar."""
+    term, *others = law.children(i)
+    logs = [k for k in law.children(term) if (law.nodes[k].kind, law.nodes[k].value) == (LOG, 1)]
+    if others or not logs:
+        return None
+    return ("pow", *_sum(law, logs[0]), *_term(law, term, 1, logs[0])), law.nodes[term].value < 0
+
+
 def _base(law: Law, i: int) -> Nodes:
     kind = law.nodes[i].kind
     if kind == COLUMN:
@@ -83,7 +100,8 @@ def _base(law: Law, i: int) -> Nodes:
 def _power(base: Nodes, power: float) -> Nodes:
     if power in (1, 2):
         return base if power == 1 else ("square", *base)
-    return ("pow", *base, *(("div", 3 * power, 3.0) if power in (1 / 3, 2 / 3) else (power,)))
+    is_third = power % 1 and power == round(3 * power) / 3
+    return ("pow", *base, *(("div", float(round(3 * power)), 3.0) if is_third else (power,)))
 
 
 def _number(value: float, free: bool) -> tuple[list[Nodes], list[Nodes]]:

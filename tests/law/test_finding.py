@@ -18,6 +18,8 @@ from tests.law.common import fitted, table, values
         ("a * exp(-b * c / 2)", 0.01),
         ("sqrt(a * b / c)", 0.05),
         ("a * b + c * cos(d)", 0.01),
+        ("a * b**c", 0),
+        ("a * log(b / c)", 0.01),
         ("0.37 * a**1.7", 0.001),
     ],
 )

@@ -26,7 +26,7 @@ cdef extern from "law.h" nogil:
         double softness, belief, column_nats
         unsigned functions
     ctypedef struct law_task:
-        int32_t rows, denoised, start_count
+        int32_t rows, denoised, heeds_units, start_count
         double softness, belief, free_nats, most_nats
         const law *guide
         const law *starts
@@ -79,9 +79,11 @@ cdef class LawTable:
         columns, rows = inputs.shape[0], inputs.shape[1]
         if not (0 < columns <= LAW_MOST_COLUMNS and 0 < rows == len(target) == len(weights)):
             raise ValueError("the table's shapes do not agree")
-        self.kept, self.kernels = (inputs, target, weights, dimensions, groups), fcs_laws_of(chosen_path())
+        self.kept = inputs, target, weights, dimensions, groups
+        self.kernels = fcs_laws_of(chosen_path())
         self.table.rows, self.table.columns = rows, columns
-        self.table.inputs, self.table.target, self.table.weights = &inputs[0, 0], &target[0], &weights[0]
+        self.table.inputs = &inputs[0, 0]
+        self.table.target, self.table.weights = &target[0], &weights[0]
         self.table.softness, self.table.belief = softness, belief
         self.table.column_nats, self.table.functions = column_nats, functions
         if dimensions is not None:
@@ -109,6 +111,7 @@ cdef class LawTable:
         double belief,
         double free_nats,
         double most_nats,
+        bint heeds_units,
         guide,
         bint denoised,
         starts,
@@ -132,7 +135,7 @@ cdef class LawTable:
             self.take(guide, &first)
             task.guide = &first
         task.rows, task.softness, task.belief, task.denoised = rows, softness, belief, denoised
-        task.free_nats, task.most_nats = free_nats, most_nats
+        task.free_nats, task.most_nats, task.heeds_units = free_nats, most_nats, heeds_units
         task.starts, task.start_count, task.appeal = given, len(starts), &appeal[0]
         task.evaluations, task.key, task.stop = evaluations, key, &stop[0]
         with nogil:

@@ -66,7 +66,8 @@ static double level_of(const rows *r, const law *l, int term) {
 
 static void multiply_by_group(drawer *d, law *l, int term, double power) {
     double u = fcs_uniform(&d->stream); /* the simplest come first */
-    const double *group = d->table->groups + (int)(u * u * d->table->group_count) * d->rows->columns;
+    const double *group =
+        d->table->groups + (int)(u * u * d->table->group_count) * d->rows->columns;
     for (int j = 0; j < d->rows->columns; j++)
         if (group[j]) raise_column(l, term, j, power * group[j], 0);
 }
@@ -137,7 +138,8 @@ static int draw_monomial(drawer *d, law *l, int owner, double sign, int angle) {
 static void draw_pair(drawer *d, law *l, int owner) {
     double power = chance(d, 0.15) ? 2 : 1;
     raise_column(l, add_child(l, owner, LAW_TERM, 1), any_column(d), power, 0);
-    raise_column(l, add_child(l, owner, LAW_TERM, chance(d, 0.65) ? -1 : 1), any_column(d), power, 0);
+    raise_column(l, add_child(l, owner, LAW_TERM, chance(d, 0.65) ? -1 : 1), any_column(d), power,
+                 0);
 }
 
 static int draw_function(drawer *d, law *l, int term, int kind) {
@@ -149,6 +151,12 @@ static int draw_function(drawer *d, law *l, int term, int kind) {
     at = add_child(l, term, kind, 1);
     if (chance(d, angle ? 0.15 : 0.04)) {
         draw_pair(d, l, at);
+        return at;
+    }
+    if (kind == LAW_EXP && allows(d, LAW_LOG) && chance(d, 0.15)) { /* a column as a power */
+        int inner = add_child(l, at, LAW_TERM, any_sign(d));
+        raise_column(l, inner, any_column(d), chance(d, 0.8) ? 1 : -1, 0);
+        draw_columns(d, l, add_child(l, add_child(l, inner, LAW_LOG, 1), LAW_TERM, 1), 0);
         return at;
     }
     int inner = draw_monomial(d, l, at, kind == LAW_EXP && chance(d, 0.65) ? -1 : 1, angle);

@@ -4,7 +4,8 @@
 
 #include "growth.h"
 
-static const double NEW_POWERS[] = {1, 1, -1, -1, -1, 0.5, 0.5, -0.5, -0.5, 2, 2, -2, 1.5, -1.5, 3, -3};
+static const double NEW_POWERS[] = {1,    1, -1, -1, -1,  0.5,  0.5, -0.5,
+                                    -0.5, 2, 2,  -2, 1.5, -1.5, 3,   -3};
 
 /* The mean size of some values of the first chunk, by their logarithms. */
 static double typical_size(const double *values) {
@@ -104,7 +105,8 @@ static int take_ratio(law *l, int i) {
         if (before.at[c].kind != LAW_COLUMN) return 0;
         if (!raise_column(l, i + 1, before.at[c].column, -before.at[c].value, 0)) return 0;
     }
-    FOR_CHILDREN(l, i + 1, c) largest = fabs(l->at[c].value) > largest ? fabs(l->at[c].value) : largest;
+    FOR_CHILDREN(l, i + 1, c)
+        largest = fabs(l->at[c].value) > largest ? fabs(l->at[c].value) : largest;
     l->at[i + 1].value = fabs(l->at[i + 1].value / before.at[second].value);
     raise_term(l, i + 1, 1 / largest);
     if (!is_integer(l->at[i].value)) l->at[i].value = l->at[i].value < 0 ? -1 : 1;
@@ -143,7 +145,8 @@ static int change_function(fitter *f, drawer *d, law *l) {
     return restore_size(f, l, parent_of(l, i), old);
 }
 
-/* exp(a) becomes (1 + exp(k a))^p or (1 - exp(k a))^p, which is much like it where that is large. */
+/* exp(a) becomes (1 + exp(k a))^p or (1 - exp(k a))^p, which is much like it where that is large.
+ */
 static int saturate(fitter *f, drawer *d, law *l) {
     static const double rates[] = {1, 1, 2, -1, -2, 0.5}, powers[] = {1, -1, -1};
     int i = any_node(d, l, 1 << LAW_EXP);
@@ -160,14 +163,16 @@ static int saturate(fitter *f, drawer *d, law *l) {
 
 /* A term or a sum a becomes c f(k a), for an f that is like its argument near 0. */
 static int bend(fitter *f, drawer *d, law *l) {
-    static const int kinds[] = {LAW_EXP, LAW_EXP, LAW_EXP, LAW_LOG, LAW_LOG, LAW_SIN, LAW_TANH, LAW_ASIN};
+    static const int kinds[] = {LAW_EXP, LAW_EXP, LAW_EXP,  LAW_LOG,
+                                LAW_LOG, LAW_SIN, LAW_TANH, LAW_ASIN};
     int term = any_term(d, l), owner = parent_of(l, term), kind = ONE_OF(d, kinds);
     int whole = chance(d, 0.3), from = whole ? owner + 1 : term;
     if (!allows(d, kind) || is_leaf(l, term) || l->count + 5 > LAW_MOST_NODES) return 0;
     chunk old;
     keep_values(f, l, term, old);
     if (whole) memcpy(old, owner == ROOT ? f->trace.total : f->trace.argument[owner], sizeof old);
-    double factor = kind == LAW_ASIN ? 0.9 / greatest_size(old) : about_one(d, 3) / typical_size(old);
+    double factor =
+        kind == LAW_ASIN ? 0.9 / greatest_size(old) : about_one(d, 3) / typical_size(old);
     if (kind == LAW_EXP) factor *= any_sign(d);
     if (kind == LAW_LOG && old[0] < 0) factor = -factor;
     enclose(l, from, end_of(l, whole ? owner : term), LAW_TERM, kind);
@@ -180,7 +185,8 @@ static int bend(fitter *f, drawer *d, law *l) {
         FOR_CHILDREN(&mirror, function, c) mirror.at[c].value *= -1;
         enclose(l, function, end_of(l, function), LAW_BRACKET, LAW_TERM);
         int second = add_child(l, function, LAW_TERM, -1);
-        if (chance(d, 0.3)) adopt(l, second, mirror.at + function, end_of(&mirror, function) - function);
+        if (chance(d, 0.3))
+            adopt(l, second, mirror.at + function, end_of(&mirror, function) - function);
     }
     return restore_size(f, l, from, old);
 }
@@ -219,7 +225,8 @@ static int round_powers(fitter *f, drawer *d, law *l) {
     chunk old;
     keep_values(f, l, term, old);
     for (int i = 0; all && i < l->count; i++)
-        if (l->at[i].kind == LAW_COLUMN) l->at[i].value = nearest_integer(l->at[i].value), l->at[i].free = 0;
+        if (l->at[i].kind == LAW_COLUMN)
+            l->at[i].value = nearest_integer(l->at[i].value), l->at[i].free = 0;
     if (!all && !raise_column(l, term, any_column(d), any_sign(d), 0)) return 0;
     return restore_size(f, l, term, old);
 }

@@ -30,7 +30,8 @@ typedef struct {
 static void trace_residuals(fitter *f, const law *l, int first) {
     const rows *r = f->rows;
     evaluate(l, r, first, &f->trace);
-    const double *values = f->trace.total, *target = r->linked + first, *weights = r->weights + first;
+    const double *values = f->trace.total, *target = r->linked + first,
+                 *weights = r->weights + first;
     if (is_soft(r)) EACH(f->residuals, (AT(target) - linked_value(r, AT(values))) * AT(weights));
     else EACH(f->residuals, (AT(target) - AT(values)) * AT(weights));
     f->spent += 1 + l->count / 16;
@@ -49,7 +50,8 @@ static double error_of(fitter *f, const law *l) {
     return as_error(f->rows, squares);
 }
 
-/* Returns the error. Only the upper triangle is filled. `traced`: whether the trace is the law's. */
+/* Returns the error. Only the upper triangle is filled. `traced`: whether the trace is the law's.
+ */
 static double linearise(fitter *f, const law *l, normal_equations *e, int traced) {
     int n = 0;
     for (int i = 0; i < l->count && n < MOST_FREE; i++)
@@ -102,11 +104,13 @@ static double stepped_coefficient(const rows *r, const law *l, const normal_equa
 static void take_step(const rows *r, law *l, const normal_equations *e, const double *steps) {
     for (int a = 0; a < e->count; a++) {
         law_node *n = &l->at[e->nodes[a]];
-        n->value = n->kind == LAW_TERM ? stepped_coefficient(r, l, e, a, steps) : n->value + steps[a];
+        n->value =
+            n->kind == LAW_TERM ? stepped_coefficient(r, l, e, a, steps) : n->value + steps[a];
     }
 }
 
-/* Solves (J'J + damping diag(J'J)) steps = J'r, and returns the fall in squares that it promises. */
+/* Solves (J'J + damping diag(J'J)) steps = J'r, and returns the fall in squares that it promises.
+ */
 static double damped_steps(const normal_equations *e, double damping, double *steps) {
     double matrix[MOST_FREE * MOST_FREE], scratch[MOST_FREE], promise = 0;
     int n = e->count;

@@ -16,7 +16,8 @@ static request any_summand(drawer *d) {
     static const double weights[SHAPES] = {[MONOMIAL] = 42, [ONE_PLUS] = 6,    [PAIR] = 8,
                                            [COPY] = 12,     [WAVE] = 22,       [EXPONENTIAL] = 7,
                                            [LOGARITHM] = 6, [SIGMOID] = 1};
-    static const double of_bracket[] = {-1, -1, -1, 2, 2, 2, 1, -2, 0.5, -0.5}, of_wave[] = {1, 1, 1, 1, 1, 1, 1, 2, 2, -1, -2};
+    static const double of_bracket[] = {-1, -1, -1, 2, 2, 2, 1, -2, 0.5, -0.5},
+                        of_wave[] = {1, 1, 1, 1, 1, 1, 1, 2, 2, -1, -2};
     request asked = {any_shape(d, weights), 0, 1, 1};
     if (asked.shape == ONE_PLUS) asked.power = ONE_OF(d, of_bracket);
     if (asked.shape == PAIR || asked.shape == COPY) asked.power = ONE_OF(d, of_bracket);
@@ -78,9 +79,12 @@ static double shift_column(fitter *f, screen *s, drawer *d, law *l) {
     int j = l->at[one].column;
     memset(s->site, 0, r->padded * sizeof(double));
     for (int i = 0; i < l->count; i++) {
-        if (l->at[i].kind != LAW_COLUMN || l->at[i].column != j || !(everywhere || i == one)) continue;
-        const double *slope = slope_at(s, r, parent_of(l, i)), *inverse = column_at(r, r->inverses, j);
-        LANES(k, r->padded) store_f64(s->site + k, AT(s->site) + l->at[i].value * AT(slope) * AT(inverse));
+        if (l->at[i].kind != LAW_COLUMN || l->at[i].column != j || !(everywhere || i == one))
+            continue;
+        const double *slope = slope_at(s, r, parent_of(l, i)),
+                     *inverse = column_at(r, r->inverses, j);
+        LANES(k, r->padded)
+            store_f64(s->site + k, AT(s->site) + l->at[i].value * AT(slope) * AT(inverse));
     }
     proposal p;
     p.block.count = 0;
@@ -90,13 +94,44 @@ static double shift_column(fitter *f, screen *s, drawer *d, law *l) {
     if (!(p.nats > -INFINITY)) return 0;
     for (int i = l->count - 1; i >= 0; i--) {
         law_node old = l->at[i];
-        if (old.kind != LAW_COLUMN || old.column != j || !old.value || !(everywhere || i == one)) continue;
+        if (old.kind != LAW_COLUMN || old.column != j || !old.value || !(everywhere || i == one))
+            continue;
         if (!enclose(l, i, i + 1, LAW_BRACKET, LAW_TERM)) return 0;
         l->at[i].value = old.value, l->at[i].free = old.free;
         l->at[i + 2].value = 1, l->at[i + 2].free = 0;
         if (!add_summand(l, i, &p.block, 0.01 * p.amount)) return 0;
     }
     return p.share;
+}
+
+/* A power becomes dependent on the columns: T becomes T exp(c g log(B)), where B is one of T's
+ * brackets, one of its columns, or the product of all its columns. */
+static double vary_power(fitter *f, screen *s, drawer *d, law *l) {
+    int i = any_node(d, l, COLUMNS | BRACKETS), all = chance(d, 0.6);
+    if (i < 0 || !l->at[i].value || !allows(d, LAW_EXP) || !allows(d, LAW_LOG)) return 0;
+    int term = parent_of(l, i);
+    law base = {.count = 0};
+    append(&base, LAW_TERM, 0, 1, 0);
+    if (!adopt(&base, 0, l->at + i, end_of(l, i) - i) || base.count + 2 > LAW_MOST_NODES) return 0;
+    if (l->at[i].kind == LAW_COLUMN) {
+        base.at[1].value = 1;
+        enclose(&base, 1, 2, LAW_LOG, LAW_TERM);
+        FOR_CHILDREN(l, term, c) {
+            double power = nearest_integer(l->at[c].value / l->at[i].value);
+            if (all && c != i && l->at[c].kind == LAW_COLUMN && power)
+                raise_column(&base, 2, l->at[c].column, power, 0);
+        }
+    }
+    base.at[1].kind = LAW_LOG, base.at[1].value = 1;
+    fix_numbers(&base);
+    set_site(f, s, term);
+    trace_change(f, s, &base, 0);
+    memcpy(s->site, s->change, f->rows->padded * sizeof(double));
+    proposal p;
+    if (l->count == LAW_MOST_NODES || !propose(f, s, d, (request){MONOMIAL, 0, 1, 1}, &p)) return 0;
+    l->at[i].free |= l->at[i].kind == LAW_BRACKET;
+    if (!adopt(&p.block, 0, base.at + 1, base.count - 1)) return 0;
+    return add_summand(l, add_child(l, term, LAW_EXP, 1), &p.block, 0.01 * p.amount) ? p.share : 0;
 }
 
 /* A term T becomes c T g, for a g that may change sign. */
@@ -127,9 +162,9 @@ static double nearest_power(double power, int whole) {
 /* For a block that is raised to a power. */
 static request any_factor(drawer *d) {
     static const double weights[SHAPES] = {
-        [ONE_PLUS] = 38, [PAIR] = 12,         [COPY] = 4,          [WAVE] = 10,        [LOGARITHM] = 9,
-        [SIGMOID] = 3,   [ONE_PLUS_EXP] = 14, [ONE_PLUS_WAVE] = 6, [ONE_PLUS_COPY] = 4,
-        [EXPONENTIAL] = 9};
+        [ONE_PLUS] = 38,     [PAIR] = 12,      [COPY] = 4,          [WAVE] = 10,
+        [LOGARITHM] = 9,     [SIGMOID] = 3,    [ONE_PLUS_EXP] = 14, [ONE_PLUS_WAVE] = 6,
+        [ONE_PLUS_COPY] = 4, [EXPONENTIAL] = 9};
     return (request){any_shape(d, weights), 1, 0, 1};
 }
 

@@ -11,6 +11,7 @@ static const double KIND_NATS[] = {
 static const round_number ROUND_POWERS[] = {
     {1, 0.3}, {2, 1.3},   {0.5, 2.0},     {3, 2.5},       {4, 3.2},  {1.5, 3.6},  {5, 4.2},
     {6, 4.6}, {2.5, 5.0}, {1.0 / 3, 5.0}, {2.0 / 3, 5.2}, {0.25, 5}, {0.75, 5.5},
+    {4.0 / 3, 5.6}, {5.0 / 3, 5.6},
 };
 enum { ROUND_POWER_COUNT = sizeof ROUND_POWERS / sizeof *ROUND_POWERS };
 #define NEGATIVE_NATS 0.3
@@ -54,13 +55,19 @@ static const round_number *as_round(const fitter *f, const law_node *n) {
     return NULL;
 }
 
-/* Whether the root i is of fractions alone, which nobody writes. */
-static int is_root_of_fractions(const law *l, int i) {
-    FOR_CHILDREN(l, i, term) {
-        if (is_leaf(l, term)) return 0;
-        FOR_CHILDREN(l, term, c) if (l->at[c].value > 0) return 0;
-    }
+/* Whether a term has factors, and all are below the bar. */
+static int is_fraction(const law *l, int term) {
+    FOR_CHILDREN(l, term, c) if (l->at[c].value > 0) return 0;
+    return !is_leaf(l, term);
+}
+
+static int has_only_fractions(const law *l, int i) {
+    FOR_CHILDREN(l, i, term) if (!is_fraction(l, term)) return 0;
     return 1;
+}
+
+static inline int kind_above(const law *l, int term) {
+    return l->at[term].depth ? l->at[parent_of(l, term)].kind : LAW_TERM;
 }
 
 static int is_in_function(const law *l, int i) {
@@ -86,13 +93,18 @@ static int repeats_power(const law *l, int i) {
 
 /* Of forms that are about as long, the one that people write is a little cheaper. */
 static double style_nats(const law *l, int i) {
-    const double unusual = 4, nested = 2, root_of_ratio = -1;
+    const double unusual = 4, nested = 2, double_fraction = 1.5, root_of_ratio = -1;
+    const double as_power = -3; /* exp(a log(b)) is written b^a */
     const double offset = -0.2; /* so x + 40 is written, and not 1 + 0.025 x */
     const law_node *n = &l->at[i];
-    if (n->kind == LAW_TERM) return n->free && is_leaf(l, i) ? offset : 0;
+    if (n->kind == LAW_TERM && is_leaf(l, i)) return n->free ? offset : 0;
+    if (n->kind == LAW_TERM)
+        return is_fraction(l, i) && kind_above(l, i) == LAW_BRACKET ? double_fraction : 0;
+    if (n->kind == LAW_LOG && n->value == 1 && kind_above(l, parent_of(l, i)) == LAW_EXP)
+        return as_power;
     if (n->kind > LAW_BRACKET) return is_in_function(l, i) ? nested : 0;
     if (n->kind == LAW_COLUMN || is_integer(n->value)) return 0;
-    if (is_root_of_fractions(l, i)) return unusual;
+    if (has_only_fractions(l, i)) return unusual;
     return fabs(n->value) == 0.5 && has_one(l, i) ? root_of_ratio : 0;
 }
 
@@ -119,7 +131,8 @@ static dimension dimension_of_term(const law_table *table, const law *l, int ter
         dimension factor = {{0}};
         if (l->at[c].kind == LAW_BRACKET) factor = dimension_of_term(table, l, c + 1);
         if (l->at[c].kind == LAW_COLUMN)
-            memcpy(&factor, table->dimensions + l->at[c].column * LAW_MOST_DIMENSIONS, sizeof factor);
+            memcpy(&factor, table->dimensions + l->at[c].column * LAW_MOST_DIMENSIONS,
+                   sizeof factor);
         for (int k = 0; k < LAW_MOST_DIMENSIONS; k++) sum.of[k] += l->at[c].value * factor.of[k];
     }
     return sum;
@@ -133,9 +146,11 @@ static int count_mismatches(const law_table *table, const law *l) {
         int owner = parent_of(l, i), differs = 0;
         dimension own = dimension_of_term(table, l, i), wanted = {{0}};
         if (owner == ROOT)
-            memcpy(&wanted, table->dimensions + table->columns * LAW_MOST_DIMENSIONS, sizeof wanted);
+            memcpy(&wanted, table->dimensions + table->columns * LAW_MOST_DIMENSIONS,
+                   sizeof wanted);
         else if (l->at[owner].kind == LAW_BRACKET) wanted = dimension_of_term(table, l, owner + 1);
-        for (int k = 0; k < LAW_MOST_DIMENSIONS; k++) differs |= fabs(own.of[k] - wanted.of[k]) > 1e-9;
+        for (int k = 0; k < LAW_MOST_DIMENSIONS; k++)
+            differs |= fabs(own.of[k] - wanted.of[k]) > 1e-9;
         count += differs;
     }
     return count;

@@ -4,6 +4,7 @@
 #define FCS_LAWS_POOL_H
 
 #include "changes.h"
+#include "relax.h"
 #include "snap.h"
 
 enum { POOL_SIZE = 40, SEEN_SIZE = 1 << 13 };
@@ -47,7 +48,8 @@ static double least_misfit(const pool *p, double most_nats) {
 static double priority(const pool *p, const member *m, double greed) {
     const double turn_nats = 1.5, nats_share = 0.5;
     if (m->law.nats > p->most_nats && m->turns >= 1 && !is_exact(p, &m->law)) return INFINITY;
-    double misfit = larger(m->misfit, p->enough), lag = misfit - larger(m->misfit - m->lag, p->enough);
+    double misfit = larger(m->misfit, p->enough),
+           lag = misfit - larger(m->misfit - m->lag, p->enough);
     return greed * (misfit + m->law.nats) + (1 - greed) * (lag + nats_share * m->law.nats) +
            turn_nats * m->turns;
 }
@@ -58,7 +60,8 @@ static void admit(pool *p, const law *l) {
     if (!(l->error < INFINITY) || !l->count) return;
     uint64_t shape = hash_below(l, ROOT, 1);
     member *place = p->members, *end = p->members + p->count;
-    while (place < end && place->shape != shape && fabs(place->law.error / l->error - 1) > 1e-7) place++;
+    while (place < end && place->shape != shape && fabs(place->law.error / l->error - 1) > 1e-7)
+        place++;
     if (place == end) end++, p->count++, place->turns = 0;
     else if (cost_of(p->f, &place->law) <= cost_of(p->f, l)) return;
     copy_law(&place->law, l);
@@ -66,7 +69,8 @@ static void admit(pool *p, const law *l) {
     member *worst = p->members;
     for (member *m = p->members; m < end; m++) {
         m->lag = m->misfit - least_misfit(p, m->law.nats);
-        if (m->lag + nats_share * m->law.nats > worst->lag + nats_share * worst->law.nats) worst = m;
+        if (m->lag + nats_share * m->law.nats > worst->lag + nats_share * worst->law.nats)
+            worst = m;
     }
     if (p->count == POOL_SIZE) *worst = p->members[--p->count];
 }
@@ -96,7 +100,8 @@ typedef struct {
 
 static void set_free(const rows *r, law *l, freedom given) {
     if (given.powers) return relax(r, l, given.offered);
-    for (int i = 0; i < l->count; i++) l->at[i].free |= l->at[i].kind == LAW_TERM && !is_pivot(l, i);
+    for (int i = 0; i < l->count; i++)
+        l->at[i].free |= l->at[i].kind == LAW_TERM && !is_pivot(l, i);
 }
 
 static freedom any_freedom(pool *p, const law *l) {
@@ -131,9 +136,10 @@ static void try_law(pool *p, law *l, double to_beat) {
 
 static void grow(pool *p, const law *parent, double to_beat) {
     enum { CHILDREN = 3 };
-    static double (*const moves[])(fitter *, screen *, drawer *, law *) = {
-        add_term, correct_term, raise_block, multiply_term, shift_column, raise_pair, add_pair};
-    static const double weights[] = {22, 22, 26, 14, 10, 8, 5};
+    static double (*const moves[])(fitter *, screen *, drawer *,
+                                   law *) = {add_term,     correct_term, raise_block, multiply_term,
+                                             shift_column, raise_pair,   add_pair,    vary_power};
+    static const double weights[] = {22, 22, 26, 14, 10, 8, 5, 5};
     fitter *f = p->f;
     drawer *d = &p->drawer;
     freedom given = any_freedom(p, parent);
@@ -171,7 +177,8 @@ static void change(pool *p, const law *parent, double to_beat) {
     uint64_t salt = fcs_key(given.offered, 2 * given.powers + chance(d, 0.5)); /* twice at most */
     if (!is_new(p, &child, salt)) return;
     if (given.offered && chance(d, 0.3)) { /* the outer terms alone are set free */
-        for (int i = 0; i < child.count; i = end_of(&child, i)) relax_term(p->f->rows, &child, i, given.offered);
+        for (int i = 0; i < child.count; i = end_of(&child, i))
+            relax_term(p->f->rows, &child, i, given.offered);
     } else {
         set_free(p->f->rows, &child, given);
     }

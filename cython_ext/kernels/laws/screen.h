@@ -30,7 +30,8 @@ typedef struct {
 
 static int make_screen(screen *s, const rows *r, fcs_arena *arena) {
     size_t n = r->padded;
-    if (!(s->basis = FCS_NEW(arena, double, n * (MOST_FREE + 4 + LAW_MOST_NODES + PAIRED_BLOCKS)))) return 0;
+    if (!(s->basis = FCS_NEW(arena, double, n *(MOST_FREE + 4 + LAW_MOST_NODES + PAIRED_BLOCKS))))
+        return 0;
     s->residuals = s->basis + n * MOST_FREE, s->site = s->residuals + n;
     s->change = s->site + n, s->changes = s->change + n, s->slopes = s->changes + n * PAIRED_BLOCKS;
     return 1;
@@ -159,7 +160,8 @@ static int propose(fitter *f, screen *s, drawer *d, request asked, proposal *bes
 /* The two of many blocks that help most together, as a - b and log(a / b) may where neither does
  * alone. For unit changes with the overlaps x and y and the correlation c, that takes
  * (x^2 + y^2 - 2 c x y) / (1 - c^2) off the squares. Returns their share, or 0. */
-static double propose_pair(fitter *f, screen *s, drawer *d, request (*any)(drawer *), proposal two[2]) {
+static double propose_pair(fitter *f, screen *s, drawer *d, request (*any)(drawer *),
+                           proposal two[2]) {
     int n = f->rows->padded, count = 0, as_power = 0;
     double overlaps[PAIRED_BLOCKS], factors[PAIRED_BLOCKS], best = -INFINITY, share = 0;
     uint64_t hashes[PAIRED_BLOCKS];

@@ -32,7 +32,8 @@ static int shorten_bracket(fitter *f, law *l, int i) {
         law_node n = l->at[c];
         if (n.kind != LAW_COLUMN || n.free || column_in(l, parent_of(l, i), n.column) < 0) continue;
         copy_law(&form, l);
-        if (extract_column(&form, i, n.column, n.value, 0) && take_if_shorter(f, l, &form)) return 1;
+        if (extract_column(&form, i, n.column, n.value, 0) && take_if_shorter(f, l, &form))
+            return 1;
     }
     copy_law(&form, l);
     return distribute(&form, i) && take_if_shorter(f, l, &form);
@@ -55,7 +56,8 @@ static void shorten(fitter *f, law *l) {
     const int64_t limit = f->spent + 1500 * (f->rows->padded / LAW_CHUNK);
     for (int i = 0; i < l->count && f->spent < limit; i++) {
         int kind = l->at[i].kind;
-        if (kind == LAW_TERM ? shorten_term(f, l, i) : kind == LAW_BRACKET && shorten_bracket(f, l, i))
+        if (kind == LAW_TERM ? shorten_term(f, l, i)
+                             : kind == LAW_BRACKET && shorten_bracket(f, l, i))
             i = -1;
     }
 }

@@ -32,7 +32,8 @@ static void invert(surgeon *s) {
         s->scales[a] = diagonal > 1e-290 ? sqrt(diagonal) : 1e-145;
         s->steps[a] = 0, s->settled[a] = 0;
         for (int b = 0; b < a; b++)
-            s->inverse[a][b] = s->inverse[b][a] = s->e.matrix[b * n + a] / s->scales[a] / s->scales[b];
+            s->inverse[a][b] = s->inverse[b][a] =
+                s->e.matrix[b * n + a] / s->scales[a] / s->scales[b];
         s->inverse[a][a] = 1 + ridge;
     }
     for (int a = 0; a < n; a++) {

@@ -6,7 +6,7 @@
 
 typedef struct {
     chunk value[LAW_MOST_NODES];
-    chunk base[LAW_MOST_NODES];     /* a term without its coefficient, a function without its power */
+    chunk base[LAW_MOST_NODES]; /* a term without its coefficient, a function without its power */
     chunk argument[LAW_MOST_NODES]; /* of a function */
     /* Derivatives of the weighted, linked law: by a term's logarithm, or a function's argument. */
     chunk slope[LAW_MOST_NODES];
