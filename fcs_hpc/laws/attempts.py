@@ -65,7 +65,7 @@ def run_attempt(rows: Rows, attempt: Attempt, stop: Integers) -> Outcome:
     style, guide = _style(random, rows, attempt), laws[0] if laws else None
     starts = _starts(random, laws, len(rows.target)) if style.is_seeded else []
     appeal = _appeal(len(rows.inputs), attempt.known)
-    columns, starts = _columns(random, appeal, guide, starts)
+    columns, starts = _columns(random, rows, appeal, guide, starts)
     place = {column: k for k, column in enumerate(columns)}
     found, spent = rows.kernel(columns, remainder.belief if remainder else len(rows.target)).search(
         rows=style.rows,
@@ -150,7 +150,7 @@ def _appeal(count: int, known: Knowledge) -> Floats:
 
 
 def _columns(
-    random: Random, appeal: Floats, guide: Law | None, starts: list[Law]
+    random: Random, rows: Rows, appeal: Floats, guide: Law | None, starts: list[Law]
 ) -> tuple[list[int], list[Law]]:
     """Those of the guide, of the starts that there is room for, and a draw from the others."""
     needed, kept = {*guide.columns} if guide else set(), []
@@ -158,7 +158,7 @@ def _columns(
         if len(needed | {*start.columns}) <= MOST_COLUMNS:
             needed |= {*start.columns}
             kept.append(start)
-    order = sorted((j not in needed, -appeal[j], random.random(), j) for j in range(len(appeal)))
+    order = sorted((j not in needed, -appeal[j], random.random(), j) for j in rows.varying)
     suspects = int(np.count_nonzero(appeal == 1))
     count = min(MOST_COLUMNS, max(USUAL_COLUMNS, len(needed) + 2, suspects + 2))
     return sorted(entry[-1] for entry in order[:count]), kept

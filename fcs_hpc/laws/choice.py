@@ -67,7 +67,7 @@ def _line(rows: Rows) -> Law:
     """The last resort: the best straight line in one column, or else a column as it is."""
     forms = [
         (Node(TERM, 0, 1.0, 0, free), Node(COLUMN, 1, 1.0, j, False), *level)
-        for j in range(len(rows.inputs))
+        for j in rows.varying
         for free, level in ((True, [Node(TERM, 0, 1.0, 0, True)]), (False, []))
     ]
     laws = (rows.fit(Law(nodes)).law for nodes in forms)

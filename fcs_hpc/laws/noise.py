@@ -60,7 +60,9 @@ class NoiseTests:
         scores = [*by_column, *_by_cells(left, _ranks(fit.values))]
         scores += self._by_pairs(left, [*dict.fromkeys([*near, *order])][:MOST_PAIRED])
         if not fit.law.relative:  # a small relative change shows where the values are large
-            scaled = fit.residuals / unit * (fit.values / (np.abs(fit.values).max() or 1.0))
+            scaled = (
+                counts * fit.residuals / unit * (fit.values / (np.abs(fit.values).max() or 1.0))
+            )
             scores += [_chi(scaled, self._ranks[j], CELLS) for j in near]
         likeness, score = self._by_neighbours(left, near[:MOST_PAIRED])
         scale = self._rows.sizes[-1]

@@ -40,6 +40,11 @@ class Rows:
     """Of a law's formula."""
 
     @cached_property
+    def varying(self) -> list[int]:
+        """The columns that are not constant, or else the first."""
+        return np.flatnonzero(self.inputs.min(axis=1) < self.inputs.max(axis=1)).tolist() or [0]
+
+    @cached_property
     def sizes(self) -> Floats:
         """Of the target where it is not 0, in order."""
         sizes = np.sort(np.abs(self.target[self.target != 0]))

@@ -60,6 +60,17 @@ def test_signed_columns_zeros_and_whole_numbers():
     assert model.formulas_ == ["a * b - c**2"]
 
 
+def test_rounded_cells_on_a_grid_and_a_constant_column():
+    X = table("a")[0].mul(2).round().assign(d=2.0)
+    model = fitted(X, values("2 * a / (b + c)", X).round(6))
+    assert model.formulas_ == ["2 * a / (b + c)"] and model.law_["found"]
+
+
+def test_a_target_beyond_the_limit_is_refused():
+    with pytest.raises(InputError, match="another unit"):
+        fitted(*table("1e-200 * a * b"))
+
+
 def test_weights_say_which_rows_to_trust():
     X, y = table("a * b", noise=0.001)
     y[::2] += np.random.default_rng(1).normal(0, 30, len(y) // 2)

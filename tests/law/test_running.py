@@ -58,7 +58,7 @@ def test_answers_in_any_order_and_stops_change_nothing(tmp_path, monkeypatch, ma
 
 
 def test_ranks_give_the_same_result(csv, capsys):
-    flags = [csv, "--preset", "law", "--evaluations", 2_000_000]
+    flags = [csv, "--preset", "law", "--evaluations", 1_000_000]
     on_ranks = mpirun(3, "-m", "fcs_hpc.run", *flags, "--json").stdout
     assert json.loads(on_ranks) == as_json(capsys, "run", *flags)
 

@@ -101,6 +101,25 @@ static int undo_inverse(law *l, int i) {
     return 0;
 }
 
+/* log(c a^k / b^k) = k log(c^(1/k) a / b), for positive columns. */
+static int lower_log_power(const rows *r, law *l, int i) {
+    law_node *n = &l->at[i], *term = n + 1;
+    if (n->kind != LAW_LOG || n->free || !is_integer(n->value)) return 0;
+    if (child_count(l, i) != 1 || is_leaf(l, i + 1) || !(term->value > 0)) return 0;
+    law_node first = l->at[i + 2];
+    int is_lone = child_count(l, i + 1) == 1;
+    FOR_CHILDREN(l, i + 1, c) {
+        if (l->at[c].kind != LAW_COLUMN || !has(positive_columns(r), l->at[c].column)) return 0;
+        if (fabs(l->at[c].value) != fabs(first.value) || (l->at[c].free && !is_lone)) return 0;
+    }
+    double k = is_lone ? first.value : fabs(first.value);
+    if (k == 0 || (k == 1 && !first.free)) return 0;
+    FOR_CHILDREN(l, i + 1, c) l->at[c].value /= k, l->at[c].free = 0;
+    term->value = power_of(term->value, 1 / k);
+    scale_node(&l->at[parent_of(l, i)], power_of(k, n->value), first.free);
+    return 1;
+}
+
 /* Takes whole quarter turns out of a sine's or a cosine's phase. */
 static int reduce_phase(law *l, int i) {
     law_node *n = &l->at[i];
@@ -177,14 +196,16 @@ static int open_needless_bracket(const fitter *f, law *l, int i) {
     return 1;
 }
 
+static int apply_a_rule(const fitter *f, law *l, int i) {
+    return drop_zero(l, i) || fold_constant_function(l, i) || collect_like(l, i) ||
+           collect_exponentials(l, i) || open_lone_bracket(f->rows, l, i) || undo_inverse(l, i) ||
+           lower_log_power(f->rows, l, i) || reduce_phase(l, i) || drop_minus(l, i) ||
+           open_needless_bracket(f, l, i);
+}
+
 static void apply_rules(const fitter *f, law *l) {
-    for (int i = 0; i < l->count; i++)
-        if (!(fabs(l->at[i].value) < INFINITY)) return;
-        else if (drop_zero(l, i) || fold_constant_function(l, i) || collect_like(l, i) ||
-                 collect_exponentials(l, i) || open_lone_bracket(f->rows, l, i) ||
-                 undo_inverse(l, i) || reduce_phase(l, i) || drop_minus(l, i) ||
-                 open_needless_bracket(f, l, i))
-            i = -1;
+    for (int i = 0; i < l->count && fabs(l->at[i].value) < INFINITY; i++)
+        if (apply_a_rule(f, l, i)) i = -1;
 }
 
 #endif

@@ -11,8 +11,10 @@ import numpy as np
 from fcs_hpc._core.search import stream_key
 from fcs_hpc.construction.problem import SEARCH, Problem
 from fcs_hpc.construction.stages.draft import Draft, Found
+from fcs_hpc.errors import InputError
 from fcs_hpc.laws.attempts import Attempt, Outcome, run_attempt
 from fcs_hpc.laws.choice import choose
+from fcs_hpc.laws.given import NAME
 from fcs_hpc.laws.rows import Rows
 from fcs_hpc.laws.search import LawSearch, budget_for, usual_width
 from fcs_hpc.laws.writing import law_formula
@@ -24,7 +26,7 @@ from fcs_hpc.table.weights import with_mean_one
 from fcs_hpc.types import Arrays, Floats, Integers
 from fcs_hpc.wording import flag
 
-NAME = "law"
+LARGEST = 1e70
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,11 @@ class AttemptScheduler:
 def find_law(draft: Draft) -> None:
     problem, runner, engine = draft.problem, draft.runner, draft.runner.engine
     settings, stored = problem.settings, runner.stored(NAME)
+    if not 1 / LARGEST < (size := np.abs(problem.training.target).max()) < LARGEST:
+        raise InputError(
+            f"The target reaches {size:g}, and the search for a law needs that to lie between "
+            f"{1 / LARGEST:g} and {LARGEST:g}. Give it in another unit."
+        )
     job = LawJob(settings.functions, _dimensions(problem), settings.max_nodes)
     with restoring():
         state, seconds = from_array(stored["state"]) if stored else (None, 0.0)
