@@ -64,6 +64,8 @@ class Preset:
     """Whether sqrt and log are the ordinary functions, and formulas are simplified and rounded."""
     fitted_share: float = 0.0
     """Of annealing's edits, after which the constants are fitted."""
+    pressure: float = 0.0
+    """See `Annealing`."""
     sieve_nats: float | None = None
     """By which an edit may lose on a sample of the rows, and still be tried on more."""
     most_denoised_rows: float = math.inf
@@ -117,6 +119,7 @@ DEFAULT = Preset(
     interprets=True,
     neat=True,
     fitted_share=0.1,
+    pressure=0.4,
     sieve_nats=2.0,
     most_denoised_rows=2_500,
     ridge_share=0.4,

@@ -68,6 +68,8 @@ class Settings:
     define: tuple[str, ...] = ()
     start_sets: tuple[tuple[str, ...], ...] = ()
     """The sets of formulas that an earlier run found, the best first. They come from its file."""
+    max_size: int | None = None
+    """The most nodes in all formulas together."""
     revision: int = 1
     """Of the default search. It comes from the preset or from a file, and never from the user."""
 
@@ -138,6 +140,7 @@ WHOLE_NUMBERS = {
     "migrants": (0, 1_000_000),
     "seed": (0, 2**32 - 1),
     "max_nodes": (1, 100),
+    "max_size": (1, 10_000),
     "search_rows": (50, 10**9),
     "revision": (1, REVISION),
 }
@@ -296,6 +299,10 @@ def _check_together(settings: Settings) -> None:
         )
     if settings.start and not settings.search_kind.joint:
         raise InputError("Only the search anneal takes start. Use it, or pass the formula to fix.")
+    if settings.max_size and not settings.search_kind.joint:
+        raise InputError(
+            f"Only the search anneal takes {setting('max_size')}. Use it, or {setting('max_nodes')}."
+        )
     if settings.evaluations < settings.islands:
         raise InputError(
             f"{settings.islands} islands cannot share {settings.evaluations} evaluations. "

@@ -27,6 +27,8 @@ typedef struct {
 #define FCS_GREATEST_RISE 16
 /* A power nearer to 0 is a logarithm in disguise. */
 #define FCS_LEAST_POWER 0.1
+/* Any function of a value that is shifted by more times its own size is a line in disguise. */
+#define FCS_GREATEST_SHIFT 100
 
 static inline fcs_interval fcs_between(double a, double b) {
     return a < b ? (fcs_interval){a, b, a >= 0, 0} : (fcs_interval){b, a, b >= 0, 0};
@@ -96,8 +98,14 @@ static inline int fcs_in_domain(int operator, fcs_interval a, fcs_interval b) {
     }
 }
 
+static inline int fcs_dwarfs(fcs_interval shift, fcs_interval a) {
+    return shift.low == shift.high && a.low < a.high &&
+           fabs(shift.low) > FCS_GREATEST_SHIFT * fmax(-a.low, a.high);
+}
+
 /* Whether it is defined, but not what it seems to a reader. */
 static inline int fcs_is_disguise(int operator, fcs_interval a, fcs_interval b) {
+    if (operator == FCS_ADD || operator == FCS_SUB) return fcs_dwarfs(a, b) || fcs_dwarfs(b, a);
     if (operator == FCS_EXP) return a.high - fmax(a.low, 0) > FCS_GREATEST_RISE;
     if (operator != FCS_POW) return operator == FCS_ROOT && a.folded;
     const double size = fabs(b.low);

@@ -56,6 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     usual = ", ".join(PRESETS["default"].settings["functions"])
     add("--features", type=int, metavar="K", help=FEATURES_HELP)
     add("--max-nodes", type=int, metavar="N", help="in each formula (default: 15)")
+    add("--max-size", type=int, metavar="N", help="nodes in all formulas together")
     add_size_argument(group)
     add("--functions", metavar="LIST", help=f"some of {', '.join(FUNCTIONS)} (default: {usual})")
     add("--fix", action="append", metavar="FORMULA", help="keep it, and fit any ?; repeatable")

@@ -34,6 +34,8 @@ class Denoised(NamedTuple):
     """The share of the residuals that it still has."""
     removed: float
     """The variance that went, in the target's own units."""
+    soft_labels: Floats | None = None
+    """For classes, whose `target` stays as it is: each row's probability of each."""
 
 
 def denoise(problem: Problem, sets: Sequence[Sequence[Formula]]) -> Denoised | None:

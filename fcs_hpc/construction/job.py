@@ -24,6 +24,7 @@ from fcs_hpc.engine.schedulers import Batch
 from fcs_hpc.knowledge.constraints import Constraints
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.validation import Validation
+from fcs_hpc.objectives.base import fitted_classes
 from fcs_hpc.pools.limits import single_threaded_openmp
 from fcs_hpc.presets import Screening
 from fcs_hpc.search.annealing import Sample, Tameness
@@ -83,6 +84,8 @@ class SearchJob:
     smooth: bool = False
     target: Floats | None = None
     """In place of the shared one, and in its order."""
+    soft_labels: Floats | None = None
+    """In place of the shared classes, and in their order."""
     tameness: Tameness | None = None
     constraints: Constraints | None = None
 
@@ -95,7 +98,10 @@ class SearchJob:
     def sample(self, shared: Arrays, most: int) -> Sample:
         """At most so many evenly spread rows, to fit constants on."""
         target = self.config.scaled_target(shared["target"] if self.target is None else self.target)
-        responses, weights = self.config.objective.as_least_squares(target, len(self.labels))
+        objective = self.config.objective
+        responses, weights = objective.as_least_squares(target, len(self.labels))
+        if self.soft_labels is not None:
+            responses = self.soft_labels.T[fitted_classes(target, len(self.labels))]
         if "fitting" in shared:
             weights = weights * with_mean_one(shared["fitting"])
         table = shared["table"]
@@ -159,7 +165,7 @@ class SearchJob:
             *(shared[n].copy() if n in shared else None for n in ("scoring", "fitting"))
         )
         seed = self.learner_seed
-        validation = Validation(config, target, self.labels, folds, others.T, seed, weights)
+        validation = Validation(config, target, self.labels, folds, others.T, seed, weights, self.soft_labels)
         validator = validation.native(stop, self.companions, self.smooth) if config.native else None
         scorer = self._scorer(shared, evaluator, others, validator)
         if not config.native:

@@ -50,7 +50,7 @@ class Problem:
     def check(self) -> None:
         """Refuse, before any work, settings that do not suit this table."""
         if not any(template.free for template in self.templates):
-            _ = self.fixed
+            _ = self.fixed, self.room
         if len(self.kept) > MOST_KEPT_COLUMNS:
             raise InputError(
                 f"{setting('keep_original')} takes at most {MOST_KEPT_COLUMNS:,} columns, and the "
@@ -78,6 +78,20 @@ class Problem:
                     "finite value on some. Change it, or leave it out."
                 )
         return formulas
+
+    @property
+    def room(self) -> int | None:
+        """The nodes that the searched formulas may have together."""
+        most, features = self.settings.max_size, self.settings.features
+        if most is None:
+            return None
+        taken = sum(formula.size for formula in self.fixed)
+        if most < (least := taken + features - len(self.fixed)):
+            raise InputError(
+                f"These {features} features take at least {least} nodes. Raise "
+                f"{setting('max_size')}, or lower {setting('features')}."
+            )
+        return most - taken
 
     @cached_property
     def kept(self) -> list[Formula]:
@@ -131,7 +145,7 @@ class Problem:
 
     @cached_property
     def tidier(self) -> Tidier:
-        limits = self.operators, self.settings.max_nodes
+        limits = self.operators, 1 if self.settings.max_size else self.settings.max_nodes
         return Tidier(self.training, *limits, self.affine, self.constraints)
 
     def plan(self, *stream: int, **own: Any) -> SearchPlan:

@@ -67,9 +67,10 @@ def _scorer(job: SearchJob, shared: Arrays, rows: Integers, first: bool) -> Scor
     others = np.reshape([evaluator.values(program) for program in job.others], (-1, len(rows)))
     target = shared["target"] if job.target is None else job.target
     weights = Weights(shared.get("scoring"), shared.get("fitting")).at(rows)
+    soft = None if job.soft_labels is None else job.soft_labels[rows]
     every = np.arange(len(rows))
     validation = Validation(
-        config, target[rows], job.labels, [(every, every)], others.T, job.learner_seed, weights
+        config, target[rows], job.labels, [(every, every)], others.T, job.learner_seed, weights, soft
     )
     validator = validation.native(None, job.companions, True, config.scaled_target(target)[rows])
     domain = Domain(shared["ranges"].copy()) if job.screening.proves_domain else None

@@ -26,7 +26,8 @@ class Tidier:
         affine: bool,
         constraints: Constraints | None = None,
     ) -> None:
-        """With `affine`, the learner does not mind a feature's scale and shift."""
+        """A simpler form may be a little longer, up to `max_nodes`. With `affine`, the learner
+        does not mind a feature's scale and shift."""
         assert training.ranges is not None
         self._known: dict[tuple[Formula, bool], Formula] = {}
         self._inputs, self._domain = training.inputs, Domain(training.ranges)

@@ -74,6 +74,7 @@ class FormulaEstimator(Exports, TableEstimator):
         random_state: Any = 0,
         time_limit: float | None = None,
         max_nodes: int | None = None,
+        max_size: int | None = None,
         size: int | None = None,
         functions: Texts | None = None,
         start: Texts | None = None,
@@ -110,6 +111,7 @@ class FormulaEstimator(Exports, TableEstimator):
         self.random_state = random_state
         self.time_limit = time_limit
         self.max_nodes = max_nodes
+        self.max_size = max_size
         self.size = size
         self.functions = functions
         self.start = start

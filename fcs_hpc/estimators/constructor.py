@@ -28,6 +28,8 @@ class FeatureConstructor(TransformerMixin, FormulaEstimator):
         By default the learner's only task, or else a guess from `y`.
     max_nodes : int
         The most columns, constants and operators in one formula. By default 15.
+    max_size : int
+        The most nodes in all formulas together.
     size : int
         After the search, take the best set of `front_` that has at most this many nodes.
     functions : list of str

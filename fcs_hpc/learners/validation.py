@@ -26,6 +26,8 @@ class Validation:
     """The other features, as a (rows, features) matrix."""
     seed: int
     weights: Weights = EQUAL
+    soft_labels: Floats | None = None
+    """Each row's probability of each class, on which the kernel takes the logistic loss."""
 
     def native(
         self,
@@ -64,6 +66,7 @@ class Validation:
             self.seed,
             stop,
             criterion=criterion,
+            soft_labels=self.soft_labels,
             **weights,
         )
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fcs_hpc.table.weights import Weights
-from fcs_hpc.types import Floats, Scaling, Target
+from fcs_hpc.types import Floats, Integers, Scaling, Target
 
 MOST_RESPONSES = 8
 
@@ -31,6 +31,12 @@ class Expansion(NamedTuple):
     residuals: Floats
     """The steps of the scores that Newton's method would take."""
     weights: Floats
+
+
+def fitted_classes(target: Floats, classes: int) -> Integers:
+    """Those whose indicators stand in for the target in least squares: the commonest."""
+    counts = np.bincount(target.astype(np.intp), minlength=classes)
+    return np.argsort(-counts, kind="stable")[: 1 if classes == 2 else MOST_RESPONSES]
 
 
 class Objective(ABC):
@@ -73,9 +79,7 @@ class Objective(ABC):
         ones = np.ones(len(scaled_target))
         if not classes:
             return scaled_target[None], ones
-        counts = np.bincount(scaled_target.astype(np.intp), minlength=classes)
-        commonest = np.argsort(-counts, kind="stable")[: 1 if classes == 2 else MOST_RESPONSES]
-        return (scaled_target == commonest[:, None]) * 1.0, ones
+        return (scaled_target == fitted_classes(scaled_target, classes)[:, None]) * 1.0, ones
 
     def expansion(self, observed: Floats, scores: Floats) -> Expansion:
         """At a linear model's scores. `observed` is the scaled target, or 0 or 1 by class."""

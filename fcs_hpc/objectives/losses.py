@@ -36,6 +36,7 @@ class _Loss(Objective):
 class LogLoss(_Loss):
     name, usual, metric = "log-loss", MacroF1(), MacroF1.metric
     nats = Nats(0.25, 1.2, 0.15, 1.5)
+    denoises = True
 
     def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
         own = metrics.true_probabilities(target, model.classes_, model.predict_proba(columns))

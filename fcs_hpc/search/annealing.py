@@ -114,6 +114,8 @@ class Annealing:
     repairs: bool = True
     fitted_share: float = 0.0
     """Of the edits, after which Gauss-Newton fits the constants."""
+    pressure: float = 0.0
+    """A chain takes each node to cost so many temperatures more, and so keeps room to grow."""
     max_size: int | None = None
     """Of a whole set."""
     sieve_nats: float | None = None

@@ -30,6 +30,7 @@ cdef extern from "logarithm.h" nogil:
 cdef enum:
     MOST_SLOTS = 80
     FITTING_STEPS = 2
+    RESERVED = 5
     WINNER = 0  # its slot in the archive
 
 cdef double MISSING = 1000  # the cost of each feature that a set lacks
@@ -45,10 +46,11 @@ cdef class Anneal(Search):
     cdef ConstantFitter fitter
     cdef Sieve sieve  # this generation's, or None
     cdef int64_t features, steps, stride, slots, max_size
+    cdef int64_t reserved  # of max_size, for each feature that a set still lacks
     cdef double offset, floor, operator_cost, function_cost, column_cost, constant_cost
     cdef double bend_cost, comparison_cost
     cdef const double[::1] column_costs
-    cdef double hottest, coldest, contests, growth, fitted_share, deciding_nats
+    cdef double hottest, coldest, contests, growth, fitted_share, deciding_nats, pressure
     cdef object seeds, sieves
 
     cdef Chain* chains
@@ -78,9 +80,10 @@ cdef class Anneal(Search):
             raise ValueError("the penalty is for other columns")
         self.hottest, self.coldest = annealing.hottest, annealing.coldest
         self.contests, self.growth = annealing.contests, annealing.growth
-        self.deciding_nats = annealing.deciding_nats
+        self.deciding_nats, self.pressure = annealing.deciding_nats, annealing.pressure
         self.stride = self.features * editor.max_nodes
         self.max_size = annealing.max_size or self.stride
+        self.reserved = min(RESERVED, self.max_size // self.features)
         self.slots = 1 + min(self.stride, MOST_SLOTS)
         self.candidates = np.zeros((size, self.stride + ROOM), np.uint64)
         self.candidate_lengths = np.zeros(size, np.int64)
@@ -194,31 +197,35 @@ cdef class Anneal(Search):
         memcpy(out, self.set_of(lane), length * sizeof(fcs_symbol))
         cdef int64_t step = self.lanes[lane].cursor
         cdef bint midway = self.sieve is not None and 0 < step < self.steps - 1
+        cdef int64_t lacking = self.features - chain.count - (not edited.length)
+        cdef int64_t most = self.max_size - lacking * self.reserved
         cdef Verdict verdict = UNDECIDED
         if self.is_untried(lane) and not (midway and edited.length):
             pass
         elif edited.length:
             length = chain.edited + self.editor.edit(&stream, edited, donor, out + chain.edited)
-            if fcs_uniform(&stream) < self.fitted_share:
+            if length <= most and fcs_uniform(&stream) < self.fitted_share:
                 self.fitter.fit(out, chain.edited, length, FITTING_STEPS)
-            if self.sieve is not None and length <= self.max_size:
+            if length <= most and self.sieve is not None:
                 verdict = self.sift(lane, Tree(out, length), midway)
         else:
             length += self.editor.invent(&stream, out + length)
         self.candidate_lengths[lane] = length
-        self.verdicts[lane] = verdict if length <= self.max_size else REJECTED
+        self.verdicts[lane] = verdict if length <= most else REJECTED
         return True
 
     cdef Verdict sift(self, int64_t lane, Tree child, bint may_accept) noexcept nogil:
         cdef Tree parent = Tree(self.set_of(lane), self.chains[lane].length)
-        cdef double slack = self.tolerance(lane) + self.cost_of(parent, 0) - self.cost_of(child, 0)
+        cdef double slack = self.tolerance(lane, child)
+        slack += self.cost_of(parent, 0) - self.cost_of(child, 0)
         cdef double enough = self.deciding_nats / self.temperature if may_accept else INFINITY
         return self.sieve.judge(parent, child, slack, enough)
 
-    cdef double tolerance(self, int64_t lane) noexcept nogil:
+    cdef double tolerance(self, int64_t lane, Tree child) noexcept nogil:
         """How much more the lane's candidate may cost than its set, by Metropolis's rule."""
         cdef uint64_t stream = self.step_stream(lane)
-        return -self.temperature * fcs_log(1 - fcs_uniform(&stream))
+        cdef double growth = self.pressure * (child.length - self.chains[lane].length)
+        return -self.temperature * (fcs_log(1 - fcs_uniform(&stream)) + growth)
 
     cdef bint is_untried(self, int64_t lane) noexcept nogil:
         return self.chains[lane].length and self.costs[lane] == INFINITY
@@ -270,7 +277,7 @@ cdef class Anneal(Search):
         self.keep(1 + (set.length - 1) * (self.slots - 1) // self.stride, set, cost)
         cost += MISSING * (self.features - count)
         self.keep(WINNER, set, cost)
-        if cost <= self.costs[lane] + self.tolerance(lane):
+        if cost <= self.costs[lane] + self.tolerance(lane, set):
             memcpy(self.set_of(lane), set.symbols, set.length * sizeof(fcs_symbol))
             chain.length, chain.count, self.costs[lane] = set.length, count, cost
 

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from fcs_hpc.construction.denoising import denoise
+from fcs_hpc.construction.denoising import Denoised, denoise
 from fcs_hpc.construction.job import SearchJob, shared_order
 from fcs_hpc.construction.levels.pricing import draws, priced
 from fcs_hpc.construction.penalty import penalty, tameness
 from fcs_hpc.construction.problem import PILOT, PROXY, SEARCH
 from fcs_hpc.construction.runner import Display, error_name
+from fcs_hpc.construction.soft_labels import soften
 from fcs_hpc.construction.stages.draft import Draft
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula.tree import join_programs, split_programs
@@ -15,6 +16,7 @@ from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.objectives import objective_for
 from fcs_hpc.search.annealing import Annealing, Tameness
 from fcs_hpc.search.result import SearchResult
+from fcs_hpc.types import Floats, Integers
 
 HOTTEST, COLDEST = 0.012, 0.0005
 """Temperatures, in the units of a set's cost."""
@@ -97,10 +99,12 @@ def pilot(draft: Draft) -> None:
     short = len(problem.training.target) <= problem.settings.protocol.most_denoised_rows
     if not (affordable and short and config.objective.denoises):
         return
-    sizes = {"evaluations": PILOT_EVALUATIONS, "islands": PILOT_ISLANDS, "population": 2}
+    evaluations = max(PILOT_ISLANDS, int(PILOT_EVALUATIONS / problem.work))
+    sizes = {"evaluations": evaluations, "islands": PILOT_ISLANDS, "population": 2}
     job = _job(draft, config, (PILOT,), **sizes, migrants=0)
     sets = [*map(split_programs, _search(draft, "pilot", job, "pilot runs", PILOT_SHARE).winners)]
-    draft.denoised = draft.runner.engine.call(lambda: denoise(problem, sets))
+    calm = soften if len(problem.training.labels) else denoise
+    draft.denoised = draft.runner.engine.call(lambda: calm(problem, sets))
 
 
 def anneal(draft: Draft) -> None:
@@ -145,7 +149,9 @@ def _job(draft: Draft, config: LearnerConfig, stream: tuple[int, ...], **own: in
         coldest=COLDEST * config.objective.warmth(features),
         features=features,
         max_nodes=problem.most_nodes,
+        max_size=problem.room,
         constraints=problem.constraints,
+        pressure=settings.protocol.pressure,
         steps=max(1, min(per_chain // GENERATIONS_PER_FEATURE, most_steps)),
         penalty=priced(penalty(problem.training, config, denoised), problem.inputs),
         seeds=draft.seeds,
@@ -166,5 +172,10 @@ def _job(draft: Draft, config: LearnerConfig, stream: tuple[int, ...], **own: in
         companions=features - 1,
         smooth=True,
         tameness=tameness(problem.training, annealing.penalty, denoised),
-        target=denoised and denoised.target[shared_order(problem.training, config)],
+        **_calmed(denoised, shared_order(problem.training, config)) if denoised else {},
     )
+
+
+def _calmed(denoised: Denoised, order: Integers) -> dict[str, Floats]:
+    soft = {} if denoised.soft_labels is None else {"soft_labels": denoised.soft_labels[order]}
+    return soft | {"target": denoised.target[order]}
