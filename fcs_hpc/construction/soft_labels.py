@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fcs_hpc.construction.denoising import LEAST_KEPT, NEARLY_ALL, Denoised
+from fcs_hpc.construction.denoising import NEARLY_ALL, Denoised
 from fcs_hpc.construction.problem import Problem
 from fcs_hpc.construction.split import Training
 from fcs_hpc.formula import Formula
@@ -18,12 +18,12 @@ from fcs_hpc.objectives.metrics import log_loss
 from fcs_hpc.table.weights import with_mean_one
 from fcs_hpc.types import Floats
 
-HALFWAY_ROWS = 800
-"""With so many rows, the labels move halfway."""
+HALFWAY_ROWS, LEAST_KEPT = 1_000, 0.125
+"""With so many rows the labels move halfway, and they always keep this share."""
 OPTIMISM = 1.5
 """Nats that a search gains on its own rows for each node, and will not have on new ones."""
-MOST_RIDGE_SHARE = 0.5
-RIDGES = (30.0, 3.0)
+MOST_RIDGE_SHARE = 0.75
+RIDGES = (10.0, 1.0, 0.1)
 """On z-scores."""
 MOST_COEFFICIENTS = 600
 GRID = 2.0**10
