@@ -48,6 +48,8 @@ class Preset:
     """Whether a learner that splits gets its columns centred, and its target z-scored."""
     spreads: bool = False
     """Whether a costly kernel's small budget is spread over islands too."""
+    thrifty: bool = False
+    """Whether many features or classes lower annealing's default budget."""
     drops_gaps: bool = False
     """Whether a row with a gap is left out, and not filled."""
     codes_text: bool = False
@@ -114,6 +116,7 @@ DEFAULT = Preset(
     scaling="range",
     centres=True,
     spreads=True,
+    thrifty=True,
     finishing=("shorten", "round", "abide", "order", "front"),
     drops_numbering=True,
     interprets=True,

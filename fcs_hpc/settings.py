@@ -18,6 +18,7 @@ from fcs_hpc.objectives import Objective, objective_for
 from fcs_hpc.objectives.scorer import check_scoring
 from fcs_hpc.presets import PRESETS, REVISION, Preset, preset_name
 from fcs_hpc.search.kinds import LAW, SEARCHES, SearchKind
+from fcs_hpc.table import Dataset
 from fcs_hpc.table.weights import BALANCED
 from fcs_hpc.types import Task
 from fcs_hpc.wording import flag, setting, worded
@@ -148,10 +149,12 @@ MOST_SYMBOLS = 10**8
 """In all populations together; a symbol takes 8 bytes, and a few copies exist."""
 
 
-def resolve_settings(task: Task, *, weighted: bool = False, **given: Any) -> Settings:
+def resolve_settings(
+    task: Task, *, weighted: bool = False, classes: int = 0, **given: Any
+) -> Settings:
     """Check the given settings, and take those that are absent or None from the preset.
 
-    `weighted` says whether the table has weights.
+    `weighted` says whether the table has weights, and `classes` how many of those.
     """
     refuse_unknown(given, Settings)
     given = {name: check_setting(name, value) for name, value in given.items() if value is not None}
@@ -173,13 +176,18 @@ def resolve_settings(task: Task, *, weighted: bool = False, **given: Any) -> Set
             settings, features=max(2, len(settings.fix) + max(1, len(settings.start)))
         )
     settings = replace(
-        settings, **_search_defaults(settings, task, given.get("evaluations")) | given
+        settings, **_search_defaults(settings, task, given.get("evaluations"), classes) | given
     )
     if "migrants" not in given:
         settings = replace(settings, migrants=min(settings.migrants, settings.population - 1))
     _check_together(settings)
     _check_knowledge(settings, task)
     return settings
+
+
+def settings_for(dataset: Dataset, **given: Any) -> Settings:
+    weighted, classes = dataset.weights is not None, len(dataset.labels)
+    return resolve_settings(dataset.task, weighted=weighted, classes=classes, **given)
 
 
 def refuse_unknown(given: Mapping[str, Any], kind: type) -> None:
@@ -193,8 +201,12 @@ def defaults_beside(settings: Settings, task: Task) -> Settings:
     return Settings(**{**settings.protocol.settings, **_search_defaults(settings, task, None)})
 
 
-def _search_defaults(settings: Settings, task: Task, evaluations: int | None) -> dict[str, Any]:
+def _search_defaults(
+    settings: Settings, task: Task, evaluations: int | None, classes: int = 0
+) -> dict[str, Any]:
     tier = settings.learner_config(task).tier
+    if settings.protocol.thrifty:
+        tier = tier.thrifty(settings.features, classes)
     defaults = settings.search_kind.defaults(tier, settings.features, evaluations)
     usual = settings.protocol.settings.get("functions", PAPER_OPERATORS)
     if settings.search_kind.enumerates:  # it has no constants
@@ -301,7 +313,7 @@ def _check_together(settings: Settings) -> None:
         raise InputError("Only the search anneal takes start. Use it, or pass the formula to fix.")
     if settings.max_size and not settings.search_kind.joint:
         raise InputError(
-            f"Only the search anneal takes {setting('max_size')}. Use it, or {setting('max_nodes')}."
+            f"Only the search anneal takes {setting('max_size')}. Give {setting('max_nodes')}."
         )
     if settings.evaluations < settings.islands:
         raise InputError(

@@ -35,6 +35,14 @@ def test_an_endless_search_is_announced(start, monkeypatch):
     assert "At its present pace" in watcher.warnings[0]
 
 
+def test_an_estimate_that_grows_is_announced_again(monkeypatch):
+    monkeypatch.setattr(timing.Pace, "elapsed", 1000.0)
+    engine = Engine(watcher=(watcher := StopsWhenWarned()))
+    for hours in (3, 4, 2, 10, 11):
+        engine._report(timing.Pace(0), 1000, 1000 + 3600 * hours, "")
+    assert [text.split("take ")[1][:8] for text in watcher.warnings] == ["3 hours ", "10 hours"]
+
+
 def test_the_time_left_leaves_out_earlier_work_and_has_a_floor_before_any_is_done(monkeypatch):
     monkeypatch.setattr(timing.Pace, "elapsed", 10.0)
     assert timing.Pace(100).seconds_left(120, 200) == 40

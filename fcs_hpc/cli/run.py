@@ -34,7 +34,7 @@ from fcs_hpc.settings import (
     GIVEN,
     Settings,
     check_setting,
-    resolve_settings,
+    settings_for,
     whole_number,
 )
 from fcs_hpc.store.compat import at_revision, carrying_on
@@ -133,7 +133,7 @@ def _construct(execution: Execution) -> None:
         for seed in seeds:
             check_test_rows(old, dataset, replace(settings, seed=seed))
     else:
-        settings = resolve_settings(dataset.task, weighted=dataset.weights is not None, **given)
+        settings = settings_for(dataset, **given)
     execution.engine.call(lambda: further.check(dataset, settings))
     for path in filter(None, outs):
         execution.check_output(path)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import formula_text
-from fcs_hpc.settings import GIVEN, Settings, resolve_settings
+from fcs_hpc.settings import GIVEN, Settings, settings_for
 from fcs_hpc.store.run_result import RunResult
 from fcs_hpc.table import Dataset, split_rows
 
@@ -32,7 +32,7 @@ def settings_from(old: RunResult, dataset: Dataset, given: Mapping[str, Any]) ->
     chosen["start_sets"] = tuple(filter(None, dict.fromkeys(texts)))
 
     def resolved() -> Settings:
-        return resolve_settings(dataset.task, weighted=dataset.weights is not None, **chosen)
+        return settings_for(dataset, **chosen)
 
     settings = resolved()
     if not settings.search_kind.joint:

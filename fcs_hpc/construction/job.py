@@ -165,7 +165,9 @@ class SearchJob:
             *(shared[n].copy() if n in shared else None for n in ("scoring", "fitting"))
         )
         seed = self.learner_seed
-        validation = Validation(config, target, self.labels, folds, others.T, seed, weights, self.soft_labels)
+        validation = Validation(
+            config, target, self.labels, folds, others.T, seed, weights, self.soft_labels
+        )
         validator = validation.native(stop, self.companions, self.smooth) if config.native else None
         scorer = self._scorer(shared, evaluator, others, validator)
         if not config.native:

@@ -70,7 +70,14 @@ def _scorer(job: SearchJob, shared: Arrays, rows: Integers, first: bool) -> Scor
     soft = None if job.soft_labels is None else job.soft_labels[rows]
     every = np.arange(len(rows))
     validation = Validation(
-        config, target[rows], job.labels, [(every, every)], others.T, job.learner_seed, weights, soft
+        config,
+        target[rows],
+        job.labels,
+        [(every, every)],
+        others.T,
+        job.learner_seed,
+        weights,
+        soft,
     )
     validator = validation.native(None, job.companions, True, config.scaled_target(target)[rows])
     domain = Domain(shared["ranges"].copy()) if job.screening.proves_domain else None

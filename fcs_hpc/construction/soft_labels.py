@@ -61,7 +61,7 @@ def soften(problem: Problem, sets: Sequence[Sequence[Formula]]) -> Denoised | No
 
 
 def _ridge(training: Training, ridge: float) -> tuple[Floats, Floats]:
-    """A logistic regression's probabilities on its own rows, and on those that a fold leaves out."""
+    """A logistic regression's probabilities on its own rows, and on those that folds leave out."""
     from sklearn.linear_model import LogisticRegression
 
     scores = Scaler.fit(training.inputs, "standard").apply(training.inputs)

@@ -17,6 +17,8 @@ from fcs_hpc.types import Arrays, Integers
 
 T = TypeVar("T")
 TICK_SECONDS = 0.05
+GROWN = 1.5
+"""An estimate of a long run is announced again once it has grown by this factor."""
 SETTLING_SECONDS = 8.0
 """Before this, the pace is mostly that of setting up."""
 
@@ -57,7 +59,8 @@ class Engine:
     cut_short: bool = field(default=False, init=False)
     """Whether that has ended one early."""
     load: Load = field(default_factory=Load)
-    _said_long: bool = field(default=False, init=False)
+    _announced: float = field(default=0.0, init=False)
+    """The seconds that the last warning foretold."""
 
     def drive(
         self,
@@ -96,11 +99,11 @@ class Engine:
 
     def _report(self, pace: Pace, done: float, total: float, status: str) -> None:
         self.watcher.progress(done, total, status)
-        if self._said_long or pace.elapsed < SETTLING_SECONDS:
+        if pace.elapsed < SETTLING_SECONDS:
             return
         left = pace.seconds_left(done, total, self.pool.workers) or 0.0
-        if left > LONG_SECONDS:
-            self._said_long = True
+        if left > max(LONG_SECONDS, GROWN * self._announced):
+            self._announced = left
             self.watcher.warn(
                 f"At its present pace, this will take {duration(left)} or more. Fewer rows, a "
                 "smaller budget or more workers would shorten it."

@@ -28,7 +28,7 @@ from fcs_hpc.model import FittedModel, Ranges
 from fcs_hpc.model.fitted import has_equation
 from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.presets import PRESETS, preset_name
-from fcs_hpc.settings import WHOLE_NUMBERS, Settings, check_setting, resolve_settings, whole_number
+from fcs_hpc.settings import WHOLE_NUMBERS, Settings, check_setting, settings_for, whole_number
 from fcs_hpc.store.typed_json import plain
 from fcs_hpc.table import Dataset
 from fcs_hpc.table.unseen import count_unseen, unseen_warnings
@@ -266,9 +266,8 @@ class FormulaEstimator(Exports, TableEstimator):
         features = whole_number("n_features", self.n_features, *WHOLE_NUMBERS["features"])
         if PRESETS[preset_name(self.preset)].is_law and features == USUAL_FEATURES:
             features = 1
-        return resolve_settings(
-            dataset.task,
-            weighted=dataset.weights is not None,
+        return settings_for(
+            dataset,
             **{name: value for name, value in given.items() if name not in NOT_SETTINGS},
             features=features,
             folds=self.cv,

@@ -75,7 +75,7 @@ class Construction:
         choice = at_revision(choice, revision)
         choice |= {"search": None} if pca else {}
         weighted = data.source.options.weights is not None
-        settings = resolve_settings(data.task, weighted=weighted, **choice)
+        settings = resolve_settings(data.task, weighted=weighted, classes=data.classes, **choice)
         settings.learner_config(data.task).load_library()  # a missing library should fail now
         # The command line reads every option as a float, and C=10 is the same cell as C=10.0.
         options = {name: float(value) for name, value in settings.learner_options.items()}

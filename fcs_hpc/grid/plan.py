@@ -83,6 +83,7 @@ class _Planner:
             rows, columns = dataset.features.shape
             categories = dataset.features.select_dtypes(object).nunique().clip(1, MOST_INDICATORS)
             inputs = columns + int((categories - 1).sum())
-            data = Data(source, reading, dataset.digest(), dataset.task, rows, columns, inputs)
+            sizes = rows, columns, inputs, len(dataset.labels)
+            data = Data(source, reading, dataset.digest(), dataset.task, *sizes)
             self._data[source, reading] = data
         return self._data[source, reading]

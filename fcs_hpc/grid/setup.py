@@ -28,6 +28,7 @@ class Data:
     columns: int
     most_inputs: int
     """The columns, once text has become indicators."""
+    classes: int = 0
 
 
 @dataclass(frozen=True, eq=False)

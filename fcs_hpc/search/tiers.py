@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 
 MIGRATION_INTERVAL = 20
+MANY_FEATURES, MANY_CLASSES = 8, 12
+FEWEST_EVALUATIONS = 300
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,12 @@ class Tier:
     """Evaluations, of a spare island."""
     spare_interval: int = MIGRATION_INTERVAL
     """Spare islands have too few chains to do well apart, and so may migrate more often."""
+
+    def thrifty(self, features: int, classes: int) -> "Tier":
+        """With a budget that allows for what many features or classes add to each evaluation."""
+        parts = max(features, MANY_FEATURES) ** 2 * max(classes, MANY_CLASSES)
+        evaluations = self.evaluations * MANY_FEATURES**2 * MANY_CLASSES // parts
+        return replace(self, evaluations=max(evaluations, FEWEST_EVALUATIONS))
 
     def migration_interval(self, evaluations: int) -> int:
         needed = evaluations // (self.evaluations_per_chain * self.chains_per_island)
