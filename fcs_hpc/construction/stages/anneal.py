@@ -16,11 +16,12 @@ from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.objectives import objective_for
 from fcs_hpc.search.annealing import Annealing, Tameness
 from fcs_hpc.search.result import SearchResult
+from fcs_hpc.search.tiers import MANY_FEATURES
 from fcs_hpc.types import Floats, Integers
 
 HOTTEST, COLDEST = 0.012, 0.0005
 """Temperatures, in the units of a set's cost."""
-GENERATIONS_PER_FEATURE = 25
+GENERATIONS_PER_FEATURE, FEWEST_GENERATIONS = 25, 5
 MOST_STEPS = 200
 """Enough to make up for setting the learner up anew for each generation of each chain."""
 MOST_OTHERS_FOR_FITTING = 30
@@ -139,6 +140,9 @@ def _job(draft: Draft, config: LearnerConfig, stream: tuple[int, ...], **own: in
     sizes, features = problem.plan(*stream, **own), settings.features - len(problem.fixed)
     per_chain = sizes.evaluations // (sizes.islands * sizes.population)
     others = len(problem.fixed) + len(problem.kept)
+    generations = GENERATIONS_PER_FEATURE
+    if settings.protocol.thrifty and features > MANY_FEATURES:  # each begins with a dear set-up
+        generations = max(FEWEST_GENERATIONS, generations * MANY_FEATURES // features)
     most_steps = MOST_STEPS * (1 + others // 5)
     if settings.time_limit:  # generations have to be short for the cooling to follow the clock
         most_steps = most_steps // 4 if config.tier.quick else 2
@@ -152,7 +156,7 @@ def _job(draft: Draft, config: LearnerConfig, stream: tuple[int, ...], **own: in
         max_size=problem.room,
         constraints=problem.constraints,
         pressure=settings.protocol.pressure,
-        steps=max(1, min(per_chain // GENERATIONS_PER_FEATURE, most_steps)),
+        steps=max(1, min(per_chain // generations, most_steps)),
         penalty=priced(penalty(problem.training, config, denoised), problem.inputs),
         seeds=draft.seeds,
         seeded_share=config.tier.seeded_share,

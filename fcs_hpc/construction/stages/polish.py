@@ -11,6 +11,7 @@ from fcs_hpc.formula import Formula
 from fcs_hpc.formula.tree import join_programs
 from fcs_hpc.formula.trimming import shorter_forms
 from fcs_hpc.search.annealing import Tameness
+from fcs_hpc.search.tiers import MANY_FEATURES
 
 NOISE = 0.1
 """Of the standard error of a set's cost: a shorter set may cost so much more."""
@@ -47,7 +48,8 @@ class _Judge:
         self._fitter, self._written = None, draft.problem.written
         if job.plan.annealing.fitted_share:
             self._fitter = job.sample(draft.runner.shared, FITTING_ROWS).fitter(job.companions)
-        self.allowance = PRUNING_SHARE * job.plan.evaluations
+        dearness = max(1, job.plan.annealing.features / MANY_FEATURES)
+        self.allowance = PRUNING_SHARE * job.plan.evaluations / dearness
 
     def scored(self, sets: Sequence[Set]) -> list[Scored]:
         self.allowance -= len(sets)
@@ -142,7 +144,7 @@ def round_constants(draft: Draft) -> None:
     if job.config.objective.can_be_exact:
         penalty = penalty._replace(floor=penalty.floor * EXACT)
     errors = draft.runner.scorer(replace(job, tameness=Tameness()), "rounding the constants")
-    quick = job.config.tier.quick and problem.work <= 1
+    quick = job.config.tier.quick and problem.work <= 1 and len(draft.formulas) <= MANY_FEATURES
 
     def rounded(formulas: Set) -> Set:
         formulas = list(formulas)
