@@ -57,7 +57,7 @@ def soften(problem: Problem, sets: Sequence[Sequence[Formula]]) -> Denoised | No
         merit = min(1, (loss(mean) + OPTIMISM * nodes / rows) / loss(held_out))
         mean += MOST_RIDGE_SHARE * round(merit, 2) ** 2 * (fitted - mean)
     soft = np.rint(GRID * (mean + kept * (hard - mean))) + 1e-9
-    return Denoised(training.target * 1.0, kept, 0.0, soft / soft.sum(axis=1, keepdims=True))
+    return Denoised(target.astype(float), kept, 0.0, soft / soft.sum(axis=1, keepdims=True))
 
 
 def _ridge(training: Training, ridge: float) -> tuple[Floats, Floats]:
