@@ -4,7 +4,7 @@ VENV ?= .venv
 EXTRAS ?= all,mpich
 BIN := $(VENV)/bin
 SOURCES := setup.py $(shell find cython_ext -type f)
-BENCHMARKS ?= core answers suites columns knowledge laws v1 peers parallel scorers backends projection synergy tables startup grid scale causes assessment assessment_ranks
+BENCHMARKS ?= core answers suites srbench budgets columns knowledge laws v1 peers parallel scorers backends projection synergy tables startup grid scale causes assessment assessment_ranks
 
 .PHONY: build run test lint sanitize portability fuzz bench clean
 

@@ -29,7 +29,8 @@ from fcs_hpc.presets import DEFAULT
 
 PMLB = SHARED_DATA / "pmlb"
 KEPT = Path(__file__).resolve().parents[1] / "build" / "suites"
-MOST_TRAINING_ROWS, SMALL = 10_000, "rows <= 1500"
+MOST_TRAINING_ROWS, SMALL_ROWS = 10_000, 1_500
+SMALL = f"rows <= {SMALL_ROWS}"
 LEAST_PROBABILITY = 1e-6
 USER_SEEDS = STUDY_SEEDS = range(5)
 ABLATION_SEEDS, ABLATION_EVALUATIONS = range(101, 103), 20_000
@@ -61,11 +62,14 @@ def timed_fit(kind: type, X: Any, y: Any, **given: Any) -> tuple[Any, dict[str, 
     return model, {"seconds": seconds, "nodes": sum(model.sizes_), "formulas": model.formulas_}
 
 
+def pmlb_split(name: str, seed: int) -> tuple[Any, ...]:
+    path = PMLB / tables()["task"][name] / f"{name}.tsv.gz"
+    return split(pd.read_csv(path, sep="\t"), "target", seed)
+
+
 def pmlb_run(name: str, seed: int, **given: Any) -> dict[str, Any]:
     task = tables()["task"][name]
-    X, y, X_test, y_test = split(
-        pd.read_csv(PMLB / task / f"{name}.tsv.gz", sep="\t"), "target", seed
-    )
+    X, y, X_test, y_test = pmlb_split(name, seed)
     kind = FormulaRegressor if task == "regression" else FormulaClassifier
     model, found = timed_fit(kind, X, y, random_state=seed, **given)
     if task == "regression":
@@ -111,6 +115,14 @@ def print_real() -> None:
     rows += [row("Ridge", ridge), row("Forest", runs["forest_r2"])]
     print_table([f"{len(runs)} runs", *header, "Nodes"], rows)
     print(f"\nCPU time of a run: {ours['seconds'].mean():.1f} s")
+
+    runs = reference("real")
+    scores = {"`default`": measured(runs, "default")["r2"], "`v1`": runs["v1_r2"]}
+    scores |= {"Ridge": runs["linear_r2"], "Forest": runs["forest_r2"]}
+    medians = pd.DataFrame(scores).groupby(runs["name"]).median()
+    long = medians[tables()["rows"][medians.index] > SMALL_ROWS]
+    rows = ([name, f"{medians[name].mean():.3f}", f"{long[name].mean():.3f}"] for name in scores)
+    print_table(["Mean of the tables' median R²", "All 43", "The nine long ones"], rows)
 
 
 def print_classes() -> None:
@@ -169,25 +181,27 @@ def print_users() -> None:
         print_table([name, "Mean", "Least", "Greatest"], rows)
 
 
+def study_run(name: str, seed: int, features: int) -> dict[str, Any]:
+    learner = "ols" if name in splits.tables_of("regression") else "nb"
+    return kept(
+        f"{name}-{seed}-{features}",
+        lambda: splits.run(name, seed, features=features, learner=learner)._asdict(),
+    )
+
+
 def print_study() -> None:
-    """Two features on the published study's regression tables."""
+    """The published study's tables, with its linear learners: medians over the seeds."""
 
-    def run(name: str, seed: int) -> dict[str, Any]:
-        return splits.run(name, seed)._asdict()
+    def scores(name: str) -> list[float]:
+        two, five = (pd.DataFrame(study_run(name, s, k) for s in STUDY_SEEDS) for k in (2, 5))
+        tests = [one["test"].agg(how) for one in (two, five) for how in ("median", "min")]
+        return [two["baseline"].median(), *tests]
 
-    def row(name: str) -> list[str]:
-        found = pd.DataFrame(kept(f"{name}-{s}", partial(run, name, s)) for s in STUDY_SEEDS)
-        scores = found["baseline"].median(), found["test"].median(), found["test"].min()
-        rows.append([*scores, found["nodes"].median(), found["seconds"].mean()])
-        return [name, *texts(rows[-1])]
-
-    def texts(values: Any) -> list[str]:
-        return [*(f"{one:.3f}" for one in values[:3]), f"{values[3]:.0f}", f"{values[4]:.1f}"]
-
-    rows: list[list[float]] = []
-    header = ["Table", "All columns", "Median", "Worst", "Nodes", "CPU (s)"]
-    print_table(header, map(row, splits.tables_of("regression")))
-    print("| **Mean** |", " | ".join(texts(np.mean(rows, axis=0))), "|")
+    for task in splits.TASKS:
+        found = {name: scores(name) for name in splits.tables_of(task)}
+        found["**Mean**"] = [*np.mean([*found.values()], axis=0)]
+        rows = ([name, *(f"{one:.3f}" for one in values)] for name, values in found.items())
+        print_table([task, "All columns", "K = 2", "Worst", "K = 5", "Worst"], rows)
 
 
 def print_ablation() -> None:
