@@ -71,6 +71,8 @@ class Preset:
     sieve_nats: float | None = None
     """By which an edit may lose on a sample of the rows, and still be tried on more."""
     most_denoised_rows: float = math.inf
+    evaluations_per_committee: int | None = None
+    """Each such part of a large budget brings another dozen pilot runs."""
     ridge_share: float = 0.0
     """The most that a ridge regression counts in a denoised target."""
     knowledge: tuple[str, ...] = ()
@@ -125,6 +127,7 @@ DEFAULT = Preset(
     pressure=0.4,
     sieve_nats=2.0,
     most_denoised_rows=2_500,
+    evaluations_per_committee=310_000,
     ridge_share=0.4,
     knowledge=("units", "monotone", "require", "define"),
 )

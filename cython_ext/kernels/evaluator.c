@@ -41,6 +41,7 @@ struct fcs_evaluator {
 
     /* The program being planned; each array has room for `capacity` nodes. */
     const fcs_symbol *program;
+    unsigned checked; /* of the guards */
     int64_t capacity, cursor, step_count;
     uint64_t *hashes;
     double *constants;
@@ -153,7 +154,7 @@ static operand plan(fcs_evaluator *e, int level) {
     }
 
     step s = {.operator = fcs_number(symbol), .last_operand = NO_VALUES};
-    s.guarded = e->guards >> s.operator & 1;
+    s.guarded = e->checked >> s.operator & 1;
     s.out = at ? (operand){e->scratch + level * BLOCK_ROWS, 0, -1} : whole(e->result);
     s.fills = at && IS_COSTLY[s.operator] ? find(e, e->hashes[at]) : NULL;
     if (s.fills) {
@@ -196,6 +197,7 @@ static const double *evaluate(fcs_evaluator *e, const fcs_symbol *program, int64
     if (e->arena->failed) return NULL;
     if (e->sets) fcs_hash(program, length, e->hashes);
     e->program = program;
+    e->checked = guarded || e->sets ? e->guards : 0;
     e->cursor = e->step_count = 0;
     e->clock++;
 

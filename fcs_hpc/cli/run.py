@@ -15,6 +15,7 @@ from fcs_hpc.assessment.measuring import measured
 from fcs_hpc.cli.console import Console
 from fcs_hpc.cli.execution import Execution, add_execution_arguments, checkpoint_path
 from fcs_hpc.cli.further import Further, add_assessment_arguments
+from fcs_hpc.cli.help import put_first
 from fcs_hpc.cli.output import same_file
 from fcs_hpc.cli.run_text import repeats_text, run_text
 from fcs_hpc.cli.size import add_size_argument
@@ -46,6 +47,10 @@ from fcs_hpc.timing import LONG_SECONDS, duration
 from fcs_hpc.wording import counted
 
 MOST_REPEATS = 1000
+FIRST_FLAGS = (
+    *("--target", "--drop", "--features", "--learner", "--preset", "--time-limit"),
+    *("--assess", "--seed", "--jobs", "--out", "--resume", "--report"),
+)
 PRESET_HELP = "law: one exact equation; paper: as published; v1: as in 1.0"
 FEATURES_HELP = "how many formulas (default: 2, or one more than --fix gives: 3 after two of them)"
 
@@ -55,7 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = (group := parser.add_argument_group("what to find")).add_argument
     usual = ", ".join(PRESETS["default"].settings["functions"])
     add("--features", type=int, metavar="K", help=FEATURES_HELP)
-    add("--max-nodes", type=int, metavar="N", help="in each formula (default: 15)")
+    add("--max-nodes", type=int, metavar="N", help="nodes in each formula (default: 15)")
     add("--max-size", type=int, metavar="N", help="nodes in all formulas together")
     add_size_argument(group)
     add("--functions", metavar="LIST", help=f"some of {', '.join(FUNCTIONS)} (default: {usual})")
@@ -98,6 +103,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--dry-run", action="store_true", help="estimate time, memory and ranks, and stop")
     add("--finish", action="store_true", help="with --resume: make the result from the checkpoint")
     add("--from", dest="earlier", type=Path, metavar="FILE.h5", help="start from this result")
+    put_first(parser, FIRST_FLAGS)
 
 
 def execute(arguments: argparse.Namespace) -> int:

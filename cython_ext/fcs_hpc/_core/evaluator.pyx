@@ -4,6 +4,7 @@ import numpy as np
 
 from fcs_hpc._core.paths import chosen_path
 
+from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
@@ -11,6 +12,7 @@ from fcs_hpc._core.learner_kernels cimport FCS_ALIGNMENT, fcs_release
 from fcs_hpc._core.program cimport FCS_DIV, FCS_LOG, fcs_height, fcs_set_size, fcs_symbol
 
 GUARDS = {"none": 0, "division": 1 << FCS_DIV, "all": 1 << FCS_DIV | 1 << FCS_LOG}
+cdef object empty = np.empty
 
 
 def pack_table(matrix, rows=None):
@@ -58,9 +60,11 @@ cdef class Evaluator:
     cdef object to_array(self, const double* values):
         if not values:
             raise MemoryError
-        array = np.empty(self.rows)
-        cdef double[::1] view = array
-        memcpy(&view[0], values, self.rows * sizeof(double))
+        cdef Py_buffer view  # a typed memoryview would cost as much as a short formula
+        array = empty(self.rows)
+        PyObject_GetBuffer(array, &view, PyBUF_WRITABLE)
+        memcpy(view.buf, values, view.len)
+        PyBuffer_Release(&view)
         return array
 
     def values(self, const fcs_symbol[::1] program):

@@ -29,6 +29,7 @@ PROXIES = {"regression": "ols", "classification": "nb"}
 PROXY_RATIO, MOST_PROXY_EVALUATIONS, PROXY_SHARE = 20, 200_000, 0.2
 PILOT_ISLANDS, PILOT_EVALUATIONS, PILOT_SHARE = 12, 24_000, 0.1
 """A share is of a time limit, and of the progress shown."""
+MOST_COMMITTEES = 20
 
 
 def start(draft: Draft) -> None:
@@ -100,8 +101,10 @@ def pilot(draft: Draft) -> None:
     short = len(problem.training.target) <= problem.settings.protocol.most_denoised_rows
     if not (affordable and short and config.objective.denoises):
         return
-    evaluations = max(PILOT_ISLANDS, int(PILOT_EVALUATIONS / problem.work))
-    sizes = {"evaluations": evaluations, "islands": PILOT_ISLANDS, "population": 2}
+    share = problem.settings.protocol.evaluations_per_committee or problem.settings.evaluations
+    committees = max(1, min(problem.settings.evaluations // share, MOST_COMMITTEES))
+    evaluations = committees * max(PILOT_ISLANDS, int(PILOT_EVALUATIONS / problem.work))
+    sizes = {"evaluations": evaluations, "islands": committees * PILOT_ISLANDS, "population": 2}
     job = _job(draft, config, (PILOT,), **sizes, migrants=0)
     sets = [*map(split_programs, _search(draft, "pilot", job, "pilot runs", PILOT_SHARE).winners)]
     calm = soften if len(problem.training.labels) else denoise
