@@ -78,9 +78,8 @@ def print_tables() -> None:
 
     print_table(["Test R²", *parts, "Nodes", "Seconds"], map(row, found))
     lead = found["Ours"]["r2"] - found["Operon"]["r2"][every.index]
-    print(
-        f"\nBy over 0.01, ahead of Operon on {(lead > 0.01).sum()}, behind on {(lead < -0.01).sum()}."
-    )
+    ahead, behind = (lead > 0.01).sum(), (lead < -0.01).sum()
+    print(f"\nBy over 0.01, ahead of Operon on {ahead} tables and behind on {behind}.")
     print(f"Furthest behind:\n{lead.nsmallest(4).round(3).to_string()}")
     print(f"Worst runs:\n{runs.nsmallest(4, 'r2')[['dataset', 'r2']].round(2).to_string()}")
     seconds = runs.groupby("dataset")["seconds"].mean().mean()

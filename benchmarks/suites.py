@@ -32,7 +32,7 @@ KEPT = Path(__file__).resolve().parents[1] / "build" / "suites"
 MOST_TRAINING_ROWS, SMALL_ROWS = 10_000, 1_500
 SMALL = f"rows <= {SMALL_ROWS}"
 LEAST_PROBABILITY = 1e-6
-USER_SEEDS = STUDY_SEEDS = range(5)
+USER_SEEDS, STUDY_SEEDS = range(5), range(3)
 ABLATION_SEEDS, ABLATION_EVALUATIONS = range(101, 103), 20_000
 
 

@@ -22,7 +22,7 @@ from fcs_hpc.table import Dataset
 def add_assessment_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("how far to trust it").add_argument
     add("--assess", type=int, metavar="N", help="search again on N resamples, such as 20")
-    add("--permutations", type=int, metavar="M", help="search again on M shuffled targets, for a p-value")
+    add("--permutations", type=int, metavar="M", help="a p-value, from M shuffled targets")
 
 
 class Further:

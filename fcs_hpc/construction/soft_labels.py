@@ -1,4 +1,4 @@
-"""Denoising for classes: the labels are moved toward the probabilities that a committee gives.
+"""Denoising for two classes: the labels are moved toward the probabilities that a committee gives.
 
 The committee is several short searches, and a logistic regression on all columns if that is nearly
 as good. A long search then distils it (Hinton, Vinyals and Dean 2015).
@@ -25,7 +25,7 @@ OPTIMISM = 1.5
 MOST_RIDGE_SHARE = 0.75
 RIDGES = (10.0, 1.0, 0.1)
 """On z-scores."""
-MOST_COEFFICIENTS = 600
+MOST_COLUMNS_FOR_RIDGE = 600
 GRID = 2.0**10
 """Steps of a probability. Rounding to them hides the last digits of a library's solver."""
 
@@ -49,7 +49,7 @@ def soften(problem: Problem, sets: Sequence[Sequence[Formula]]) -> Denoised | No
         return log_loss((found * hard).sum(axis=1), weights)
 
     mean = np.mean([probabilities(one) for one in sets], axis=0)
-    if training.inputs.shape[1] * (classes - 1) <= MOST_COEFFICIENTS:
+    if training.inputs.shape[1] <= MOST_COLUMNS_FOR_RIDGE:
         nodes = np.mean([sum(formula.size for formula in one) for one in sets])
         fitted, held_out = min(
             (_ridge(training, ridge) for ridge in RIDGES), key=lambda fits: loss(fits[1])

@@ -16,7 +16,8 @@ from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula
 from fcs_hpc.pools.threads import ThreadPool
 from fcs_hpc.settings import resolve_settings
-from tests.construction.common import made_table, outcome, run
+from fcs_hpc.table import dataset_from_arrays
+from tests.construction.common import outcome, run
 
 
 @pytest.mark.parametrize("classes", [2, 4])
@@ -38,7 +39,8 @@ def test_the_loss_on_soft_labels_is_scikit_learns_on_weighted_copies(classes, ve
 
 def test_soft_labels_steer_the_search_alike_on_threads(monkeypatch):
     monkeypatch.setattr(anneal, "PILOT_EVALUATIONS", 600)
-    dataset = made_table("classification")
+    X = np.random.default_rng(0).uniform(1, 5, (90, 4))
+    dataset = dataset_from_arrays(X[:, :3], X[:, 0] * X[:, 1] > 3 * X[:, 3], task="classification")
     serial = outcome(run(dataset, evaluations=600))
     assert outcome(run(dataset, Engine(ThreadPool(3)), evaluations=600)) == serial
     monkeypatch.setattr(anneal, "soften", lambda *_: None)

@@ -99,7 +99,9 @@ def pilot(draft: Draft) -> None:
     problem, config = draft.problem, draft.problem.config
     affordable = config.tier.quick and problem.settings.evaluations >= PILOT_EVALUATIONS
     short = len(problem.training.target) <= problem.settings.protocol.most_denoised_rows
-    if not (affordable and short and config.objective.denoises):
+    # Pilot runs fit many classes too poorly to teach anything.
+    teaches = config.objective.denoises and len(problem.training.labels) <= 2
+    if not (affordable and short and teaches):
         return
     share = problem.settings.protocol.evaluations_per_committee or problem.settings.evaluations
     committees = max(1, min(problem.settings.evaluations // share, MOST_COMMITTEES))
