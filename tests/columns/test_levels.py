@@ -131,6 +131,7 @@ def test_a_search_too_short_to_find_them_still_gets_the_levels_that_matter():
     y = X["x"] + X[["c3", "c11", "c20"]].map(TRUE.get).sum(axis=1) + rng.normal(0, 0.05, 500)
     fitted = FormulaRegressor(1, start="x + [c0 == 'a']", max_nodes=7, evaluations=10).fit(X, y)
     assert fitted.formulas_ == ["x + k[c3] + k[c11] + k[c20]"]
+    assert fitted.set_params(max_size=5).fit(X, y).sizes_ == [5]
 
 
 def test_levels_keep_to_units_and_directions():

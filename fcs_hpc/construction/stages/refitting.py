@@ -112,6 +112,8 @@ def _fits(problem: Problem, formulas: Sequence[Formula]) -> bool:
         problem.settings.max_nodes or math.inf
     ):
         return False
+    if sum(one.size for one in formulas) > (problem.room or math.inf):
+        return False
     known = problem.constraints
     return not known or all(dimension(f.program(), known.dimensions)[1] is None for f in formulas)
 
