@@ -40,7 +40,8 @@ def test_the_loss_on_soft_labels_is_scikit_learns_on_weighted_copies(classes, ve
 def test_soft_labels_steer_the_search_alike_on_threads(monkeypatch):
     monkeypatch.setattr(anneal, "PILOT_EVALUATIONS", 600)
     X = np.random.default_rng(0).uniform(1, 5, (90, 4))
-    dataset = dataset_from_arrays(X[:, :3], X[:, 0] * X[:, 1] > 3 * X[:, 3], task="classification")
+    y = X[:, 0] * X[:, 1] > 3 * X[:, 3]
+    dataset = dataset_from_arrays(X[:, :3], y, task="classification", drop_gaps=False)
     serial = outcome(run(dataset, evaluations=600))
     assert outcome(run(dataset, Engine(ThreadPool(3)), evaluations=600)) == serial
     monkeypatch.setattr(anneal, "soften", lambda *_: None)
