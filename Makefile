@@ -3,6 +3,8 @@ VENV ?= .venv
 # On a cluster, load the site's MPI and leave out the bundled one: make EXTRAS=all
 EXTRAS ?= all,mpich
 BIN := $(VENV)/bin
+# In place of pip, which would also compile the libraries' own tests: a third of their code.
+BYTECODE := $(BIN)/python -m compileall -qq -j 0
 SOURCES := setup.py $(shell find cython_ext -type f)
 BENCHMARKS ?= core answers suites srbench budgets columns knowledge laws v1 peers parallel scorers backends projection synergy tables startup grid scale causes assessment assessment_ranks
 
@@ -51,13 +53,17 @@ clean:
 
 $(VENV)/.installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "fcs-hpc needs Python 3.11 or newer: make PYTHON=python3.11")'
+	@echo "Step 1 of 2: installing the libraries into $(VENV)" >&2
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --upgrade pip "setuptools>=77" "Cython>=3.1"
-	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS)]"
-	touch $@ $(VENV)/.built
+	$(BIN)/python -m pip install --quiet --no-compile --upgrade pip "setuptools>=77" "Cython>=3.1"
+	FCS_HPC_COMPILE_LATER=1 $(BIN)/python -m pip install --quiet --no-compile --editable ".[$(EXTRAS)]"
+	-$(BYTECODE) -x '/(tests|pip)/' $(VENV)/lib
+	touch $@
 
 $(VENV)/.built: $(SOURCES) | $(VENV)/.installed
-	test $@ -nt $(firstword $(shell ls -t $(SOURCES))) || $(BIN)/python setup.py --quiet build_ext --inplace
+	@echo "Step 2 of 2: compiling the searches, and the kernels for each vector width" >&2
+	$(BIN)/python setup.py --quiet build_ext --inplace
+	$(BYTECODE) fcs_hpc
 	touch $@
 
 $(VENV)/.group-%: pyproject.toml | $(VENV)/.installed

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import subprocess
+import sys
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,9 +16,11 @@ from setuptools.command.build_py import build_py
 
 SOURCES = Path("cython_ext")
 KERNELS = SOURCES / "kernels"
+# Cython's own code for memoryviews is two thirds of a module, so all modules share one copy.
+SHARED = "fcs_hpc._core._cython"
 
 # Without fused multiply-add, every path and every processor computes the same bits.
-FLAGS = ["-g1", "-ffp-contract=off", "-fno-math-errno"]
+FLAGS = ["-ffp-contract=off", "-fno-math-errno"]
 # The compiler's target, which in a cross-build is not this machine.
 COMPILER = shlex.split(os.environ.get("CC") or sysconfig.get_config_var("CC"))
 X86_64 = subprocess.check_output([*COMPILER, "-dumpmachine"]).startswith(b"x86_64")
@@ -31,6 +34,7 @@ UNWANTED = re.compile(
 )
 # With sanitizers, the usual levels take far longer to compile.
 LEVEL = os.environ.get("FCS_HPC_OPTIMIZE")
+FLAGS.append("-g1" if LEVEL else "-g0")
 KERNEL_FLAGS = [LEVEL or "-O3", *FLAGS, "-std=gnu11", "-fvisibility=hidden"]
 KERNEL_FLAGS += ["-Wall", "-Wextra", "-Wno-psabi"]
 
@@ -61,11 +65,17 @@ class BuildWithKernels(build_ext):
             # Cython lists the headers that a module includes, but not those that they include.
             headers = [Path(name) for name in extension.depends if name.endswith(".h")]
             extension.depends += {str(one) for header in headers for one in with_headers(header)}
-            if uses_kernels(extension.name):
+            if extension.name != SHARED and uses_kernels(extension.name):
                 extension.extra_objects.append(str(archive))
                 extension.depends.append(str(archive))
         self.parallel = self.parallel or os.cpu_count()
         super().build_extensions()
+
+    def build_extension(self, extension: Extension) -> None:
+        target = Path(self.get_ext_fullpath(extension.name))
+        if self.is_stale(target, [*extension.sources, *extension.depends]):
+            sys.stderr.write(f"Compiling the module {extension.name}\n")
+        super().build_extension(extension)
 
     def compile_kernel(self, source: Path, path: str) -> str:
         width, flags = VECTOR_PATHS[path]
@@ -75,6 +85,7 @@ class BuildWithKernels(build_ext):
         learners = sorted((KERNELS / "learners").glob("*.c"))
         inputs = [*with_headers(source), *(learners if source.stem == "learners" else [])]
         if self.is_stale(target, inputs):
+            sys.stderr.write(f"Compiling the kernel {source.stem}, for {path}\n")
             macros = [
                 ("FCS_PATH", path),
                 ("FCS_VECTOR_BYTES", str(width)),
@@ -116,23 +127,24 @@ def uses_kernels(module: str) -> bool:
     return "chosen_path()" in SOURCES.joinpath(*module.split(".")).with_suffix(".pyx").read_text()
 
 
-extensions = [
-    Extension(
-        f"fcs_hpc._core.{source.stem}",
-        [str(source)],
-        include_dirs=[str(KERNELS)],
-        extra_compile_args=[LEVEL or "-O2", *FLAGS],
-        libraries=["m"],
-    )
-    for source in sorted((SOURCES / "fcs_hpc" / "_core").glob("*.pyx"))
-]
-
-setup(
-    cmdclass={"build_ext": BuildWithKernels, "build_py": BuildWithScripts},
-    ext_modules=cythonize(
-        extensions,
+def extensions() -> list[Extension]:
+    modules = sorted((SOURCES / "fcs_hpc" / "_core").glob("*.pyx"))
+    sources = {f"fcs_hpc._core.{source.stem}": str(source) for source in modules}
+    sources[SHARED] = f"{SHARED.replace('.', '/')}.c"  # Cython writes it
+    return cythonize(
+        [
+            Extension(
+                name,
+                [source],
+                include_dirs=[str(KERNELS)],
+                extra_compile_args=[LEVEL or "-O2", *FLAGS],
+                libraries=["m"],
+            )
+            for name, source in sources.items()
+        ],
         build_dir="build/cython",
         include_path=[str(SOURCES)],
+        shared_utility_qualified_name=SHARED,
         compiler_directives={
             "language_level": 3,
             "boundscheck": False,
@@ -140,6 +152,13 @@ setup(
             "cdivision": True,
             "initializedcheck": False,
             "auto_pickle": False,
+            "binding": False,
         },
-    ),
+    )
+
+
+setup(
+    cmdclass={"build_ext": BuildWithKernels, "build_py": BuildWithScripts},
+    # The Makefile compiles after pip, where it shows progress and keeps its objects for next time.
+    ext_modules=[] if os.environ.get("FCS_HPC_COMPILE_LATER") else extensions(),
 )
