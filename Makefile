@@ -30,7 +30,7 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 WITH_SANITIZERS = PYTHONSAFEPATH=1 PYTHONPATH="$(SANITIZED):$(CURDIR)" ASAN_OPTIONS=detect_leaks=0 \
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)"
 KERNEL_TESTS := tests/core tests/learners tests/synergy/test_scorers.py tests/fuzz \
-	tests/synergy/test_one_result.py tests/construction/test_one_result.py
+	tests/synergy/test_one_result.py tests/construction/test_one_result.py tests/law/test_kernel.py
 
 sanitize: build $(VENV)/.group-test
 	CC=gcc CFLAGS="$(SANITIZERS)" LDFLAGS="$(SANITIZERS)" FCS_HPC_OPTIMIZE=-O1 $(BIN)/python setup.py \

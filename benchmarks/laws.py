@@ -3,7 +3,7 @@
     python -m benchmarks.laws [srbench] [own] [budget]
 
 Each run is kept in build/laws/, so a stopped benchmark carries on. Delete that folder after a
-change of the search. All take about an hour. SRBench's laws are in ../shared/data/laws.
+change of the search. All take about 20 CPU-minutes. SRBench's laws are in ../shared/data/laws.
 """
 
 import signal
@@ -185,13 +185,13 @@ def srbench() -> None:
 
 
 def own() -> None:
-    tables = ((noise, runs(suite("own"), noise)) for noise in (0, 0.01))
-    rows = ([noise, share(table["recovered"]), *summary(table)] for noise, table in tables)
-    print_table(["Noise", "Recovered", *SUMMARY], rows)
+    """Without noise, which would move their fitted constants by more than three decimals allow."""
+    table = runs(suite("own"), 0)
+    print_table(["Recovered", *SUMMARY], [[share(table["recovered"]), *summary(table)]])
 
 
 def budget() -> None:
-    """On the 18 laws that the Feynman database calls its harder ones."""
+    """On the Feynman database's bonus laws, which are its harder ones."""
     names = [name for name in suite("feynman") if "_test_" in name]
     tables = ((e, runs(names, 0, evaluations=None if e == BUDGETS[-1] else e)) for e in BUDGETS)
     rows = ([f"{e:,}", share(table["recovered"]), *summary(table)] for e, table in tables)

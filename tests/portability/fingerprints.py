@@ -34,6 +34,7 @@ def cases():
     for search in CHOICES["search"]:
         given = {"search": search, "evaluations": 30_000 if search == "anneal" else 2000}
         yield search, "regression", 60, given | ({"height": 1} if search == "exhaustive" else {})
+    yield "law", "regression", 300, {"preset": "law", "evaluations": 100_000}
 
 
 def fingerprint(task, rows, given):

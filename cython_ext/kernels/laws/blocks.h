@@ -7,6 +7,7 @@
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
 
+/* No call may have two draws among its arguments, since compilers order those differently. */
 typedef struct {
     uint64_t stream;
     const law_table *table;
@@ -138,8 +139,8 @@ static int draw_monomial(drawer *d, law *l, int owner, double sign, int angle) {
 static void draw_pair(drawer *d, law *l, int owner) {
     double power = chance(d, 0.15) ? 2 : 1;
     raise_column(l, add_child(l, owner, LAW_TERM, 1), any_column(d), power, 0);
-    raise_column(l, add_child(l, owner, LAW_TERM, chance(d, 0.65) ? -1 : 1), any_column(d), power,
-                 0);
+    int second = any_column(d);
+    raise_column(l, add_child(l, owner, LAW_TERM, chance(d, 0.65) ? -1 : 1), second, power, 0);
 }
 
 static int draw_function(drawer *d, law *l, int term, int kind) {
@@ -155,7 +156,8 @@ static int draw_function(drawer *d, law *l, int term, int kind) {
     }
     if (kind == LAW_EXP && allows(d, LAW_LOG) && chance(d, 0.15)) { /* a column as a power */
         int inner = add_child(l, at, LAW_TERM, any_sign(d));
-        raise_column(l, inner, any_column(d), chance(d, 0.8) ? 1 : -1, 0);
+        double power = chance(d, 0.8) ? 1 : -1;
+        raise_column(l, inner, any_column(d), power, 0);
         draw_columns(d, l, add_child(l, add_child(l, inner, LAW_LOG, 1), LAW_TERM, 1), 0);
         return at;
     }

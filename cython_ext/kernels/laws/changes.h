@@ -227,7 +227,8 @@ static int round_powers(fitter *f, drawer *d, law *l) {
     for (int i = 0; all && i < l->count; i++)
         if (l->at[i].kind == LAW_COLUMN)
             l->at[i].value = nearest_integer(l->at[i].value), l->at[i].free = 0;
-    if (!all && !raise_column(l, term, any_column(d), any_sign(d), 0)) return 0;
+    double step = all ? 0 : any_sign(d);
+    if (step && !raise_column(l, term, any_column(d), step, 0)) return 0;
     return restore_size(f, l, term, old);
 }
 

@@ -92,6 +92,7 @@ static double stepped_coefficient(const rows *r, const law *l, const normal_equa
         if (below->kind == LAW_COLUMN) centring += steps[b] * r->centres[below->column];
         drift += steps[b] * e->matrix[a * n + b];
     }
+    /* Under a link like the logarithm, a lone term's level is itself linear in its logarithm. */
     if (is_soft(r) && term == 0 && end == l->count && (drift || centring || n == 1))
         if (fabs(steps[a]) < 0.5 * fabs(value) || r->softness * r->softness < 0.01 * r->signal)
             return value * exp_of(steps[a] / value - centring);
