@@ -20,6 +20,7 @@ from fcs_hpc.construction.levels.shrinkage import monotone
 from fcs_hpc.construction.levels.tables import Levels
 from fcs_hpc.construction.problem import Problem
 from fcs_hpc.engine import Engine, Stopped, loop
+from fcs_hpc.formula import Formula
 from fcs_hpc.pools.threads import ThreadPool
 from fcs_hpc.settings import resolve_settings
 from fcs_hpc.store.checkpoint import Checkpoint
@@ -114,6 +115,19 @@ def test_no_validation_row_has_a_part_in_its_own_value(cv):
     before, after = column(dataset.target) - 1, column(changed) - 1
     ratios = after / before
     assert np.ptp(ratios[valid]) < 1e-9 < np.ptp(ratios)
+
+
+def test_the_folds_tables_share_out_a_product_as_the_printed_ones_do():
+    X, k, rng = table(500)
+    y = rng.normal((k * (1 + (X["h"] == "q"))) ** 4, 0.1)
+    dataset = dataset_from_arrays(X[["g", "h"]], y, task=None, drop_gaps=False)
+    split = Split.of(dataset, resolve_settings("regression"))
+    levels = Levels.started(split, split.training())
+    (g, h), rows = levels.factors, levels.rows.positions
+    fitted = levels.backfit([Formula(("square", "square", "mul", g, h))], {}).fit()
+    for j, tables in levels.in_all_parts(fitted).items():
+        means = tables[:, levels.factors[j].slots[rows]].mean(axis=1)
+        assert np.ptp(means) < 0.01 * np.ptp(tables[0])
 
 
 @pytest.mark.filterwarnings("ignore:Looks like an ID")

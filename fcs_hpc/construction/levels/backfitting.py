@@ -107,7 +107,7 @@ class Backfit:
         return best
 
     def tables_on(self, rows: Integers) -> dict[int, Floats]:
-        """Fitted to these rows alone, from values that know nothing. All else stays as it is."""
+        """Fitted to these rows alone, from values that know nothing. Their means stay."""
         part = self._at(rows)
         for j, table in self.tables.items():
             flat = np.full(len(table), self._inputs[self._place[j]].mean())
@@ -118,7 +118,8 @@ class Backfit:
             part._sweep()
             if part._has_converged(before):
                 break
-        return part.tables
+        # One table can make up for another's shift, which a search would take for a signal.
+        return {j: t + (self.tables[j] - t)[part._slots[j]].mean() for j, t in part.tables.items()}
 
     def evidence(self, slots: Integers, size: int, k: int, operator: str) -> Evidence:
         """For a new table that formula k would "add", or "mul" by."""

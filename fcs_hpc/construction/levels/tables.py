@@ -23,6 +23,7 @@ from fcs_hpc.types import Floats, Integers
 
 MOST_ROWS, MOST_FOLDS = 50_000, 10
 """Of more rows a sample is fitted on, and more folds are joined."""
+FLATTENED = 0.01
 DIGITS = 4
 """Of a table's range."""
 
@@ -92,6 +93,15 @@ class Levels:
 
     def used_in(self, formulas: Sequence[Formula]) -> list[int]:
         return sorted({j for one in formulas for j in one.columns if j in self.factors})
+
+    def has_flattened(self, earlier: Levels) -> bool:
+        """Whether a table has become nearly constant, and left its work to a huge coefficient."""
+
+        def spread(table: Floats) -> float:
+            return float(np.ptp(table[0]) / (np.abs(table[0]).max() or 1))
+
+        pairs = ((spread(self.tables[j]), spread(earlier.tables[j])) for j in self.tables)
+        return any(new < FLATTENED * old for new, old in pairs)
 
     def backfit(self, formulas: Sequence[Formula], tables: Mapping[int, Floats]) -> Backfit:
         """On all rows, from these values, and else from its own."""

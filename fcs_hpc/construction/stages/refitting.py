@@ -102,8 +102,8 @@ def _grown(
         return backfit.formulas[len(kept) :], levels.with_tables(levels.in_all_parts(backfit))
 
     formulas, new = computed(draft, fitted)
-    is_taken = new.used_in([*kept, *formulas]) and adopt(draft, new, formulas, job, most)
-    return formulas if is_taken else None
+    is_sound = new.used_in([*kept, *formulas]) and not new.has_flattened(levels)
+    return formulas if is_sound and adopt(draft, new, formulas, job, most) else None
 
 
 def _fits(problem: Problem, formulas: Sequence[Formula]) -> bool:
