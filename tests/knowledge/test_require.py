@@ -6,6 +6,8 @@ from tests.knowledge.common import NOISE, X, fitted
 pytestmark = pytest.mark.filterwarnings("ignore:Outside")
 TABLE = X.assign(site=["a", "b", "c"] * 100, flat=1.0)
 Y = X.m * X.v + NOISE / 9
+ENOUGH = {"evaluations": 60_000}
+"""Chains take the required columns first, and a few of them may all be stuck there."""
 
 
 @pytest.mark.parametrize(
@@ -14,7 +16,7 @@ Y = X.m * X.v + NOISE / 9
     ids=str,
 )
 def test_the_prediction_depends_on_columns_that_the_rows_do_not_need(features, given):
-    model = fitted(Y, features, table=TABLE, require=["t", "site"], **given)
+    model = fitted(Y, features, table=TABLE, require=["t", "site"], **ENOUGH | given)
     for column in ("t", "site"):
         shuffled = TABLE.assign(**{column: TABLE[column].to_numpy()[::-1]})
         assert np.abs(model.predict(shuffled) - model.predict(TABLE)).max() > 1e-4
