@@ -2,10 +2,11 @@
 
     python -m benchmarks.srbench [tables] [operon]
 
-Runs are kept as those of benchmarks.suites are. All take about half an hour.
+Runs are kept as those of benchmarks.suites are. All take about half an hour; SEEDS=1 is quicker.
 """
 
 import math
+import os
 import sys
 import time
 from functools import partial
@@ -18,7 +19,7 @@ from sklearn.metrics import r2_score
 from benchmarks.common import print_table
 from benchmarks.suites import PMLB, SMALL_ROWS, kept, pmlb_run, pmlb_split, tables
 
-SEEDS = (23654, 15795, 860)
+SEEDS = (23654, 15795, 860)[: int(os.environ.get("SEEDS", 3))]
 FEATURES = 3
 OUTER_NODES = 3 * FEATURES + 1
 """Of the equation: the intercept, and for each formula a sum, a product and a coefficient."""

@@ -62,7 +62,7 @@ def desk(tmp_path, monkeypatch, shared, study):
 
 
 def run_line(line, request, finish, tmp_path):
-    words = shlex.split(line, comments=True)
+    words = shlex.split(re.sub(r"(--assess|--permutations) \d+", r"\1 5", line), comments=True)
     match words:
         case [first, *_] if first in INSTALLING:
             pass

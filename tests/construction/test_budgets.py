@@ -1,4 +1,4 @@
-"""Soft labels, the limit on a whole set's nodes, and the default budget."""
+"""Soft labels, the limit on a whole set's nodes, the default budget, and forms that are refused."""
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,16 @@ from sklearn.preprocessing import scale
 
 from fcs_hpc import FormulaRegressor
 from fcs_hpc._core.domain import Domain
+from fcs_hpc._core.evaluator import Evaluator, pack_table
+from fcs_hpc._core.scoring import Scorer
 from fcs_hpc._core.validator import CrossValidator
 from fcs_hpc.construction.stages import anneal
 from fcs_hpc.engine import Engine
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula
+from fcs_hpc.formula.domain import widened_ranges
 from fcs_hpc.pools.threads import ThreadPool
+from fcs_hpc.search.annealing import Tameness
 from fcs_hpc.settings import resolve_settings
 from fcs_hpc.table import dataset_from_arrays
 from tests.construction.common import outcome, run
@@ -85,3 +89,17 @@ def test_a_shift_that_dwarfs_its_operand_is_refused():
     domain = Domain(np.array([[-2.0, 2.0, 0.0]]))
     assert domain.bounds(Formula(("square", "add", 0, 150.0)).program())
     assert not domain.bounds(Formula(("square", "add", 0, 3947.0)).program())
+
+
+@pytest.mark.parametrize(("knot", "passes"), [(94.5, True), (95.5, False), (200.0, True)])
+def test_a_hinge_needs_five_rows_for_its_slope(knot, passes):
+    X = np.arange(100.0)[:, None]
+    scorer = Scorer(
+        Evaluator(pack_table(X), 100),
+        np.empty((0, 100)),
+        False,
+        domain=Domain(widened_ranges(X)),
+        tameness=Tameness(1.0, 0.02),
+    )
+    for hinge in (("max", 0, knot), ("min", -knot, "neg", 0)):
+        assert (scorer.values(Formula(("mul", 0, *hinge)).program()) is not None) == passes

@@ -11,7 +11,8 @@ from fcs_hpc._core.domain cimport Domain
 from fcs_hpc._core.evaluator cimport Evaluator, fcs_extent
 from fcs_hpc._core.learner_kernels cimport FCS_ALIGNMENT
 from fcs_hpc._core.program cimport (
-    fcs_constant, fcs_hash_symbols, fcs_last_start, fcs_scramble, fcs_subtree_end, fcs_symbol,
+    FCS_MAX, FCS_MIN, FCS_OPERATOR_TAG, fcs_constant, fcs_hash_symbols, fcs_is_constant,
+    fcs_last_start, fcs_scramble, fcs_subtree_end, fcs_symbol, fcs_value,
 )
 from fcs_hpc._core.validator cimport CrossValidator
 
@@ -41,6 +42,30 @@ cdef double LARGEST = 1e300, NARROWEST = 1e-290
 # Values that differ by less than this share of their size differ by rounding alone.
 cdef double ROUNDING = 1e-12
 cdef double UNSCALED_LARGEST = 1e15
+
+
+cdef int64_t ROWS_FOR_A_SLOPE = 5
+
+
+cdef bint has_thin_hinge(Evaluator rows, const fcs_symbol* program, int64_t length) noexcept nogil:
+    """Whether a min or a max is its constant on all but a few rows, which then set a whole slope."""
+    cdef const double* values
+    cdef int64_t at, i, end, constant, free
+    for at in range(length):
+        if program[at] not in (FCS_OPERATOR_TAG + FCS_MIN, FCS_OPERATOR_TAG + FCS_MAX):
+            continue
+        constant = at + 1 if fcs_is_constant(program[at + 1]) else fcs_subtree_end(program, at + 1)
+        if not fcs_is_constant(program[constant]):
+            continue
+        end, free = fcs_subtree_end(program, at), 0
+        values = rows.kernels.evaluate(rows.state, program + at, end - at, False)
+        for i in range(rows.rows if values else 0):
+            free += values[i] != fcs_value(program[constant])
+            if free == ROWS_FOR_A_SLOPE:
+                break
+        if 0 < free < ROWS_FOR_A_SLOPE:
+            return True
+    return False
 
 
 cdef struct Scaling:  # x becomes (x - shift) * factor
@@ -205,6 +230,8 @@ cdef class Scorer:
             self.domain.admits(program, length, self.evaluator) if self.tames
             else self.domain.admits(program, length, None)
         ):
+            return NULL
+        if self.tames and self.tameness.per_nat and has_thin_hinge(self.evaluator, program, length):
             return NULL
         cdef const double* values = self.evaluator.kernels.evaluate(
             self.evaluator.state, program, length, True

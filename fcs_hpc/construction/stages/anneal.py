@@ -30,6 +30,7 @@ PROXY_RATIO, MOST_PROXY_EVALUATIONS, PROXY_SHARE = 20, 200_000, 0.2
 PILOT_ISLANDS, PILOT_EVALUATIONS, PILOT_SHARE = 12, 24_000, 0.1
 """A share is of a time limit, and of the progress shown."""
 MOST_COMMITTEES = 20
+LONG_ROWS = 2_500
 
 
 def start(draft: Draft) -> None:
@@ -60,7 +61,7 @@ def start(draft: Draft) -> None:
             )
     if problem.start_sets:
         _inherit(draft)
-    draft.runner.advise(_job(draft, problem.config, (SEARCH, 0)))
+    draft.runner.advise(annealing_job(draft, problem.config, (SEARCH, 0)))
 
 
 def _inherit(draft: Draft) -> None:
@@ -89,8 +90,10 @@ def proxy(draft: Draft) -> None:
     name, scaling = PROXIES[own.task], settings.protocol.scaling
     config = LearnerConfig.of(name, own.task, objective_for(own.task), {}, scaling=scaling)
     # Without migration, the islands' winners differ.
-    job = _job(draft, config, (PROXY,), **config.tier.annealing_sizes(evaluations), migrants=0)
-    draft.searches.append(_search(draft, "proxy", job, f"with {name} first", PROXY_SHARE))
+    job = annealing_job(
+        draft, config, (PROXY,), **config.tier.annealing_sizes(evaluations), migrants=0
+    )
+    draft.searches.append(run_search(draft, "proxy", job, f"with {name} first", PROXY_SHARE))
     draft.seeds += tuple(draft.searches[-1].winners)
 
 
@@ -107,16 +110,20 @@ def pilot(draft: Draft) -> None:
     committees = max(1, min(problem.settings.evaluations // share, MOST_COMMITTEES))
     evaluations = committees * max(PILOT_ISLANDS, int(PILOT_EVALUATIONS / problem.work))
     sizes = {"evaluations": evaluations, "islands": committees * PILOT_ISLANDS, "population": 2}
-    job = _job(draft, config, (PILOT,), **sizes, migrants=0)
-    sets = [*map(split_programs, _search(draft, "pilot", job, "pilot runs", PILOT_SHARE).winners)]
+    job = annealing_job(draft, config, (PILOT,), **sizes, migrants=0)
+    sets = [
+        *map(split_programs, run_search(draft, "pilot", job, "pilot runs", PILOT_SHARE).winners)
+    ]
     calm = soften if len(problem.training.labels) else denoise
     draft.denoised = draft.runner.engine.call(lambda: calm(problem, sets))
 
 
 def anneal(draft: Draft) -> None:
     evaluations = draft.problem.settings.evaluations - draft.proxy_evaluations
-    draft.job = job = _job(draft, draft.problem.config, (SEARCH, 0), evaluations=evaluations)
-    draft.searches.append(result := _search(draft, "anneal", job, "annealing", 1))
+    draft.job = job = annealing_job(
+        draft, draft.problem.config, (SEARCH, 0), evaluations=evaluations
+    )
+    draft.searches.append(result := run_search(draft, "anneal", job, "annealing", 1))
     best = [split_programs(one.winners[0]) for one in reversed(draft.searches) if one.winners]
     draft.formulas = max(best, key=len, default=[])
     draft.runner.engine.watcher.note(
@@ -129,7 +136,7 @@ def fits_constants(config: LearnerConfig, others: int) -> bool:
     return config.learner.link is not None and others <= MOST_OTHERS_FOR_FITTING
 
 
-def _search(draft: Draft, name: str, job: SearchJob, label: str, share: float) -> SearchResult:
+def run_search(draft: Draft, name: str, job: SearchJob, label: str, share: float) -> SearchResult:
     problem, config, first = draft.problem, job.config, draft.done
     draft.done = min(1, first + share)
     aim = problem.training.target if job.target is None else job.target
@@ -139,7 +146,9 @@ def _search(draft: Draft, name: str, job: SearchJob, label: str, share: float) -
     return draft.runner.run(name, job, display, share * problem.seconds_left(draft.runner.seconds))
 
 
-def _job(draft: Draft, config: LearnerConfig, stream: tuple[int, ...], **own: int) -> SearchJob:
+def annealing_job(
+    draft: Draft, config: LearnerConfig, stream: tuple[int, ...], **own: int
+) -> SearchJob:
     """An annealing search for this learner, with the settings' sizes unless it has its `own`."""
     problem, settings, denoised = draft.problem, draft.problem.settings, draft.denoised
     sizes, features = problem.plan(*stream, **own), settings.features - len(problem.fixed)
@@ -153,6 +162,8 @@ def _job(draft: Draft, config: LearnerConfig, stream: tuple[int, ...], **own: in
         most_steps = most_steps // 4 if config.tier.quick else 2
     nats = settings.protocol.sieve_nats if config.tier.quick else None
     assert problem.most_nodes is not None
+    # On a short table the nodes' own price keeps room, and more would hide a weak signal.
+    crowded = settings.max_size or len(problem.training.target) > LONG_ROWS
     annealing = Annealing(
         hottest=HOTTEST * config.objective.warmth(features),
         coldest=COLDEST * config.objective.warmth(features),
@@ -160,7 +171,7 @@ def _job(draft: Draft, config: LearnerConfig, stream: tuple[int, ...], **own: in
         max_nodes=problem.most_nodes,
         max_size=problem.room,
         constraints=problem.constraints,
-        pressure=settings.protocol.pressure,
+        pressure=settings.protocol.pressure if crowded else 0,
         steps=max(1, min(per_chain // generations, most_steps)),
         penalty=priced(penalty(problem.training, config, denoised), problem.inputs),
         seeds=draft.seeds,

@@ -11,7 +11,7 @@ from fcs_hpc.construction.levels.tables import Levels
 from fcs_hpc.construction.problem import SURVEY
 from fcs_hpc.construction.split import Split
 from fcs_hpc.construction.stages.abide import referee_of
-from fcs_hpc.construction.stages.anneal import _job, _search
+from fcs_hpc.construction.stages.anneal import annealing_job, run_search
 from fcs_hpc.construction.stages.draft import Draft
 from fcs_hpc.construction.stages.refitting import (
     STATUS,
@@ -50,10 +50,10 @@ def survey(draft: Draft) -> None:
     winners = draft.searches[-1].winners if draft.searches else []
     if not winners and evaluations >= FEWEST_SURVEY_EVALUATIONS:
         sizes = config.tier.annealing_sizes(evaluations)
-        short = _roomy(_job(draft, config, (SURVEY,), **sizes, migrants=0))
-        winners = _search(draft, "survey", short, STATUS, SURVEY_SHARE).winners
+        short = _roomy(annealing_job(draft, config, (SURVEY,), **sizes, migrants=0))
+        winners = run_search(draft, "survey", short, STATUS, SURVEY_SHARE).winners
     if winners:
-        job = _job(draft, config, (SURVEY,))
+        job = annealing_job(draft, config, (SURVEY,))
         best = improved(draft, split_programs(winners[0]), job, absorbs=True)
         draft.seeds = (join_programs(best), *draft.seeds)
 
