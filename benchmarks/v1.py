@@ -81,9 +81,9 @@ def nats_with(change: Callable[[Nats], Nats]) -> AbstractContextManager:
 
 
 def stepped_f1() -> AbstractContextManager:
-    make = anneal._job
+    make = anneal.annealing_job
     return patch.object(
-        anneal, "_job", lambda *given, **own: replace(make(*given, **own), smooth=False)
+        anneal, "annealing_job", lambda *given, **own: replace(make(*given, **own), smooth=False)
     )
 
 

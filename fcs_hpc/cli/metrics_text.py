@@ -9,6 +9,7 @@ from fcs_hpc.store.metrics import LEVEL, NAMES, Metrics
 from fcs_hpc.store.run_result import RunResult
 
 WIDTH = 100
+FEW_TEST_ROWS = 30
 
 
 def metrics_text(result: RunResult) -> str:
@@ -24,6 +25,11 @@ def metrics_text(result: RunResult) -> str:
         blocks.append(_table(result, metrics))
     if said := verdicts(result):
         blocks.append("\n".join(wrapped(f"{one.headline} {one.detail}") for one in said))
+    if said and len(result.test_rows) < FEW_TEST_ROWS and result.assessment is None:
+        blocks.append(
+            "So few test rows cannot show that these formulas hold: do not report them yet.\n"
+            "--assess 20 tells whether they come back, and how well they score."
+        )
     return "\n\n".join(blocks)
 
 

@@ -184,3 +184,9 @@ def test_the_terminal_the_json_and_the_file_agree(tmp_path, capsys):
     low, high = printed["test_score_interval"]
     assert low < printed["test"]["score"] < high and f"{low:.3f} to {high:.3f}" in text
     assert "optimistic" in text and f"{printed['test']['rmse']:.4g}" in text
+
+
+@pytest.mark.parametrize(("share", "advised"), [(0.1, True), (0.3, False)])
+def test_few_test_rows_point_to_an_assessment(share, advised, capsys):
+    printed = command(capsys, "run", "iris", "--evaluations", 200, "--test-size", share)[1]
+    assert ("So few test rows" in printed) == advised
