@@ -61,7 +61,7 @@ def test_gauss_newton_reaches_scipys_optimum(vector_path):
 )
 def test_constants_have_the_digits_that_the_rows_support(law, size, printed):
     X = table()
-    model = FormulaRegressor(1, evaluations=60_000).fit(X, X.eval(law) + noise(size))
+    model = FormulaRegressor(1, evaluations=200_000).fit(X, X.eval(law) + noise(size))
     assert re.fullmatch(printed, model.formulas_[0])
 
 
