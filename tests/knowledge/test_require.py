@@ -18,7 +18,7 @@ ENOUGH = {"evaluations": 60_000}
 def test_the_prediction_depends_on_columns_that_the_rows_do_not_need(features, given):
     model = fitted(Y, features, table=TABLE, require=["t", "site"], **ENOUGH | given)
     for column in ("t", "site"):
-        shuffled = TABLE.assign(**{column: TABLE[column].to_numpy()[::-1]})
+        shuffled = TABLE.assign(**{column: np.roll(TABLE[column].to_numpy(), 1)})
         assert np.abs(model.predict(shuffled) - model.predict(TABLE)).max() > 1e-4
         assert all(column in " ".join(texts).replace("sqrt", "") for texts in model.front_.formulas)
     assert given or model.score(TABLE, Y) > 0.99

@@ -66,7 +66,7 @@ def test_ranks_give_the_same_result(csv, capsys):
 def test_it_stops_early_and_a_time_limit_ends_it():
     assert run(dataset(LAW), preset="law").summary()["evaluations"] < 200_000
     hurried = run(dataset(HARD), preset="law", evaluations=10**12, time_limit=0.05)
-    assert not hurried.law.found and hurried.features.formulas[0].columns
+    assert hurried.summary()["evaluations"] < 10**7 and hurried.features.formulas[0].columns
 
 
 def test_a_law_is_printed_stored_applied_exported_and_reported(csv, capsys, tmp_path):

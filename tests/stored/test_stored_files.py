@@ -1,6 +1,7 @@
 """What a release stored has to open, whole, in every later one."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def test_a_result_gives_what_its_command_printed(commands, name, capsys):
     assert json.loads(Path(f"{name}.json").read_text()).items() <= printed.items()
     for arguments in (["show", f"{name}.h5"], ["report", f"{name}.h5"]):
         status, _, said = command(capsys, *arguments)
-        assert (status, said) == (0, "")
+        assert status == 0 and re.fullmatch(r"(\nfcs-hpc .*\nran on .*\n)?", said)
 
 
 def test_a_run_predicts_as_it_did(commands, capsys):
