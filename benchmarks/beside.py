@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,11 +20,16 @@ class Usage:
     output: str
 
 
-def checkouts(parser: argparse.ArgumentParser) -> tuple[argparse.Namespace, dict[str, Path]]:
-    """The arguments, and the folders to compare by their headings."""
+def run_parts(parts: dict[str, Callable[[Path, dict[str, Path]], None]]) -> None:
+    """Give the chosen part, or each, a scratch folder and the checkouts by their headings."""
+    parser = argparse.ArgumentParser()
+    parser.add_argument("part", nargs="?", choices=parts)
     parser.add_argument("--released", type=Path, help="a built checkout of version 1.0")
     arguments = parser.parse_args()
-    return arguments, {"Now": ROOT} | ({"1.0": arguments.released} if arguments.released else {})
+    checkouts = {"Now": ROOT} | ({"1.0": arguments.released} if arguments.released else {})
+    with tempfile.TemporaryDirectory() as folder:
+        for name in [arguments.part] if arguments.part else parts:
+            parts[name](Path(folder), checkouts)
 
 
 def python(checkout: Path, *arguments: object) -> Usage:

@@ -3,13 +3,11 @@
 python -m benchmarks.startup [start | page] [--released FOLDER]
 """
 
-import argparse
-import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.beside import checkouts, python
+from benchmarks.beside import python, run_parts
 from benchmarks.common import print_table
 
 REPEATS = 5
@@ -69,15 +67,5 @@ def page(folder: Path, folders: dict[str, Path]) -> None:
     print_table(["", "Run (s)", "Page (s)", "Ratio"], map(row, folders))
 
 
-def main() -> None:
-    parts = {"start": start, "page": page}
-    parser = argparse.ArgumentParser()
-    parser.add_argument("part", nargs="?", choices=parts)
-    arguments, folders = checkouts(parser)
-    with tempfile.TemporaryDirectory() as folder:
-        for name in [arguments.part] if arguments.part else parts:
-            parts[name](Path(folder), folders)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts({"start": start, "page": page})

@@ -3,14 +3,12 @@
 python -m benchmarks.tables [read | apply] [--released FOLDER]
 """
 
-import argparse
 import json
-import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.beside import checkouts, python
+from benchmarks.beside import python, run_parts
 from benchmarks.common import print_table
 
 SHAPES = [(5_000, 10), (50_000, 10), (500_000, 10), (100, 22_283)]
@@ -59,8 +57,9 @@ def write_table(path: Path, rows: int, columns: int) -> None:
         file.writelines(lines * (rows // len(lines)))
 
 
-def reading(path: Path, folders: dict[str, Path]) -> None:
+def reading(folder: Path, folders: dict[str, Path]) -> None:
     """In a process that has loaded its libraries. The dataset has had all its checks too."""
+    path = folder / "table.csv"
 
     def row(rows: int, columns: int) -> list[str]:
         write_table(path, rows, columns)
@@ -77,9 +76,9 @@ def reading(path: Path, folders: dict[str, Path]) -> None:
     print_table(["Table", "`read_csv` (s)", *header], (row(*shape) for shape in SHAPES))
 
 
-def applying(path: Path, folders: dict[str, Path]) -> None:
+def applying(folder: Path, folders: dict[str, Path]) -> None:
     """Whole processes, with their start."""
-    run, out = path.with_name("run.h5"), path.with_name("out.csv")
+    path, run, out = folder / "table.csv", folder / "run.h5", folder / "out.csv"
     write_table(train := path.with_name("train.csv"), DISTINCT_ROWS, 10)
     write_table(path, APPLIED_ROWS, 10)
     flags = ["--target", "c0", "--fix", "c1 * c2", "--fix", "c3 + c4 * c5", "--features", 2]
@@ -100,15 +99,5 @@ def applying(path: Path, folders: dict[str, Path]) -> None:
     print_table(["", "CPU (s)", "Against pandas", "Peak memory (MB)"], rows)
 
 
-def main() -> None:
-    parts = {"read": reading, "apply": applying}
-    parser = argparse.ArgumentParser()
-    parser.add_argument("part", nargs="?", choices=parts)
-    arguments, folders = checkouts(parser)
-    with tempfile.TemporaryDirectory() as folder:
-        for name in [arguments.part] if arguments.part else parts:
-            parts[name](Path(folder) / "table.csv", folders)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts({"read": reading, "apply": applying})
