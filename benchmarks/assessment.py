@@ -62,7 +62,7 @@ def score_run(law: Callable, seed: int) -> dict[str, Any]:
     rng = np.random.default_rng(seed)
     result, new = run(drawn(law, 150, 10, rng), seed, 3000, 10), drawn(law, NEW_ROWS, 10, rng)
     outputs, (low, high) = result.features.transform(new.features), result.assessment.interval
-    true = result.fitted(result.outputs).metric(outputs, new.labelled_target)
+    true = result.fitted(result.outputs).metric(outputs, new.response)
     trained, score = result.rounds[-1].train_score, result.assessment.score
     return {"true": true, "trained": trained, "score": score, "low": low, "high": high}
 
@@ -140,7 +140,12 @@ def khan_run(shuffled: bool, seed: int) -> dict[str, Any]:
     options = TableOptions(task="classification")
     dataset = load_dataset(SHARED_DATA / "wide" / "khan_srbct.csv.gz", options, drop_gaps=False)
     if shuffled:
-        dataset = replace(dataset, target=np.random.default_rng(seed).permutation(dataset.target))
+        dataset = replace(
+            dataset,
+            response=dataset.response.take(
+                np.random.default_rng(seed).permutation(len(dataset.target))
+            ),
+        )
     result = run(dataset, seed, 5000, 10)
     return {"trained": result.rounds[-1].train_score, "score": result.assessment.score}
 

@@ -159,7 +159,7 @@ def problem(
     )
     config = paper_settings(table, learner=learner).learner_config(paper_table(table).task)
     fixed = np.reshape(earlier, (-1, rows)).T
-    validation = Validation(config, training.target, training.labels, training.folds, fixed, seed)
+    validation = Validation(config, training.response, training.folds, fixed, seed)
     return validation, candidates
 
 

@@ -19,6 +19,7 @@ from fcs_hpc.construction import construct
 from fcs_hpc.reading import TableOptions
 from fcs_hpc.settings import resolve_settings
 from fcs_hpc.table import Dataset, load_dataset, split_rows
+from fcs_hpc.table.response import Response
 
 Baseline = Callable[[Dataset, np.ndarray, np.ndarray, int], np.ndarray]
 """From the training rows, the test rows and the seed to the test rows' predictions."""
@@ -40,7 +41,7 @@ def log_log(dataset: Dataset, train: np.ndarray, test: np.ndarray, seed: int) ->
 
 def v1_on_logs(dataset: Dataset, train: np.ndarray, test: np.ndarray, seed: int) -> np.ndarray:
     settings = resolve_settings("regression", preset="v1", seed=seed)
-    logs = replace(dataset, target=np.log(dataset.target))
+    logs = replace(dataset, response=Response(np.log(dataset.target)))
     return np.exp(construct(logs, settings, baseline=False).test_predictions)
 
 

@@ -186,7 +186,7 @@ def resolve_settings(
 
 
 def settings_for(dataset: Dataset, **given: Any) -> Settings:
-    weighted, classes = dataset.weights is not None, len(dataset.labels)
+    weighted, classes = dataset.response.weights is not None, len(dataset.labels)
     return resolve_settings(dataset.task, weighted=weighted, classes=classes, **given)
 
 

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,11 @@ def fcs_hpc(*arguments, check=True, **options):
     assert "Traceback" not in done.stderr, done.stderr
     assert not check or done.returncode == 0, done.stderr
     return done
+
+
+def with_response(holder, **parts):
+    """A dataset or a result with other parts of its response, such as `target`."""
+    return replace(holder, response=replace(holder.response, **parts))
 
 
 def wait_until(condition, seconds=120, pause=0.02):

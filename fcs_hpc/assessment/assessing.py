@@ -32,7 +32,6 @@ from fcs_hpc.store.fold_models import FoldModel
 from fcs_hpc.store.run_result import FrontEntry, RunResult
 from fcs_hpc.store.typed_json import typed
 from fcs_hpc.table import Dataset, split_rows
-from fcs_hpc.table.weights import Weights
 from fcs_hpc.types import Arrays, Floats
 from fcs_hpc.wording import counted, flag
 
@@ -176,7 +175,7 @@ class _Assessing:
             self._rounds(list(numbered)),
         )
         held = np.concatenate([rows for _, rows in self._folds[: len(findings)]])
-        rows = Weights(fitting=training.weights).at(held).effective_rows(len(held))
+        rows = training.response.take(held).effective_rows
         scores = Scores(findings, rivals, rounds, Tallier.of(metric, training), rows)
         stability = Stability(findings, rounds, subject.features)
         sizes = scores.sizes([entry.size for entry in subject.front])

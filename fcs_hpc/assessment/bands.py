@@ -15,7 +15,6 @@ from fcs_hpc.settings import Settings
 from fcs_hpc.store.assessment import Band, Coefficient
 from fcs_hpc.store.metrics import LEVEL
 from fcs_hpc.table import Dataset
-from fcs_hpc.table.weights import Weights
 from fcs_hpc.types import Floats, Integers
 
 COEFFICIENT_BLOCKS = 30
@@ -41,9 +40,7 @@ def coefficient_bands(
     if config.learner.link is None:
         return []
     outputs, target = features.outputs(inputs), training.labelled_target
-    weights = Weights.of(
-        training.weights, training.target, training.labels, rows, settings.class_weight
-    )
+    response = training.response.with_class_weights(settings.class_weight, rows)
     classes = np.unique(target).tolist() if training.labels else []
     labels = [*map(str, classes)] if len(classes) > 2 else [None]
     terms = ["intercept", *map(input_name, features.kept), *features.names]
@@ -51,9 +48,8 @@ def coefficient_bands(
     def fitted(rows: Integers) -> Floats:
         if classes and len(np.unique(target[rows])) < len(classes):
             return np.full((len(labels), len(terms)), np.nan)
-        trained = outputs[rows], target[rows]
-        model = Model.fitted(config, *trained, settings.seed, weights.at(rows).fitting)
-        numbers = Linear.of(model, *trained)
+        model = Model.fitted(config, outputs[rows], response.take(rows), settings.seed)
+        numbers = Linear.of(model, outputs[rows], target[rows])
         return np.column_stack([np.ravel(numbers.intercept), numbers.slopes])
 
     estimates = Blocks.of(rows, training, COEFFICIENT_BLOCKS).jackknife(fitted)

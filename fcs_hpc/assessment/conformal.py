@@ -18,6 +18,7 @@ from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.model import Model
 from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.store.fold_models import FoldModel
+from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats
 from fcs_hpc.wording import flag
 
@@ -47,14 +48,9 @@ class PredictionIntervals:
         self._features, self._models, self._residuals = [one.features for one in folds], [], []
         with single_threaded_blas():
             for fold in folds:
-                target, weights, outputs = (
-                    fold.trained[:, 0],
-                    fold.trained[:, 1],
-                    fold.trained[:, 2:],
-                )
-                model = Model.fitted(
-                    config, outputs, target, seed, weights if np.ptp(weights) else None
-                )
+                target, weights = fold.trained[:, :2].T
+                response = Response(target, weights=weights if np.ptp(weights) else None)
+                model = Model.fitted(config, fold.trained[:, 2:], response, seed)
                 predicted = self._forward(model.predict(fold.held[:, 2:]))
                 self._models.append(model)
                 self._residuals.append(np.abs(self._forward(fold.held[:, 0]) - predicted))

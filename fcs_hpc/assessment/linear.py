@@ -12,6 +12,7 @@ from fcs_hpc.learners.model import Model, Scaler
 from fcs_hpc.learners.softmax import NewtonLogistic
 from fcs_hpc.objectives import metrics
 from fcs_hpc.objectives.losses import GammaDeviance, PoissonDeviance
+from fcs_hpc.table.response import Response
 from fcs_hpc.table.weights import with_mean_one
 from fcs_hpc.types import Floats, Folds, Integers, Target
 
@@ -35,11 +36,11 @@ class LinearRival:
         self,
         config: LearnerConfig,
         inputs: Floats,
-        target: Target,
-        weights: Floats | None,
+        response: Response,
         folds: Folds,
     ) -> None:
         """Fit on these training rows, and choose the penalty on their `folds`."""
+        target, weights = response.labelled, response.fitting_weights
         self.config, self._family = config, _family(config)
         self.name = f"ridge {self._family}".removesuffix(" squares")
         most = max(FEWEST_ROWS, min(MOST_ROWS, MOST_CELLS // inputs.shape[1]))

@@ -30,8 +30,7 @@ def measured(result: RunResult, dataset: Dataset | None = None) -> RunResult:
 
 def predictions_of(result: RunResult, model: Any, columns: Floats, rows: Integers) -> Predictions:
     """`columns` has these rows of the result."""
-    target, weights = result.labelled_target[rows], result.weights.at(rows)
-    return Predictions(model, columns, target, weights, result.objective)
+    return Predictions(model, columns, result.response.take(rows), result.objective)
 
 
 def _metrics(result: RunResult, dataset: Dataset | RunResult) -> Metrics:
@@ -54,9 +53,7 @@ def _metrics(result: RunResult, dataset: Dataset | RunResult) -> Metrics:
     metrics = replace(
         metrics,
         test=tested.measures(),
-        test_score_interval=score.score_interval(
-            result.metric, tested.weights.effective_rows(len(test))
-        ),
+        test_score_interval=score.score_interval(result.metric, tested.response.effective_rows),
     )
     # An older file may have kept the inputs of only some rows.
     train, test = (rows[np.isin(rows, result.input_rows)] for rows in (result.train_rows, test))
@@ -85,11 +82,11 @@ def _metrics(result: RunResult, dataset: Dataset | RunResult) -> Metrics:
 
 def _rivals(result: RunResult, train: Integers) -> tuple[LinearRival, Model]:
     config, inputs = result.settings.learner_config(result.task).on_columns, _inputs(result, train)
-    target, weights = result.labelled_target[train], result.weights.at(train).fitting
+    response = result.response.take(train)
     folds = [tuple(np.flatnonzero(np.isin(train, part)) for part in fold) for fold in result.folds]
-    linear = LinearRival(config, inputs, target, weights, [(a, b) for a, b in folds])
+    linear = LinearRival(config, inputs, response, [(a, b) for a, b in folds])
     seed = result.settings.seed
-    return linear, result.baseline_model or Model.fitted(config, inputs, target, seed, weights)
+    return linear, result.baseline_model or Model.fitted(config, inputs, response, seed)
 
 
 def _inputs(result: RunResult, rows: Integers) -> Floats:

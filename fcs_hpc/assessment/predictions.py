@@ -8,7 +8,7 @@ import numpy as np
 
 from fcs_hpc.errors import InputError
 from fcs_hpc.objectives import Objective, metrics
-from fcs_hpc.table.weights import Weights
+from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Integers, Target
 
 METHODS = ("predict", "predict_proba", "decision_function")
@@ -18,9 +18,9 @@ class Predictions:
     """A model's answers, computed once, so that any part of the rows can be scored quickly."""
 
     def __init__(
-        self, model: Any, columns: Floats, target: Target, weights: Weights, objective: Objective
+        self, model: Any, columns: Floats, response: Response, objective: Objective
     ) -> None:
-        self.target, self.weights, self._objective = target, weights, objective
+        self.response, self.target, self._objective = response, response.labelled, objective
         self._model, self._columns = model, columns
         self._answers: dict[str, Any] = {}
 
@@ -49,7 +49,7 @@ class Predictions:
         return None
 
     def _of_numbers(self) -> dict[str, float]:
-        sizes, weights = np.abs(self.target - self.values), self.weights.scoring
+        sizes, weights = np.abs(self.target - self.values), self.response.weights
         unit = float(sizes.max()) or 1.0  # keeps the squares in range
         return {
             "rmse": unit * math.sqrt(np.average((sizes / unit) ** 2, weights=weights)),
@@ -57,7 +57,7 @@ class Predictions:
         }
 
     def _of_classes(self) -> dict[str, float]:
-        target, classes, weights = self.target, self.classes_, self.weights.scoring
+        target, classes, weights = self.target, self.classes_, self.response.weights
         found = dict.fromkeys(("log_loss", "auc", "brier"), math.nan)
         if (confidences := self.confidences()) is not None:
             areas = [
@@ -80,7 +80,7 @@ class Predictions:
         rows = np.arange(len(self.target)) if rows is None else rows
         try:
             with warnings.catch_warnings(action="ignore"):
-                return float(measure(_Replay(self), rows, self.target[rows], self.weights.at(rows)))
+                return float(measure(_Replay(self), rows, self.response.take(rows)))
         except (ValueError, InputError):  # a user's scoring may be undefined on these rows
             return math.nan
 

@@ -66,10 +66,10 @@ class Resampling:
         """With a target that has nothing to do with the columns. A weight stays with its target."""
         random = np.random.RandomState(self._seed(SHUFFLE, number))
         source = _shuffled_rows(training, random)
-        weights = training.weights
-        if weights is not None and len(np.unique(source)) == len(source):
-            weights = weights[source]
-        return replace(training, target=training.target[source], weights=weights)
+        response = training.response.take(source)
+        if len(np.unique(source)) < len(source):  # a group's one target went to another's rows
+            response = replace(response, weights=training.response.weights)
+        return replace(training, response=response)
 
     def _seed(self, purpose: int, number: int) -> int:
         return stream_key(self.settings.seed, purpose, number) % SEED_LIMIT

@@ -7,16 +7,18 @@ import numpy as np
 
 from fcs_hpc.reading.frames import Parts, put_together, sorted_codes, take_apart
 from fcs_hpc.table import Dataset
+from fcs_hpc.table.response import Response
 from fcs_hpc.types import Arrays, Integers
 
-BY_ROW = ("target", "groups", "time", "source_rows", "weights")
+BY_ROW = ("groups", "time", "source_rows")
 
 
 def rows_of(dataset: Dataset, rows: Integers) -> Dataset:
     """A copy of these rows."""
     arrays = {name: getattr(dataset, name) for name in BY_ROW}
     taken = {name: values[rows] for name, values in arrays.items() if values is not None}
-    return replace(dataset, features=dataset.features.take(rows).reset_index(drop=True), **taken)
+    features = dataset.features.take(rows).reset_index(drop=True)
+    return replace(dataset, features=features, response=dataset.response.take(rows), **taken)
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Outline:
     @classmethod
     def of(cls, dataset: Dataset) -> tuple[Self, Arrays]:
         names, numbers, texts = take_apart(dataset.features)
-        arrays = {name: getattr(dataset, name) for name in BY_ROW}
+        arrays = {name: getattr(dataset, name) for name in BY_ROW} | dataset.response.arrays()
         arrays = {name: np.ascontiguousarray(a) for name, a in arrays.items() if a is not None}
         arrays["columns"], categories = np.ascontiguousarray(numbers.T), {}
         for position, cells in texts.items():
@@ -46,4 +48,5 @@ class Outline:
         features = put_together(Parts(self.names, arrays["columns"].T, texts))
         features.attrs = self.empty.features.attrs  # they hold the line of units
         by_row: dict = {name: arrays[name] for name in BY_ROW if name in arrays}
-        return replace(self.empty, features=features, **by_row)
+        response = Response.from_arrays(arrays, self.empty.labels)
+        return replace(self.empty, features=features, response=response, **by_row)

@@ -33,7 +33,7 @@ class Tallier:
 
     def tally(self, predictions: Predictions) -> Tally:
         """The rows' weight, the loss times it, and then what the score needs."""
-        target, weights = predictions.target, predictions.weights.scoring
+        target, weights = predictions.target, predictions.response.weights
         weights = np.ones(len(target)) if weights is None else weights
         total = float(weights.sum())
         sums: list[Any]

@@ -27,7 +27,6 @@ from fcs_hpc.store.checkpoint import as_array
 from fcs_hpc.store.fold_models import FoldModel
 from fcs_hpc.store.typed_json import plain
 from fcs_hpc.table import Dataset
-from fcs_hpc.table.weights import Weights
 from fcs_hpc.types import Arrays, Floats, Integers
 
 SHUFFLED_ROWS = 500
@@ -77,17 +76,15 @@ class _OnResample:
 class _HeldOut:
     def __init__(self, training: Dataset, train: Integers, held: Integers, of: Resampling) -> None:
         self.rows, settings = rows_of(training, held), of.settings
-        self.objective, labels = settings.objective(training.task), training.labels
+        self.objective = settings.objective(training.task)
         self.tallier = Tallier.of(self.objective.metric, training)
-        self.target = self.rows.labelled_target
-        weights = Weights.of(
-            training.weights, training.target, labels, train, settings.class_weight
+        self.response = training.response.with_class_weights(settings.class_weight, train).take(
+            held
         )
-        self.weights = weights.at(held)
 
     def predictions(self, model: Any, columns: Floats, copies: int = 1) -> Predictions:
-        rows = np.tile(np.arange(len(self.target)), copies)
-        return Predictions(model, columns, self.target[rows], self.weights.at(rows), self.objective)
+        rows = np.tile(np.arange(len(self.response)), copies)
+        return Predictions(model, columns, self.response.take(rows), self.objective)
 
     def tally(self, model: Any, columns: Floats) -> Tally:
         return self.tallier.tally(self.predictions(model, columns))
@@ -111,7 +108,7 @@ class ResampleSearch(_OnResample):
             inputs = split.encoding.transform(unseen.rows.features)
             model = split.fit(features.outputs(split.inputs))
             encoded = split.encoding.transform(background.features)
-            effects = Effects(model, features, encoded, background.weights, target)
+            effects = Effects(model, features, encoded, background.response.weights, target)
             finding = Finding(
                 tally=unseen.tally(model, features.outputs(inputs)),
                 sizes=_sizes(found, unseen, inputs),
@@ -133,18 +130,16 @@ class ResampleRivals(_OnResample):
         unseen = _HeldOut(training, train, held, self.resampling)
         settings = self.resampling.settings_of(self.number)
         split = Split.of(rows_of(training, train), settings)
-        inputs, target = split.encoding.transform(unseen.rows.features), split.target
-        weights, folds = split.weights.fitting, split.training().folds
-        if len(np.unique(target)) < 2:
+        inputs, response = split.encoding.transform(unseen.rows.features), split.response
+        if len(np.unique(response.target)) < 2:
             raise InputError("The target is constant in a resample.")
-        linear = LinearRival(split.config, split.inputs, target, weights, folds)
-        rows = _some(len(target), forest_rows(inputs.shape[1]))
+        linear = LinearRival(split.config, split.inputs, response, split.training().folds)
+        rows = _some(len(response), forest_rows(inputs.shape[1]))
         forest = Model.fitted(
             forest_config(settings, training.task),
             split.inputs[rows],
-            target[rows],
+            response.take(rows),
             settings.seed,
-            split.weights.at(rows).fitting,
         )
         tallies = (unseen.tally(model, inputs) for model in (linear, forest))
         return {"finding": as_array(plain(RivalFinding(linear.name, *tallies)))}
@@ -200,7 +195,9 @@ def _reliance(
 
 def _fold_model(split: Split, features: FeatureSet, unseen: _HeldOut, inputs: Floats) -> FoldModel:
     def rows(dataset: Dataset, inputs: Floats, most: int) -> Floats:
-        weights = np.ones(len(inputs)) if dataset.weights is None else dataset.weights
+        weights = (
+            np.ones(len(inputs)) if dataset.response.weights is None else dataset.response.weights
+        )
         chosen = _some(len(inputs), most)
         outputs = features.outputs(inputs[chosen])
         return np.column_stack([dataset.target[chosen], weights[chosen], outputs])

@@ -15,6 +15,7 @@ from fcs_hpc.formula import Formula
 from fcs_hpc.formula.values import evaluate
 from fcs_hpc.learners.model import Model, Scaler
 from fcs_hpc.objectives.metrics import squared_error
+from fcs_hpc.table.response import Response
 from fcs_hpc.table.weights import with_mean_one
 from fcs_hpc.types import Floats
 
@@ -47,14 +48,16 @@ def denoise(problem: Problem, sets: Sequence[Sequence[Formula]]) -> Denoised | N
         return None
     target = (scaled - least) / width
 
-    weights = training.weights.fitting
+    weights = training.response.fitting_weights
 
     def predictions(formulas: Sequence[Formula]) -> Floats:
         columns = evaluate([*problem.kept, *problem.fixed, *formulas], training.inputs)
-        return Model.fitted(problem.config, columns, target, 0, weights).predict(columns)
+        return Model.fitted(problem.config, columns, Response(target, (), weights), 0).predict(
+            columns
+        )
 
     mean = np.rint(GRID * np.mean([predictions(one) for one in sets], axis=0)) / GRID
-    rows = training.weights.effective_rows(len(target))
+    rows = training.response.effective_rows
     noise = squared_error(target, mean, weights)
     variance = squared_error(target, np.average(target, weights=weights), weights)
     signal = max(variance - noise, noise / GRID)

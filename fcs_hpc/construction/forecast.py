@@ -55,6 +55,6 @@ def _fit_seconds(split: Split, width: int, rows: int) -> float:
     train, timed = split.train_rows, min(width, MOST_COLUMNS)
     chosen = train[np.arange(rows) * len(train) // rows]
     columns = split.inputs[np.ix_(chosen, np.arange(timed) % split.inputs.shape[1])]
-    target, began = split.target[chosen], time.thread_time()
-    Model.fitted(split.config, columns, target, 0).predict(columns)
+    response, began = split.dataset.response.take(chosen), time.thread_time()
+    Model.fitted(split.config, columns, response, 0).predict(columns)
     return (time.thread_time() - began) * width / timed

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import accumulate
@@ -30,9 +31,9 @@ from fcs_hpc.presets import Screening
 from fcs_hpc.search.annealing import Sample, Tameness
 from fcs_hpc.search.islands import IslandState, IslandTask
 from fcs_hpc.search.plan import SearchPlan
+from fcs_hpc.table.response import Label, Response
 from fcs_hpc.table.splits import unpacked_folds
-from fcs_hpc.table.weights import Weights, with_mean_one
-from fcs_hpc.types import Arrays, Floats, Integers, Program, Target
+from fcs_hpc.types import Arrays, Floats, Integers, Program
 
 CACHED_SUBTREES, LEAST_CACHE_BYTES, MOST_CACHE_BYTES = 16, 512 << 10, 2 << 20
 PROBE_ROWS, FITTING_ROWS = 32, 192
@@ -54,15 +55,13 @@ def arrays_to_share(training: Training, config: LearnerConfig) -> Arrays:
     rows, order = len(training.target), shared_order(training, config)
     place = np.argsort(order).astype(np.int32)
     lists = [place[part] for fold in training.folds for part in fold]
-    weights = {name: w for name, w in vars(training.weights.at(order)).items() if w is not None}
     ranges = {} if training.ranges is None else {"ranges": training.ranges}
     return (
-        weights
+        training.response.take(order).arrays()
         | ranges
         | {
             "table": pack_table(training.inputs, order),
             "probe": pack_table(training.inputs, np.arange(PROBE_ROWS) * rows // PROBE_ROWS),
-            "target": training.target[order],
             "fold_rows": np.concatenate(lists),
             "fold_starts": np.cumsum([0, *map(len, lists)]),
         }
@@ -73,7 +72,7 @@ def arrays_to_share(training: Training, config: LearnerConfig) -> Arrays:
 class SearchJob:
     plan: SearchPlan
     config: LearnerConfig
-    labels: Target
+    labels: tuple[Label, ...]
     others: tuple[Program, ...]
     """The features that the learner gets beside the candidate."""
     screening: Screening
@@ -89,6 +88,11 @@ class SearchJob:
     tameness: Tameness | None = None
     constraints: Constraints | None = None
 
+    def response(self, shared: Arrays) -> Response:
+        """Return the response that the search aims at, as a view of the shared arrays."""
+        response = Response.from_arrays(shared, self.labels)
+        return response if self.target is None else replace(response, target=self.target)
+
     def plan_on(self, shared: Arrays) -> SearchPlan:
         fits = self.plan.annealing and self.plan.annealing.fitted_share
         sample = self.sample(shared, FITTING_ROWS) if fits else None
@@ -97,13 +101,12 @@ class SearchJob:
 
     def sample(self, shared: Arrays, most: int) -> Sample:
         """At most so many evenly spread rows, to fit constants on."""
-        target = self.config.scaled_target(shared["target"] if self.target is None else self.target)
+        target = self.config.scaled_target(self.response(shared).target)
         objective = self.config.objective
         responses, weights = objective.as_least_squares(target, len(self.labels))
         if self.soft_labels is not None:
             responses = self.soft_labels.T[fitted_classes(target, len(self.labels))]
-        if "fitting" in shared:
-            weights = weights * with_mean_one(shared["fitting"])
+        weights = weights * self.response(shared).unit_weights
         table = shared["table"]
         if len(target) > most:
             rows = np.arange(most) * len(target) // most
@@ -119,7 +122,9 @@ class SearchJob:
         responses, weights = self.config.objective.as_least_squares(target, len(self.labels))
         if len(self.labels):
             responses = (target == np.argsort(self.labels)[-1])[None] * 1.0
-        table, response, weights = shared["table"], responses[0], weights * shared.get("fitting", 1)
+        if (fitting := self.response(shared).fitting_weights) is not None:
+            weights = weights * fitting
+        table, response = shared["table"], responses[0]
         if rows is not None:
             table, response, weights = pack_table(table.T, rows), response[rows], weights[rows]
         constraints = self.constraints.with_levels_within(shared.get("ranges"))
@@ -160,13 +165,9 @@ class SearchJob:
         evaluator, others = self._evaluate_others(shared)
         folds = unpacked_folds(shared["fold_rows"].copy(), shared["fold_starts"])
         config = self.config
-        target = shared["target"].copy() if self.target is None else self.target
-        weights = Weights(
-            *(shared[n].copy() if n in shared else None for n in ("scoring", "fitting"))
-        )
-        seed = self.learner_seed
+        response = deepcopy(self.response(shared))
         validation = Validation(
-            config, target, self.labels, folds, others.T, seed, weights, self.soft_labels
+            config, response, folds, others.T, self.learner_seed, self.soft_labels
         )
         validator = validation.native(stop, self.companions, self.smooth) if config.native else None
         scorer = self._scorer(shared, evaluator, others, validator)

@@ -32,7 +32,7 @@ def constraints_of(problem: Problem, dataset: Dataset) -> Constraints:
         centres=(inputs / len(inputs)).sum(axis=0),
         dimensions=dimensions,
         target_dimension=target_dimension,
-        unit_cost=UNIT_COST + UNIT_NATS / problem.training.weights.effective_rows(len(inputs)),
+        unit_cost=UNIT_COST + UNIT_NATS / problem.training.response.effective_rows,
         monomials=Monomials.of(dimensions),
         directions=_directions(problem, dataset),
         required=np.array([numbers.get(item.column, -1) for item in problem.inputs], np.int64),

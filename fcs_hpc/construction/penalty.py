@@ -10,7 +10,7 @@ from fcs_hpc.search.annealing import Penalty, Tameness
 
 def penalty(training: Training, config: LearnerConfig, denoised: Denoised | None) -> Penalty:
     objective, columns = config.objective, training.inputs.shape[1]
-    rows = training.weights.effective_rows(len(training.target))
+    rows = training.response.effective_rows
     target, kept = (denoised.target, denoised.kept) if denoised else (training.target, 1.0)
     offset, floor = objective.offset_and_floor(config.scaled_target(target))
     if denoised:  # with less noise to fit, a node needs to gain less
@@ -24,9 +24,7 @@ def penalty(training: Training, config: LearnerConfig, denoised: Denoised | None
 
 def nat(training: Training, denoised: Denoised | None) -> float:
     """What one nat over all rows adds to a set's cost."""
-    return (denoised.kept if denoised else 1) / training.weights.effective_rows(
-        len(training.target)
-    )
+    return (denoised.kept if denoised else 1) / training.response.effective_rows
 
 
 def tameness(training: Training, weighed: Penalty, denoised: Denoised | None) -> Tameness:

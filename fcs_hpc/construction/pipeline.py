@@ -71,7 +71,6 @@ def construct(
         digest=dataset.digest(),
         target_name=dataset.target_name,
         task=dataset.task,
-        labels=dataset.labels,
         columns=dataset.features.shape[1],
         features=features,
         rounds=tuple(
@@ -87,11 +86,10 @@ def construct(
         train_rows=split.train_rows,
         test_rows=split.test_rows,
         folds=[(searched.rows[a], searched.rows[b]) for a, b in searched.folds],
-        target=dataset.target,
+        response=split.response,
         values=values,
         input_rows=np.arange(len(values)),
         inputs=split.inputs,
-        weights=split.weights,
         groups=dataset.groups,
         time=dataset.time,
         baseline_model=on_all,
@@ -128,7 +126,7 @@ def find_features(
     watcher.relay(split.encoding.notes)
     split.config.load_library()
     learner = split.config.learner
-    if split.weights.fitting is not None and learner.kernel and not learner.kernel_weighs:
+    if split.response.fitting_weights is not None and learner.kernel and not learner.kernel_weighs:
         watcher.warn(
             f"With weights, {learner.name} searches through its library, which is slower than our "
             "kernel and so tries fewer formulas."

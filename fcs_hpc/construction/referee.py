@@ -129,11 +129,13 @@ class Referee:
 
     def _fitted(self, features: Sequence[Formula]) -> Linear:
         split, rows = self._split, self._split.train_rows
-        columns, target = evaluate(features, self._problem.training.inputs), split.target[rows]
+        columns, response = (
+            evaluate(features, self._problem.training.inputs),
+            split.response.take(rows),
+        )
         columns[:, ~np.isfinite(columns).all(axis=0)] = 0
-        weights = split.weights.at(rows).fitting
-        model = Model.fitted(split.config, columns, target, split.settings.seed, weights)
-        return Linear.of(model, columns, target)
+        model = Model.fitted(split.config, columns, response, split.settings.seed)
+        return Linear.of(model, columns, response.labelled)
 
     def _directions_in(self, formula: Formula) -> str:
         inputs, directions = self._problem.inputs, self._constraints.directions

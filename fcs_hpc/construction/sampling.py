@@ -40,11 +40,9 @@ def on_sample(problem: Problem, rows: int) -> Problem:
     folds = [(place[a[chosen[a]]], place[b[chosen[b]]]) for a, b in training.folds]
     sample = Training(
         training.inputs[chosen],
-        training.target[chosen],
-        training.labels,
+        training.response.take(chosen),
         [(train, valid) for train, valid in folds if len(train) and len(valid)],
         training.rows[chosen],
-        training.weights.at(chosen),
         training.ranges,
     )
     return replace(problem, training=sample) if sample.folds else problem

@@ -12,7 +12,6 @@ from fcs_hpc._core.scoring import Scorer
 from fcs_hpc._core.sieve import Sieve
 from fcs_hpc.learners.validation import Validation
 from fcs_hpc.search.annealing import Tameness
-from fcs_hpc.table.weights import Weights
 from fcs_hpc.types import Arrays, Integers
 
 if TYPE_CHECKING:
@@ -65,21 +64,15 @@ def _scorer(job: SearchJob, shared: Arrays, rows: Integers, first: bool) -> Scor
     config, table = job.config, pack_table(shared["table"].T, rows)
     evaluator = Evaluator(table, len(rows), CACHED_SUBTREES * table[0].nbytes, "none")
     others = np.reshape([evaluator.values(program) for program in job.others], (-1, len(rows)))
-    target = shared["target"] if job.target is None else job.target
-    weights = Weights(shared.get("scoring"), shared.get("fitting")).at(rows)
+    response = job.response(shared)
     soft = None if job.soft_labels is None else job.soft_labels[rows]
     every = np.arange(len(rows))
     validation = Validation(
-        config,
-        target[rows],
-        job.labels,
-        [(every, every)],
-        others.T,
-        job.learner_seed,
-        weights,
-        soft,
+        config, response.take(rows), [(every, every)], others.T, job.learner_seed, soft
     )
-    validator = validation.native(None, job.companions, True, config.scaled_target(target)[rows])
+    validator = validation.native(
+        None, job.companions, True, config.scaled_target(response.target)[rows]
+    )
     domain = Domain(shared["ranges"].copy()) if job.screening.proves_domain else None
     return Scorer(
         evaluator,

@@ -123,10 +123,10 @@ def _rounds(result: RunResult, entry: FrontEntry, searched: Searched) -> tuple[R
 
 
 def _scores(result: RunResult, columns: Floats) -> tuple[float, float | None]:
-    model, target = result.fitted(columns), result.labelled_target
+    model = result.fitted(columns)
 
     def on(rows: Integers) -> float:
-        return model.metric(columns[rows], target[rows], result.weights.at(rows))
+        return model.metric(columns[rows], result.response.take(rows))
 
     return on(result.train_rows), on(result.test_rows) if len(result.test_rows) else None
 
@@ -143,15 +143,12 @@ def _searched_rows(result: RunResult) -> Training:
     """Without their inputs."""
     rows = np.unique(np.concatenate([part for fold in result.folds for part in fold]))
     folds: Folds = [(rows.searchsorted(a), rows.searchsorted(b)) for a, b in result.folds]
-    labels, weights = np.array(result.labels), result.weights.at(rows)
-    return Training(np.empty((len(rows), 0)), result.target[rows], labels, folds, rows, weights)
+    return Training(np.empty((len(rows), 0)), result.response.take(rows), folds, rows)
 
 
 def _cv_error(config: LearnerConfig, searched: Training, columns: Floats, seed: int) -> float:
     """On the search's own rows and folds, of a matrix that has every row."""
     config, target = replace(config, objective=config.objective.reported), searched.target
     others, last = columns[searched.rows, :-1], columns[searched.rows, -1]
-    validation = Validation(
-        config, target, searched.labels, searched.folds, others, seed, searched.weights
-    )
+    validation = Validation(config, searched.response, searched.folds, others, seed)
     return validation.library_error(last) * config.objective.unit(target, config.scaling)

@@ -15,6 +15,7 @@ from fcs_hpc.formula import Formula
 from fcs_hpc.formula.values import evaluate
 from fcs_hpc.learners.model import Model, Scaler
 from fcs_hpc.objectives.metrics import log_loss
+from fcs_hpc.table.response import Response
 from fcs_hpc.table.weights import with_mean_one
 from fcs_hpc.types import Floats
 
@@ -33,8 +34,8 @@ GRID = 2.0**10
 def soften(problem: Problem, sets: Sequence[Sequence[Formula]]) -> Denoised | None:
     """Return None if the rows are enough."""
     training, classes = problem.training, len(problem.training.labels)
-    target, weights = training.target.astype(np.intp), training.weights.fitting
-    rows = training.weights.effective_rows(len(target))
+    target, weights = training.target.astype(np.intp), training.response.fitting_weights
+    rows = training.response.effective_rows
     kept = max(LEAST_KEPT, 1 / (1 + (HALFWAY_ROWS / rows) ** 2))
     if not sets or not kept < NEARLY_ALL:
         return None
@@ -42,7 +43,7 @@ def soften(problem: Problem, sets: Sequence[Sequence[Formula]]) -> Denoised | No
 
     def probabilities(formulas: Sequence[Formula]) -> Floats:
         columns = evaluate([*problem.kept, *problem.fixed, *formulas], training.inputs)
-        model = Model.fitted(problem.config, columns, target, 0, weights)
+        model = Model.fitted(problem.config, columns, Response(target, (), weights), 0)
         return np.asarray(model.predict_proba(columns) @ np.eye(classes)[present])
 
     def loss(found: Floats) -> float:
@@ -66,7 +67,7 @@ def _ridge(training: Training, ridge: float) -> tuple[Floats, Floats]:
 
     scores = Scaler.fit(training.inputs, "standard").apply(training.inputs)
     target, every = training.target.astype(np.intp), np.eye(len(training.labels))
-    weights = training.weights.fitting
+    weights = training.response.fitting_weights
 
     def fitted(rows: np.ndarray) -> Floats:
         if len(present := np.unique(target[rows])) == 1:

@@ -11,27 +11,25 @@ from fcs_hpc.learners.model import Model
 from fcs_hpc.settings import Settings
 from fcs_hpc.table import Dataset, Encoding, make_folds, split_rows
 from fcs_hpc.table.meanings import Meanings
-from fcs_hpc.table.weights import EQUAL, Weights
-from fcs_hpc.types import Floats, Folds, Integers, Target
+from fcs_hpc.table.response import HasResponse, Response
+from fcs_hpc.types import Floats, Folds, Integers
 
 
 @dataclass(frozen=True)
-class Training:
+class Training(HasResponse):
     """All that a search may see."""
 
     inputs: Floats
-    target: Floats | Integers
-    labels: Target
+    response: Response
     folds: Folds
     rows: Integers
     """Their positions in the dataset."""
-    weights: Weights = EQUAL
     ranges: Floats | None = None
     """For a Domain, if the preset has one. They are of all training rows, also in a sample."""
 
 
 @dataclass(frozen=True)
-class Split:
+class Split(HasResponse):
     dataset: Dataset
     settings: Settings
     config: LearnerConfig
@@ -40,7 +38,8 @@ class Split:
     encoding: Encoding
     inputs: Floats
     """Every row, encoded."""
-    weights: Weights
+    response: Response
+    """The dataset's, with the run's class weights."""
 
     @classmethod
     def of(cls, dataset: Dataset, settings: Settings) -> Self:
@@ -54,30 +53,23 @@ class Split:
             meanings=_meanings(dataset, settings),
         )
         inputs = encoding.transform(dataset.features)
-        weights = Weights.of(
-            dataset.weights, dataset.target, dataset.labels, train, settings.class_weight
-        )
-        config.check_table(dataset, weights)
-        return cls(dataset, settings, config, train, test, encoding, inputs, weights)
+        response = dataset.response.with_class_weights(settings.class_weight, train)
+        config.check_table(dataset, response)
+        return cls(dataset, settings, config, train, test, encoding, inputs, response)
 
     def training(self) -> Training:
         dataset, rows = self.dataset, self.train_rows
         folds = make_folds(dataset, rows, self.settings.folds, self.settings.seed)
-        labels = np.array(dataset.labels)
-        inputs, weights = self.inputs[rows], self.weights.at(rows)
+        inputs = self.inputs[rows]
         ranges = widened_ranges(inputs) if self.settings.protocol.screening.proves_domain else None
-        return Training(inputs, dataset.target[rows], labels, folds, rows, weights, ranges)
-
-    @property
-    def target(self) -> Target:
-        """Every row's value or label."""
-        return self.dataset.labelled_target
+        return Training(inputs, self.response.take(rows), folds, rows, ranges)
 
     def fit(self, columns: Floats) -> Model:
         """Fit the final model on the training rows of a matrix that has every row."""
         rows = self.train_rows
-        seed, weights = self.settings.seed, self.weights.at(rows).fitting
-        return Model.fitted(self.config, columns[rows], self.target[rows], seed, weights)
+        return Model.fitted(
+            self.config, columns[rows], self.response.take(rows), self.settings.seed
+        )
 
     @property
     def on_columns(self) -> Self:
@@ -86,10 +78,10 @@ class Split:
 
     def scores(self, columns: Floats, model: Model | None = None) -> tuple[float, float | None]:
         """Return the final model's score on the training rows and, if any, on the test rows."""
-        model, target = model or self.fit(columns), self.target
+        model = model or self.fit(columns)
 
         def on(rows: Integers) -> float:
-            return model.metric(columns[rows], target[rows], self.weights.at(rows))
+            return model.metric(columns[rows], self.response.take(rows))
 
         return on(self.train_rows), on(self.test_rows) if len(self.test_rows) else None
 

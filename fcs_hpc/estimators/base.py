@@ -168,8 +168,9 @@ class FormulaEstimator(Exports, TableEstimator):
         for name, value in learned.items():
             setattr(self, name, value)
         self._features, self._config, self._seed = features, split.config, split.settings.seed
-        self._values, self._target, self._target_name = values, split.target, dataset.target_name
-        self._weights, self._ranges = split.weights, Ranges.of(split.inputs).trimmed(features)
+        self._values, self._response = values, split.response
+        self._target_name = dataset.target_name
+        self._ranges = Ranges.of(split.inputs).trimmed(features)
         self.task_ = dataset.task
         self.formulas_ = features.texts
         self.levels_, self.fills_ = stated(features.used_inputs).values()
@@ -189,7 +190,7 @@ class FormulaEstimator(Exports, TableEstimator):
         from fcs_hpc.report.model_plot import plot_model
 
         check_is_fitted(self)
-        values, target = self._values, self._target
+        values, target = self._values, self._response.labelled
         if (X is None) != (y is None):
             raise InputError("plot takes test rows as X and y together, or neither.")
         if X is not None:
@@ -225,7 +226,9 @@ class FormulaEstimator(Exports, TableEstimator):
             model = split.fit(values) if hasattr(self, "predict") else None
             return {"_model": model, "_equation": None}
         model = split.fit(values)
-        whole = FittedModel.of(model, features, split.dataset.target_name, values, split.target)
+        whole = FittedModel.of(
+            model, features, split.dataset.target_name, values, split.labelled_target
+        )
         numbers = {f"{name}_": value for name, value in whole.numbers().items()}
         return {"_model": model, "_equation": whole, "equation_": whole.equation, **numbers}
 
@@ -234,9 +237,7 @@ class FormulaEstimator(Exports, TableEstimator):
 
     def _fitted_on(self, columns: Floats) -> Model:
         with single_threaded_blas():
-            return Model.fitted(
-                self._config, columns, self._target, self._seed, self._weights.fitting
-            )
+            return Model.fitted(self._config, columns, self._response, self._seed)
 
     def _feature_values(self, X: Any, *, check_range: bool = False) -> Floats:
         features = self._fitted_features().trimmed()

@@ -25,7 +25,7 @@ class Messages(Watcher):
     def describe(self, dataset: Dataset) -> None:
         self.relay(dataset.notes, dataset.warnings)
         if dataset.dropped_rows:
-            cause = "their gaps" if dataset.weights is None else "a weight of 0 or a gap"
+            cause = "their gaps" if dataset.response.weights is None else "a weight of 0 or a gap"
             self.warn(f"The fit leaves out {dataset.dropped_rows:,} of the rows, for {cause}.")
 
 

@@ -14,7 +14,7 @@ from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.objectives import Objective
 from fcs_hpc.search.tiers import LIBRARY, MILLISECONDS, SPREAD, Tier
 from fcs_hpc.table import Dataset
-from fcs_hpc.table.weights import Weights
+from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Scaling, Target, Task
 from fcs_hpc.wording import quoted
 
@@ -97,7 +97,7 @@ class LearnerConfig:
         """So that a missing one fails now, and its import is no part of a later timing."""
         self.estimator(1, 0)
 
-    def check_table(self, dataset: Dataset, weights: Weights) -> None:
+    def check_table(self, dataset: Dataset, response: Response) -> None:
         """Refuse a target or weights that this learner cannot take."""
         learner, target = self.learner, dataset.target
         if learner.objective and (needed := learner.objective(self.options).refusal(target)):
@@ -106,7 +106,7 @@ class LearnerConfig:
                 f"The learner {learner.name} needs {needed}, and {quoted(dataset.target_name)} is "
                 f"{target.min():g} in data row {row}. Correct it, or choose another learner."
             )
-        if weights.fitting is not None and not takes_weights(self.estimator(1, 0)):
+        if response.fitting_weights is not None and not takes_weights(self.estimator(1, 0)):
             raise InputError(f"{learner.name} takes no weights. Leave them out, or change it.")
 
     def scaled_target(self, target: Target) -> Floats:

@@ -10,7 +10,8 @@ from fcs_hpc._core.scoring import scaling
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.kinds.nb import NaiveBayes
 from fcs_hpc.objectives.metrics import r2
-from fcs_hpc.table.weights import EQUAL, Weights, with_mean_one
+from fcs_hpc.table.response import Response
+from fcs_hpc.table.weights import with_mean_one
 from fcs_hpc.types import Floats, Scaling, Target
 
 LARGEST_INPUT = 1e30
@@ -58,19 +59,11 @@ class Model:
             self.scaler = Scaler(np.zeros(1), np.array([self.factor]))
 
     @classmethod
-    def fitted(
-        cls,
-        config: LearnerConfig,
-        columns: Floats,
-        target: Target,
-        seed: int,
-        weights: Floats | None = None,
-    ) -> Self:
-        return cls(config, columns, target).fit(columns, target, seed, weights)
+    def fitted(cls, config: LearnerConfig, columns: Floats, response: Response, seed: int) -> Self:
+        return cls(config, columns, response.target).fit(columns, response, seed)
 
-    def fit(
-        self, columns: Floats, target: Target, seed: int, weights: Floats | None = None
-    ) -> Self:
+    def fit(self, columns: Floats, response: Response, seed: int) -> Self:
+        target, weights = response.labelled, response.fitting_weights
         self.estimator = self.config.estimator(columns.shape[1], seed, self.factor)
         if self.config.as_is:
             self.estimator = AsItIs()
@@ -102,9 +95,9 @@ class Model:
             return r2(target, self.predict(columns), sample_weight)
         return float(np.average(self.predict(columns) == target, weights=sample_weight))
 
-    def metric(self, columns: Floats, target: Target, weights: Weights = EQUAL) -> float:
+    def metric(self, columns: Floats, response: Response) -> float:
         """R2, macro-F1, or the run's own scoring."""
-        return self.config.objective.score(self, columns, target, weights)
+        return self.config.objective.score(self, columns, response)
 
     def __getattr__(self, name: str) -> Any:
         """Offer what scorers look for, where the estimator has it."""

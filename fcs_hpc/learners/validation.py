@@ -9,23 +9,21 @@ from fcs_hpc._core.search import stream_key
 from fcs_hpc._core.validator import CrossValidator
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.model import Model, Scaler
-from fcs_hpc.table.weights import EQUAL, Weights, with_mean_one
-from fcs_hpc.types import Floats, Folds, Integers, Target
+from fcs_hpc.table.response import HasResponse, Response
+from fcs_hpc.table.weights import with_mean_one
+from fcs_hpc.types import Floats, Folds, Integers
 
 
 @dataclass(frozen=True)
-class Validation:
+class Validation(HasResponse):
     """Errors are those of the scaled target; see `Objective.unit`."""
 
     config: LearnerConfig
-    target: Floats | Integers
-    """Values, or positions in `labels`."""
-    labels: Target
+    response: Response
     folds: Folds
     fixed: Floats
     """The other features, as a (rows, features) matrix."""
     seed: int
-    weights: Weights = EQUAL
     soft_labels: Floats | None = None
     """Each row's probability of each class, on which the kernel takes the logistic loss."""
 
@@ -53,9 +51,8 @@ class Validation:
         criterion = "usual"
         if config.objective.reported is not config.objective:
             criterion = "estimated loss" if smooth else "loss"
-        weights = {
-            f"{n}_weights": with_mean_one(w) for n, w in vars(self.weights).items() if w is not None
-        }
+        kinds = {"scoring": self.response.weights, "fitting": self.response.fitting_weights}
+        weights = {f"{n}_weights": with_mean_one(w) for n, w in kinds.items() if w is not None}
         return CrossValidator(
             kernel,
             target,
@@ -73,13 +70,10 @@ class Validation:
     def library_error(self, candidate: Floats) -> float:
         """`candidate` is a column, or a matrix of them."""
         columns = np.column_stack([self.fixed, candidate])
-        target = self.labels[self.target.astype(np.intp)] if len(self.labels) else self.target
-        model = Model(self.config, columns, target)
+        model, response = Model(self.config, columns, self.target), self.response
         errors = []
         for fold, (train, valid) in enumerate(self.folds):
-            seed, weights = stream_key(self.seed, fold), self.weights
-            model.fit(columns[train], target[train], seed, weights.at(train).fitting)
-            rows = columns[valid], target[valid], weights.at(valid)
-            errors.append(self.config.objective.error(model, *rows))
+            model.fit(columns[train], response.take(train), stream_key(self.seed, fold))
+            errors.append(self.config.objective.error(model, columns[valid], response.take(valid)))
         mean = sum(errors) / len(errors)
         return mean if math.isfinite(mean) else math.inf

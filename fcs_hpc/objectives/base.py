@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fcs_hpc.table.weights import Weights
+from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Integers, Scaling, Target
 
 MOST_RESPONSES = 8
@@ -55,10 +55,10 @@ class Objective(ABC):
     """Whether a search may aim at a calmer target than the real one."""
 
     @abstractmethod
-    def score(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float: ...
+    def score(self, model: Any, columns: Floats, response: Response) -> float: ...
 
     @abstractmethod
-    def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
+    def error(self, model: Any, columns: Floats, response: Response) -> float:
         """What a search lowers. It is that of the scaled target; see `unit`."""
 
     @abstractmethod

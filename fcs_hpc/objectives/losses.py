@@ -11,7 +11,7 @@ from fcs_hpc.objectives import metrics
 from fcs_hpc.objectives.base import Expansion, Nats, Objective
 from fcs_hpc.objectives.macro_f1 import MacroF1
 from fcs_hpc.objectives.squared_error import NEGLIGIBLE_VARIANCE, SquaredError
-from fcs_hpc.table.weights import Weights
+from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Scaling, Target
 
 LOG_LOSS_FLOOR = 0.25
@@ -26,8 +26,8 @@ class _Loss(Objective):
     def reported(self) -> Objective:
         return self.usual
 
-    def score(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
-        return self.usual.score(model, columns, target, weights)
+    def score(self, model: Any, columns: Floats, response: Response) -> float:
+        return self.usual.score(model, columns, response)
 
     def target_scaling(self, target: Target, kind: Scaling) -> tuple[float, float]:
         return self.usual.target_scaling(target, kind)
@@ -38,9 +38,11 @@ class LogLoss(_Loss):
     nats = Nats(0.25, 1.2, 0.15, 1.5)
     denoises = True
 
-    def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
-        own = metrics.true_probabilities(target, model.classes_, model.predict_proba(columns))
-        return metrics.log_loss(own, weights.fitting)
+    def error(self, model: Any, columns: Floats, response: Response) -> float:
+        own = metrics.true_probabilities(
+            response.labelled, model.classes_, model.predict_proba(columns)
+        )
+        return metrics.log_loss(own, response.fitting_weights)
 
     def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
         return 0.0, LOG_LOSS_FLOOR
@@ -66,8 +68,10 @@ class PoissonDeviance(_Loss):
         means = _of_each("exp", scores)
         return Expansion(2 * (means - observed * scores), observed / means - 1, means)
 
-    def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
-        deviance = metrics.poisson_deviance(target, model.predict(columns), weights.fitting)
+    def error(self, model: Any, columns: Floats, response: Response) -> float:
+        deviance = metrics.poisson_deviance(
+            response.target, model.predict(columns), response.fitting_weights
+        )
         return float(deviance * model.factor)
 
     def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
@@ -90,8 +94,10 @@ class GammaDeviance(_Loss):
         ratios = observed * _of_each("exp", -scores)
         return Expansion(2 * (ratios + scores), ratios - 1, np.ones(scores.shape))
 
-    def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
-        return metrics.gamma_deviance(target, model.predict(columns), weights.fitting)
+    def error(self, model: Any, columns: Floats, response: Response) -> float:
+        return metrics.gamma_deviance(
+            response.target, model.predict(columns), response.fitting_weights
+        )
 
     def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
         _, floor = self.usual.offset_and_floor(scaled_target / _mean(scaled_target))
@@ -113,9 +119,9 @@ class HuberLoss(_Loss):
         bend = self.epsilon * float(np.median(sizes) or sizes.mean() or 1.0)
         return Expansion(sizes * sizes.mean(), observed - scores, bend / np.maximum(sizes, bend))
 
-    def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
-        residuals = target * model.factor - model.predict(columns) * model.factor
-        return metrics.huber_loss(residuals, self.epsilon, weights.fitting)
+    def error(self, model: Any, columns: Floats, response: Response) -> float:
+        residuals = response.target * model.factor - model.predict(columns) * model.factor
+        return metrics.huber_loss(residuals, self.epsilon, response.fitting_weights)
 
     def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
         spread = _mean(np.abs(scaled_target - np.median(scaled_target)))

@@ -4,8 +4,8 @@ from typing import Any
 
 from fcs_hpc.objectives.base import Nats, Objective
 from fcs_hpc.objectives.metrics import macro_f1
-from fcs_hpc.table.weights import Weights
-from fcs_hpc.types import Floats, Target
+from fcs_hpc.table.response import Response
+from fcs_hpc.types import Floats
 
 FLOOR = 0.15
 
@@ -14,11 +14,11 @@ class MacroF1(Objective):
     name, metric = "1 \N{MINUS SIGN} macro-F1", "macro-F1"
     nats = Nats(0.2, 0.8, 0.1, 0.6)
 
-    def score(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
-        return macro_f1(target, model.predict(columns), weights.scoring)
+    def score(self, model: Any, columns: Floats, response: Response) -> float:
+        return macro_f1(response.labelled, model.predict(columns), response.weights)
 
-    def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
-        return 1 - self.score(model, columns, target, weights)
+    def error(self, model: Any, columns: Floats, response: Response) -> float:
+        return 1 - self.score(model, columns, response)
 
     def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
         return 0.0, FLOOR

@@ -5,7 +5,7 @@ from typing import Any
 from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.objectives.base import Objective
 from fcs_hpc.objectives.macro_f1 import FLOOR
-from fcs_hpc.table.weights import Weights
+from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Scaling, Target
 
 
@@ -17,12 +17,12 @@ class Scorer(Objective):
         self._usual, self._scoring, self.nats = usual, scoring, usual.nats
         self.name, self.metric = f"minus {scoring}", str(scoring)
 
-    def score(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
+    def score(self, model: Any, columns: Floats, response: Response) -> float:
         from sklearn.metrics import get_scorer
 
-        more = {} if weights.scoring is None else {"sample_weight": weights.scoring}
+        more = {} if response.weights is None else {"sample_weight": response.weights}
         try:
-            return float(get_scorer(self._scoring)(model, columns, target, **more))
+            return float(get_scorer(self._scoring)(model, columns, response.labelled, **more))
         except TypeError as error:
             if "sample_weight" not in str(error):
                 raise
@@ -32,8 +32,8 @@ class Scorer(Objective):
                 f"The learner lacks what this scoring needs ({error}). Change one of them."
             ) from error
 
-    def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
-        return -self.score(model, columns, target, weights)
+    def error(self, model: Any, columns: Floats, response: Response) -> float:
+        return -self.score(model, columns, response)
 
     def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
         """The error is a loss, or else at least -1."""

@@ -8,7 +8,7 @@ import numpy as np
 from fcs_hpc._core.scoring import scaling
 from fcs_hpc.objectives.base import Nats, Objective
 from fcs_hpc.objectives.metrics import r2, squared_error
-from fcs_hpc.table.weights import Weights
+from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Scaling, Target
 
 NEGLIGIBLE_VARIANCE = 0.002
@@ -20,12 +20,14 @@ class SquaredError(Objective):
     nats = Nats(0.4, 2.0, 0.2, 3.5)
     can_be_exact = denoises = True
 
-    def score(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
-        return r2(target, model.predict(columns), weights.scoring)
+    def score(self, model: Any, columns: Floats, response: Response) -> float:
+        return r2(response.target, model.predict(columns), response.weights)
 
-    def error(self, model: Any, columns: Floats, target: Target, weights: Weights) -> float:
+    def error(self, model: Any, columns: Floats, response: Response) -> float:
         predicted = model.predict(columns)
-        return squared_error(target * model.factor, predicted * model.factor, weights.scoring)
+        return squared_error(
+            response.target * model.factor, predicted * model.factor, response.weights
+        )
 
     def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
         rows = len(scaled_target)

@@ -45,7 +45,7 @@ def curves_figure(predictions: Predictions, probable: bool) -> Figure | None:
     if not (curves := list(_one_against_the_rest(predictions))):
         return None
     figure, axes = new_panels(1 + probable, across=2, height=3.2)
-    weights, entries = predictions.weights.scoring, []
+    weights, entries = predictions.response.weights, []
     for (label, positive, confidence), colour in zip(curves, COLOURS, strict=False):
         false, true = roc_curve(positive, confidence, weights)
         shown = np.unique(np.linspace(0, len(false) - 1, MOST_CURVE_POINTS).astype(int))

@@ -42,7 +42,7 @@ def effect_curves(result: RunResult, model: Model) -> list[Curve]:
         model,
         result.features,
         result.inputs[background],
-        result.weights.at(result.input_rows[background]).scoring,
+        result.response.take(result.input_rows[background]).weights,
         result.labelled_target[result.train_rows],
     )
     curves, inputs = [], result.inputs[train]

@@ -33,19 +33,18 @@ class Rivals:
         most = forest_rows(inputs.shape[1])
         train = sample(np.flatnonzero(np.isin(result.input_rows, result.train_rows)), most)
         test = np.flatnonzero(np.isin(result.input_rows, result.test_rows))
-        target, settings = result.labelled_target[result.input_rows], result.settings
-        weights = result.weights.at(result.input_rows)
+        response, settings = result.response.take(result.input_rows), result.settings
 
         def scores(config: LearnerConfig, columns: Floats) -> Scores:
-            trained, held = ((columns[r], target[r], weights.at(r)) for r in (train, test))
-            model = Model.fitted(config, *trained[:2], settings.seed, trained[2].fitting)
+            trained, held = ((columns[r], response.take(r)) for r in (train, test))
+            model = Model.fitted(config, *trained, settings.seed)
             return model.metric(*trained), model.metric(*held) if len(test) else None
 
         learner = settings.learner_config(result.task).on_columns
         try:
             components = principal_components(inputs, inputs[train], len(result.rounds), scale=True)
             pca = [scores(learner, components[:, : k + 1]) for k in range(components.shape[1])]
-            chosen = forest_columns(inputs[train], target[train], result.task)
+            chosen = forest_columns(inputs[train], response.target[train], result.task)
             forest = scores(forest_config(settings, result.task), inputs[:, chosen])
             screened = len(chosen) if len(chosen) < inputs.shape[1] else 0
             return cls(pca, forest, len(train), len(test), screened)

@@ -38,8 +38,8 @@ from fcs_hpc.store.run_descriptions import DESCRIPTIONS
 from fcs_hpc.store.run_result import FrontEntry, Round, RunResult, Searched
 from fcs_hpc.store.typed_json import read_record, write_record
 from fcs_hpc.table import Encoding
-from fcs_hpc.table.weights import Weights
-from fcs_hpc.types import Floats, Integers, Task
+from fcs_hpc.table.response import Response
+from fcs_hpc.types import Arrays, Floats, Integers, Task
 
 if TYPE_CHECKING:
     import h5py
@@ -48,6 +48,7 @@ KIND = "run"
 FORMAT_VERSION = 2
 MOST_STORED_CELLS = 5_000_000
 FEWEST_STORED_ROWS = 100
+WEIGHT_NAMES = {"weights": "scoring_weights", "class_weighted": "fitting_weights"}
 Written = Callable[[tuple[Node, ...]], Formula]
 """Makes a formula that prints as it did in the run."""
 
@@ -136,12 +137,11 @@ def _write_rows(file: h5py.File, result: RunResult) -> None:
     file["data/input_names"] = np.array(names, dtype=h5py.string_dtype())
     file["data/labels"] = json.dumps(result.labels)
     file["data/encoding"] = result.features.encoding.to_json()
-    put("data/target", result.target)
     put("data/features", result.values)
     file["data/lowest"], file["data/highest"] = result.ranges.lowest, result.ranges.highest
-    for name, weights in vars(result.weights).items():
-        if weights is not None:
-            put(f"data/{name}_weights", weights)
+    response = replace(result.response, class_weighted=result.response.fitting_weights)
+    for name, values in response.arrays().items():
+        put(_response_path(name), values)
     for name in ("groups", "time"):
         if (values := getattr(result, name)) is not None:
             put(f"data/{name}", values)
@@ -170,7 +170,6 @@ def read_run(path: Path) -> RunResult:
         kinds = set(map(type, labels))
         expect(kinds == {str} or kinds <= {bool, int, float}, "labels")
         rows = len(source_rows := read_array(file, "split/source_rows"))
-        target = read_numbers(file, "data/target", rows)
         stored = Settings(**settings)
         written = partial(Formula, neat=stored.protocol.neat, definitions=stored.definitions)
         features = _read_features(file, bool(settings.get("keep_original")), written)
@@ -184,7 +183,6 @@ def read_run(path: Path) -> RunResult:
             digest=str(attributes["data_digest"]),
             target_name=str(attributes["target"]),
             task=task,
-            labels=labels,
             columns=int(attributes["columns"]),
             cut_short=bool(attributes.get("cut_short", False)),
             test_predictions=read_array(file, "test_predictions")
@@ -205,9 +203,8 @@ def read_run(path: Path) -> RunResult:
                 )
                 for number in range(len(file["folds"]))
             ],
-            target=_positions(file, "data/target", len(labels)) if labels else target,
+            response=_read_response(file, labels, rows),
             values=read_numbers(file, "data/features", rows, len(features.formulas)),
-            weights=Weights(*(_read_weights(file, name, rows) for name in ("scoring", "fitting"))),
             input_rows=input_rows,
             inputs=read_numbers(
                 file, "data/inputs", len(input_rows), len(features.encoding.inputs)
@@ -251,11 +248,19 @@ def _read_ranges(file: h5py.File, inputs: int) -> Ranges | None:
     return Ranges(*(read_numbers(file, f"data/{end}", inputs) for end in ("lowest", "highest")))
 
 
-def _read_weights(file: h5py.File, name: str, rows: int) -> Floats | None:
-    if (path := f"data/{name}_weights") not in file:
-        return None
-    expect(bool(((weights := read_numbers(file, path, rows)) > 0).all()), path)
-    return np.asarray(weights)
+def _response_path(name: str) -> str:
+    return f"data/{WEIGHT_NAMES.get(name, name)}"
+
+
+def _read_response(file: h5py.File, labels: tuple, rows: int) -> Response:
+    arrays: Arrays = {}
+    for name in Response.array_names():
+        if (path := _response_path(name)) in file or name == "target":
+            arrays[name] = read_numbers(file, path, rows)
+            expect(name not in WEIGHT_NAMES or bool((arrays[name] > 0).all()), path)
+    if labels:
+        arrays["target"] = _positions(file, "data/target", len(labels))
+    return Response.from_arrays(arrays, labels)
 
 
 def _read_features(file: h5py.File, keep_original: bool, written: Written) -> FeatureSet:

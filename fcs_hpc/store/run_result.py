@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fcs_hpc.formula import FeatureSet, Formula
 from fcs_hpc.formula.legend import stated
@@ -25,7 +24,7 @@ from fcs_hpc.store.assessment import Assessment
 from fcs_hpc.store.fold_models import FoldModel
 from fcs_hpc.store.metrics import Metrics
 from fcs_hpc.store.typed_json import plain
-from fcs_hpc.table.weights import EQUAL, Weights
+from fcs_hpc.table.response import HasResponse, Response
 from fcs_hpc.types import Floats, Folds, Integers, Task
 
 
@@ -77,13 +76,12 @@ class Searched:
 
 
 @dataclass(frozen=True)
-class RunResult:
+class RunResult(HasResponse):
     settings: Settings
     dataset: str
     digest: str
     target_name: str
     task: Task
-    labels: tuple[Any, ...]
     columns: int
     """Of the table, before text became indicators."""
     features: FeatureSet
@@ -97,8 +95,8 @@ class RunResult:
     train_rows: Integers
     test_rows: Integers
     folds: Folds
-    target: Floats | Integers
-    """For every row: a value, or a position in `labels`."""
+    response: Response
+    """For every row, with the run's class weights."""
     values: Floats
     """For every row, the features."""
     input_rows: Integers
@@ -108,7 +106,6 @@ class RunResult:
     """From all features, as in `target`. An older file has none."""
     cut_short: bool = False
     """Whether it was made from a checkpoint, before the search's end."""
-    weights: Weights = EQUAL
     stored_model: FittedModel | None = None
     stored_ranges: Ranges | None = None
     """What a file held. Use `model` and `ranges`."""
@@ -163,12 +160,7 @@ class RunResult:
     def fitted(self, columns: Floats) -> Model:
         """The run's learner with its rows, weights and seed, on a matrix that has every row."""
         config, rows = self.settings.learner_config(self.task), self.train_rows
-        target, weights = self.labelled_target[rows], self.weights.at(rows).fitting
-        return Model.fitted(config, columns[rows], target, self.settings.seed, weights)
-
-    @property
-    def labelled_target(self) -> NDArray[Any]:
-        return np.array(self.labels)[self.target.astype(np.intp)] if self.labels else self.target
+        return Model.fitted(config, columns[rows], self.response.take(rows), self.settings.seed)
 
     @property
     def outputs(self) -> Floats:

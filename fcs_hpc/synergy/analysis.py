@@ -32,7 +32,7 @@ def analyse(
     engine = engine or Engine()
     names = tuple(dataset.features.columns)
     _check_size(len(names), settings)
-    if dataset.weights is not None:
+    if dataset.response.weights is not None:
         raise InputError("A synergy analysis takes no weights. Leave them out, or drop the column.")
     if settings.scoring and not dataset.labels:
         raise InputError(

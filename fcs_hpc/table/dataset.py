@@ -12,22 +12,19 @@ import numpy as np
 from fcs_hpc.reading.frames import take_apart
 from fcs_hpc.table.layout import Layout
 from fcs_hpc.table.meanings import Meanings
-from fcs_hpc.types import Floats, Integers, Target, Task
+from fcs_hpc.table.response import HasResponse, Response
+from fcs_hpc.types import Floats, Integers, Task
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Label = str | int | float | bool
-
 
 @dataclass(frozen=True, eq=False)
-class Dataset:
+class Dataset(HasResponse):
     name: str
     features: DataFrame
     """float64 columns, where a gap is NaN, and object columns of str, where a gap is None."""
-    target: Floats | Integers
-    """Values, or positions in `labels`."""
-    labels: tuple[Label, ...]
+    response: Response
     target_name: str
     task: Task
     groups: Integers | None
@@ -40,14 +37,7 @@ class Dataset:
     warnings: tuple[str, ...] = ()
     dropped_rows: int = 0
     layout: Layout = field(default_factory=Layout)
-    weights: Floats | None = None
-    """All positive: a row of weight 0 is dropped."""
     meanings: Meanings = field(default_factory=Meanings)
-
-    @property
-    def labelled_target(self) -> Target:
-        """Every row's value or label."""
-        return np.array(self.labels)[self.target.astype(np.intp)] if self.labels else self.target
 
     def digest(self) -> str:
         """SHA-256 of the content: the same for the same table in any file format."""
@@ -55,11 +45,11 @@ class Dataset:
         described = [names, self.target_name, self.task, self.labels, len(self.target)]
         described += [[position, cells.tolist()] for position, cells in texts.items()]
         described += [self.groups is None, self.time is None]
-        if self.weights is not None:
-            described.append("weights")
+        beside = {name: a for name, a in self.response.arrays().items() if name != "target"}
+        described += beside
         described += self.meanings.described()
         digest = hashlib.sha256(json.dumps(described).encode())
-        for values in (numbers.T, self.target, self.groups, self.time, self.weights):
+        for values in (numbers.T, self.target, self.groups, self.time, *beside.values()):
             if values is not None:
                 # Adding 0.0 copies, and makes one value of 0.0 and -0.0.
                 plain = np.add(values, 0.0, order="C").astype("<f8", copy=False)

@@ -40,6 +40,7 @@ from fcs_hpc.table.meanings import (
     mostly_empty,
     row_numbers,
 )
+from fcs_hpc.table.response import Response
 from fcs_hpc.table.spellings import LARGEST_EXACT_INTEGER
 from fcs_hpc.table.target import make_target
 from fcs_hpc.table.weights import checked_weights, doubt_of_groups
@@ -262,8 +263,7 @@ def _assemble(
     return Dataset(
         name=name,
         features=put_together(features),
-        target=target.values,
-        labels=target.labels,
+        response=Response(target.values, target.labels, weights),
         target_name=roles.names["target"],
         task=target.task,
         groups=groups,
@@ -272,7 +272,6 @@ def _assemble(
         notes=(f"{summary} and the target.", *remarks.notes),
         warnings=(*remarks.warnings, *doubts(features, target, roles.categorical, dated)),
         meanings=meanings,
-        weights=weights,
         dropped_rows=len(usable) - len(rows),
     )
 

@@ -10,7 +10,7 @@ from fcs_hpc.errors import InputError
 from fcs_hpc.reading.frames import NUMBER_TYPES, NUMERIC_KINDS, as_text, sorted_codes
 from fcs_hpc.reading.limits import MOST_CLASSES
 from fcs_hpc.reading.numerals import plain_number
-from fcs_hpc.table.dataset import Label
+from fcs_hpc.table.response import Label
 from fcs_hpc.types import Floats, Integers, Task
 from fcs_hpc.wording import Remarks, flag, listed, quoted, worded
 

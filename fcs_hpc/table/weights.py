@@ -2,58 +2,18 @@
 
 import math
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.reading.frames import NUMBER_TYPES
-from fcs_hpc.types import Floats, Integers
+from fcs_hpc.types import Floats
 from fcs_hpc.wording import flag, quoted, worded
 
 BALANCED = "balanced"
 _WEIGHT_NAME = re.compile(r"(?i)(^|[\W_])(weights?|wt|wgt)($|[\W_])")
-
-
-@dataclass(frozen=True)
-class Weights:
-    """None stands for equal ones. Only their ratios matter."""
-
-    scoring: Floats | None = None
-    """The user's own, which the scores and the reported errors have."""
-    fitting: Floats | None = None
-    """Those times the class weights, for the models and for the loss that a search lowers."""
-
-    @classmethod
-    def of(
-        cls, given: Floats | None, target: Any, labels: tuple, train: Integers, class_weight: Any
-    ) -> Self:
-        """`target` has positions in `labels`. The training rows alone decide what is balanced."""
-        if class_weight is None:
-            return cls(given, given)
-        own = np.ones(len(target)) if given is None else given
-        if class_weight == BALANCED:
-            totals = np.bincount(target[train], own[train], len(labels))
-            factors = np.divide(totals.max(), totals, np.ones(len(labels)), where=totals > 0)
-        else:
-            factors = _by_label(class_weight, labels)
-        return cls(given, own * factors[target])
-
-    def at(self, rows: NDArray[Any]) -> Self:
-        return type(self)(*(w if w is None else w[rows] for w in (self.scoring, self.fitting)))
-
-    def effective_rows(self, rows: int) -> float:
-        """Kish's: so many equal rows would estimate a mean as well."""
-        if self.fitting is None:
-            return rows
-        shares = self.fitting / self.fitting.max()
-        return math.fsum(shares) ** 2 / math.fsum(shares * shares)
-
-
-EQUAL = Weights()
 
 
 def with_mean_one(weights: Floats) -> Floats:
@@ -61,7 +21,10 @@ def with_mean_one(weights: Floats) -> Floats:
     return shares * (len(shares) / math.fsum(shares))
 
 
-def _by_label(given: Mapping[Any, float], labels: tuple) -> Floats:
+def class_factors(given: Any, labels: tuple, totals: Floats) -> Floats:
+    """Return each class's weight, from a mapping by label or to balance the classes' `totals`."""
+    if given == BALANCED:
+        return np.divide(totals.max(), totals, np.ones(len(labels)), where=totals > 0)
     for label in given.keys() - set(labels):
         hint = suggest(str(label), map(str, labels))
         raise InputError(f"{flag('class_weight')} names no class {quoted(label)}. {hint}")

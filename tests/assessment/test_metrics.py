@@ -1,7 +1,6 @@
 """The metrics beside the scores, the linear rival, and the verdict."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,9 +14,11 @@ from fcs_hpc.assessment.measuring import measured
 from fcs_hpc.assessment.verdicts import verdicts
 from fcs_hpc.settings import resolve_settings
 from fcs_hpc.store.run_file import read_run
+from fcs_hpc.table.response import Response
 from tests.assessment.common import table
 from tests.construction.common import made_table, run
 from tests.grid.common import command
+from tests.support import with_response
 
 RNG = np.random.default_rng
 
@@ -27,12 +28,12 @@ def fixed(dataset, formula="x0 * x1 / x2", **given):
 
 
 def weighted(dataset):
-    return replace(dataset, weights=RNG(0).uniform(0.1, 3, len(dataset.target)))
+    return with_response(dataset, weights=RNG(0).uniform(0.1, 3, len(dataset.target)))
 
 
 def on_test_rows(result):
     rows = result.test_rows
-    weights = {"sample_weight": result.weights.scoring[rows]}
+    weights = {"sample_weight": result.response.weights[rows]}
     return result.labelled_target[rows], result.outputs[rows], weights
 
 
@@ -90,7 +91,8 @@ def test_the_rival_is_scikit_learns_at_a_penalty_that_suits_the_signal(learner, 
 
     def rival_for(signal):
         target = signal > 0 if learner == "logistic" else np.exp(signal / 3)
-        return LinearRival(config, columns, target, None, folds), target
+        labels = (False, True) if learner == "logistic" else ()
+        return LinearRival(config, columns, Response(target * 1, labels), folds), target
 
     rival, target = rival_for(columns.mean(axis=1) + 0.2 * rng.normal(size=100))
     assert rival_for(rng.normal(size=100))[0].penalty > 10 * rival.penalty
@@ -112,7 +114,7 @@ def test_the_rival_learns_nothing_from_test_rows():
     target = result.target.copy()
     target[result.test_rows] += 1000
     before, after = (
-        measured(one).metrics.linear for one in (result, replace(result, target=target))
+        measured(one).metrics.linear for one in (result, with_response(result, target=target))
     )
     # Its predictions are the same, so the mean error has moved by exactly that much.
     bias = after.test["mae"] - 1000

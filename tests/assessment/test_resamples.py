@@ -28,6 +28,7 @@ from fcs_hpc.settings import Settings
 from fcs_hpc.table import dataset_from_arrays
 from tests.assessment.common import assess, table
 from tests.construction.common import run
+from tests.support import with_response
 
 RNG = np.random.default_rng
 PRODUCT = table(lambda x, rng: x[0] * x[1] + rng.normal(size=100), 100)
@@ -41,7 +42,7 @@ def products(dataset):
 
 def test_the_score_is_that_of_pooled_folds_with_weights():
     weights = RNG(0).uniform(0.1, 3, 100)
-    dataset = replace(PRODUCT, weights=weights)
+    dataset = with_response(PRODUCT, weights=weights)
     result = assess(dataset, 15, **FIXED)
     scores = []
     for number in range(3):
@@ -91,7 +92,7 @@ def test_no_test_row_reaches_an_assessment():
     target, features = PRODUCT.target.copy(), PRODUCT.features.copy()
     target[clean.test_rows] += 100
     features.iloc[clean.test_rows] *= 100
-    poisoned = assess(replace(PRODUCT, target=target, features=features), **given)
+    poisoned = assess(with_response(replace(PRODUCT, features=features), target=target), **given)
     assert poisoned.summary()["assessment"] == clean.summary()["assessment"]
 
 
@@ -166,13 +167,15 @@ def test_resamples_keep_groups_whole_and_look_only_forward():
 
 def test_a_shuffle_keeps_what_belongs_together():
     resampling, groups = Resampling(Settings()), np.repeat(np.arange(25), [3, 5] * 12 + [4])
-    numbered = replace(PRODUCT, target=ROWS * 1.0, weights=ROWS + 1.0)
+    numbered = with_response(PRODUCT, target=ROWS * 1.0, weights=ROWS + 1.0)
     plain = resampling.shuffled(numbered, 0)
-    assert sorted(plain.target) == list(ROWS) and (plain.weights == plain.target + 1).all()
+    assert sorted(plain.target) == list(ROWS) and (plain.response.weights == plain.target + 1).all()
     source = resampling.shuffled(replace(numbered, groups=groups), 0).target.astype(int)
     assert sorted(source) == list(ROWS) and np.mean(groups[source] == groups) < 0.5
     assert len(set(zip(groups, groups[source], strict=True))) == 25
-    whole = resampling.shuffled(replace(PRODUCT, target=groups * 1.0, groups=groups), 0).target
+    whole = resampling.shuffled(
+        with_response(replace(PRODUCT, groups=groups), target=groups * 1.0), 0
+    ).target
     assert len(set(zip(groups, whole, strict=True))) == 25 and np.mean(whole == groups) < 0.5
     steps = np.diff(resampling.shuffled(replace(numbered, time=ROWS * 1.0), 0).target)
     assert np.count_nonzero(steps != 1) == 1

@@ -3,7 +3,6 @@
 import io
 import json
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -29,6 +28,7 @@ from tests.construction.common import outcome, run
 from tests.construction.test_one_result import StopsSoon
 from tests.grid.common import compute, written
 from tests.mpi import mpirun
+from tests.support import with_response
 
 TRUE = {"a": 0.5, "b": 2.0, "c": 1.0, "d": 1.4, "e": 0.8}
 QUICK = {"evaluations": 20_000}
@@ -104,7 +104,7 @@ def test_no_validation_row_has_a_part_in_its_own_value(cv):
     settings = resolve_settings("regression", folds=cv, test_size=0.0)
 
     def column(target):
-        split = Split.of(replace(dataset, target=target), settings)
+        split = Split.of(with_response(dataset, target=target), settings)
         problem = Problem(split.training(), settings, split.config, split.encoding.inputs)
         return Levels.started(split, problem.training).offered(problem).training.inputs[:, -1]
 

@@ -14,7 +14,7 @@ from fcs_hpc.reading import TableOptions
 from fcs_hpc.table import dataset_from_arrays, load_dataset
 from tests import oracles
 from tests.construction.common import made_table, run
-from tests.support import fcs_hpc
+from tests.support import fcs_hpc, with_response
 
 
 def paper_table(shared, name):
@@ -93,7 +93,7 @@ def test_test_rows_reach_nothing_but_the_test_scores(preset, learner):
     clean = run(dataset, **given)
     features, target = dataset.features.copy(), dataset.target.copy()
     features.iloc[clean.test_rows], target[clean.test_rows] = 1e6, -1e3 * target[clean.test_rows]
-    poisoned = run(replace(dataset, features=features, target=target), **given)
+    poisoned = run(with_response(replace(dataset, features=features), target=target), **given)
     for name in ("formulas", "cv_errors", "train_scores"):
         assert poisoned.summary()[name] == clean.summary()[name]
     assert poisoned.features.fallbacks == clean.features.fallbacks

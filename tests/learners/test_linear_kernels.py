@@ -10,7 +10,7 @@ from sklearn.preprocessing import scale
 from fcs_hpc._core.paths import PATHS
 from fcs_hpc.learners.validation import Validation
 from fcs_hpc.settings import Settings
-from fcs_hpc.table.weights import Weights
+from fcs_hpc.table.response import Response
 
 TIGHT = {"solver": "newton-cholesky", "tol": 1e-10}
 MODELS = {
@@ -49,9 +49,9 @@ class Case:
         options = {"C": 2} if self.learner == "logistic" else {}
         settings = Settings(preset="v1", learner=self.learner, learner_options=options)
         config = settings.learner_config("classification" if self.classes else "regression")
-        weights = Weights(*[self.weights] * (2 * self.weighted))
-        rows = self.target, np.arange(self.classes), self.folds, self.columns[:, :-1]
-        return Validation(config.reporting if reporting else config, *rows, 0, weights)
+        weights = self.weights if self.weighted else None
+        rows = Response(self.target, tuple(range(self.classes)), weights), self.folds
+        return Validation(config.reporting if reporting else config, *rows, self.columns[:, :-1], 0)
 
     def kernel(self, reporting=False, smooth=False):
         return self.validation(reporting).native(smooth=smooth).error(self.columns[:, -1])

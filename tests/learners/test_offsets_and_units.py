@@ -8,6 +8,7 @@ from fcs_hpc import FormulaClassifier, FormulaRegressor
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.learners.model import Model
 from fcs_hpc.settings import resolve_settings
+from fcs_hpc.table.response import Response
 
 pytestmark = pytest.mark.filterwarnings("ignore:Outside the training", "ignore:Looks like an ID")
 RNG = np.random.default_rng(0)
@@ -54,12 +55,15 @@ def test_v1_is_as_it_was():
 def test_a_long_tail_leaves_the_usual_values_apart():
     config = resolve_settings("regression", learner="rf").learner_config("regression")
     column = np.append(X[:-2, 0], [1e12, -1e12])[:, None]
-    assert Model.fitted(config, column, X[:, 0], 0).metric(column[:-2], X[:-2, 0]) > 0.99
+    assert (
+        Model.fitted(config, column, Response(X[:, 0]), 0).metric(column[:-2], Response(X[:-2, 0]))
+        > 0.99
+    )
 
 
 def test_gamma_is_in_the_unit_of_the_target():
     settings = resolve_settings("regression", learner="xgb", learner_options={"gamma": 3000})
-    ours = Model.fitted(settings.learner_config("regression"), X, 100 * Y, 0).predict(X)
+    ours = Model.fitted(settings.learner_config("regression"), X, Response(100 * Y), 0).predict(X)
     theirs = XGBRegressor(gamma=3000, n_jobs=1).fit(X, 100 * Y).predict(X)
     assert len(np.unique(theirs)) < 60
     assert np.allclose(ours, theirs, rtol=1e-4)

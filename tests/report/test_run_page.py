@@ -28,6 +28,7 @@ from fcs_hpc.table import Input, dataset_from_arrays
 from tests.construction.common import made_table, run
 from tests.oracles import macro_f1
 from tests.report.pages import Page
+from tests.support import with_response
 
 AWKWARD = [
     "N",
@@ -166,7 +167,10 @@ def test_no_rival_learns_from_test_rows(result):
     inputs, target = result.inputs.copy(), result.target.copy()
     inputs[result.test_rows, 0] *= 100
     target[result.test_rows] += 100
-    before, after = Rivals.of(result), Rivals.of(replace(result, inputs=inputs, target=target))
+    before, after = (
+        Rivals.of(result),
+        Rivals.of(with_response(replace(result, inputs=inputs), target=target)),
+    )
     assert [one[0] for one in before.pca] == [one[0] for one in after.pca]
     assert before.forest[0] == after.forest[0]
     assert before.forest[1] > 0.5 > after.forest[1]

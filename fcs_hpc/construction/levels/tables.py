@@ -47,7 +47,7 @@ class Levels:
         found = factors_of(split) if split.settings.protocol.interprets else ()
         if not (factors := dict(enumerate(found, training.inputs.shape[1]))):
             return None
-        count, weights = len(training.target), training.weights.fitting
+        count, weights = len(training.target), training.response.fitting_weights
         chosen = np.sort(np.random.RandomState(0).permutation(count)[:MOST_ROWS])
         rows = Rows(
             training.inputs if len(chosen) == count else training.inputs[chosen],

@@ -22,7 +22,7 @@ from fcs_hpc.pools.base import Done
 from fcs_hpc.store.checkpoint import as_array, from_array, restoring
 from fcs_hpc.store.hdf5 import expect
 from fcs_hpc.store.run_result import FrontEntry
-from fcs_hpc.table.weights import with_mean_one
+from fcs_hpc.table.response import Response
 from fcs_hpc.types import Arrays, Floats, Integers
 from fcs_hpc.wording import flag
 
@@ -37,7 +37,7 @@ class LawJob:
 
     def rows(self, shared: Arrays) -> Rows:
         target = shared["target"].astype(np.float64)
-        weights = with_mean_one(shared["fitting"]) if "fitting" in shared else np.ones(len(target))
+        weights = Response.from_arrays(shared).unit_weights
         inputs = shared["table"][:, : len(target)]
         limits = self.functions, self.dimensions, self.most_nodes
         return Rows(inputs, target, np.sqrt(weights), *limits)

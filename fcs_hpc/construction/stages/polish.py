@@ -113,7 +113,7 @@ def shorten(draft: Draft) -> None:
     winner = judge.polished(draft.formulas)
     found = [winner, *judge.pruned(winner), *_undominated(judge.scored(draft.archive()))]
     whole = [one for one in found if len(one.formulas) == len(winner.formulas)]
-    rows = problem.training.weights.effective_rows(len(problem.training.target))
+    rows = problem.training.response.effective_rows
     kept = draft.denoised.kept if draft.denoised else 1
     most = _cheapest(whole).misfit + kept * NOISE / math.sqrt(2 * rows)
     chosen = min((one for one in whole if one.misfit <= most), key=lambda one: (one.size, one.cost))
