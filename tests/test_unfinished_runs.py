@@ -120,7 +120,7 @@ def test_a_run_from_another_keeps_its_split_and_starts_from_its_formulas(capsys,
         (["--repeats", 2], "were training rows"),
         (["--drop", "x3"], "other data"),
         (["--search", "sgp"], "Only the search anneal"),
-        (["--out", "old.h5", "--overwrite"], "one file"),
+        (["--out", "old.h5", "--overwrite"], "an input of this command"),
     ]:
         status, _, said = command(capsys, *again, *more)
         assert status == 2 and message in said, said

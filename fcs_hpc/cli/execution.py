@@ -5,7 +5,7 @@ import math
 import platform
 import shlex
 import signal
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
@@ -21,8 +21,8 @@ from fcs_hpc.pools.base import thread_count
 from fcs_hpc.pools.launcher import slurm_job
 from fcs_hpc.pools.threads import ThreadPool
 from fcs_hpc.pools.usage import own_usage
-from fcs_hpc.store.attempts import Attempt, RecordingCheckpoint
-from fcs_hpc.store.checkpoint import DEFAULT_INTERVAL, Checkpoint, check_identity
+from fcs_hpc.store.attempts import Attempt, RecordingCheckpoint, attempts_in
+from fcs_hpc.store.checkpoint import DEFAULT_INTERVAL, Checkpoint, check_identity, read_checkpoint
 from fcs_hpc.store.files import exclusive, remove_leftovers
 
 Result = TypeVar("Result")
@@ -67,6 +67,8 @@ class Execution:
             arguments.ranks.threads = thread_count(arguments.jobs)
         self.engine = Engine(pool, self.console)
         self._checkpoints: list[Checkpoint] = []
+        self._outs: list[Path] = []
+        self._replaces_report = False
         self._began = datetime.now().astimezone()
         self._cpu_seconds_before = 0.0
 
@@ -123,20 +125,57 @@ class Execution:
                 raise InputError(f"--{flag} needs --out, beside which the checkpoint is kept.")
         if arguments.resume and arguments.overwrite:
             raise InputError("--resume keeps earlier work and --overwrite drops it. Choose one.")
-        for path in filter(None, (arguments.out, arguments.report)):
-            self.check_output(path)
-        if arguments.out and arguments.report and same_file(arguments.out, arguments.report):
-            raise InputError("--out and --report name one file. Give each its own.")
+        self.check_outputs([arguments.out])
 
-    def check_output(self, path: Path) -> None:
-        arguments = self.arguments
-        overwrite, table = arguments.resume or arguments.overwrite, arguments.data
-        check_output(path, *[Path(table)] if table else [], overwrite=overwrite)
-        if not overwrite and checkpoint_path(path).exists():
+    def check_outputs(self, outs: Iterable[Path | None]) -> None:
+        """Refuse results and a page that would replace an input, each other, or any file unasked.
+
+        Whether a resumed run may replace a file shows only once its table has been read.
+        """
+        arguments, self._outs = self.arguments, [*filter(None, outs)]
+        given = (arguments.data, arguments.target_file, getattr(arguments, "earlier", None))
+        inputs = [*map(Path, filter(None, given))]
+        overwrite = arguments.resume or arguments.overwrite
+        check_output(arguments.report, *inputs, overwrite=overwrite)
+        for out in self._outs:
+            if not overwrite and not out.exists() and checkpoint_path(out).exists():
+                raise InputError(
+                    f"{checkpoint_path(out)} holds an unfinished run. Add --resume to carry on, "
+                    "or --overwrite to start again."
+                )
+            for path in (out, checkpoint_path(out)):
+                check_output(path, *inputs, overwrite=overwrite)
+                if arguments.report and same_file(path, arguments.report):
+                    raise InputError("--out and --report name one file. Give each its own.")
+
+    def check_report(self, digest: str, settings: Any) -> None:
+        """Refuse a --report that exists, unless it is this run's own page or may be replaced."""
+        from fcs_hpc.report.page import is_page_of
+
+        page = self.arguments.report
+        self._replaces_report = self._replaces_report or self._may_replace(page)
+        if page.exists() and not (self._replaces_report or is_page_of(page, digest, settings)):
             raise InputError(
-                f"{checkpoint_path(path)} holds an unfinished run. Add --resume to carry on, "
-                "or --overwrite to start again."
+                f"{page} exists already, and is not this run's page. Choose another name, or "
+                "delete it."
             )
+
+    def write_report(self, write: Callable[[Any, Path], None], result: Any) -> None:
+        self.check_report(result.digest, result.settings)  # a file may have come in the meantime
+        self.console.phase("drawing the report")
+        self.engine.call(lambda: write(result, self.arguments.report))
+        self.console.note(f"Wrote {self.arguments.report}.")
+
+    def _may_replace(self, path: Path) -> bool:
+        """Whether --overwrite was given for this file, now or when the unfinished run began."""
+        if self.arguments.overwrite or not path.exists():
+            return bool(self.arguments.overwrite)
+        unfinished = filter(Path.exists, map(checkpoint_path, self._outs))
+        attempts = (one for saved in unfinished for one in attempts_in(read_checkpoint(saved)[1]))
+        return any(
+            "--overwrite" in words and path in (Path(word.split("=", 1)[-1]) for word in words)
+            for words in (shlex.split(one.command) for one in attempts)
+        )
 
     def produce(
         self,
@@ -159,13 +198,16 @@ class Execution:
         with _claimed(out):
             if self.arguments.overwrite:
                 checkpoint.remove()
-            # Beside a result, a checkpoint is either spent or belongs to a run that replaces it.
-            if self.arguments.resume and out.exists() and not checkpoint.path.exists():
-                result, stored = read(out)
-                check_identity(out, stored, identity)
-                self.console.note(f"{out} is finished already.")
-                return result
-            replacing = self.arguments.overwrite or (self.arguments.resume and out.exists())
+            replacing = self.arguments.overwrite
+            if self.arguments.resume and out.exists():
+                replacing = checkpoint.path.exists()
+                if not (replacing and self._may_replace(self._outs[0])):
+                    result, stored = read(out)
+                    check_identity(out, stored, identity)
+                    # With a checkpoint beside it, this run's own result was cut short.
+                    if not replacing:
+                        self.console.note(f"{out} is finished already.")
+                        return result
             result = compute(replace(self.engine, checkpoint=checkpoint))
             self.console.phase(f"writing {out}")
             write(out, result, replace=replacing, attempts=checkpoint.attempts)

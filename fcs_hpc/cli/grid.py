@@ -3,7 +3,7 @@
 import argparse
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,6 +28,7 @@ from fcs_hpc.presets import REVISION
 from fcs_hpc.settings import whole_number
 from fcs_hpc.store.compat import carrying_on
 from fcs_hpc.store.folder import Folder
+from fcs_hpc.store.hdf5 import kind_of
 from fcs_hpc.store.revisions import revision_of_study
 
 SITE = "slurm/site.toml"
@@ -62,6 +63,9 @@ def execute(arguments: argparse.Namespace) -> int:
     folder = Folder((arguments.out or Path("results", arguments.workflow.stem)).absolute())
     if folder.path.exists() and not folder.path.is_dir():
         raise InputError(f"{folder.path} is a file, and --out takes a folder.")
+    # A study's own plan has shards beside it, and is written anew if it is damaged.
+    if folder.plan.exists() and not folder.shards.is_dir() and not _is_study(folder.plan):
+        raise InputError(f"{folder.plan} is no study's plan, and would be replaced. Change --out.")
     console = JobConsole(arguments.quiet, arguments.requeue and not arguments.dry_run)
     try:
         if arguments.dry_run:
@@ -77,6 +81,12 @@ def execute(arguments: argparse.Namespace) -> int:
         return exits.after_signal(stop.signal)
     finally:
         console.close()
+
+
+def _is_study(path: Path) -> bool:
+    with suppress(InputError):
+        return kind_of(path) == "study"
+    return False
 
 
 def _check_flags(arguments: argparse.Namespace) -> None:

@@ -6,6 +6,7 @@ A subcommand is a module here with `add_arguments(parser)` and `execute(argument
 import argparse
 import gc
 import importlib
+import io
 import os
 import signal
 import sys
@@ -47,6 +48,8 @@ def program(argv: Sequence[str] | None = None) -> NoReturn:
     """The process's entry point."""
     argv = list(sys.argv[1:] if argv is None else argv)
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the locale may lack a letter of the table
+        sys.stdout.reconfigure(errors="backslashreplace")
     if argv[:1] in PARALLEL_COMMANDS:
         signals.listen()
         # Each rank would start a thread for every core of its node, only to leave them idle.

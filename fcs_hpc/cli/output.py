@@ -25,7 +25,7 @@ def check_output(path: Path | None, *inputs: Path, overwrite: bool) -> None:
         raise InputError(f"Cannot write {path}: it is not a file. Choose another name.")
     if not os.access(path.parent, os.W_OK):
         raise InputError(f"Cannot write {path}: its folder is read-only. Choose another.")
-    if any(same_file(path, other) for other in inputs):
+    if any(same_file(path, Path(os.path.expanduser(other))) for other in inputs):
         raise InputError(f"{path} is an input of this command. Write to another file.")
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists already. Choose another name, or add --overwrite.")

@@ -16,7 +16,6 @@ from fcs_hpc.cli.console import Console
 from fcs_hpc.cli.execution import Execution, add_execution_arguments, checkpoint_path
 from fcs_hpc.cli.further import Further, add_assessment_arguments
 from fcs_hpc.cli.help import put_first
-from fcs_hpc.cli.output import same_file
 from fcs_hpc.cli.run_text import repeats_text, run_text
 from fcs_hpc.cli.size import add_size_argument
 from fcs_hpc.cli.table_options import add_table_arguments, table_options
@@ -120,8 +119,7 @@ def _construct(execution: Execution) -> None:
     first = given.get("seed", old.settings.seed if old else 0)
     seeds = range(first, check_setting("seed", first + repeats - 1) + 1)
     outs = [_file_for(arguments.out, seed, first) for seed in seeds]
-    if old and any(same_file(arguments.earlier, out) for out in outs if out):
-        raise InputError("--from and --out name one file. Write the new run to another.")
+    execution.check_outputs(outs)
     if arguments.finish:
         seeds, outs = _begun(seeds, outs, arguments.resume)
         execution.engine.finishing = True
@@ -141,8 +139,8 @@ def _construct(execution: Execution) -> None:
     else:
         settings = settings_for(dataset, **given)
     execution.engine.call(lambda: further.check(dataset, settings))
-    for path in filter(None, outs):
-        execution.check_output(path)
+    if write_report:
+        execution.check_report(dataset.digest(), settings)
     console.relay(dataset.notes, dataset.warnings)
     if repeats > 1 and dataset.time is not None:
         console.warn("With --time all repeats have one split: only the search differs.")
@@ -169,9 +167,7 @@ def _construct(execution: Execution) -> None:
         console.warn(f"{CUT_SHORT} Its checkpoint stays, so --resume alone still carries on.")
     _print(results, arguments.json)
     if write_report:
-        console.phase("drawing the report")
-        execution.engine.call(lambda: write_report(results[0], arguments.report))
-        console.note(f"Wrote {arguments.report}.")
+        execution.write_report(write_report, results[0])
 
 
 def _begun(seeds: range, outs: list[Path | None], resume: bool) -> tuple[range, list[Path | None]]:

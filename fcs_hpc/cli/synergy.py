@@ -58,6 +58,8 @@ def _analyse(execution: Execution) -> None:
     dataset = execution.engine.call(
         lambda: load_dataset(arguments.data, table_options(arguments), drop_gaps=False)
     )
+    if arguments.report:
+        execution.check_report(dataset.digest(), settings)
     console.relay(dataset.notes, dataset.warnings)
     console.note(
         f"Evolving subsets for {settings.learner}: {counted(settings.runs, 'run')} of "
@@ -69,9 +71,7 @@ def _analyse(execution: Execution) -> None:
     execution.note_done(time.monotonic() - began)
     print(json.dumps(result.summary()) if arguments.json else synergy_text(result))
     if arguments.report:
-        console.phase("drawing the report")
-        execution.engine.call(lambda: write_synergy_report(result, arguments.report))
-        console.note(f"Wrote {arguments.report}.")
+        execution.write_report(write_synergy_report, result)
 
 
 def _read(path: Path) -> tuple[SynergyResult, dict[str, Any]]:

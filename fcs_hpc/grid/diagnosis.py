@@ -13,12 +13,16 @@ PERMANENT = {
     r"MaxMem(ory)?Per(Job|Node|Limit)": ("Lower", "memory"),
     r"QOSMinCpu": ("Raise", "cores"),
     r"QOSMinMemory": ("Raise", "memory"),
-    r"InvalidAccount|AccountNotAllowed|account.not.permitted": ("Change", "account"),
-    r"PartitionConfig|PartitionInactive": ("Change", "partition"),
-    r"InvalidQOS|QOSNotAllowed|QOS.not.permitted|QOSMin|Max\w+Per(Job|Node)|BadConstraints"
+    r"AccountNotAllowed|account.not.permitted": ("Change", "account"),
+    r"PartitionConfig": ("Change", "partition"),
+    r"QOSNotAllowed|QOS.not.permitted|QOSMin|Max\w+Per(Job|Node)|BadConstraints"
     r"|DependencyNeverSatisfied|ReservationDeleted": ("Change", "sbatch"),
 }
-"""Of SLURM's reason codes, those that no wait will mend. Limits for a user or a group pass."""
+"""Of SLURM's reason codes, those that no wait will mend. Limits for a user or a group pass.
+
+So do PartitionInactive, which ends with the maintenance, and InvalidAccount and InvalidQOS, which
+SLURM gives while it has yet to hear from its database. sbatch itself refuses a wrong name.
+"""
 OUT_OF_MEMORY = re.compile(r"oom.kill|exceeded\b.*\bmemory limit", re.IGNORECASE)
 UNREACHABLE = re.compile("Timed out trying to connect")
 TAIL_BYTES = 100_000

@@ -28,10 +28,11 @@ PASSING = re.compile(
     "timed out|did not answer|Unable to contact|Zero Bytes were transmitted|in standby mode"
     "|missing socket error|Rate limit exceeded|Communication (connection|shutdown) failure"
     "|Message (send|receive) failure|Connection (refused|reset)|Transport endpoint"
-    "|temporarily un|try again",
+    "|temporarily un|try again|partition not available",
     re.IGNORECASE,
 )
-"""What SLURM says while its controller is busy, restarts, or hands over to its backup."""
+"""What SLURM says while its controller is busy, restarts or hands over to its backup, and while
+an administrator keeps a partition closed."""
 ENDED = frozenset(
     {"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED"}
     | {"NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"}
@@ -66,7 +67,7 @@ def call(*command: str, variables: dict[str, str] | None = None) -> str:
             command,
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            text=True,
+            errors="replace",
             timeout=PATIENCE_SECONDS,
             env=environment | (variables or {}),
         )

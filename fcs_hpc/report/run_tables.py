@@ -70,9 +70,14 @@ def coefficients_table(model: FittedModel) -> Table:
 
 
 def settings_table(result: RunResult) -> Table:
+    def text(value: object) -> str:
+        if not isinstance(value, list):
+            return str(value)
+        return ("; " if isinstance(value[0], list) else ", ").join(map(text, value))
+
     settings = result.settings.describe().items()
-    rows = [
-        [name.replace("_", "-"), ", ".join(value) if isinstance(value, list) else str(value)]
+    rows: list[list[Cell]] = [
+        [name.replace("_", "-"), text(value)]
         for name, value in settings
         if value not in (None, {}, [])
     ]

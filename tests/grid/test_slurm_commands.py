@@ -28,6 +28,7 @@ def test_the_job_is_found_among_what_a_site_prints(output):
         "Rate limit exceeded, please retry momentarily",
         "Unable to contact slurm controller (connect failure)",
         "Unable to create job record, try again",
+        "Batch job submission failed: Required partition not available (inactive or drain)",
     ],
 )
 def test_only_a_busy_controller_is_asked_again(busy, tmp_path, monkeypatch):
@@ -49,7 +50,8 @@ def test_only_a_busy_controller_is_asked_again(busy, tmp_path, monkeypatch):
         ("QOSMaxMemoryPerJob", "memory"),
         ("AssocMaxMemPerNode", "memory"),
         ("MaxMemPerLimit", "memory"),
-        ("InvalidAccount", "account"),
+        ("AccountNotAllowed", "account"),
+        *[(reason, None) for reason in ("PartitionInactive", "InvalidAccount", "InvalidQOS")],
         ("QOSMinGRES", "sbatch"),
         ("BadConstraints", "sbatch"),
         *[(reason, None) for reason in ("Priority", "Resources", "None", "PartitionDown")],
