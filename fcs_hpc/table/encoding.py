@@ -63,8 +63,9 @@ class Encoding:
         rows = _Rows(self, frame, self.inputs)
         sources = [rows.position_of[item.column] for item in self.inputs]
         matrix = np.take(rows.parts.numbers, np.array(sources, dtype=np.intp), axis=1)
+        coded = dict(self.layout.gap_codes)
         for index, (item, source) in enumerate(zip(self.inputs, sources, strict=True)):
-            if item.kind != "number" or source in rows.parts.texts:
+            if item.kind != "number" or source in rows.parts.texts or item.column in coded:
                 matrix[:, index] = rows.values(item)
         np.copyto(matrix, np.array([item.fill for item in self.inputs]), where=np.isnan(matrix))
         refuse_infinity(matrix, [item.column for item in self.inputs])
@@ -123,6 +124,8 @@ class Encoding:
                     raise ValueError("no list of inputs")
                 inputs = tuple(map(stored_input, stored["inputs"]))
                 layout = Layout(*(strings(stored.get(key, [])) for key in ("missing", "places")))
+                codes = tuple((str(name), float(one)) for name, one in stored.get("gap_codes", []))
+                layout = replace(layout, gap_codes=codes)
                 known = {name: strings(one) for name, one in dict(stored.get("known", {})).items()}
                 return cls(inputs, strings(stored["notes"]), layout, known)
         except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
@@ -157,6 +160,8 @@ class _Rows:
         numbers = self.parts.numbers[:, position]
         if position in self.parts.texts:
             numbers = _numbers_of_text(item.column, self.parts.texts[position])
+        if codes_of_gaps := self._encoding.layout.gap_numbers_in(item.column):
+            numbers = np.where(np.isin(numbers, codes_of_gaps), np.nan, numbers)
         return np.where(np.isnan(numbers), np.nan, 0.0) if item.kind == "missing" else numbers
 
     def codes(self, item: Input) -> Codes:

@@ -11,7 +11,13 @@ class Layout:
     """The user's own marks of a gap."""
     places: tuple[str, ...] = ()
     """Only for a file without a header: each column's name, or '' where it is blank."""
+    gap_codes: tuple[tuple[str, float], ...] = ()
+    """Each column and number, such as -999, that was found to mark a gap in that column alone."""
 
     @property
     def gap_numbers(self) -> list[float]:
         return [code.value(".") for code in map(numeral, self.missing) if code]
+
+    def gap_numbers_in(self, column: str) -> list[float]:
+        """Every number that marks a gap in this column: the user's, and those that were found."""
+        return [*self.gap_numbers, *(code for name, code in self.gap_codes if name == column)]
