@@ -79,6 +79,8 @@ class Preset:
     """The settings that it takes of those that state what the user knows."""
     is_law: bool = False
     """Whether its one formula is the whole equation, found by the search for laws."""
+    extrapolates: bool = False
+    """Whether test rows are scored as they are, and not held to the training range."""
 
     @property
     def task(self) -> Task | None:
@@ -98,6 +100,7 @@ PAPER = Preset(
     drops_gaps=True,
     codes_text=True,
     trims=False,
+    extrapolates=True,
 )
 V1 = Preset(
     settings={"search": "anneal", "max_nodes": 15, "functions": V1_OPERATORS},
@@ -145,6 +148,7 @@ LAW = Preset(
     neat=True,
     knowledge=("units",),
     is_law=True,
+    extrapolates=True,
 )
 PRESETS = {"default": DEFAULT, "paper": PAPER, "v1": V1, "law": LAW}
 FROZEN = {1: "v1"}

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -55,12 +56,15 @@ class PredictionIntervals:
                 self._models.append(model)
                 self._residuals.append(np.abs(self._forward(fold.held[:, 0]) - predicted))
 
-    def of(self, frame: DataFrame, level: Any) -> Floats:
+    def of(self, frame: DataFrame, level: Any, extrapolates: bool = False) -> Floats:
         """Return the lower and the upper end for each row."""
         residuals = np.concatenate(self._residuals)
         rank = _rank(level, len(residuals))
         try:
-            outputs = [features.transform(frame) for features in self._features]
+            outputs = [
+                replace(one, extrapolates=extrapolates).outputs(one.encoding.transform(frame))
+                for one in self._features
+            ]
         except InputError as error:
             raise InputError(f"{error} Intervals use the resamples' columns too.") from None
         with single_threaded_blas():

@@ -170,8 +170,7 @@ def _within(found: Features, size: int | None) -> tuple[FeatureSet, list[float]]
 def _sizes(found: Features, unseen: _HeldOut, inputs: Floats) -> list[tuple[int, Tally]]:
     split, sizes = found.split, []
     for entry in found.front:
-        kept = found.features.keep_original
-        features = FeatureSet.fit(entry.formulas, split.encoding, split.inputs, kept)
+        features = found.features.with_formulas(entry.formulas, split.inputs)
         model = split.fit(features.outputs(split.inputs))
         sizes.append((entry.size, unseen.tally(model, features.outputs(inputs))))
     return sizes

@@ -34,7 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--probabilities", action="store_true", help="add a column for each class")
     add("--interval", type=float, metavar="LEVEL", help="add lower and upper, such as for 0.9")
     add("--flag-range", action="store_true", help="add outside_range: 1 for a row unlike training")
-    add("--clip", action="store_true", help="hold the inputs to their training range")
+    either = parser.add_mutually_exclusive_group().add_argument
+    either("--extrapolate", action="store_true", help="let the inputs leave their training range")
+    either("--clip", action="store_true", help="hold even a law's inputs to that range")
     add("--quiet", action="store_true", help="warnings only")
     add_format_arguments(parser)
 

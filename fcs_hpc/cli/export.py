@@ -33,6 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("run", type=Path, metavar="RUN.h5", help="what 'fcs-hpc run --out' wrote")
     add("--format", choices=FORMATS, default="python", help="default: python")
     add("--model", action="store_true", help="give the prediction too, and not only the features")
+    add(
+        "--extrapolate", action="store_true", help="let a model's inputs leave their training range"
+    )
     add_size_argument(parser)
     add("--table", default="data", metavar="NAME", help="what the SQL selects from (default: data)")
     add("--rows", type=int, default=ROWS, metavar="N", help=f"of a workbook (default: {ROWS})")
@@ -44,7 +47,8 @@ def execute(arguments: argparse.Namespace) -> int:
         raise InputError("--format excel writes a workbook. Give --out FILE.xlsx.")
     check_output(arguments.out, arguments.run, overwrite=arguments.overwrite)
     result = read_sized(arguments.run, arguments.size)
-    subject = result.model if arguments.model else result.features
+    model = result.model and result.model.extrapolating(arguments.extrapolate)
+    subject = model if arguments.model else result.features
     if subject is None:
         config = result.settings.learner_config(result.task)
         raise no_equation(config, "Export the features without --model, predict with 'apply'")

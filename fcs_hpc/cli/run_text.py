@@ -9,7 +9,6 @@ from fcs_hpc.cli.assessment_text import assessment_text
 from fcs_hpc.cli.metrics_text import metrics_text
 from fcs_hpc.cli.text import score_text, table_text
 from fcs_hpc.formula.text import name_text
-from fcs_hpc.model.equation import equation_text
 from fcs_hpc.model.symbols import Symbols
 from fcs_hpc.store.run_result import RunResult
 
@@ -41,7 +40,7 @@ def _model_lines(result: RunResult, symbols: Symbols) -> list[str]:
     features = symbols.features(result.features)
     lines = [] if result.law else [*map("{} = {}".format, features.names, features.texts)]
     if result.model:
-        lines += equation_text(symbols.model(result.model), EQUATION_WIDTH)
+        lines += symbols.model(result.model).equation_lines(EQUATION_WIDTH)
     lines += [*features.notes, *result.knowledge_notes]
     lines += ["", *features.level_lines] if features.levels else []
     if legend := [[symbol, name_text(name)] for symbol, name in symbols.legend]:

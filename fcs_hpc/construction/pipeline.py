@@ -185,7 +185,9 @@ def find_features(
     others = (replace(one, formulas=tuple(map(neat, one.formulas))) for one in draft.alternatives)
     own = [FrontEntry(formulas[:k], one.error) for k, one in enumerate(found, 1)]
     inputs = training.inputs if whole is split else whole.inputs[whole.train_rows]
-    features = FeatureSet.fit(formulas, whole.encoding, inputs, settings.keep_original)
+    features = FeatureSet.fit(
+        formulas, whole.encoding, inputs, settings.keep_original, settings.protocol.extrapolates
+    )
     with single_threaded_blas():
         front = undominated(one for one in (*own, *others) if allows(one.formulas))
     seconds = time.process_time() - began

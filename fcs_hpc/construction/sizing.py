@@ -58,7 +58,7 @@ def features_within(found: Features, size: int | None) -> tuple[FeatureSet, list
         return features, errors
     entry = _best([FrontEntry(features.formulas, errors[-1]), *found.front], size)
     count, training = len(entry.formulas), split.inputs[split.train_rows]
-    chosen = FeatureSet.fit(entry.formulas, features.encoding, training, features.keep_original)
+    chosen = features.with_formulas(entry.formulas, training)
     if entry.formulas == features.formulas[:count]:
         return chosen, errors[:count]
     values = chosen.values(split.inputs)
@@ -98,8 +98,7 @@ def _features(result: RunResult, formulas: tuple[Formula, ...]) -> tuple[Feature
             matrix[:, j] = result.front_inputs[j][rows]
         return matrix
 
-    old = result.features
-    features = FeatureSet.fit(formulas, old.encoding, inputs(result.train_rows), old.keep_original)
+    features = result.features.with_formulas(formulas, inputs(result.train_rows))
     return features, features.values(inputs(every))
 
 

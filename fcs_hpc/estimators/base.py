@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -24,14 +25,14 @@ from fcs_hpc.knowledge.model_units import ModelUnits
 from fcs_hpc.knowledge.units import Units
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.learners.model import Model
-from fcs_hpc.model import FittedModel, Ranges
+from fcs_hpc.model import FittedModel
 from fcs_hpc.model.fitted import has_equation
 from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.presets import PRESETS, preset_name
 from fcs_hpc.settings import WHOLE_NUMBERS, Settings, check_setting, settings_for, whole_number
 from fcs_hpc.store.typed_json import plain
 from fcs_hpc.table import Dataset
-from fcs_hpc.table.unseen import count_unseen, unseen_warnings
+from fcs_hpc.table.unseen import find_unseen, unseen_warnings
 from fcs_hpc.types import Floats, Task
 from fcs_hpc.wording import for_python
 
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 NOT_SETTINGS = ("n_features", "size", "task", "cv", "random_state", "n_jobs", "verbose",
-                "assess", "permutations")  # fmt: skip
+                "assess", "permutations", "extrapolate")  # fmt: skip
 """Every other parameter is the setting of the same name."""
 OF_THE_MODEL = (
     "law_",
@@ -98,6 +99,7 @@ class FormulaEstimator(Exports, TableEstimator):
         permutations: int | None = None,
         n_jobs: int | None = None,
         verbose: bool = False,
+        extrapolate: bool = False,
     ) -> None:
         self.n_features = n_features
         self.learner = learner
@@ -135,6 +137,7 @@ class FormulaEstimator(Exports, TableEstimator):
         self.permutations = permutations
         self.n_jobs = n_jobs
         self.verbose = verbose
+        self.extrapolate = extrapolate
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Search for the formulas on every row. Rows that share a group stay in one fold.
@@ -170,7 +173,6 @@ class FormulaEstimator(Exports, TableEstimator):
         self._features, self._config, self._seed = features, split.config, split.settings.seed
         self._values, self._response = values, split.response
         self._target_name = dataset.target_name
-        self._ranges = Ranges.of(split.inputs).trimmed(features)
         self.task_ = dataset.task
         self.formulas_ = features.texts
         self.levels_, self.fills_ = stated(features.used_inputs).values()
@@ -194,7 +196,7 @@ class FormulaEstimator(Exports, TableEstimator):
         if (X is None) != (y is None):
             raise InputError("plot takes test rows as X and y together, or neither.")
         if X is not None:
-            values = np.concatenate([values, self._feature_values(X)])
+            values = np.concatenate([values, self._feature_values(X, self._extrapolates())])
             target = np.concatenate([target, np.asarray(y).ravel()])
         train, test = np.split(np.arange(len(values)), [len(self._values)])
         if kept := len(self._features.kept):
@@ -239,14 +241,14 @@ class FormulaEstimator(Exports, TableEstimator):
         with single_threaded_blas():
             return Model.fitted(self._config, columns, self._response, self._seed)
 
-    def _feature_values(self, X: Any, *, check_range: bool = False) -> Floats:
-        features = self._fitted_features().trimmed()
+    def _feature_values(self, X: Any, extrapolates: bool) -> Floats:
+        features = replace(self._fitted_features().trimmed(), extrapolates=extrapolates)
         with for_python():
             frame = self._columns.match(X, type(self).__name__)
             inputs = features.encoding.transform(frame)
-            doubts = unseen_warnings(features.encoding, count_unseen(features.encoding, frame))
-            for doubt in doubts + (self._ranges.warnings(features, inputs) if check_range else []):
-                warn(doubt)
+            _, unseen = find_unseen(features.encoding, frame)
+            for warning in unseen_warnings(features.encoding, unseen):
+                warn(warning)
         return features.outputs(inputs)
 
     def _task(self) -> Task | None:

@@ -68,6 +68,9 @@ class FeatureConstructor(TransformerMixin, FormulaEstimator):
         Threads; -1 is every CPU.
     verbose : bool
         Print what was understood, and each formula as it is found.
+    extrapolate : bool
+        Let predictions, and exports of the model, take inputs beyond their training range. By
+        default they are held to it. `transform` never holds them.
 
     Attributes
     ----------
@@ -97,7 +100,7 @@ class FeatureConstructor(TransformerMixin, FormulaEstimator):
 
         A value that is not finite becomes its formula's training median.
         """
-        return self._feature_values(X)
+        return self._feature_values(X, extrapolates=True)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Return the names of the columns of `transform`: any that are kept, then f1, f2, ..."""

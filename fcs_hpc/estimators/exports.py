@@ -29,6 +29,7 @@ class Exports:
     _features: FeatureSet
     _config: LearnerConfig
     _equation: FittedModel | None
+    extrapolate: bool
 
     def to_latex(self, *, model: bool = False) -> list[str]:
         """Return each formula as math-mode source, without dollar signs.
@@ -50,37 +51,53 @@ class Exports:
         features = self._fitted_features()
         return [formula_sympy(formula, features.encoding.inputs) for formula in features.formulas]
 
-    def to_sql(self, *, model: bool = False) -> list[str]:
+    def to_sql(self, *, model: bool = False, extrapolate: bool | None = None) -> list[str]:
         """Return an expression for each column of `transform`, that gives its values.
 
         With `model`, the list holds the prediction, and then the probability of each class.
         """
         if model:
-            return model_expressions(self._whole_model())
+            return model_expressions(self._whole_model(extrapolate))
         return sql_expressions(self._fitted_features())
 
-    def to_python(self, *, model: bool = False) -> str:
+    def to_python(self, *, model: bool = False, extrapolate: bool | None = None) -> str:
         """Return the source of a module with `transform(table)`, and with `model`, `predict`."""
         if model:
-            return model_python(self._whole_model())
+            return model_python(self._whole_model(extrapolate))
         return python_module(self._fitted_features())
 
-    def to_c(self, *, model: bool = False) -> str:
+    def to_c(self, *, model: bool = False, extrapolate: bool | None = None) -> str:
         """Return C99 source with the function `transform`, and with `model`, `predict`."""
-        return model_c(self._whole_model()) if model else c_source(self._fitted_features())
+        return (
+            model_c(self._whole_model(extrapolate)) if model else c_source(self._fitted_features())
+        )
 
-    def to_excel(self, path: str | PathLike[str], *, model: bool = False, rows: int = ROWS) -> None:
+    def to_excel(
+        self,
+        path: str | PathLike[str],
+        *,
+        model: bool = False,
+        rows: int = ROWS,
+        extrapolate: bool | None = None,
+    ) -> None:
         """Write an .xlsx workbook that gives the features, or the predictions, of pasted rows."""
         with for_python():
-            content = workbook(self._whole_model() if model else self._fitted_features(), rows)
+            content = workbook(
+                self._whole_model(extrapolate) if model else self._fitted_features(), rows
+            )
         write_whole(Path(path), content, replace=True)
 
     def _fitted_features(self) -> FeatureSet:
         check_is_fitted(self)
         return self._features
 
-    def _whole_model(self) -> FittedModel:
+    def _whole_model(self, extrapolate: bool | None = None) -> FittedModel:
         check_is_fitted(self)
         if self._equation is None:
             raise no_equation(self._config, "Export the features without model=True")
-        return self._equation
+        return self._equation.extrapolating(self._extrapolates(extrapolate))
+
+    def _extrapolates(self, extrapolate: bool | None = None) -> bool:
+        """A method's own argument goes before the estimator's. A law always extrapolates."""
+        is_law = bool(self._equation and self._equation.is_law)
+        return is_law or bool(self.extrapolate if extrapolate is None else extrapolate)

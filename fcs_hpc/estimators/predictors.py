@@ -1,5 +1,6 @@
 """The formulas together with the learner that was fitted on them."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,12 @@ from fcs_hpc.assessment.conformal import PredictionIntervals
 from fcs_hpc.construction.split import Split
 from fcs_hpc.errors import InputError
 from fcs_hpc.estimators.base import FormulaEstimator
+from fcs_hpc.estimators.messages import warn
 from fcs_hpc.formula import FeatureSet
 from fcs_hpc.learners.base import Learner
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.learners.model import Model
+from fcs_hpc.model.cautions import RowChecks, where_defined
 from fcs_hpc.types import Floats, Task
 from fcs_hpc.wording import for_python
 
@@ -31,22 +34,44 @@ class _Predictor(FormulaEstimator):
             )
         return self._own_task
 
+    def caution(self, X: Any) -> NDArray[np.object_]:
+        """Return each row's reasons to distrust its prediction. An ordinary row has empty text."""
+        return self._checked(X)[1]
+
+    def _outputs(self, X: Any, extrapolate: bool | None) -> Floats:
+        outputs, _, warnings = self._checked(X, extrapolate)
+        for warning in warnings:
+            warn(warning)
+        return outputs
+
+    def _checked(
+        self, X: Any, extrapolate: bool | None = None
+    ) -> tuple[Floats, NDArray[np.object_], list[str]]:
+        features = self._fitted_features()
+        checks = RowChecks(replace(features, extrapolates=self._extrapolates(extrapolate)))
+        with for_python():
+            return *checks.add(self._columns.match(X, type(self).__name__)), checks.warnings()
+
 
 class FormulaRegressor(RegressorMixin, _Predictor):
     """Predict numbers from a few short formulas. The parameters are FeatureConstructor's."""
 
     _own_task = "regression"
 
-    def predict(self, X: Any) -> Floats:
-        values = self._feature_values(X, check_range=True)
-        return self._model.predict(values)
+    def predict(self, X: Any, *, extrapolate: bool | None = None) -> Floats:
+        """Return a prediction for each row, or NaN where a formula is undefined."""
+        outputs = self._outputs(X, extrapolate)
+        return where_defined(self._model.predict, outputs)
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
         """Return each row's lower and upper end, by CV+. It needs a fit with `assess`."""
         check_is_fitted(self)
         with for_python():
             intervals = PredictionIntervals(self._fold_models, self._config, self._seed)
-            return intervals.of(self._columns.match(X, type(self).__name__), level)
+            frame = self._columns.match(X, type(self).__name__)
+            ends = intervals.of(frame, level, self._extrapolates())
+        ends[np.isnan(self._checked(X)[0]).any(axis=1)] = np.nan
+        return ends
 
 
 def _learner_has(method: str) -> Any:
@@ -68,19 +93,24 @@ class FormulaClassifier(ClassifierMixin, _Predictor):
     _own_task = "classification"
     classes_: NDArray[Any]
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        values = self._feature_values(X, check_range=True)
-        return self.classes_[np.searchsorted(self._model.classes_, self._model.predict(values))]
+    def predict(self, X: Any, *, extrapolate: bool | None = None) -> NDArray[Any]:
+        """Return each row's likeliest class, or None where a formula is undefined."""
+
+        def labels(outputs: Floats) -> NDArray[Any]:
+            model = self._model
+            return self.classes_[np.searchsorted(model.classes_, model.predict(outputs))]
+
+        return where_defined(labels, self._outputs(X, extrapolate))
 
     @_learner_has("predict_proba")
-    def predict_proba(self, X: Any) -> Floats:
-        values = self._feature_values(X, check_range=True)
-        return self._model.predict_proba(values)
+    def predict_proba(self, X: Any, *, extrapolate: bool | None = None) -> Floats:
+        outputs = self._outputs(X, extrapolate)
+        return where_defined(self._model.predict_proba, outputs)
 
     @_learner_has("decision_function")
-    def decision_function(self, X: Any) -> Floats:
-        values = self._feature_values(X, check_range=True)
-        return self._model.decision_function(values)
+    def decision_function(self, X: Any, *, extrapolate: bool | None = None) -> Floats:
+        outputs = self._outputs(X, extrapolate)
+        return where_defined(self._model.decision_function, outputs)
 
     def _learn(self, split: Split, features: FeatureSet, values: Floats, y: Any) -> dict[str, Any]:
         dataset, given = split.dataset, np.asarray(y).ravel()

@@ -1,7 +1,7 @@
 """Where formulas are defined: their columns' ranges, and conditions that those do not prove."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,24 @@ from fcs_hpc.types import Floats
 LEAST_MARGIN, MOST_MARGIN, MARGIN_ROWS = 0.1, 0.35, 10
 """Of a column's range. The fewer the rows, the further new ones lie beyond it."""
 MOST_MARGIN_AT_ZERO = 0.05
+
+
+class Bounds(NamedTuple):
+    """The least and the greatest value of each input over which a model is proven.
+
+    Every prediction, test score and export holds the inputs that have a range to these bounds, and
+    cautions of a row beyond them. A run's file stores them as data/lowest and data/highest.
+    """
+
+    lowest: Floats
+    highest: Floats
+
+    @classmethod
+    def of(cls, training_inputs: Floats) -> Self:
+        return cls(training_inputs.min(axis=0), training_inputs.max(axis=0))
+
+    def select(self, positions: Sequence[int]) -> Self:
+        return type(self)(self.lowest[list(positions)], self.highest[list(positions)])
 
 
 class Condition(NamedTuple):

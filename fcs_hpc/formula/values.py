@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from fcs_hpc._core.evaluator import Evaluator, pack_table
-from fcs_hpc.formula.domain import Condition, conditions
+from fcs_hpc.formula.domain import Bounds, Condition, conditions
 from fcs_hpc.formula.legend import input_notes, level_lines
 from fcs_hpc.formula.text import formula_text, input_text, legends
 from fcs_hpc.formula.tree import Formula
@@ -27,11 +27,14 @@ class FeatureSet:
     encoding: Encoding
     """The inputs that the formulas' columns number."""
     fallbacks: tuple[float, ...]
-    """For a value that is not finite: the median of the feature's finite training values."""
+    """The median of each feature's finite training values. No prediction rests on one."""
+    bounds: Bounds = field(compare=False)
     keep_original: bool = False
     """Whether the learner gets the original inputs too, before the features."""
     conditions: tuple[Condition, ...] = ()
     """What neat formulas need of a row, beyond lying within the training ranges."""
+    extrapolates: bool = field(default=False, compare=False)
+    """Whether the learner's inputs may leave their bounds."""
 
     @classmethod
     def fit(
@@ -40,7 +43,14 @@ class FeatureSet:
         encoding: Encoding,
         training_inputs: Floats,
         keep_original: bool = False,
+        extrapolates: bool = False,
     ) -> Self:
+        bounds = Bounds.of(training_inputs)
+        empty = cls((), encoding, (), bounds, keep_original, extrapolates=extrapolates)
+        return empty.with_formulas(formulas, training_inputs)
+
+    def with_formulas(self, formulas: Sequence[Formula], training_inputs: Floats) -> Self:
+        """Return other features of the same inputs, within the same bounds."""
         medians = map(_finite_median, evaluate(formulas, training_inputs).T)
         needed = dict.fromkeys(
             condition
@@ -50,7 +60,9 @@ class FeatureSet:
                 formula, training_inputs, lambda one: evaluate([one], training_inputs)
             )
         )
-        return cls(tuple(formulas), encoding, tuple(medians), keep_original, tuple(needed))
+        return replace(
+            self, formulas=tuple(formulas), fallbacks=tuple(medians), conditions=tuple(needed)
+        )
 
     @property
     def notes(self) -> list[str]:
@@ -103,21 +115,38 @@ class FeatureSet:
         used, _ = _on_used_columns(self.formulas)
         return list(dict.fromkeys(self.encoding.inputs[position].column for position in used))
 
-    def values(self, inputs: Floats) -> Floats:
-        """Return a finite (rows, features) matrix for encoded rows."""
-        values = evaluate(self.formulas, inputs)
-        return np.where(np.isfinite(values), values, self.fallbacks)
+    def held(self, inputs: Floats, positions: Sequence[int] | None = None) -> Floats:
+        """Return encoded rows, or their inputs at some positions, as the model takes them."""
+        at = list(range(inputs.shape[1]) if positions is None else positions)
+        is_held = [self.encoding.inputs[j].has_range and not self.extrapolates for j in at]
+        lowest, highest = np.where(is_held, self.bounds.select(at), [[-np.inf], [np.inf]])
+        return np.asarray(inputs[:, at].clip(lowest, highest))
 
-    def outputs(self, inputs: Floats) -> Floats:
+    def values(self, inputs: Floats, *, finite: bool = True) -> Floats:
+        """Return the (rows, features) matrix for encoded rows.
+
+        A fit or a score needs a `finite` value in every row, and gets the fallback where a formula
+        is undefined. A prediction gets NaN there.
+        """
+        used, formulas = _on_used_columns(self.formulas)
+        values = evaluate(formulas, self.held(inputs, used))
+        return np.where(np.isfinite(values), values, self.fallbacks if finite else np.nan)
+
+    def outputs(self, inputs: Floats, *, finite: bool = True) -> Floats:
         """What the learner gets for encoded rows: any inputs that are kept, then the values."""
-        return self.beside_kept(inputs, self.values(inputs))
+        return self.beside_kept(inputs, self.values(inputs, finite=finite))
 
     def beside_kept(self, inputs: Floats, values: Floats) -> Floats:
-        return np.hstack([inputs[:, : len(self.kept)], values]) if self.keep_original else values
+        if not self.keep_original:
+            return values
+        return np.hstack([self.held(inputs, range(len(self.kept))), values])
 
     def transform(self, frame: DataFrame) -> Floats:
-        """The outputs for new rows, which need only the columns that those use."""
-        trimmed = self.trimmed()
+        """Return the outputs for new rows as they are, beyond the bounds too. It predicts nothing.
+
+        The rows need only the columns that the outputs use.
+        """
+        trimmed = replace(self.trimmed(), extrapolates=True)
         return trimmed.outputs(trimmed.encoding.transform(frame))
 
     def trimmed(self) -> Self:
@@ -127,8 +156,8 @@ class FeatureSet:
         needed = tuple(
             one._replace(operand=one.operand.renumber(positions)) for one in self.conditions
         )
-        encoding = self.encoding.select(used)
-        return replace(self, formulas=formulas, encoding=encoding, conditions=needed)
+        encoding, bounds = self.encoding.select(used), self.bounds.select(used)
+        return replace(self, formulas=formulas, encoding=encoding, bounds=bounds, conditions=needed)
 
 
 def input_name(item: Input) -> str:

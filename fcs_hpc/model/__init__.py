@@ -2,6 +2,5 @@
 
 from fcs_hpc.model.fitted import FittedModel
 from fcs_hpc.model.parameters import Bayes, Linear
-from fcs_hpc.model.ranges import Ranges
 
-__all__ = ["Bayes", "FittedModel", "Linear", "Ranges"]
+__all__ = ["Bayes", "FittedModel", "Linear"]

@@ -1,12 +1,11 @@
 """A model's equation for a reader, with the digits that its predictions need."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Context, Decimal
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
+from fcs_hpc.formula import FeatureSet
 from fcs_hpc.formula.export.latex import (
     input_latex,
     label_latex,
@@ -15,11 +14,20 @@ from fcs_hpc.formula.export.latex import (
     unit_latex,
 )
 from fcs_hpc.formula.text import input_text, name_text
-from fcs_hpc.knowledge.model_units import PURE
+from fcs_hpc.knowledge.model_units import PURE, ModelUnits
 from fcs_hpc.model.parameters import BAYES_DIGITS, Bayes, Linear
 
-if TYPE_CHECKING:
-    from fcs_hpc.model.fitted import FittedModel
+
+class Equation(NamedTuple):
+    """The parts of a model that its equation shows."""
+
+    features: FeatureSet
+    target_name: str
+    classes: tuple[Any, ...]
+    parameters: Linear | Bayes
+    """They are rounded as they are printed."""
+    units: ModelUnits | None
+    is_law: bool
 
 
 def linear_sums(
@@ -61,9 +69,9 @@ def less(name: str, origin: float, number: Callable[[float], str]) -> str:
     return f"({name} {'+' if origin < 0 else '-'} {number(abs(origin))})" if origin else name
 
 
-def equation_text(model: FittedModel, width: int | None = None) -> list[str]:
+def equation_text(model: Equation, width: int | None = None) -> list[str]:
     """With a width, a long sum or product goes on in indented lines."""
-    features, numbers, y = model.features, model.rounded().parameters, name_text(model.target_name)
+    features, numbers, y = model.features, model.parameters, name_text(model.target_name)
     if model.is_law:
         return [f"{y} = {features.texts[0]}"]
     names = [*map(input_text, features.kept), *features.names]
@@ -84,9 +92,9 @@ def equation_text(model: FittedModel, width: int | None = None) -> list[str]:
     return [f"{y} = exp({sums[0]}){unit}" if numbers.link == "log" else f"{y} = {sums[0]}"]
 
 
-def equation_latex(model: FittedModel, width: int | None = None) -> list[tuple[str, str]]:
+def equation_latex(model: Equation, width: int | None = None) -> list[tuple[str, str]]:
     """With a width, in characters of source, a long side goes on in further rows of an align."""
-    features, numbers, y = model.features, model.rounded().parameters, name_latex(model.target_name)
+    features, numbers, y = model.features, model.parameters, name_latex(model.target_name)
     if model.is_law:
         return [(y, "f_{1}")]
     names = [*map(input_latex, features.kept)]
@@ -119,7 +127,7 @@ def equation_latex(model: FittedModel, width: int | None = None) -> list[tuple[s
     return [*lines, (y, rf"{exp}\left({score}\right){unit}")]
 
 
-def _units(model: FittedModel, form: Callable[[str], str]) -> list[str]:
+def _units(model: Equation, form: Callable[[str], str]) -> list[str]:
     """What follows the prediction, the level and each slope. Without units, only the first."""
     units = model.units
     texts = [units.target, units.intercept, *units.coef] if units else [None]

@@ -15,7 +15,7 @@ from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.learners.kinds.nb import NaiveBayes
 from fcs_hpc.learners.model import LARGEST_INPUT, Model
-from fcs_hpc.model.equation import equation_latex, equation_text
+from fcs_hpc.model.equation import Equation, equation_latex, equation_text
 from fcs_hpc.model.parameters import Bayes, Linear
 from fcs_hpc.types import Floats, Target
 
@@ -58,6 +58,11 @@ class FittedModel:
             self, units=ModelUnits.of(units, self.features, self.link) if units else None
         )
 
+    def extrapolating(self, extrapolate: bool) -> Self:
+        """Return the model as it predicts new rows. A law always extrapolates."""
+        features = replace(self.features, extrapolates=extrapolate or self.is_law)
+        return replace(self, features=features)
+
     def scores(self, outputs: Floats) -> Floats:
         """(rows, scores), before the link."""
         with np.errstate(all="ignore"):
@@ -91,13 +96,23 @@ class FittedModel:
     @property
     def equation(self) -> str:
         """In terms of f1, f2, ... With over two classes, or naive Bayes, it has several lines."""
-        return "\n".join(equation_text(self))
+        return "\n".join(self.equation_lines())
+
+    def equation_lines(self, width: int | None = None) -> list[str]:
+        """With a width, a long sum or product goes on in indented lines."""
+        return equation_text(self._printed(), width)
+
+    def _printed(self) -> Equation:
+        numbers = self.parameters.rounded()
+        return Equation(
+            self.features, self.target_name, self.classes, numbers, self.units, self.is_law
+        )
 
     def lines(self) -> list[str]:
         """The formulas, the equation, and the levels' tables."""
         formulas = map("{} = {}".format, self.features.names, self.features.texts)
         defined = definition_texts(self.features.formulas)
-        return [*formulas, *defined, *equation_text(self), *self.features.level_lines]
+        return [*formulas, *defined, *self.equation_lines(), *self.features.level_lines]
 
     def arrays(self) -> dict[str, Floats]:
         """What a prediction needs, with a score for every class: of two, the first has zeros."""
@@ -109,9 +124,9 @@ class FittedModel:
         own = {"slopes": np.pad(numbers.slopes, [first, (0, 0)]), "origins": numbers.origins}
         return {"levels": np.pad(numbers.levels, first), **own, "limits": self.limits}
 
-    def latex(self) -> list[tuple[str, str]]:
+    def latex(self, width: int | None = None) -> list[tuple[str, str]]:
         """The two sides of each line of the equation, as math-mode source."""
-        return equation_latex(self)
+        return equation_latex(self._printed(), width)
 
     def rounded(self) -> Self:
         """With the numbers that its equation prints."""

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from fcs_hpc.formula import FeatureSet, Formula
+from fcs_hpc.formula.domain import Bounds
 from fcs_hpc.store.checkpoint import as_array, from_array
 from fcs_hpc.store.hdf5 import expect, read_array
 from fcs_hpc.table import Encoding
@@ -29,6 +30,7 @@ class FoldModel:
             "formulas": [formula.nodes for formula in features.formulas],
             "encoding": json.loads(features.encoding.to_json()),
             "fallbacks": features.fallbacks,
+            "bounds": [ends.tolist() for ends in features.bounds],
             "keep_original": features.keep_original,
         }
         return {"features": as_array(described), "trained": self.trained, "held": self.held}
@@ -36,10 +38,14 @@ class FoldModel:
     @classmethod
     def of(cls, arrays: Mapping[str, Any]) -> Self:
         described = from_array(arrays["features"])
+        encoding = Encoding.from_json(json.dumps(described["encoding"]))
+        count = len(encoding.inputs)
+        bounds = described.get("bounds", [[-np.inf] * count, [np.inf] * count])
         features = FeatureSet(
             tuple(Formula(tuple(nodes)) for nodes in described["formulas"]),
-            Encoding.from_json(json.dumps(described["encoding"])),
+            encoding,
             tuple(map(float, described["fallbacks"])),
+            Bounds(*np.array(bounds, np.float64).reshape(2, count)),
             bool(described["keep_original"]),
         )
         used = [column for formula in features.formulas for column in formula.columns]

@@ -13,11 +13,10 @@ from typing import TYPE_CHECKING, Any, get_args
 import numpy as np
 
 from fcs_hpc.formula import FeatureSet, Formula, formula_text
-from fcs_hpc.formula.domain import Condition
+from fcs_hpc.formula.domain import Bounds, Condition
 from fcs_hpc.formula.tree import Node, split_nodes
 from fcs_hpc.knowledge.units import Units
 from fcs_hpc.laws.verdict import Verdict
-from fcs_hpc.model import Ranges
 from fcs_hpc.settings import Settings, check_setting
 from fcs_hpc.store.assessment import Assessment
 from fcs_hpc.store.attempts import Attempt, write_attempts
@@ -138,7 +137,7 @@ def _write_rows(file: h5py.File, result: RunResult) -> None:
     file["data/labels"] = json.dumps(result.labels)
     file["data/encoding"] = result.features.encoding.to_json()
     put("data/features", result.values)
-    file["data/lowest"], file["data/highest"] = result.ranges.lowest, result.ranges.highest
+    file["data/lowest"], file["data/highest"] = result.features.bounds
     response = replace(result.response, class_weighted=result.response.fitting_weights)
     for name, values in response.arrays().items():
         put(_response_path(name), values)
@@ -172,7 +171,7 @@ def read_run(path: Path) -> RunResult:
         rows = len(source_rows := read_array(file, "split/source_rows"))
         stored = Settings(**settings)
         written = partial(Formula, neat=stored.protocol.neat, definitions=stored.definitions)
-        features = _read_features(file, bool(settings.get("keep_original")), written)
+        features = _read_features(file, stored, written)
         input_rows = _positions(file, "data/input_rows", rows)
         if features.keep_original:
             expect(np.array_equal(input_rows, np.arange(rows)), "data/input_rows")
@@ -210,7 +209,6 @@ def read_run(path: Path) -> RunResult:
                 file, "data/inputs", len(input_rows), len(features.encoding.inputs)
             ),
             stored_model=model and replace(model, is_law=Settings(**settings).protocol.is_law),
-            stored_ranges=_read_ranges(file, len(features.encoding.inputs)),
             law=read_record(file, "law", Verdict),
             metrics=read_record(file, "metrics", Metrics),
             groups=read_numbers(file, "data/groups", rows).astype(int)
@@ -242,10 +240,12 @@ def _read_front_inputs(file: h5py.File, rows: int, inputs: int) -> dict[int, Flo
     return dict(zip(used, read_numbers(file, "front/inputs", rows, len(used)).T, strict=True))
 
 
-def _read_ranges(file: h5py.File, inputs: int) -> Ranges | None:
+def _read_bounds(file: h5py.File, inputs: int) -> Bounds:
     if "data/lowest" not in file:
-        return None
-    return Ranges(*(read_numbers(file, f"data/{end}", inputs) for end in ("lowest", "highest")))
+        rows, sample = read_array(file, "data/input_rows"), read_array(file, "data/inputs")
+        training = np.isin(rows, read_array(file, "split/train"))
+        return Bounds.of(sample[training] if training.any() else sample)
+    return Bounds(*(read_numbers(file, f"data/{end}", inputs) for end in ("lowest", "highest")))
 
 
 def _response_path(name: str) -> str:
@@ -263,7 +263,7 @@ def _read_response(file: h5py.File, labels: tuple, rows: int) -> Response:
     return Response.from_arrays(arrays, labels)
 
 
-def _read_features(file: h5py.File, keep_original: bool, written: Written) -> FeatureSet:
+def _read_features(file: h5py.File, settings: Settings, written: Written) -> FeatureSet:
     encoding = Encoding.from_json(read_array(file, "data/encoding"))
     formulas = [
         written(_read_nodes(file, f"programs/{k + 1}"))
@@ -272,8 +272,15 @@ def _read_features(file: h5py.File, keep_original: bool, written: Written) -> Fe
     _check_columns(formulas, encoding, "programs")
     expect(bool(formulas), "formulas")
     fallbacks = read_numbers(file, "fallbacks", len(formulas))
-    needed = _read_conditions(file, encoding)
-    return FeatureSet(tuple(formulas), encoding, tuple(fallbacks.tolist()), keep_original, needed)
+    return FeatureSet(
+        tuple(formulas),
+        encoding,
+        tuple(fallbacks.tolist()),
+        _read_bounds(file, len(encoding.inputs)),
+        settings.keep_original,
+        _read_conditions(file, encoding),
+        settings.protocol.extrapolates,
+    )
 
 
 def _read_conditions(file: h5py.File, encoding: Encoding) -> tuple[Condition, ...]:

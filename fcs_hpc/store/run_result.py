@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from fcs_hpc.formula import FeatureSet, Formula
 from fcs_hpc.formula.legend import stated
 from fcs_hpc.knowledge.given import direction_notes
@@ -15,7 +13,7 @@ from fcs_hpc.knowledge.model_units import ModelUnits, unit_notes
 from fcs_hpc.knowledge.units import Units
 from fcs_hpc.laws.verdict import Verdict
 from fcs_hpc.learners.model import Model
-from fcs_hpc.model import FittedModel, Ranges
+from fcs_hpc.model import FittedModel
 from fcs_hpc.model.fitted import has_equation, no_summary
 from fcs_hpc.objectives import Objective
 from fcs_hpc.pools.limits import single_threaded_blas
@@ -107,8 +105,7 @@ class RunResult(HasResponse):
     cut_short: bool = False
     """Whether it was made from a checkpoint, before the search's end."""
     stored_model: FittedModel | None = None
-    stored_ranges: Ranges | None = None
-    """What a file held. Use `model` and `ranges`."""
+    """What a file held. Use `model`."""
     baseline_model: Model | None = None
     """The learner on all columns, until it has been measured. No file holds it."""
     metrics: Metrics | None = None
@@ -148,14 +145,6 @@ class RunResult(HasResponse):
             return [] if self.searched else self.law.notes()
         notes = unit_notes(self.units, self.features) if self.units else []
         return notes + direction_notes(self.settings.monotone, self.labels)
-
-    @cached_property
-    def ranges(self) -> Ranges:
-        """Of the training rows. A file of version 1 may have only a sample of them."""
-        if self.stored_ranges:
-            return self.stored_ranges
-        training = np.isin(self.input_rows, self.train_rows)
-        return Ranges.of(self.inputs[training] if training.any() else self.inputs)
 
     def fitted(self, columns: Floats) -> Model:
         """The run's learner with its rows, weights and seed, on a matrix that has every row."""

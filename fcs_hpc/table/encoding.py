@@ -60,6 +60,10 @@ class Encoding:
 
     def transform(self, frame: DataFrame) -> Floats:
         """A new (rows, inputs) matrix. Columns are found by name, and others are ignored."""
+        return self.filled(self.with_gaps(frame))
+
+    def with_gaps(self, frame: DataFrame) -> Floats:
+        """Return the same matrix with NaN for each gap."""
         rows = _Rows(self, frame, self.inputs)
         sources = [rows.position_of[item.column] for item in self.inputs]
         matrix = np.take(rows.parts.numbers, np.array(sources, dtype=np.intp), axis=1)
@@ -67,8 +71,12 @@ class Encoding:
         for index, (item, source) in enumerate(zip(self.inputs, sources, strict=True)):
             if item.kind != "number" or source in rows.parts.texts or item.column in coded:
                 matrix[:, index] = rows.values(item)
-        np.copyto(matrix, np.array([item.fill for item in self.inputs]), where=np.isnan(matrix))
         refuse_infinity(matrix, [item.column for item in self.inputs])
+        return matrix
+
+    def filled(self, matrix: Floats) -> Floats:
+        """Fill the gaps of a matrix in place, and return it."""
+        np.copyto(matrix, np.array([item.fill for item in self.inputs]), where=np.isnan(matrix))
         return matrix
 
     def codes(self, frame: DataFrame, inputs: Sequence[Input]) -> list[Codes]:
@@ -79,6 +87,11 @@ class Encoding:
     def text_columns(self) -> tuple[str, ...]:
         """Those of dates too."""
         return tuple(dict.fromkeys(item.column for item in self.inputs if item.reads != "number"))
+
+    @property
+    def columns_with_gaps(self) -> set[str]:
+        """The columns that had gaps in the training rows."""
+        return {item.column for item in self.inputs if item.has_gaps or item.kind == "missing"}
 
     def categories(self, column: str) -> tuple[str, ...]:
         """Those that some input tells apart."""
@@ -104,7 +117,9 @@ class Encoding:
         return matrix[:, : sum(item.kind != "level" for item in self.inputs)]
 
     def select(self, positions: Iterable[int]) -> Encoding:
-        inputs = tuple(self.inputs[position] for position in positions)
+        """Return the encoding of some inputs. It knows all that this one does of their columns."""
+        gapped, chosen = self.columns_with_gaps, (self.inputs[position] for position in positions)
+        inputs = tuple(replace(item, has_gaps=item.column in gapped) for item in chosen)
         columns = dict.fromkeys(item.column for item in inputs if item.reads == "text")
         known = {column: self.known_in(column) for column in columns}
         return replace(self, inputs=inputs, notes=(), known=known)

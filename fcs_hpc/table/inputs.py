@@ -38,7 +38,7 @@ class Input:
     of_text: bool = False
     """Whether the column of a "missing" holds text."""
     has_gaps: bool = field(default=False, compare=False)
-    """Whether `fill` was needed, so that a result has to state it."""
+    """Whether the training rows had gaps in its column."""
     ranked: int = field(default=0, compare=False)
     """While a level is fitted: how many of its first categories have an order."""
 
@@ -47,6 +47,16 @@ class Input:
         if self.part:
             return "date"
         return "number" if self.kind in ("number", "missing") and not self.of_text else "text"
+
+    @property
+    def reads_categories(self) -> bool:
+        """Whether it tells its column's own categories apart."""
+        return self.kind in ("indicator", "code", "level") and not self.part
+
+    @property
+    def has_range(self) -> bool:
+        """Whether it is held to its bounds. Categories have no range, and nor have waves."""
+        return self.kind == "number" or (self.kind == "date" and self.part in ("trend", "hour"))
 
     @property
     def is_original(self) -> bool:

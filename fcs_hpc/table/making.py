@@ -41,17 +41,16 @@ def make_inputs(parts: Parts, train_rows: Integers, codes: bool, meanings: Meani
     inputs: list[Input] = []
     known, unused, capped = {}, [], []
     for position, name in enumerate(parts.names):
-        cells, has_gaps = parts.texts.get(position), bool(meanings and in_all[position])
+        cells, has_gaps = parts.texts.get(position), bool(in_training[position])
         if cells is None:
             median = medians[position]
-            made = [] if math.isnan(median) else [Input(name, fill=median, has_gaps=has_gaps)]
+            made = [] if math.isnan(median) else [Input(name, fill=median)]
         elif codes:
             made = [_code(name, cells, train_rows)]
         elif meanings and name == meanings.time:
             made = []
         else:
-            counts = Counter(sorted(filter(_is_text, cells[train_rows].tolist())))
-            counts = merged(counts) if meanings else counts
+            counts = merged(Counter(filter(_is_text, cells[train_rows].tolist())))
             if meanings and name in meanings.dates and not meanings.dates_as_text:
                 counts = counts if len(counts) <= MOST_DATES_AS_TEXT else Counter()
             if made := _indicators(name, counts, fills=not meanings):
@@ -59,13 +58,13 @@ def make_inputs(parts: Parts, train_rows: Integers, codes: bool, meanings: Meani
                 capped += [name] if len(made) < len(counts) else []
         if meanings and cells is not None and name in meanings.dates:
             times = dates.moments(cells[train_rows], name, meanings.dates[name])
-            made += _date_parts(name, times[~np.isnan(times)], meanings, has_gaps)
+            made += _date_parts(name, times[~np.isnan(times)], meanings)
         lacking = in_training[position]
         if meanings and min(lacking, len(train_rows) - lacking) >= FEWEST_ROWS_PER_CATEGORY:
             made.append(Input(name, "missing", fill=1.0, of_text=cells is not None))
         if not made and not (meanings and name == meanings.time):
             unused.append(name)
-        inputs += made
+        inputs += [replace(item, has_gaps=has_gaps) for item in made]
     if not inputs:
         raise InputError(
             f"No column is usable: in the training rows, {listed(unused or parts.names)} hold only "
@@ -104,7 +103,7 @@ def _indicators(name: str, counts: Mapping[str, int], fills: bool) -> list[Input
     ]
 
 
-def _date_parts(name: str, times: Floats, meanings: Meanings, has_gaps: bool) -> Iterator[Input]:
+def _date_parts(name: str, times: Floats, meanings: Meanings) -> Iterator[Input]:
     if not len(times):
         return
     calendar = meanings.calendars.get(name) or dates.calendar_of(times, meanings.dates[name])
@@ -112,7 +111,7 @@ def _date_parts(name: str, times: Floats, meanings: Meanings, has_gaps: bool) ->
         values = dates.part_of(times, part, calendar)
         item = Input(name, "indicator", part=part, calendar=calendar)
         if part in dates.NUMBERS:
-            yield replace(item, kind="date", fill=float(np.median(values)), has_gaps=has_gaps)
+            yield replace(item, kind="date", fill=float(np.median(values)))
         if part in dates.CYCLES:
             counts = np.bincount(values.astype(np.intp))
             for position in np.flatnonzero(counts >= FEWEST_ROWS_PER_CATEGORY).tolist():
@@ -139,7 +138,7 @@ def _notes(inputs: list[Input], unused: list[str], capped: list[str]) -> list[st
 
 def _gap_notes(inputs: list[Input], gaps: Mapping[str, int], marked: bool) -> list[str]:
     used = [name for name in dict.fromkeys(item.column for item in inputs) if gaps[name]]
-    numeric = {item.column for item in inputs if item.has_gaps}
+    numeric = {item.column for item in inputs if item.kind in ("number", "date")}
     notes = []
     if filled := [name for name in used if name in numeric or not marked]:
         notes.append(

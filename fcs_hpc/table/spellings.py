@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from fcs_hpc.types import Floats, Integers
 from fcs_hpc.wording import listed, quoted, tidy, worded
 
 LARGEST_EXACT_INTEGER = 2**53
+FEWEST_IN_ANOTHER_CASE, LEAST_SHARE_IN_ANOTHER_CASE = 5, 0.15
+"""With so many of a word's rows in a second letter case, as for 'Aa' and 'AA', the case counts."""
 Meaning = float | str
 
 
@@ -22,10 +24,18 @@ def value_of(text: str) -> float | None:
     return {"false": 0.0, "true": 1.0}.get(text.strip().lower(), plain_number(text))
 
 
+def folded(text: str) -> str:
+    """Return the text without its letter case, outer spaces and Unicode form."""
+    return tidy(tidy(text).casefold())
+
+
 def meaning(text: str) -> Meaning:
-    """The same for 1, 1.0, 01 and TRUE. A longer ID than a double holds stays text."""
+    """Return what is the same for 1, 1.0, 01 and TRUE, or for 'North' and ' north'.
+
+    A longer ID than a double holds stays text.
+    """
     value = value_of(text)
-    return value if value is not None and abs(value) < LARGEST_EXACT_INTEGER else tidy(text)
+    return value if value is not None and abs(value) < LARGEST_EXACT_INTEGER else folded(text)
 
 
 def by_meaning(known: Iterable[str]) -> dict[Meaning, str]:
@@ -39,25 +49,41 @@ def recognised(cells: Cells, known: Collection[str]) -> tuple[Integers, list[str
     """As `sorted_codes`, with each text as the known category that it spells, if any."""
     codes, seen = sorted_codes(cells)
     if strange := set(seen).difference(known):
-        spelt = by_meaning(known)
-        seen = [spelt.get(meaning(text), text) if text in strange else text for text in seen]
+        spelt, tidied = by_meaning(known), {tidy(one): one for one in known}
+        found = {one: tidied.get(tidy(one), spelt.get(meaning(one), one)) for one in strange}
+        seen = [found.get(text, text) for text in seen]
     return codes, seen
 
 
 def merged(counts: Mapping[str, int]) -> Counter[str]:
-    """With TRUE and True, or 1 and 1.0, under their commonest spelling.
+    """Count the spellings of one category, such as 'North' and 'north', under the commonest.
 
-    01 and 1, or 1.1 and 1.10, stay apart: a table that has both means two codes by them.
+    01 and 1, or 1.1 and 1.10, stay apart: a table that has both means two codes by them. So do
+    letter cases that are both in common use.
     """
     groups: dict[Meaning, list[str]] = {}
     for text in sorted(counts, key=lambda text: (-counts[text], text)):
         groups.setdefault(meaning(text), []).append(text)
     result: Counter[str] = Counter()
-    for texts in groups.values():
-        alike = len(texts) > 1 and len({re.sub(r"\.0+$", "", tidy(t).lower()) for t in texts}) == 1
-        for text in texts:
-            result[texts[0] if alike else text] += counts[text]
+    for key, texts in groups.items():
+        if isinstance(key, float):
+            kinds = [re.sub(r"\.0+$", "", folded(text)) for text in texts]
+            kinds = kinds if len(set(kinds)) == 1 else texts
+        else:
+            kinds = [*map(tidy, texts)]
+            if not _case_counts(kinds, [counts[text] for text in texts]):
+                kinds = [key] * len(texts)
+        for text, kind in zip(texts, kinds, strict=True):
+            result[texts[kinds.index(kind)]] += counts[text]
     return result
+
+
+def _case_counts(cases: Sequence[str], rows: Sequence[int]) -> bool:
+    by_case: Counter[str] = Counter()
+    for case, count in zip(cases, rows, strict=True):
+        by_case[case] += count
+    second = sorted([0, *by_case.values()])[-2]
+    return second >= max(FEWEST_IN_ANOTHER_CASE, LEAST_SHARE_IN_ANOTHER_CASE * sum(rows))
 
 
 def text_of_numbers(column: str, known: Iterable[str], numbers: Floats) -> Cells:

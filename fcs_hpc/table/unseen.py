@@ -7,6 +7,7 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fcs_hpc.table.encoding import Encoding
 from fcs_hpc.table.spellings import value_of
@@ -19,16 +20,19 @@ Unseen = Counter[tuple[str, str]]
 """The rows of each (column, category). Those of several parts of a table add up."""
 
 
-def count_unseen(encoding: Encoding, frame: DataFrame) -> Unseen:
-    """In the columns whose categories some input of this encoding tells apart."""
-    unseen: Unseen = Counter()
-    items = [*{one.column: one for one in encoding.inputs if one.table and not one.part}.values()]
+def find_unseen(
+    encoding: Encoding, frame: DataFrame
+) -> tuple[dict[str, NDArray[np.bool_]], Unseen]:
+    """Return a mask of such rows for each column whose categories matter, and their counts."""
+    masks, unseen = {}, Unseen()
+    items = [*{one.column: one for one in encoding.inputs if one.reads_categories}.values()]
     for item, (codes, seen) in zip(items, encoding.codes(frame, items), strict=True):
         known = set(encoding.known_in(item.column))
+        masks[item.column] = np.array([*(text not in known for text in seen), False])[codes]
         for text, rows in zip(seen, np.bincount(codes + 1)[1:].tolist(), strict=True):
             if text not in known:
                 unseen[item.column, text] += rows
-    return unseen
+    return masks, unseen
 
 
 def unseen_warnings(encoding: Encoding, unseen: Unseen) -> list[str]:

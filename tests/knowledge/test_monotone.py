@@ -96,7 +96,7 @@ def test_every_set_of_the_front_is_monotone_though_the_rows_are_not(given):
     task = "classification" if classes else "regression"
     dataset = dataset_from_arrays(X, y, task=task, drop_gaps=False)
     result = run(dataset, monotone="t=+,v=-", features=3, **{"evaluations": 5000} | given)
-    ranges = np.column_stack([result.ranges.lowest, result.ranges.highest])
+    ranges = np.column_stack(result.features.bounds)
     moved = set()
     for size in (None, *(entry.size for entry in result.front)):
         model = within(result, size).model

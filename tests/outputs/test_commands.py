@@ -38,7 +38,7 @@ def test_apply_gives_the_runs_features_and_test_score(train, apply, harvest, lea
         harvest["crop"] = pd.qcut(harvest["crop"], classes, labels=["low", "Low", "top"])
     train(harvest, "--learner", learner, "--evaluations", 100)
     result, out = read_run(Path("run.h5")), apply(harvest[["site", "crop", "sun", "rain"]])
-    assert out.columns.tolist() == ["site", "crop", "sun", "rain", *ADDED]
+    assert out.columns.tolist() == ["site", "crop", "sun", "rain", *ADDED, "caution"]
     assert (out[["f1", "f2"]].to_numpy() == result.values).all()
     tested = out.iloc[result.test_rows]
     score = (macro_f1 if classes else r2_score)(tested["crop"], tested["prediction"])
@@ -73,9 +73,10 @@ def test_the_runs_missing_code_holds_in_every_output(train, apply, command, harv
     out = apply(harvest)
     assert out["rain"].tolist() == harvest["rain"].tolist()
     assert_allclose(out[["f1", "f2"]], result.values)
-    assert_allclose(by_python(command("export", "run.h5").out, harvest), result.values)
+    free = apply(harvest, "--extrapolate")[["f1", "f2"]]
+    assert_allclose(by_python(command("export", "run.h5").out, harvest), free)
     query = command("export", "run.h5", "--format", "sql").out
-    assert_allclose(by_sqlite(query, harvest), result.values)
+    assert_allclose(by_sqlite(query, harvest), free)
 
 
 def test_other_cells_pass_through_but_never_as_formulas(train, command, harvest):
@@ -87,7 +88,7 @@ def test_other_cells_pass_through_but_never_as_formulas(train, command, harvest)
     )
     command("apply", "run.h5", "new.csv", "--out", "out.tsv")
     header, *rows = (line.split("\t") for line in Path("out.tsv").read_text().splitlines())
-    assert [header[2], *header[-3:]] == ["'=1+1", "f1", "f2", "prediction_2"]
+    assert [header[2], *header[-4:-1]] == ["'=1+1", "f1", "f2", "prediction_2"]
     assert [row[:5] for row in rows] == [
         ["007", "NA", "'=2*3", "a", "-1.5"],
         ["12345678901234567890", "DE", "'@sum", "b", "2.5"],
@@ -122,19 +123,20 @@ def test_odd_and_repeated_names_in_every_output(train, apply, command):
     train(table, "--features", 12, "--height", 2, "--evaluations", 1000)
     result = read_run(Path("run.h5"))
     assert len(result.features.used_columns) == len(names)
-    assert (apply(frame).iloc[:, len(names) : -1].to_numpy() == result.values).all()
-    assert_allclose(by_python(command("export", "run.h5").out, frame), result.values)
+    assert (apply(frame).iloc[:, len(names) : -2].to_numpy() == result.values).all()
+    free = apply(frame, "--extrapolate").iloc[:, len(names) : -2]
+    assert_allclose(by_python(command("export", "run.h5").out, frame), free)
     frame.columns = [*names[:10], "padded", "N_2"]
     query = command("export", "run.h5", "--format", "sql").out
-    assert_allclose(by_sqlite(query, frame), result.values)
-    assert_allclose(by_duckdb(query, frame), result.values)
+    assert_allclose(by_sqlite(query, frame), free)
+    assert_allclose(by_duckdb(query, frame), free)
     latex = command("export", "run.h5", "--format", "latex").out
     assert r"temp\_\%" in latex
     assert "<b>" not in latex
 
 
 def test_exported_python_runs_without_the_package(train, command, harvest):
-    train(harvest)
+    train(harvest, "--test-size", 0)
     command("export", "run.h5", "--format", "python", "--out", "features.py")
     script = (
         "import sys; sys.modules.update(fcs_hpc=None, pandas=None); import features; "

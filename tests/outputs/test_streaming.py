@@ -90,9 +90,9 @@ FILES = {
 def test_pieces_give_what_the_whole_gives(apply, in_pieces, monkeypatch, content):
     with monkeypatch.context() as patch:
         patch.setattr(NewRows, "lines", lambda *_: None)
-        out, said = apply(content, "--flag-range")
+        out, said = apply(content, "--extrapolate")
     in_pieces(3004)
-    streamed = apply(content, "--flag-range")
+    streamed = apply(content, "--extrapolate")
     assert streamed == (out, said)
     assert any("Outside the training range" in line for line in said)
     frame = pd.read_csv(io.StringIO(out)).dropna(subset="b")
@@ -113,7 +113,7 @@ def test_a_late_fault_names_its_row_and_leaves_no_file(apply, in_pieces, tmp_pat
 def test_only_predictions(apply):
     full, alone = (apply(FILES["clean"], *flags)[0] for flags in ([], ["--only-predictions"]))
     assert [row[5:] for row in csv.reader(io.StringIO(full))] == [*csv.reader(io.StringIO(alone))]
-    assert alone.startswith("f1,f2,prediction\n")
+    assert alone.startswith("f1,f2,prediction,caution\n")
 
 
 @pytest.mark.parametrize("size", [3001, 10**6])
@@ -148,5 +148,5 @@ def test_columns_that_a_libsvm_file_leaves_out_are_zero(tmp_path, capsys):
     flags = ["--fix", "x1 + x3", "--features", "1", "--out", str(tmp_path / "run.h5")]
     assert main(["run", str(tmp_path / "train"), *flags]) == 0
     capsys.readouterr()
-    assert main(["apply", str(tmp_path / "run.h5"), str(tmp_path / "new")]) == 0
+    assert main(["apply", str(tmp_path / "run.h5"), str(tmp_path / "new"), "--extrapolate"]) == 0
     assert pd.read_csv(io.StringIO(capsys.readouterr().out))["f1"].tolist() == [1.5, 1.25]

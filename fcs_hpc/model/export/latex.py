@@ -1,7 +1,6 @@
 """A model as LaTeX."""
 
 from fcs_hpc.formula.export.latex import formula_latex, label_latex, latex_block, name_latex
-from fcs_hpc.model.equation import equation_latex
 from fcs_hpc.model.fitted import FittedModel
 from fcs_hpc.model.symbols import Symbols
 
@@ -13,7 +12,7 @@ def model_block(model: FittedModel) -> str:
     """The features and the equation in one align* environment, with symbols for long names."""
     symbols = Symbols.of(model.features, model.target_name)
     model = symbols.model(model)
-    lines = [f"{left} &= {right}" for left, right in equation_latex(model, WIDTH)]
+    lines = [f"{left} &= {right}" for left, right in model.latex(WIDTH)]
     lines += [f"{name_latex(symbol)} &: {label_latex(name)}" for symbol, name in symbols.legend]
     return latex_block(model.features, lines)
 
