@@ -19,7 +19,7 @@ from fcs_hpc.learners.base import Learner, LearnerSetup
 from fcs_hpc.learners.kinds import rf, svm
 from fcs_hpc.learners.model import Model
 from fcs_hpc.learners.validation import Validation
-from fcs_hpc.objectives.metrics import macro_f1, squared_error
+from fcs_hpc.losses.metrics import macro_f1, squared_error
 from fcs_hpc.types import Floats
 
 C_SVC, EPSILON_SVR = 0, 3

@@ -27,8 +27,8 @@ from fcs_hpc import settings
 from fcs_hpc.construction import construct
 from fcs_hpc.construction.stages import STAGES, anneal
 from fcs_hpc.formula.operators import PAPER_OPERATORS
-from fcs_hpc.objectives import USUAL
-from fcs_hpc.objectives.base import Nats
+from fcs_hpc.losses import USUAL
+from fcs_hpc.losses.base import Nats
 from fcs_hpc.search.annealing import Annealing
 from tests.laws import LAWS, is_recovered, law_table
 
@@ -74,9 +74,9 @@ def annealing_with(**changes: object) -> AbstractContextManager:
 
 
 def nats_with(change: Callable[[Nats], Nats]) -> AbstractContextManager:
-    changed = {task: copy(objective) for task, objective in USUAL.items()}
-    for objective in changed.values():
-        objective.nats = change(objective.nats)
+    changed = {task: copy(loss) for task, loss in USUAL.items()}
+    for loss in changed.values():
+        loss.nats = change(loss.nats)
     return patch.dict(USUAL, changed)
 
 

@@ -14,8 +14,8 @@ from fcs_hpc.knowledge.given import checked_monotone, checked_units
 from fcs_hpc.laws import given as law
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.kinds import LEARNERS
-from fcs_hpc.objectives import Objective, objective_for
-from fcs_hpc.objectives.scorer import check_scoring
+from fcs_hpc.losses import Loss, loss_for
+from fcs_hpc.losses.scorer import check_scoring
 from fcs_hpc.presets import PRESETS, REVISION, Preset, preset_name
 from fcs_hpc.search.kinds import LAW, SEARCHES, SearchKind
 from fcs_hpc.table import Dataset
@@ -90,17 +90,17 @@ class Settings:
     def definitions(self) -> tuple[Definition, ...]:
         return read_definitions(self.define)
 
-    def objective(self, task: Task) -> Objective:
+    def loss(self, task: Task) -> Loss:
         known = LEARNERS.get(self.learner) if isinstance(self.learner, str) else None
-        own = known.objective(self.learner_options) if known and known.objective else None
-        return objective_for(task, self.scoring, own)
+        own = known.loss(self.learner_options) if known and known.loss else None
+        return loss_for(task, self.scoring, own)
 
     def learner_config(self, task: Task) -> LearnerConfig:
         check_scoring(self.scoring)
         return LearnerConfig.of(
             self.learner,
             task,
-            self.objective(task),
+            self.loss(task),
             self.learner_options,
             scaling=self.protocol.scaling,
             centres=self.protocol.centres,

@@ -171,7 +171,7 @@ class _Assessing:
     ) -> Assessment:
         training, subject, findings = self.training, self._subject, list(numbered.values())
         metric, rounds = (
-            self._settings.objective(training.task).metric,
+            self._settings.loss(training.task).metric,
             self._rounds(list(numbered)),
         )
         held = np.concatenate([rows for _, rows in self._folds[: len(findings)]])

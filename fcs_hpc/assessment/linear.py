@@ -10,8 +10,8 @@ import numpy as np
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.model import Model, Scaler
 from fcs_hpc.learners.softmax import NewtonLogistic
-from fcs_hpc.objectives import metrics
-from fcs_hpc.objectives.losses import GammaDeviance, PoissonDeviance
+from fcs_hpc.losses import metrics
+from fcs_hpc.losses.linear import GammaDeviance, PoissonDeviance
 from fcs_hpc.table.response import Response
 from fcs_hpc.table.weights import with_mean_one
 from fcs_hpc.types import Floats, Folds, Integers, Target
@@ -142,7 +142,7 @@ def _family(config: LearnerConfig) -> str:
     if config.task == "classification":
         return "logistic"
     families = {PoissonDeviance.name: "poisson", GammaDeviance.name: "gamma"}
-    return families.get(config.objective.name, "squares")
+    return families.get(config.loss.name, "squares")
 
 
 def _solver(family: str, parameters: int) -> Any:

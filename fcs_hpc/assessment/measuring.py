@@ -30,7 +30,7 @@ def measured(result: RunResult, dataset: Dataset | None = None) -> RunResult:
 
 def predictions_of(result: RunResult, model: Any, columns: Floats, rows: Integers) -> Predictions:
     """`columns` has these rows of the result."""
-    return Predictions(model, columns, result.response.take(rows), result.objective)
+    return Predictions(model, columns, result.response.take(rows), result.loss)
 
 
 def _metrics(result: RunResult, dataset: Dataset | RunResult) -> Metrics:
@@ -38,7 +38,7 @@ def _metrics(result: RunResult, dataset: Dataset | RunResult) -> Metrics:
     model = result.fitted(outputs)
     trained = predictions_of(result, model, outputs[result.train_rows], result.train_rows)
     metrics = Metrics(
-        loss=result.objective.name,
+        loss=result.loss.name,
         train=trained.measures(),
         test=None,
         test_score_interval=None,

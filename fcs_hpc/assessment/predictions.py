@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fcs_hpc.errors import InputError
-from fcs_hpc.objectives import Objective, metrics
+from fcs_hpc.losses import Loss, metrics
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Integers, Target
 
@@ -17,10 +17,8 @@ METHODS = ("predict", "predict_proba", "decision_function")
 class Predictions:
     """A model's answers, computed once, so that any part of the rows can be scored quickly."""
 
-    def __init__(
-        self, model: Any, columns: Floats, response: Response, objective: Objective
-    ) -> None:
-        self.response, self.target, self._objective = response, response.labelled, objective
+    def __init__(self, model: Any, columns: Floats, response: Response, loss: Loss) -> None:
+        self.response, self.target, self._loss = response, response.labelled, loss
         self._model, self._columns = model, columns
         self._answers: dict[str, Any] = {}
 
@@ -29,10 +27,10 @@ class Predictions:
         return self._answer("predict")
 
     def score(self, rows: Integers | None = None) -> float:
-        return self._measure(self._objective.score, rows)
+        return self._measure(self._loss.score, rows)
 
     def loss(self, rows: Integers | None = None) -> float:
-        return self._measure(self._objective.error, rows)
+        return self._measure(self._loss.error, rows)
 
     def measures(self) -> dict[str, float]:
         """The score, the loss, and the usual metrics of the task."""
@@ -95,7 +93,7 @@ class Predictions:
 
 
 class _Replay:
-    """To an objective, a model whose only column is a row's number."""
+    """To a loss, a model whose only column is a row's number."""
 
     factor = 1.0
     """So that errors are in the target's own units."""

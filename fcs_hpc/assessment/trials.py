@@ -76,15 +76,15 @@ class _OnResample:
 class _HeldOut:
     def __init__(self, training: Dataset, train: Integers, held: Integers, of: Resampling) -> None:
         self.rows, settings = rows_of(training, held), of.settings
-        self.objective = settings.objective(training.task)
-        self.tallier = Tallier.of(self.objective.metric, training)
+        self.loss = settings.loss(training.task)
+        self.tallier = Tallier.of(self.loss.metric, training)
         self.response = training.response.with_class_weights(settings.class_weight, train).take(
             held
         )
 
     def predictions(self, model: Any, columns: Floats, copies: int = 1) -> Predictions:
         rows = np.tile(np.arange(len(self.response)), copies)
-        return Predictions(model, columns, self.response.take(rows), self.objective)
+        return Predictions(model, columns, self.response.take(rows), self.loss)
 
     def tally(self, model: Any, columns: Floats) -> Tally:
         return self.tallier.tally(self.predictions(model, columns))

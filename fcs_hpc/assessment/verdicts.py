@@ -58,7 +58,7 @@ def assessed_verdicts(result: RunResult) -> list[Verdict]:
         detail += " It is too high if the formulas that you gave were found on these rows."
     useless = found.metric == "R2" and found.score <= 0
     said = [Verdict(f"The assessed {found.metric} is {number_text(found.score)}.", detail, useless)]
-    for rival, by in ((found.linear, result.objective.name), (found.forest, found.metric)):
+    for rival, by in ((found.linear, result.loss.name), (found.forest, found.metric)):
         if rival is not None:
             detail = (
                 f"That is by {by}, over the resamples. The rival's {found.metric} is "

@@ -14,7 +14,7 @@ from fcs_hpc.construction.problem import Problem
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.values import evaluate
 from fcs_hpc.learners.model import Model, Scaler
-from fcs_hpc.objectives.metrics import squared_error
+from fcs_hpc.losses.metrics import squared_error
 from fcs_hpc.table.response import Response
 from fcs_hpc.table.weights import with_mean_one
 from fcs_hpc.types import Floats

@@ -29,7 +29,7 @@ FIRST_STEPS, STEPS, RESTARTS = 40, 150, 3
 """The steps are for each constant."""
 MOST_FREE = 12
 EXACT = 1e-18
-"""Of an objective's floor: the error that is only rounding."""
+"""Of a loss's floor: the error that is only rounding."""
 ALIKE = 1e-9
 LEVELS = ("add", "sub", "min", "max", "threshold")
 
@@ -48,7 +48,7 @@ class FreeConstants:
         )
         self.penalty, self._nat = penalty(training, config, None), nat(training, None)
         self._exact = self.penalty
-        if config.objective.can_be_exact:
+        if config.loss.can_be_exact:
             self._exact = self.penalty._replace(floor=self.penalty.floor * EXACT)
         self._probe = training.inputs[:: -(-len(training.inputs) // PROBE_ROWS)]
         self._random = np.random.RandomState(stream_key(settings.seed, CONSTANTS) % 2**32)

@@ -25,7 +25,7 @@ from fcs_hpc.engine.schedulers import Batch
 from fcs_hpc.knowledge.constraints import Constraints
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.validation import Validation
-from fcs_hpc.objectives.base import fitted_classes
+from fcs_hpc.losses.base import fitted_classes
 from fcs_hpc.pools.limits import single_threaded_openmp
 from fcs_hpc.presets import Screening
 from fcs_hpc.search.annealing import Sample, Tameness
@@ -102,8 +102,8 @@ class SearchJob:
     def sample(self, shared: Arrays, most: int) -> Sample:
         """At most so many evenly spread rows, to fit constants on."""
         target = self.config.scaled_target(self.response(shared).target)
-        objective = self.config.objective
-        responses, weights = objective.as_least_squares(target, len(self.labels))
+        loss = self.config.loss
+        responses, weights = loss.as_least_squares(target, len(self.labels))
         if self.soft_labels is not None:
             responses = self.soft_labels.T[fitted_classes(target, len(self.labels))]
         weights = weights * self.response(shared).unit_weights
@@ -119,7 +119,7 @@ class SearchJob:
         if self.constraints is None:
             return None
         target = self.config.scaled_target(shared["target"])
-        responses, weights = self.config.objective.as_least_squares(target, len(self.labels))
+        responses, weights = self.config.loss.as_least_squares(target, len(self.labels))
         if len(self.labels):
             responses = (target == np.argsort(self.labels)[-1])[None] * 1.0
         if (fitting := self.response(shared).fitting_weights) is not None:

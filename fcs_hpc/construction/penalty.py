@@ -9,13 +9,13 @@ from fcs_hpc.search.annealing import Penalty, Tameness
 
 
 def penalty(training: Training, config: LearnerConfig, denoised: Denoised | None) -> Penalty:
-    objective, columns = config.objective, training.inputs.shape[1]
+    loss, columns = config.loss, training.inputs.shape[1]
     rows = training.response.effective_rows
     target, kept = (denoised.target, denoised.kept) if denoised else (training.target, 1.0)
-    offset, floor = objective.offset_and_floor(config.scaled_target(target))
+    offset, floor = loss.offset_and_floor(config.scaled_target(target))
     if denoised:  # with less noise to fit, a node needs to gain less
-        offset += denoised.removed / objective.unit(target, config.scaling)
-    nats = objective.nats
+        offset += denoised.removed / loss.unit(target, config.scaling)
+    nats = loss.nats
     nats = nats._replace(column=nats.column * max(1.0, round(math.log(columns), 1)))
     operator, function, column, constant = (kept * one / rows for one in nats)
     usual = Penalty(offset, floor, operator, function, column, constant)

@@ -118,7 +118,7 @@ class Problem:
     @cached_property
     def unit(self) -> float:
         """Turns a search's error into one in the target's own units."""
-        return self.config.objective.unit(self.training.target, self.config.scaling)
+        return self.config.loss.unit(self.training.target, self.config.scaling)
 
     @cached_property
     def _constants(self) -> tuple[float, float]:

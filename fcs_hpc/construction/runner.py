@@ -47,8 +47,8 @@ class Display(NamedTuple):
 
 
 def error_name(config: LearnerConfig) -> str:
-    objective = config.objective
-    return "CV error" if objective.reported is objective else f"CV {objective.name}"
+    loss = config.loss
+    return "CV error" if loss.reported is loss else f"CV {loss.name}"
 
 
 class Runner:

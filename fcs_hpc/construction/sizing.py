@@ -147,7 +147,7 @@ def _searched_rows(result: RunResult) -> Training:
 
 def _cv_error(config: LearnerConfig, searched: Training, columns: Floats, seed: int) -> float:
     """On the search's own rows and folds, of a matrix that has every row."""
-    config, target = replace(config, objective=config.objective.reported), searched.target
+    config, target = replace(config, loss=config.loss.reported), searched.target
     others, last = columns[searched.rows, :-1], columns[searched.rows, -1]
     validation = Validation(config, searched.response, searched.folds, others, seed)
-    return validation.library_error(last) * config.objective.unit(target, config.scaling)
+    return validation.library_error(last) * config.loss.unit(target, config.scaling)

@@ -83,7 +83,7 @@ class Construction:
 
         fit = Settings(**{name: getattr(settings, name) for name in FIT_SETTINGS})
         variant = variant_text(changes(fit.describe(), Settings().describe()))
-        metric = settings.objective(data.task).metric
+        metric = settings.loss(data.task).metric
         columns = {"learner": settings.learner, "variant": variant, "metric": metric}
         baseline = Setup("baseline", data, fit, columns)
         if pca:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from fcs_hpc.objectives import Objective
+from fcs_hpc.losses import Loss
 from fcs_hpc.search.tiers import MILLISECONDS, Tier
 from fcs_hpc.types import Scaling, Task
 
@@ -57,7 +57,7 @@ class Learner:
     options: Mapping[str, Option] = field(default_factory=dict)
     scaling: Scaling | None = None
     """Of its columns and of a regression target, if it is not the preset's."""
-    objective: Callable[[Mapping[str, Any]], Objective] | None = None
+    loss: Callable[[Mapping[str, Any]], Loss] | None = None
     """From the options given to its own loss, if that is not the task's usual one."""
     link: Link | None = None
     """For a linear model. Its estimator has `intercept_` and `coef_`, as in scikit-learn."""

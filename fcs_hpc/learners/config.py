@@ -11,7 +11,7 @@ from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.learners.base import Learner, LearnerSetup
 from fcs_hpc.learners.estimator import as_learner, check_estimator, takes_weights
 from fcs_hpc.learners.kinds import LEARNERS
-from fcs_hpc.objectives import Objective
+from fcs_hpc.losses import Loss
 from fcs_hpc.search.tiers import LIBRARY, MILLISECONDS, SPREAD, Tier
 from fcs_hpc.table import Dataset
 from fcs_hpc.table.response import Response
@@ -24,7 +24,7 @@ class LearnerConfig:
     given: Any
     """A key of LEARNERS, or a scikit-learn estimator."""
     task: Task
-    objective: Objective
+    loss: Loss
     options: Mapping[str, Any]
     scaling: Scaling
     native: bool
@@ -38,7 +38,7 @@ class LearnerConfig:
         cls,
         given: Any,
         task: Task,
-        objective: Objective,
+        loss: Loss,
         options: Mapping[str, Any],
         *,
         scaling: Scaling,
@@ -59,8 +59,8 @@ class LearnerConfig:
             scaling = learner.scaling if own_scaling else "none"
         elif learner.splits and centres:
             scaling = "centred"
-        native = kernels and objective.in_kernels and learner.kernel is not None
-        return cls(given, task, objective, options, scaling, native, spreads, as_is)
+        native = kernels and loss.in_kernels and learner.kernel is not None
+        return cls(given, task, loss, options, scaling, native, spreads, as_is)
 
     @property
     def learner(self) -> Learner:
@@ -74,7 +74,7 @@ class LearnerConfig:
     @property
     def reporting(self) -> Self:
         """The same learner, judged by the error that results report."""
-        return replace(self, objective=self.objective.reported)
+        return replace(self, loss=self.loss.reported)
 
     @property
     def on_columns(self) -> Self:
@@ -100,7 +100,7 @@ class LearnerConfig:
     def check_table(self, dataset: Dataset, response: Response) -> None:
         """Refuse a target or weights that this learner cannot take."""
         learner, target = self.learner, dataset.target
-        if learner.objective and (needed := learner.objective(self.options).refusal(target)):
+        if learner.loss and (needed := learner.loss(self.options).refusal(target)):
             row = dataset.source_rows[target.argmin()] + 1
             raise InputError(
                 f"The learner {learner.name} needs {needed}, and {quoted(dataset.target_name)} is "
@@ -111,7 +111,7 @@ class LearnerConfig:
 
     def scaled_target(self, target: Target) -> Floats:
         """Of values, or of the classes' numbers."""
-        shift, factor = self.objective.target_scaling(target, self.scaling)
+        shift, factor = self.loss.target_scaling(target, self.scaling)
         return (target.astype(np.float64) - shift) * factor
 
 

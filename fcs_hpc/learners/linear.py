@@ -9,7 +9,7 @@ import numpy as np
 
 from fcs_hpc._core.scoring import scaling
 from fcs_hpc.learners.base import Learner, Option
-from fcs_hpc.objectives import Objective
+from fcs_hpc.losses import Loss
 from fcs_hpc.search.tiers import NEWTON
 from fcs_hpc.types import Floats, Target
 
@@ -76,7 +76,7 @@ class LogLinear(Standardized):
         return slopes, level + np.log(self._unit)
 
 
-def log_linear(name: str, library_class: str, loss: Objective) -> Learner:
+def log_linear(name: str, library_class: str, loss: Loss) -> Learner:
     return Learner(
         name=name,
         tasks=("regression",),
@@ -88,7 +88,7 @@ def log_linear(name: str, library_class: str, loss: Objective) -> Learner:
         cost=(5e-6, 2e-8, 0),
         work=newton_work,
         options={"alpha": Option(1e-8, 1e-12, 1e6)},
-        objective=lambda options: loss,
+        loss=lambda options: loss,
         link="log",
         affine=True,
     )

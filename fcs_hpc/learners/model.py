@@ -9,7 +9,7 @@ import numpy as np
 from fcs_hpc._core.scoring import scaling
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.kinds.nb import NaiveBayes
-from fcs_hpc.objectives.metrics import r2
+from fcs_hpc.losses.metrics import r2
 from fcs_hpc.table.response import Response
 from fcs_hpc.table.weights import with_mean_one
 from fcs_hpc.types import Floats, Scaling, Target
@@ -53,7 +53,7 @@ class Model:
     def __init__(self, config: LearnerConfig, columns: Floats, target: Target) -> None:
         self.config = config
         self.scaler = Scaler.fit(columns, config.scaling)
-        self.shift, self.factor = config.objective.target_scaling(target, config.scaling)
+        self.shift, self.factor = config.loss.target_scaling(target, config.scaling)
         if config.as_is:  # a power of 2 changes no digit
             self.shift, self.factor = 0.0, 2.0 ** -max(math.frexp(np.abs(target).max())[1], 0)
             self.scaler = Scaler(np.zeros(1), np.array([self.factor]))
@@ -97,7 +97,7 @@ class Model:
 
     def metric(self, columns: Floats, response: Response) -> float:
         """R2, macro-F1, or the run's own scoring."""
-        return self.config.objective.score(self, columns, response)
+        return self.config.loss.score(self, columns, response)
 
     def __getattr__(self, name: str) -> Any:
         """Offer what scorers look for, where the estimator has it."""

@@ -16,7 +16,7 @@ from fcs_hpc.types import Floats, Folds, Integers
 
 @dataclass(frozen=True)
 class Validation(HasResponse):
-    """Errors are those of the scaled target; see `Objective.unit`."""
+    """Errors are those of the scaled target; see `Loss.unit`."""
 
     config: LearnerConfig
     response: Response
@@ -40,7 +40,7 @@ class Validation(HasResponse):
         """
         config, learner = self.config, self.config.learner
         fixed = Scaler.fit(self.fixed, config.scaling).apply(self.fixed).T
-        _, factor = config.objective.target_scaling(self.target, config.scaling)
+        _, factor = config.loss.target_scaling(self.target, config.scaling)
         options = [
             learner.kernel_options(config.setup(len(fixed) + more + 1, self.seed, factor))
             for more in range(companions + 1)
@@ -49,7 +49,7 @@ class Validation(HasResponse):
         assert kernel is not None
         target = config.scaled_target(self.target) if scaled_target is None else scaled_target
         criterion = "usual"
-        if config.objective.reported is not config.objective:
+        if config.loss.reported is not config.loss:
             criterion = "estimated loss" if smooth else "loss"
         kinds = {"scoring": self.response.weights, "fitting": self.response.fitting_weights}
         weights = {f"{n}_weights": with_mean_one(w) for n, w in kinds.items() if w is not None}
@@ -74,6 +74,6 @@ class Validation(HasResponse):
         errors = []
         for fold, (train, valid) in enumerate(self.folds):
             model.fit(columns[train], response.take(train), stream_key(self.seed, fold))
-            errors.append(self.config.objective.error(model, columns[valid], response.take(valid)))
+            errors.append(self.config.loss.error(model, columns[valid], response.take(valid)))
         mean = sum(errors) / len(errors)
         return mean if math.isfinite(mean) else math.inf

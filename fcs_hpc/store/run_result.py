@@ -13,9 +13,9 @@ from fcs_hpc.knowledge.model_units import ModelUnits, unit_notes
 from fcs_hpc.knowledge.units import Units
 from fcs_hpc.laws.verdict import Verdict
 from fcs_hpc.learners.model import Model
+from fcs_hpc.losses import Loss
 from fcs_hpc.model import FittedModel
 from fcs_hpc.model.fitted import has_equation, no_summary
-from fcs_hpc.objectives import Objective
 from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.settings import Settings
 from fcs_hpc.store.assessment import Assessment
@@ -157,12 +157,12 @@ class RunResult(HasResponse):
         return self.features.beside_kept(self.inputs, self.values)
 
     @property
-    def objective(self) -> Objective:
-        return self.settings.objective(self.task)
+    def loss(self) -> Loss:
+        return self.settings.loss(self.task)
 
     @property
     def metric(self) -> str:
-        return self.objective.metric
+        return self.loss.metric
 
     @property
     def _model_units(self) -> ModelUnits | None:

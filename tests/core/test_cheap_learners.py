@@ -10,7 +10,7 @@ from fcs_hpc._core.paths import PATHS
 from fcs_hpc._core.validator import CrossValidator
 from fcs_hpc.learners.kinds.nb import NaiveBayes
 from fcs_hpc.learners.kinds.ols import LeastSquares
-from fcs_hpc.objectives import metrics
+from fcs_hpc.losses import metrics
 from tests import oracles
 
 ROWS = 123

@@ -14,7 +14,7 @@ from fcs_hpc.construction.levels.factors import Factor
 from fcs_hpc.construction.levels.shrinkage import TINY, Evidence
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.values import evaluate
-from fcs_hpc.objectives.base import Expansion, Objective
+from fcs_hpc.losses.base import Expansion, Loss
 from fcs_hpc.types import Floats, Integers
 
 MOST_SWEEPS, MOST_LINEAR_STEPS, HALVINGS, PROJECTIONS = 12, 6, 5, 3
@@ -43,7 +43,7 @@ class Backfit:
 
     def __init__(
         self,
-        objective: Objective,
+        loss: Loss,
         rows: Rows,
         formulas: Sequence[Formula],
         factors: Mapping[int, Factor],
@@ -52,13 +52,13 @@ class Backfit:
         used = sorted({j for formula in formulas for j in formula.columns})
         self._place = {j: at for at, j in enumerate(used)}
         self._formulas = [formula.renumber(self._place) for formula in formulas]
-        self._objective, self._factors, self._weights = objective, factors, rows.weights
+        self._loss, self._factors, self._weights = loss, factors, rows.weights
         self.tables = {j: tables[j] for j in used if j in factors}
         self._slots = {j: factors[j].slots[rows.positions] for j in self.tables}
         self._inputs = np.array(
             [tables[j][self._slots[j]] if j in factors else rows.inputs[:, j] for j in used]
         )
-        responses, weights = objective.as_least_squares(rows.target, rows.classes)
+        responses, weights = loss.as_least_squares(rows.target, rows.classes)
         self._observed = responses if rows.classes else rows.target[None]
         values = evaluate(self._formulas, self._inputs.T).T
         self._centres = values.mean(axis=1)
@@ -167,7 +167,7 @@ class Backfit:
 
     def _expansion(self, features: Floats) -> Expansion:
         scores = _combined(self._coefficients, features)
-        losses, residuals, weights = self._objective.expansion(self._observed, scores)
+        losses, residuals, weights = self._loss.expansion(self._observed, scores)
         return Expansion(losses * self._weights, residuals, weights * self._weights)
 
     def _slopes(self, j: int) -> Floats:

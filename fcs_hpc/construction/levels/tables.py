@@ -17,7 +17,7 @@ from fcs_hpc.construction.problem import Problem
 from fcs_hpc.construction.split import Split, Training
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.domain import widened_ranges
-from fcs_hpc.objectives import Objective
+from fcs_hpc.losses import Loss
 from fcs_hpc.table.weights import with_mean_one
 from fcs_hpc.types import Floats, Integers
 
@@ -32,7 +32,7 @@ DIGITS = 4
 class Levels:
     """Its mappings go by the levels' positions among a search's inputs, of which they are last."""
 
-    objective: Objective
+    loss: Loss
     rows: Rows
     parts: Sequence[Integers]
     """Positions among `rows`: all of them, and then those that each fold trains on."""
@@ -58,7 +58,7 @@ class Levels:
         )
         parts, part_of = _parts(training, chosen, len(split.inputs))
         numeric = [item.kind == "number" or item.part == "trend" for item in split.encoding.inputs]
-        levels = cls(split.config.objective, rows, parts, part_of, factors, {})
+        levels = cls(split.config.loss, rows, parts, part_of, factors, {})
         with np.errstate(all="ignore"):
             return levels.with_tables(levels._starting_tables(rows.inputs[:, numeric]))
 
@@ -67,7 +67,7 @@ class Levels:
 
         Of several classes, a level starts from the one that it says most about.
         """
-        responses, weights = self.objective.as_least_squares(self.rows.target, self.rows.classes)
+        responses, weights = self.loss.as_least_squares(self.rows.target, self.rows.classes)
         weights = weights * self.rows.weights
         tables: dict[int, Floats] = {}
         slots = {j: factor.slots[self.rows.positions] for j, factor in self.factors.items()}
@@ -106,7 +106,7 @@ class Levels:
     def backfit(self, formulas: Sequence[Formula], tables: Mapping[int, Floats]) -> Backfit:
         """On all rows, from these values, and else from its own."""
         tables = {**{j: table[0] for j, table in self.tables.items()}, **tables}
-        return Backfit(self.objective, self.rows, formulas, self.factors, tables)
+        return Backfit(self.loss, self.rows, formulas, self.factors, tables)
 
     def in_all_parts(self, fitted: Backfit) -> dict[int, Floats]:
         fits = [fitted.tables, *map(fitted.tables_on, self.parts[1:])]

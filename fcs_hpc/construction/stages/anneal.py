@@ -13,7 +13,7 @@ from fcs_hpc.construction.stages.draft import Draft
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula.tree import join_programs, split_programs
 from fcs_hpc.learners.config import LearnerConfig
-from fcs_hpc.objectives import objective_for
+from fcs_hpc.losses import loss_for
 from fcs_hpc.search.annealing import Annealing, Tameness
 from fcs_hpc.search.result import SearchResult
 from fcs_hpc.search.tiers import MANY_FEATURES
@@ -88,7 +88,7 @@ def proxy(draft: Draft) -> None:
             return
         evaluations = draft.proxy_evaluations = settings.evaluations - kept
     name, scaling = PROXIES[own.task], settings.protocol.scaling
-    config = LearnerConfig.of(name, own.task, objective_for(own.task), {}, scaling=scaling)
+    config = LearnerConfig.of(name, own.task, loss_for(own.task), {}, scaling=scaling)
     # Without migration, the islands' winners differ.
     job = annealing_job(
         draft, config, (PROXY,), **config.tier.annealing_sizes(evaluations), migrants=0
@@ -103,7 +103,7 @@ def pilot(draft: Draft) -> None:
     affordable = config.tier.quick and problem.settings.evaluations >= PILOT_EVALUATIONS
     short = len(problem.training.target) <= problem.settings.protocol.most_denoised_rows
     # Pilot runs fit many classes too poorly to teach anything.
-    teaches = config.objective.denoises and len(problem.training.labels) <= 2
+    teaches = config.loss.denoises and len(problem.training.labels) <= 2
     if not (affordable and short and teaches):
         return
     share = problem.settings.protocol.evaluations_per_committee or problem.settings.evaluations
@@ -142,7 +142,7 @@ def run_search(draft: Draft, name: str, job: SearchJob, label: str, share: float
     aim = problem.training.target if job.target is None else job.target
     smooth = job.target is not None or (config.native and config.learner.smooth_kernel)
     error = "smoothed CV error" if smooth else error_name(config)
-    display = Display(label, first, draft.done, config.objective.unit(aim, config.scaling), error)
+    display = Display(label, first, draft.done, config.loss.unit(aim, config.scaling), error)
     return draft.runner.run(name, job, display, share * problem.seconds_left(draft.runner.seconds))
 
 
@@ -165,8 +165,8 @@ def annealing_job(
     # On a short table the nodes' own price keeps room, and more would hide a weak signal.
     crowded = settings.max_size or len(problem.training.target) > LONG_ROWS
     annealing = Annealing(
-        hottest=HOTTEST * config.objective.warmth(features),
-        coldest=COLDEST * config.objective.warmth(features),
+        hottest=HOTTEST * config.loss.warmth(features),
+        coldest=COLDEST * config.loss.warmth(features),
         features=features,
         max_nodes=problem.most_nodes,
         max_size=problem.room,

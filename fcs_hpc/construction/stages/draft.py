@@ -72,7 +72,7 @@ class Draft:
         config = self.problem.config
         if self.denoised is None:
             return self.problem.unit
-        return config.objective.unit(self.denoised.target, config.scaling)
+        return config.loss.unit(self.denoised.target, config.scaling)
 
     def archive(self) -> list[list[Formula]]:
         """The best set that the searches met at each size."""
@@ -87,7 +87,7 @@ class Draft:
         """Cross-validate whole sets by the error that results report, in the target's own units."""
         config, target = self.problem.config.reporting, self.problem.training.target
         errors = self.runner.errors(self.problem.judge(config), [*map(join_programs, sets)], status)
-        unit = config.objective.unit(target, config.scaling)
+        unit = config.loss.unit(target, config.scaling)
         return [min(e * unit, sys.float_info.max) if math.isfinite(e) else e for e in errors]
 
     def in_order(self, formulas: list[Formula]) -> list[Found]:

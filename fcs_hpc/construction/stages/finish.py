@@ -43,7 +43,7 @@ def front(draft: Draft) -> None:
     if problem.hurried:
         return
     sets = [(*problem.fixed, *one) for one in draft.shorter or draft.archive()]
-    if problem.config.objective.reported is not problem.config.objective:
+    if problem.config.loss.reported is not problem.config.loss:
         entries = map(FrontEntry, sets, draft.losses(sets, "scoring shorter sets"))
         sets = [entry.formulas for entry in undominated(entries)]
     draft.alternatives = [*map(FrontEntry, sets, draft.errors(sets, "scoring shorter sets"))]

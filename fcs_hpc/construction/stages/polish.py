@@ -20,7 +20,7 @@ PRUNING_SHARE = 0.05
 FITTING_ROWS, FITTING_STEPS, PRUNING_STEPS = 2_000, 20, 2
 ROWS_FOR_A_CONDITION = 200
 EXACT = 1e-18
-"""Of an objective's floor: the error that is only rounding."""
+"""Of a loss's floor: the error that is only rounding."""
 
 Set = list[Formula]
 
@@ -141,7 +141,7 @@ def round_constants(draft: Draft) -> None:
         draft.formulas = [*map(tidier.rounded, draft.formulas)]
         return
     penalty, unit = job.plan.annealing.penalty, nat(problem.training, draft.denoised)
-    if job.config.objective.can_be_exact:
+    if job.config.loss.can_be_exact:
         penalty = penalty._replace(floor=penalty.floor * EXACT)
     errors = draft.runner.scorer(replace(job, tameness=Tameness()), "rounding the constants")
     quick = job.config.tier.quick and problem.work <= 1 and len(draft.formulas) <= MANY_FEATURES

@@ -48,7 +48,7 @@ def one_by_one(draft: Draft) -> None:
             break
         convergence = result.convergence * [1, problem.unit]
         reported = error * problem.unit
-        if problem.config.objective.reported is not problem.config.objective:
+        if problem.config.loss.reported is not problem.config.loss:
             (reported,) = draft.errors([[*earlier, formula]], "scoring the feature")
         found.append(Found(formula, reported, result.evaluations, convergence, result.seconds))
         runner.engine.watcher.note(

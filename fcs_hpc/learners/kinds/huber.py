@@ -7,7 +7,7 @@ import numpy as np
 
 from fcs_hpc.learners.base import Learner, Option
 from fcs_hpc.learners.linear import Standardized, newton_work
-from fcs_hpc.objectives.losses import HuberLoss
+from fcs_hpc.losses.linear import HuberLoss
 from fcs_hpc.search.tiers import NEWTON
 from fcs_hpc.types import Floats, Target
 
@@ -46,7 +46,7 @@ LEARNER = Learner(
     cost=(5e-6, 2e-8, 0),
     work=newton_work,
     options={"epsilon": EPSILON},
-    objective=lambda options: HuberLoss(options.get("epsilon", EPSILON.default)),
+    loss=lambda options: HuberLoss(options.get("epsilon", EPSILON.default)),
     link="identity",
     affine=True,
 )

@@ -8,7 +8,7 @@ import numpy as np
 from fcs_hpc.learners.base import Learner, Option
 from fcs_hpc.learners.linear import MOST_FOR_NEWTON, Standardized, newton_work, solver_for
 from fcs_hpc.learners.softmax import NewtonLogistic, softmax
-from fcs_hpc.objectives.losses import LogLoss
+from fcs_hpc.losses.linear import LogLoss
 from fcs_hpc.search.tiers import NEWTON
 from fcs_hpc.types import Floats, Integers, Target
 
@@ -51,7 +51,7 @@ LEARNER = Learner(
     cost=(5e-6, 2e-8, 0),
     work=newton_work,
     options={"C": Option(10.0, 1e-6, 1e6)},
-    objective=lambda options: LogLoss(),
+    loss=lambda options: LogLoss(),
     link="logit",
     affine=True,
 )

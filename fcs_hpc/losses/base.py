@@ -1,4 +1,4 @@
-"""What an objective has to supply."""
+"""What a loss has to supply."""
 
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
@@ -39,7 +39,7 @@ def fitted_classes(target: Floats, classes: int) -> Integers:
     return np.argsort(-counts, kind="stable")[: 1 if classes == 2 else MOST_RESPONSES]
 
 
-class Objective(ABC):
+class Loss(ABC):
     """A `model` is a fitted learners.model.Model."""
 
     name: str
@@ -66,8 +66,8 @@ class Objective(ABC):
         """What makes an error positive, and the size below which errors count as alike."""
 
     @property
-    def reported(self) -> "Objective":
-        """The objective whose error results give as their CV error."""
+    def reported(self) -> "Loss":
+        """The loss whose error results give as their CV error."""
         return self
 
     def refusal(self, target: Target) -> str | None:
@@ -75,7 +75,7 @@ class Objective(ABC):
         return None
 
     def as_least_squares(self, scaled_target: Floats, classes: int) -> tuple[Floats, Floats]:
-        """Responses in rows, and weights, whose least squares are near this objective's optimum."""
+        """Responses in rows, and weights, whose least squares are near this loss's optimum."""
         ones = np.ones(len(scaled_target))
         if not classes:
             return scaled_target[None], ones

@@ -3,17 +3,17 @@
 from typing import Any
 
 from fcs_hpc.errors import InputError, suggest
-from fcs_hpc.objectives.base import Objective
-from fcs_hpc.objectives.macro_f1 import FLOOR
+from fcs_hpc.losses.base import Loss
+from fcs_hpc.losses.macro_f1 import FLOOR
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Scaling, Target
 
 
-class Scorer(Objective):
+class Scorer(Loss):
     in_kernels = False
 
-    def __init__(self, usual: Objective, scoring: Any) -> None:
-        """It scales and anneals as the task's `usual` objective does."""
+    def __init__(self, usual: Loss, scoring: Any) -> None:
+        """It scales and anneals as the task's `usual` loss does."""
         self._usual, self._scoring, self.nats = usual, scoring, usual.nats
         self.name, self.metric = f"minus {scoring}", str(scoring)
 

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from fcs_hpc.objectives.base import Nats, Objective
-from fcs_hpc.objectives.metrics import macro_f1
+from fcs_hpc.losses.base import Loss, Nats
+from fcs_hpc.losses.metrics import macro_f1
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats
 
 FLOOR = 0.15
 
 
-class MacroF1(Objective):
+class MacroF1(Loss):
     name, metric = "1 \N{MINUS SIGN} macro-F1", "macro-F1"
     nats = Nats(0.2, 0.8, 0.1, 0.6)
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.values import evaluate
-from fcs_hpc.objectives import metrics
-from fcs_hpc.objectives.base import Expansion, Nats, Objective
-from fcs_hpc.objectives.macro_f1 import MacroF1
-from fcs_hpc.objectives.squared_error import NEGLIGIBLE_VARIANCE, SquaredError
+from fcs_hpc.losses import metrics
+from fcs_hpc.losses.base import Expansion, Loss, Nats
+from fcs_hpc.losses.macro_f1 import MacroF1
+from fcs_hpc.losses.squared_error import NEGLIGIBLE_VARIANCE, SquaredError
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Scaling, Target
 
@@ -18,12 +18,12 @@ LOG_LOSS_FLOOR = 0.25
 MOST_LOG_ODDS = 12
 
 
-class _Loss(Objective):
-    usual: Objective = SquaredError()
+class _Loss(Loss):
+    usual: Loss = SquaredError()
     metric, nats = usual.metric, usual.nats
 
     @property
-    def reported(self) -> Objective:
+    def reported(self) -> Loss:
         return self.usual
 
     def score(self, model: Any, columns: Floats, response: Response) -> float:

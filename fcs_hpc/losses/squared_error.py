@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from fcs_hpc._core.scoring import scaling
-from fcs_hpc.objectives.base import Nats, Objective
-from fcs_hpc.objectives.metrics import r2, squared_error
+from fcs_hpc.losses.base import Loss, Nats
+from fcs_hpc.losses.metrics import r2, squared_error
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Scaling, Target
 
@@ -15,7 +15,7 @@ NEGLIGIBLE_VARIANCE = 0.002
 """Of the target. Nobody wants a longer formula for the sake of errors far below this."""
 
 
-class SquaredError(Objective):
+class SquaredError(Loss):
     name, metric = "mean squared error", "R2"
     nats = Nats(0.4, 2.0, 0.2, 3.5)
     can_be_exact = denoises = True
