@@ -140,7 +140,13 @@ class Encoding:
                 inputs = tuple(map(stored_input, stored["inputs"]))
                 layout = Layout(*(strings(stored.get(key, [])) for key in ("missing", "places")))
                 codes = tuple((str(name), float(one)) for name, one in stored.get("gap_codes", []))
-                layout = replace(layout, gap_codes=codes)
+                layout = replace(
+                    layout,
+                    gap_codes=codes,
+                    durations=strings(stored.get("durations", [])),
+                    decimal="," if stored.get("decimal") == "," else ".",
+                    percent=1.0 if stored.get("percent") == 1 else layout.percent,
+                )
                 known = {name: strings(one) for name, one in dict(stored.get("known", {})).items()}
                 return cls(inputs, strings(stored["notes"]), layout, known)
         except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fcs_hpc.reading.numerals import numeral
+from fcs_hpc.reading.numerals import PERCENT, numeral
 
 
 @dataclass(frozen=True)
@@ -13,6 +13,11 @@ class Layout:
     """Only for a file without a header: each column's name, or '' where it is blank."""
     gap_codes: tuple[tuple[str, float], ...] = ()
     """Each column and number, such as -999, that was found to mark a gap in that column alone."""
+    durations: tuple[str, ...] = ()
+    """The columns that held durations or times of day, which count in seconds."""
+    decimal: str = "."
+    percent: float = PERCENT
+    """What 1% counts."""
 
     @property
     def gap_numbers(self) -> list[float]:
