@@ -34,6 +34,8 @@ class Reading(NamedTuple):
     drop_gaps: bool = False
     interpret: bool = False
     drop_numbering: bool = False
+    screens: bool = False
+    named: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Preset:
     """Whether categories become 0, 1, ..., and not indicators."""
     drops_numbering: bool = False
     """Whether a nameless column of row numbers is left out."""
+    screens: bool = False
+    """Whether codes for gaps, identifiers of subjects and copies of rows are found."""
     interprets: bool = False
     """Whether gaps are marked, dates give their parts, and categories get fitted levels."""
     finishing: tuple[str, ...] = ("trim", "order", "front")
@@ -89,7 +93,7 @@ class Preset:
 
     @property
     def reading(self) -> Reading:
-        return Reading(self.drops_gaps, self.interprets, self.drops_numbering)
+        return Reading(self.drops_gaps, self.interprets, self.drops_numbering, self.screens)
 
 
 PAPER = Preset(
@@ -124,6 +128,7 @@ DEFAULT = Preset(
     thrifty=True,
     finishing=("shorten", "round", "abide", "order", "front"),
     drops_numbering=True,
+    screens=True,
     interprets=True,
     neat=True,
     fitted_share=0.1,
@@ -145,6 +150,7 @@ LAW = Preset(
     scaling="range",
     drops_gaps=True,
     drops_numbering=True,
+    screens=True,
     neat=True,
     knowledge=("units",),
     is_law=True,

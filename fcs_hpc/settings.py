@@ -16,7 +16,7 @@ from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.losses import Loss, loss_for
 from fcs_hpc.losses.scorer import check_scoring
-from fcs_hpc.presets import PRESETS, REVISION, Preset, preset_name
+from fcs_hpc.presets import PRESETS, REVISION, Preset, Reading, preset_name
 from fcs_hpc.search.kinds import LAW, SEARCHES, SearchKind
 from fcs_hpc.table import Dataset
 from fcs_hpc.table.weights import BALANCED
@@ -188,6 +188,19 @@ def resolve_settings(
 def settings_for(dataset: Dataset, **given: Any) -> Settings:
     weighted, classes = dataset.response.weights is not None, len(dataset.labels)
     return resolve_settings(dataset.task, weighted=weighted, classes=classes, **given)
+
+
+def reading_for(preset: Preset, given: Mapping[str, Any]) -> Reading:
+    """Return how to read the table. A column that these settings name is never left out."""
+    values = (given.get(name) for name in ("require", "fix", "start", "monotone"))
+    texts = (text for one in values if one for text in ([one] if isinstance(one, str) else one))
+    return preset.reading._replace(named=tuple(map(str, texts)))
+
+
+def task_of(learner: object) -> Task | None:
+    """Return the task of a named learner that can do only one."""
+    known = LEARNERS.get(learner) if isinstance(learner, str) else None
+    return known.tasks[0] if known and len(known.tasks) == 1 else None
 
 
 def refuse_unknown(given: Mapping[str, Any], kind: type) -> None:

@@ -34,7 +34,9 @@ from fcs_hpc.settings import (
     GIVEN,
     Settings,
     check_setting,
+    reading_for,
     settings_for,
+    task_of,
     whole_number,
 )
 from fcs_hpc.store.compat import at_revision, carrying_on
@@ -127,7 +129,9 @@ def _construct(execution: Execution) -> None:
     if arguments.resume:
         given = _as_begun(given, [out for out in outs if out], console)
     preset = PRESETS[preset_name(given.get("preset"), given.get("revision"))]
-    reading, arguments.task = preset.reading, arguments.task or preset.task
+    asked = (old.settings.describe() if old else {}) | given
+    reading = reading_for(preset, asked)
+    arguments.task = arguments.task or preset.task or task_of(asked.get("learner"))
     console.phase("reading the table")
     dataset = execution.engine.call(
         lambda: load_dataset(arguments.data, table_options(arguments), **reading._asdict())

@@ -56,7 +56,9 @@ def _analyse(execution: Execution) -> None:
         from fcs_hpc.report.synergy import write_synergy_report
     console.phase("reading the table")
     dataset = execution.engine.call(
-        lambda: load_dataset(arguments.data, table_options(arguments), drop_gaps=False)
+        lambda: load_dataset(
+            arguments.data, table_options(arguments), drop_gaps=False, screens=True
+        )
     )
     if arguments.report:
         execution.check_report(dataset.digest(), settings)

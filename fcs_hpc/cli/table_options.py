@@ -27,6 +27,7 @@ def add_table_arguments(parser: argparse.ArgumentParser, *, weights: bool = Fals
     if weights:
         add("--weights", metavar="COLUMN", help="how much each row counts, in fits and scores")
         add("--ordered", metavar="COLUMN=A,B,C", action="append", help="its categories' order")
+    add("--not-missing", metavar="N", type=float, action="append", help="a value, though like -999")
     add("--time", metavar="COLUMN", help="always validate and test on later rows")
     add("--time-format", metavar="FORMAT", help="how dates are written: %%d/%%m/%%Y")
     add_format_arguments(parser)

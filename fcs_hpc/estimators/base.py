@@ -23,13 +23,20 @@ from fcs_hpc.formula import FeatureSet
 from fcs_hpc.formula.legend import stated
 from fcs_hpc.knowledge.model_units import ModelUnits
 from fcs_hpc.knowledge.units import Units
-from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.learners.model import Model
 from fcs_hpc.model import FittedModel
 from fcs_hpc.model.fitted import has_equation
 from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.presets import PRESETS, preset_name
-from fcs_hpc.settings import WHOLE_NUMBERS, Settings, check_setting, settings_for, whole_number
+from fcs_hpc.settings import (
+    WHOLE_NUMBERS,
+    Settings,
+    check_setting,
+    reading_for,
+    settings_for,
+    task_of,
+    whole_number,
+)
 from fcs_hpc.store.typed_json import plain
 from fcs_hpc.table import Dataset
 from fcs_hpc.table.unseen import find_unseen, unseen_warnings
@@ -40,7 +47,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 NOT_SETTINGS = ("n_features", "size", "task", "cv", "random_state", "n_jobs", "verbose",
-                "assess", "permutations", "extrapolate")  # fmt: skip
+                "assess", "permutations", "extrapolate", "not_missing")  # fmt: skip
 """Every other parameter is the setting of the same name."""
 OF_THE_MODEL = (
     "law_",
@@ -97,6 +104,7 @@ class FormulaEstimator(Exports, TableEstimator):
         topology: str | None = None,
         assess: int | None = None,
         permutations: int | None = None,
+        not_missing: Sequence[float] | None = None,
         n_jobs: int | None = None,
         verbose: bool = False,
         extrapolate: bool = False,
@@ -135,6 +143,7 @@ class FormulaEstimator(Exports, TableEstimator):
         self.topology = topology
         self.assess = assess
         self.permutations = permutations
+        self.not_missing = not_missing
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.extrapolate = extrapolate
@@ -145,8 +154,8 @@ class FormulaEstimator(Exports, TableEstimator):
         `sample_weight` reaches the search, its errors and the final model.
         """
         preset = PRESETS[check_setting("preset", preset_name(self.preset))]
-        task = self._task() or preset.task
-        with self._fitting(X, y, groups, task, preset.reading, sample_weight) as fitting:
+        task, reading = self._task() or preset.task, reading_for(preset, vars(self))
+        with self._fitting(X, y, groups, task, reading, sample_weight) as fitting:
             engine, dataset, _ = fitting
             settings, fits = self._settings(dataset), int(hasattr(self, "predict"))
             size = checked_size(self.size)
@@ -256,8 +265,7 @@ class FormulaEstimator(Exports, TableEstimator):
         if self.task is not None or self.learner is None:
             return self.task
         if isinstance(self.learner, str):
-            known = LEARNERS.get(self.learner)
-            return known.tasks[0] if known and len(known.tasks) == 1 else None
+            return task_of(self.learner)
         if isinstance(self.learner, type) or not hasattr(self.learner, "__sklearn_tags__"):
             return None
         if is_classifier(self.learner):

@@ -31,6 +31,7 @@ class Fitting(NamedTuple):
 
 class TableEstimator(BaseEstimator):
     random_state: Any
+    not_missing: Any
     n_jobs: int | None
     verbose: bool
     _columns: Columns
@@ -53,7 +54,7 @@ class TableEstimator(BaseEstimator):
             warn_of_other_order(X, y=y, groups=groups, sample_weight=weights)
             # Only the caller's own frame knows the order of its categories.
             table = X if category_orders(X) else frame
-            how = (reading or Reading())._asdict()
+            how = (reading or Reading(screens=True))._asdict() | {"not_missing": self.not_missing}
             # This thread only waits, so that Ctrl-C need not wait for a long NumPy call.
             dataset = engine.call(
                 lambda: dataset_from_arrays(

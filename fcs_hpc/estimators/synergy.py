@@ -1,5 +1,6 @@
 """The selector."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -35,6 +36,7 @@ class FeatureSynergy(SelectorMixin, TableEstimator):
         task: Task | None = None,
         cv: Any = None,
         random_state: Any = 0,
+        not_missing: Sequence[float] | None = None,
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
@@ -47,6 +49,7 @@ class FeatureSynergy(SelectorMixin, TableEstimator):
         self.task = task
         self.cv = cv
         self.random_state = random_state
+        self.not_missing = not_missing
         self.n_jobs = n_jobs
         self.verbose = verbose
 

@@ -11,7 +11,7 @@ from fcs_hpc.grid.setup import Cell, Data, Setup
 from fcs_hpc.learners.components import principal_components
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.presets import PRESETS, Reading, preset_name
-from fcs_hpc.settings import GIVEN, Settings, check_setting, resolve_settings
+from fcs_hpc.settings import GIVEN, Settings, check_setting, reading_for, resolve_settings
 from fcs_hpc.store.compat import at_revision
 from fcs_hpc.store.folder import Folder
 from fcs_hpc.store.records import changes, run_rows, score_rows, search_columns, variant_text
@@ -65,7 +65,7 @@ class Construction:
         }
 
     def reading(self, choice: dict[str, Any], revision: int) -> Reading:
-        return PRESETS[preset_name(choice.get("preset"), revision)].reading
+        return reading_for(PRESETS[preset_name(choice.get("preset"), revision)], choice)
 
     def setup(self, choice: dict[str, Any], data: Data, revision: int) -> Setup | None:
         learner = LEARNERS.get(choice.get("learner", ""))

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from fcs_hpc.grid.setup import Data, Setup
 from fcs_hpc.grid.sources import Source
 from fcs_hpc.grid.workflow import Part, Workflow
 from fcs_hpc.presets import REVISION, Reading
-from fcs_hpc.settings import check_setting
+from fcs_hpc.settings import check_setting, task_of
 from fcs_hpc.store.provenance import versions
 from fcs_hpc.store.tables import COLUMNS, LEFT, Tables
 from fcs_hpc.table.making import MOST_INDICATORS
@@ -62,7 +62,9 @@ class _Planner:
                 self._add_source(part, source)
 
     def _add_source(self, part: Part, source: Source) -> None:
-        fitting = 0
+        fitting, tasks = 0, {task_of(choice.get("learner")) for choice in part.choices}
+        if source.options.task is None and len(tasks) == 1:  # the learners agree on it
+            source = replace(source, options=replace(source.options, task=tasks.pop()))
         for choice in part.choices:
             data = self._read(source, part.method.reading(choice, self.revision))
             if setup := part.method.setup(choice, data, self.revision):

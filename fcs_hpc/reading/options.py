@@ -1,6 +1,7 @@
 """What the user can say about a table."""
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import get_args
 
 from fcs_hpc.errors import InputError, suggest
@@ -38,10 +39,11 @@ class TableOptions:
     transpose: bool = False
     target_file: str | None = None
     ordered: tuple[str, ...] = ()
+    not_missing: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         # JSON and TOML give a list, or a lone value, where the fields hold tuples.
-        for name in ("drop", "categorical", "missing", "skip", "ordered"):
+        for name in ("drop", "categorical", "missing", "skip", "ordered", "not_missing"):
             value = getattr(self, name)
             values = value if isinstance(value, list | tuple) else () if value is None else [value]
             as_text = name in ("missing", "ordered")
@@ -77,6 +79,8 @@ class TableOptions:
             raise InputError("--header takes the number of the line of names, or 0 for none.")
         if not all(_is_line(line, least=1) for line in self.skip):
             raise InputError("--skip takes the number of a line, counted from 1.")
+        if not all(isinstance(code, Real) for code in self.not_missing):
+            raise InputError(f"not_missing takes numbers, such as -999, not {self.not_missing!r}.")
         if not isinstance(self.transpose, bool):
             raise InputError(f"transpose is true or false, not {self.transpose!r}.")
         for flag, text in (

@@ -7,12 +7,13 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from fcs_hpc.reading.frames import Cells, Parts, as_text, sorted_codes
+from fcs_hpc.reading.frames import Cells, Parts, sorted_codes
 from fcs_hpc.reading.numerals import numeral
+from fcs_hpc.table.spellings import merged
 from fcs_hpc.table.target import Target
 from fcs_hpc.table.times import LOOKS_LIKE_DATE
 from fcs_hpc.types import Floats, Integers
-from fcs_hpc.wording import counted, listed, quoted, worded
+from fcs_hpc.wording import listed, quoted, worded
 
 FEWEST_ROWS_TO_JUDGE = 20
 MOST_ROWS_JUDGED = 2_000
@@ -22,7 +23,6 @@ GIVEAWAY_CORRELATION = 0.999
 GIVEAWAY_ACCURACY = 0.995
 LONG_CODE = 100_000
 MANY_NUMBERS = 10
-GAP_CODES = (-9, -99, -999, -9999, -99999, -99.9, -999.9, -999.25, -200, -32768, 999, 9999, 99999)
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|index)$|^id[\W_]|^unnamed: 0$)|[a-z](Id|ID)$")
 _MEASUREMENT = re.compile(r"[<>~≤≥]?=? ?[+-]?\d+([.,]\d+)?( ?[^\d\s][^\d]{0,7})?")
 
@@ -70,10 +70,12 @@ def doubts(
         for kind, sentence in advice.items()
         if found.get(kind)
     ]
-    warnings += _gap_codes(features, target)
-    spellings = {
-        f"In {quoted(features.names[p])}": set(cells) for p, cells in features.texts.items()
-    }
+    spellings: dict[str, Iterable[object]] = {}
+    for position, cells in features.texts.items():
+        counts = Counter(filter(None, cells.tolist()))
+        spellings[f"In {quoted(features.names[position])}"] = (
+            counts if dated is None else merged(counts)
+        )
     for place, texts in {"In the target": set(target.labels), **spellings}.items():
         if alike := _alike(texts):
             return [*warnings, f"{place}, {listed(alike)} look alike but count as different."]
@@ -85,31 +87,6 @@ def _on_dates(never_read: bool) -> str:
         return "Only a search under the default preset makes trend and season of them."
     fix = worded("give --time-format or --missing", "convert them with pandas.to_datetime")
     return f"Not all can be read in one known way: correct them, or {fix}."
-
-
-def _gap_codes(features: Parts, target: Target) -> list[str]:
-    """Usual codes of a gap, where they lie far from all other values of a column."""
-    places: dict[float, list[str]] = {}
-    numbers = features.numbers
-    ends = np.array([np.fmin.reduce(numbers), np.fmax.reduce(numbers)])
-    suspects = np.flatnonzero(np.isin(ends, GAP_CODES).any(axis=0)).tolist()
-    columns = [(quoted(features.names[position]), numbers[:, position]) for position in suspects]
-    if target.task == "regression":
-        columns.insert(0, ("the target", target.values.astype(np.float64)))
-    for name, column in columns:
-        distinct = np.unique(column[~np.isnan(column)])
-        for code, others in ((distinct[0], distinct[1:]), (distinct[-1], distinct[:-1])):
-            if code in GAP_CODES and len(others) > 1:
-                half_range = others[-1] / 2 - others[0] / 2
-                if np.abs(others - code).min() > half_range and np.sum(column == code) > 1:
-                    places.setdefault(code, []).append(name)
-    return [
-        f"{as_text(code)} lies far from all other values of {names[0]}"
-        + f" and {counted(len(names) - 1, 'more column')}" * (len(names) > 1)
-        + ". If it marks a gap, "
-        + worded(f"add --missing={as_text(code)}.", "replace it by NaN.")
-        for code, names in places.items()
-    ]
 
 
 def _alike(values: Iterable[object]) -> list[str]:

@@ -38,6 +38,8 @@ class Dataset(HasResponse):
     dropped_rows: int = 0
     layout: Layout = field(default_factory=Layout)
     meanings: Meanings = field(default_factory=Meanings)
+    grouped_by_copies: bool = False
+    """Whether the groups are only rows with their copies, so that rows are split as usual."""
 
     def digest(self) -> str:
         """SHA-256 of the content: the same for the same table in any file format."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -28,8 +29,10 @@ from fcs_hpc.reading.limits import FEWEST_ROWS
 from fcs_hpc.reading.options import TableOptions
 from fcs_hpc.table import times
 from fcs_hpc.table.checks import doubts, stray_text
+from fcs_hpc.table.copies import copy_groups
 from fcs_hpc.table.dataset import Dataset
 from fcs_hpc.table.encoding import refuse_infinity
+from fcs_hpc.table.gap_codes import blank_gap_codes
 from fcs_hpc.table.layout import Layout
 from fcs_hpc.table.meanings import (
     Meanings,
@@ -42,10 +45,11 @@ from fcs_hpc.table.meanings import (
 )
 from fcs_hpc.table.response import Response
 from fcs_hpc.table.spellings import LARGEST_EXACT_INTEGER
-from fcs_hpc.table.target import make_target
+from fcs_hpc.table.subjects import find_subjects
+from fcs_hpc.table.target import make_target, one_spelling
 from fcs_hpc.table.weights import checked_weights, doubt_of_groups
-from fcs_hpc.types import Task
-from fcs_hpc.wording import Remarks, counted, listed, quoted, tidy
+from fcs_hpc.types import Integers, Task
+from fcs_hpc.wording import Remarks, counted, listed, quoted, tidy, worded
 
 
 @dataclass
@@ -57,6 +61,18 @@ class _Roles:
     categorical: set[str] = field(default_factory=set)
     orders: Orders | None = None
     """None if columns are only numbers or text, as under the frozen presets."""
+    screens: bool = False
+    named: Collection[str] = ()
+
+    @property
+    def splits_rows(self) -> bool:
+        """Whether the user has said how the rows belong together."""
+        return "group" in self.cells or "time" in self.cells
+
+    def keeps(self, column: str) -> bool:
+        """Whether the user has named this column, on its own or in a formula."""
+        mention = re.compile(rf"(?<!\w){re.escape(column)}(?!\w)")
+        return column in self.categorical or any(map(mention.search, self.named))
 
 
 def load_dataset(
@@ -66,10 +82,13 @@ def load_dataset(
     drop_gaps: bool,
     interpret: bool = False,
     drop_numbering: bool = False,
+    screens: bool = False,
+    named: Collection[str] = (),
 ) -> Dataset:
     """`source` is a file, or the name of a bundled table; None is the default one.
 
-    With `interpret`, dates and orders are recognised.
+    With `interpret`, dates and orders are recognised. With `screens`, so are codes for gaps,
+    copies of rows, and identifiers of subjects that the texts in `named` do not mention.
     """
     source = DEFAULT_TABLE if source is None else source
     remarks = Remarks()
@@ -105,15 +124,18 @@ def load_dataset(
     weighing = [positions["weight"]] if "weight" in positions else []
     _refuse_stray_text(table, {*kept, positions["target"], *weighing} - declared)
     roles = _Roles(categorical={table.names[position] for position in declared})
+    roles.screens, roles.named = screens, named
     roles.orders = orders if interpret else None
     for role, position in positions.items():
         roles.names[role] = table.names[position]
         roles.cells[role] = table.texts.get(position, table.numbers[:, position])
     features = _select(table, slice(None), kept)
     roles.cells["target"] = _whole_as_int(roles.cells["target"])
+    if screens and positions["target"] in table.texts:
+        roles.cells["target"] = one_spelling(roles.cells["target"])
     dataset = _assemble(table_name(source), features, roles, options, remarks, drop_gaps)
     dataset.features.attrs["units"] = units  # the target's too
-    return replace(dataset, layout=layout)
+    return replace(dataset, layout=replace(layout, gap_codes=dataset.layout.gap_codes))
 
 
 def dataset_from_arrays(
@@ -124,6 +146,9 @@ def dataset_from_arrays(
     drop_gaps: bool,
     interpret: bool = False,
     drop_numbering: bool = False,
+    screens: bool = False,
+    named: Collection[str] = (),
+    not_missing: Any = None,
     groups: Any = None,
     weights: Any = None,
 ) -> Dataset:
@@ -136,6 +161,7 @@ def dataset_from_arrays(
         )
     name = getattr(y, "name", None)
     roles = _Roles(names={"target": name if isinstance(name, str) and name else "y"})
+    roles.screens, roles.named = screens, named
     roles.cells["target"] = _vector(y, "y", len(features.numbers))
     if groups is not None:
         roles.names["group"] = "groups"
@@ -152,7 +178,8 @@ def dataset_from_arrays(
     if drop_numbering and (numbering := row_numbers(features, (), remarks)):
         kept = sorted(set(range(len(features.names))).difference(numbering))
         features = _select(features, slice(None), kept)
-    return _assemble("data", features, roles, TableOptions(task=task), remarks, drop_gaps)
+    options = TableOptions(task=task, not_missing=not_missing)
+    return _assemble("data", features, roles, options, remarks, drop_gaps)
 
 
 def _role_positions(names: list[str], options: TableOptions) -> dict[str, int]:
@@ -230,13 +257,25 @@ def _assemble(
     for role, cells in roles.cells.items():
         if role != "group":
             _refuse_infinite_cell(cells, roles.names[role])
+    features, roles.cells["target"], gap_codes = blank_gap_codes(
+        features, roles.cells["target"], options, remarks, only_warn=not roles.screens
+    )
     usable, columns = _usable(features, roles, remarks, drop_gaps)
     rows = np.flatnonzero(usable)
     features = _select(features, slice(None) if usable.all() else rows, columns)
+    groups = time = weights = None
+    if roles.screens:
+        features, groups = _without_subjects(features, roles, remarks)
     _refuse_constant(features, roles)
     cells = roles.cells["target"][rows]
     target = make_target(cells, roles.names["target"], options.task, remarks)
-    groups = time = weights = None
+    copies = None
+    if roles.screens and groups is None and not roles.splits_rows:
+        beside = sorted(roles.cells.keys() - {"target", "weight"})
+        responses = [target.values, *(roles.cells[role][rows] for role in beside)]
+        if (copies := copy_groups(features, responses)) is not None:
+            groups, count = copies, counted(len(rows) - copies.max() - 1, "row")
+            remarks.notes.append(f"Validation keeps copies with their originals: {count}.")
     if "weight" in roles.cells:
         weights = roles.cells["weight"][rows]
         remarks.notes.append(f"Fits and scores weigh the rows by {quoted(roles.names['weight'])}.")
@@ -267,6 +306,8 @@ def _assemble(
         target_name=roles.names["target"],
         task=target.task,
         groups=groups,
+        grouped_by_copies=copies is not None,
+        layout=Layout(gap_codes=tuple(gap_codes)),
         time=time,
         source_rows=rows,
         notes=(f"{summary} and the target.", *remarks.notes),
@@ -274,6 +315,25 @@ def _assemble(
         meanings=meanings,
         dropped_rows=len(usable) - len(rows),
     )
+
+
+def _without_subjects(
+    features: Parts, roles: _Roles, remarks: Remarks
+) -> tuple[Parts, Integers | None]:
+    """Leave out the identifiers. Their subjects are the groups, unless the user splits the rows."""
+    columns, groups = find_subjects(features, roles.keeps)
+    if not columns:
+        return features, None
+    names = [features.names[position] for position in columns]
+    said = f"Left out as an ID: {listed(names)}."
+    if groups is None or roles.splits_rows:
+        groups = None
+    else:
+        said += f" Validation keeps each of the {groups.max() + 1:,} in {quoted(names[0])} whole."
+    keep = worded("--categorical or --require", "require=")
+    remarks.warnings.append(f"{said} To use such a column, name it with {keep}.")
+    kept = sorted(set(range(len(features.names))).difference(columns))
+    return _select(features, slice(None), kept), groups
 
 
 def _usable(

@@ -10,6 +10,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fcs_hpc.errors import InputError
 from fcs_hpc.reading.limits import FEWEST_ROWS
@@ -31,6 +32,10 @@ def split_rows(dataset: Dataset, test_size: float, seed: int) -> tuple[Integers,
     if dataset.time is not None:
         wanted = len(rows) - math.ceil(test_size * len(rows))
         ((train, test),) = _forward(dataset.time, dataset.groups, [wanted], "--test-size")
+    elif dataset.groups is not None and dataset.grouped_by_copies:
+        order = _random(seed).permutation(rows)
+        held_out = _first_groups(dataset.groups, order, math.ceil(test_size * len(rows)))[order]
+        train, test = order[~held_out], order[held_out]
     elif dataset.groups is not None:
         order = _random(seed).permutation(np.unique(dataset.groups))
         held_out = np.isin(dataset.groups, order[: math.ceil(test_size * len(order))])
@@ -71,6 +76,9 @@ def make_folds(dataset: Dataset, train_rows: Integers, cv: Any, seed: int) -> Fo
         classes[:] = dataset.target[train_rows]
     if groups is None:
         fold_of = _deal_rows(classes, count, seed)
+    elif dataset.grouped_by_copies and len(np.unique(groups)) >= count:
+        _, first, group_of = np.unique(groups, return_index=True, return_inverse=True)
+        fold_of = _deal_rows(classes[first], count, seed)[group_of]
     else:
         fold_of = _deal_groups(classes, groups, count, seed)
     return [(np.flatnonzero(fold_of != f), np.flatnonzero(fold_of == f)) for f in range(count)]
@@ -80,6 +88,14 @@ def _random(seed: int) -> np.random.RandomState:
     if not 0 <= seed < SEED_LIMIT:
         raise InputError(f"The seed must lie between 0 and {SEED_LIMIT - 1}, not {seed}.")
     return np.random.RandomState(seed)
+
+
+def _first_groups(groups: Integers, order: Integers, wanted: int) -> NDArray[np.bool_]:
+    """Mark about `wanted` rows: whole groups, as their first rows come in `order`."""
+    _, first, group_of, sizes = np.unique(groups, True, True, True)
+    drawn = np.argsort(np.argsort(order)[first])
+    before = np.cumsum(sizes[drawn]) - sizes[drawn]
+    return np.isin(group_of, drawn[before < wanted])
 
 
 def _deal_rows(classes: Integers, count: int, seed: int) -> Integers:
@@ -157,7 +173,8 @@ def _given_folds(dataset: Dataset, train_rows: Integers, cv: Any) -> Folds:
         position_of[dataset.source_rows[train_rows]] = np.arange(len(train_rows))
     try:
         if hasattr(cv, "split"):
-            groups = None if dataset.groups is None else dataset.groups[train_rows]
+            groups = None if dataset.grouped_by_copies else dataset.groups
+            groups = None if groups is None else groups[train_rows]
             cv = cv.split(dataset.features.iloc[train_rows], dataset.target[train_rows], groups)
         pairs = [(position_of[np.asarray(a)], position_of[np.asarray(b)]) for a, b in cv]
     except (ValueError, TypeError, IndexError) as error:

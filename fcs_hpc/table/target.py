@@ -1,16 +1,18 @@
 """The task, and the target's values for it."""
 
 import math
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fcs_hpc.errors import InputError
-from fcs_hpc.reading.frames import NUMBER_TYPES, NUMERIC_KINDS, as_text, sorted_codes
+from fcs_hpc.reading.frames import NUMBER_TYPES, NUMERIC_KINDS, Cells, as_text, sorted_codes
 from fcs_hpc.reading.limits import MOST_CLASSES
 from fcs_hpc.reading.numerals import plain_number
 from fcs_hpc.table.response import Label
+from fcs_hpc.table.spellings import merged, recognised
 from fcs_hpc.types import Floats, Integers, Task
 from fcs_hpc.wording import Remarks, flag, listed, quoted, worded
 
@@ -57,6 +59,12 @@ def make_target(cells: NDArray[Any], name: str, task: Task | None, remarks: Rema
         f"Target {quoted(name)}: classification{why}, {len(distinct)} classes: {listed(distinct)}."
     )
     return Target(task, codes, tuple(distinct))
+
+
+def one_spelling(cells: Cells) -> Cells:
+    """Give a class that is spelt in several ways, such as 'Yes' and 'yes', its commonest one."""
+    codes, texts = recognised(cells, merged(Counter(filter(None, cells.tolist()))))
+    return np.array([*texts, None], dtype=object)[codes]
 
 
 def _guess(distinct: list[Any], rows: int) -> tuple[Task, str]:
