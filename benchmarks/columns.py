@@ -6,7 +6,6 @@ python -m benchmarks.columns [--seeds 0,1,2,3,4] [--formulas] [TABLE ...]
 import argparse
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +18,6 @@ from fcs_hpc.construction import construct
 from fcs_hpc.reading import TableOptions
 from fcs_hpc.settings import resolve_settings
 from fcs_hpc.table import Dataset, load_dataset, split_rows
-from fcs_hpc.table.response import Response
 
 Baseline = Callable[[Dataset, np.ndarray, np.ndarray, int], np.ndarray]
 """From the training rows, the test rows and the seed to the test rows' predictions."""
@@ -37,12 +35,6 @@ def log_log(dataset: Dataset, train: np.ndarray, test: np.ndarray, seed: int) ->
     X["carat"] = np.log(dataset.features["carat"])
     fitted = LinearRegression().fit(X.iloc[train], np.log(dataset.target[train]))
     return np.exp(fitted.predict(X.iloc[test]))
-
-
-def v1_on_logs(dataset: Dataset, train: np.ndarray, test: np.ndarray, seed: int) -> np.ndarray:
-    settings = resolve_settings("regression", preset="v1", seed=seed)
-    logs = replace(dataset, response=Response(np.log(dataset.target)))
-    return np.exp(construct(logs, settings, baseline=False).test_predictions)
 
 
 def ridge_on_logs(dataset: Dataset, train: np.ndarray, test: np.ndarray, seed: int) -> np.ndarray:
@@ -78,7 +70,7 @@ CASES = {
         TableOptions(target="price"),
         "gamma",
         mean_absolute_error,
-        {"v1 on a log target": v1_on_logs, "ridge on a log target, all columns": ridge_on_logs},
+        {"ridge on a log target, all columns": ridge_on_logs},
     ),
 }
 

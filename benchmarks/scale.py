@@ -44,7 +44,7 @@ def one_size(learner: str, rows: int, columns: int) -> str:
     """From arrays to formulas. The final models, which are the libraries' work, are left out."""
     task = "classification" if learner == "nb" else "regression"
     settings = resolve_settings(
-        task, preset="v1", learner=learner, search="random", evaluations=EVALUATIONS[learner]
+        task, learner=learner, search="random", evaluations=EVALUATIONS[learner]
     )
 
     def search(X: np.ndarray, y: np.ndarray) -> None:

@@ -42,7 +42,7 @@ def tables() -> pd.DataFrame:
 
 
 def reference(suite: str) -> pd.DataFrame:
-    """The runs of a suite, with the scores of v1, of a linear model and of a forest."""
+    """The runs of a suite, with the scores of a linear model and of a forest."""
     runs = pd.read_csv(PMLB / "reference_runs.csv").join(tables()[["suite", "rows"]], on="name")
     return runs[runs["suite"] == suite].reset_index(drop=True)
 
@@ -97,7 +97,7 @@ def measured(runs: pd.DataFrame, preset: str) -> pd.DataFrame:
 
 
 def print_real() -> None:
-    """The scores of v1, ridge and the forest are the stored ones."""
+    """The scores of ridge and the forest are the stored ones."""
     runs = reference("real").query(SMALL)
     ours, ridge = measured(runs, "default"), runs["linear_r2"]
 
@@ -110,14 +110,13 @@ def print_real() -> None:
     header = ["Mean R², at least 0", "Mean of medians", "Below -1", "0.1 behind ridge", "Worst"]
     rows = [
         row("`default`", ours["r2"], ours["nodes"]),
-        row("`v1`", runs["v1_r2"], runs["v1_nodes"]),
     ]
     rows += [row("Ridge", ridge), row("Forest", runs["forest_r2"])]
     print_table([f"{len(runs)} runs", *header, "Nodes"], rows)
     print(f"\nCPU time of a run: {ours['seconds'].mean():.1f} s")
 
     runs = reference("real")
-    scores = {"`default`": measured(runs, "default")["r2"], "`v1`": runs["v1_r2"]}
+    scores = {"`default`": measured(runs, "default")["r2"]}
     scores |= {"Ridge": runs["linear_r2"], "Forest": runs["forest_r2"]}
     medians = pd.DataFrame(scores).groupby(runs["name"]).median()
     long = medians[tables()["rows"][medians.index] > SMALL_ROWS]
@@ -126,9 +125,9 @@ def print_real() -> None:
 
 
 def print_classes() -> None:
-    """v1 runs again, for its time. The other two are the stored ones."""
+    """The scores of logistic regression and the forest are the stored ones."""
     runs, names = reference("classes"), ["log_loss", "accuracy", "f1", "nodes", "seconds"]
-    found = {f"`{preset}`": measured(runs, preset)[names] for preset in ("default", "v1")}
+    found = {"`default`": measured(runs, "default")[names]}
     for name, prefix in (("Logistic regression", "linear"), ("Forest", "forest")):
         found[name] = pd.DataFrame({one: runs.get(f"{prefix}_{one}", np.nan) for one in names})
 

@@ -1,11 +1,10 @@
 """The presets: each one's settings, and its protocol for all that is no setting."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from fcs_hpc.formula.operators import FUNCTIONS, V1_OPERATORS
+from fcs_hpc.formula.operators import FUNCTIONS
 from fcs_hpc.laws.law import ARITHMETIC, FUNCTION_KINDS
 from fcs_hpc.types import Scaling, Task
 
@@ -48,10 +47,6 @@ class Preset:
     """For a learner that asks for none."""
     centres: bool = False
     """Whether a learner that splits gets its columns centred, and its target z-scored."""
-    spreads: bool = False
-    """Whether a costly kernel's small budget is spread over islands too."""
-    thrifty: bool = False
-    """Whether many features or classes lower annealing's default budget."""
     drops_gaps: bool = False
     """Whether a row with a gap is left out, and not filled."""
     codes_text: bool = False
@@ -62,23 +57,8 @@ class Preset:
     """Whether codes for gaps, identifiers of subjects and copies of rows are found."""
     interprets: bool = False
     """Whether gaps are marked, dates give their parts, and categories get fitted levels."""
-    finishing: tuple[str, ...] = ("trim", "order", "front")
-    """The stages after a search for all features at once."""
-    trims: bool = True
-    """Whether a winner loses the nodes that do nothing."""
     neat: bool = False
     """Whether sqrt and log are the ordinary functions, and formulas are simplified and rounded."""
-    fitted_share: float = 0.0
-    """Of annealing's edits, after which the constants are fitted."""
-    pressure: float = 0.0
-    """See `Annealing`."""
-    sieve_nats: float | None = None
-    """By which an edit may lose on a sample of the rows, and still be tried on more."""
-    most_denoised_rows: float = math.inf
-    evaluations_per_committee: int | None = None
-    """Each such part of a large budget brings another dozen pilot runs."""
-    ridge_share: float = 0.0
-    """The most that a ridge regression counts in a denoised target."""
     knowledge: tuple[str, ...] = ()
     """The settings that it takes of those that state what the user knows."""
     is_law: bool = False
@@ -103,40 +83,23 @@ PAPER = Preset(
     scaling="none",
     drops_gaps=True,
     codes_text=True,
-    trims=False,
     extrapolates=True,
 )
-V1 = Preset(
-    settings={"search": "anneal", "max_nodes": 15, "functions": V1_OPERATORS},
-    learners=PAPER.learners,
-    screening=Screening("all", max_correlation=0.98),
-    scaling="range",
-)
-REVISION = 2
-"""Of the default search. Raise it, and freeze the old one as a preset, to change a released one."""
+USUAL_FUNCTIONS = ("add", "sub", "mul", "div", "square", "exp", "sqrt", "log")
 DEFAULT = Preset(
     settings={
-        **V1.settings,
-        "functions": (*V1_OPERATORS, "pow", "min", "max"),
-        "revision": REVISION,
+        "search": "anneal",
+        "max_nodes": 15,
+        "functions": (*USUAL_FUNCTIONS, "pow", "min", "max"),
     },
     learners={"regression": "ols", "classification": "logistic"},
-    screening=replace(V1.screening, proves_domain=True),
+    screening=Screening("all", max_correlation=0.98, proves_domain=True),
     scaling="range",
     centres=True,
-    spreads=True,
-    thrifty=True,
-    finishing=("shorten", "round", "abide", "order", "front"),
     drops_numbering=True,
     screens=True,
     interprets=True,
     neat=True,
-    fitted_share=0.1,
-    pressure=0.4,
-    sieve_nats=2.0,
-    most_denoised_rows=2_500,
-    evaluations_per_committee=310_000,
-    ridge_share=0.4,
     knowledge=("units", "monotone", "require", "define"),
 )
 LAW = Preset(
@@ -156,11 +119,4 @@ LAW = Preset(
     is_law=True,
     extrapolates=True,
 )
-PRESETS = {"default": DEFAULT, "paper": PAPER, "v1": V1, "law": LAW}
-FROZEN = {1: "v1"}
-"""The presets under which earlier revisions of the default live on."""
-
-
-def preset_name(preset: str | None, revision: int | None = None) -> str:
-    """The key of PRESETS for these settings."""
-    return FROZEN.get(revision or 0, "default") if preset in (None, "default") else str(preset)
+PRESETS = {"default": DEFAULT, "paper": PAPER, "law": LAW}

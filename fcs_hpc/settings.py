@@ -16,7 +16,7 @@ from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.losses import Loss, loss_for
 from fcs_hpc.losses.scorer import check_scoring
-from fcs_hpc.presets import PRESETS, REVISION, Preset, Reading, preset_name
+from fcs_hpc.presets import PRESETS, Preset, Reading
 from fcs_hpc.search.kinds import LAW, SEARCHES, SearchKind
 from fcs_hpc.table import Dataset
 from fcs_hpc.table.weights import BALANCED
@@ -71,12 +71,10 @@ class Settings:
     """The sets of formulas that an earlier run found, the best first. They come from its file."""
     max_size: int | None = None
     """The most nodes in all formulas together."""
-    revision: int = 1
-    """Of the default search. It comes from the preset or from a file, and never from the user."""
 
     @property
     def protocol(self) -> Preset:
-        return PRESETS[preset_name(self.preset, self.revision)]
+        return PRESETS[self.preset]
 
     @property
     def search_kind(self) -> SearchKind:
@@ -104,7 +102,6 @@ class Settings:
             self.learner_options,
             scaling=self.protocol.scaling,
             centres=self.protocol.centres,
-            spreads=self.protocol.spreads,
             own_scaling=self.scale,
             kernels=self.backend == "native",
             as_is=self.protocol.is_law,
@@ -119,7 +116,7 @@ class Settings:
         return {name: v if isinstance(v, plain) else repr(v) for name, v in values.items()} | listed
 
 
-GIVEN = tuple(item.name for item in fields(Settings) if item.name not in ("revision", "start_sets"))
+GIVEN = tuple(item.name for item in fields(Settings) if item.name != "start_sets")
 """The settings that a user can give."""
 KNOWLEDGE = ("units", "monotone", "require", "define")
 LISTS = ("functions", "start", "fix", *KNOWLEDGE)
@@ -143,7 +140,6 @@ WHOLE_NUMBERS = {
     "max_nodes": (1, 100),
     "max_size": (1, 10_000),
     "search_rows": (50, 10**9),
-    "revision": (1, REVISION),
 }
 MOST_SYMBOLS = 10**8
 """In all populations together; a symbol takes 8 bytes, and a few copies exist."""
@@ -158,7 +154,7 @@ def resolve_settings(
     """
     refuse_unknown(given, Settings)
     given = {name: check_setting(name, value) for name, value in given.items() if value is not None}
-    preset = PRESETS[preset_name(given.setdefault("preset", "default"), given.get("revision"))]
+    preset = PRESETS[given.setdefault("preset", "default")]
     if preset.is_law:
         law.check_given(task, given)
     elif given.get("search") == law.NAME:
@@ -217,9 +213,7 @@ def defaults_beside(settings: Settings, task: Task) -> Settings:
 def _search_defaults(
     settings: Settings, task: Task, evaluations: int | None, classes: int = 0
 ) -> dict[str, Any]:
-    tier = settings.learner_config(task).tier
-    if settings.protocol.thrifty:
-        tier = tier.thrifty(settings.features, classes)
+    tier = settings.learner_config(task).tier.thrifty(settings.features, classes)
     defaults = settings.search_kind.defaults(tier, settings.features, evaluations)
     usual = settings.protocol.settings.get("functions", PAPER_OPERATORS)
     if settings.search_kind.enumerates:  # it has no constants
@@ -230,6 +224,11 @@ def _search_defaults(
 def check_setting(name: str, value: Any) -> Any:
     """Return the value as a plain Python one."""
     spoken = setting(name)
+    if name == "preset" and value == "v1":
+        raise InputError(
+            f"The preset v1 was removed in release 2.0. Leave out {spoken} to use the default "
+            f"search, with {flag('features', 2)} for two formulas as before."
+        )
     if name in CHOICES and value not in CHOICES[name] and (name, value) != ("search", law.NAME):
         raise InputError(f"Unknown {spoken} {value!r}. {suggest(str(value), CHOICES[name])}")
     if name in WHOLE_NUMBERS:
@@ -303,7 +302,7 @@ def _check_knowledge(settings: Settings, task: Task) -> None:
     for name in (name for name in KNOWLEDGE if getattr(settings, name)):
         if name not in settings.protocol.knowledge:
             raise InputError(
-                f"The preset {preset_name(settings.preset, settings.revision)} does not take "
+                f"The preset {settings.preset} does not take "
                 f"{flag(name)}. Leave that out, or use the default preset."
             )
         if name in ("require", "define") and not settings.search_kind.joint:

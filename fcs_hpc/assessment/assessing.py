@@ -78,7 +78,9 @@ def check_resamples(dataset: Dataset, settings: Settings) -> None:
 
 def assessed(result: RunResult, dataset: Dataset, request: Request, engine: Engine) -> RunResult:
     subject = Subject(result.features, result.front, result.rounds[-1].cv_error)
-    assessment, fold_models = assess(dataset, result.settings, subject, request, engine)
+    # The sets that the run started from have seen the rows that a resample holds out.
+    settings = replace(result.settings, start_sets=())
+    assessment, fold_models = assess(dataset, settings, subject, request, engine)
     cut_short = result.cut_short or engine.cut_short
     return replace(result, assessment=assessment, fold_models=fold_models, cut_short=cut_short)
 

@@ -15,7 +15,7 @@ MOST_COLUMNS = 1000
 
 
 def forest_config(settings: Settings, task: Task) -> LearnerConfig:
-    forest = replace(settings, preset="v1", revision=1, learner="rf", learner_options={})
+    forest = replace(settings, learner="rf", learner_options={})
     return replace(forest.learner_config(task), scaling="centred")
 
 

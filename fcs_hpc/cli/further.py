@@ -50,6 +50,8 @@ class Further:
         return bool(self.request or self._ahead)
 
     def check(self, dataset: Dataset, settings: Settings) -> None:
+        """Take the settings that all repeats share, and refuse what cannot be assessed."""
+        self._shared = settings
         if self.request:
             check_resamples(dataset, settings)
 
@@ -80,7 +82,7 @@ class Further:
         nodes = sum(formula.size for formula in result.features.formulas)
         if self.request and nodes <= (self.request.size or nodes):  # or --size is about to fail
             result = assessed(result, dataset, self.request, further)
-        self._search_ahead(dataset, settings, further)
+        self._search_ahead(dataset, self._shared, further)
         return result
 
     def _search_ahead(self, dataset: Dataset, settings: Settings, engine: Engine) -> None:

@@ -24,12 +24,9 @@ from fcs_hpc.grid.shipped import shipped
 from fcs_hpc.grid.site import KEYS, Site, read_site
 from fcs_hpc.grid.slurm_fleet import SlurmFleet
 from fcs_hpc.grid.workflow import Workflow, read_workflow
-from fcs_hpc.presets import REVISION
 from fcs_hpc.settings import whole_number
-from fcs_hpc.store.compat import carrying_on
 from fcs_hpc.store.folder import Folder
 from fcs_hpc.store.hdf5 import kind_of
-from fcs_hpc.store.revisions import revision_of_study
 
 SITE = "slurm/site.toml"
 MOST_WORKERS = 100_000
@@ -110,11 +107,9 @@ def _site(arguments: argparse.Namespace) -> Site:
     return replace(site, cores=cores, max_jobs=min(site.max_jobs, arguments.workers // cores))
 
 
-def _plan(workflow: Workflow, folder: Folder, console: Console) -> Plan:
-    if (revision := revision_of_study(folder)) != REVISION:
-        console.say(carrying_on(folder.path, revision))
+def _plan(workflow: Workflow, console: Console) -> Plan:
     console.phase("reading the tables")
-    return make_plan(workflow, console.warn, revision)
+    return make_plan(workflow, console.warn)
 
 
 def _sized(site: Site, plan: Plan, console: Console) -> Site:
@@ -139,7 +134,7 @@ def _run(arguments: argparse.Namespace, folder: Folder, console: JobConsole) -> 
     workflow = read_workflow(arguments.workflow, arguments.data_dir)
     if console.requeue_with_memory(memory.driver_megabytes(workflow)):
         return 0
-    plan = _plan(workflow, folder, console)
+    plan = _plan(workflow, console)
     if isinstance(fleet, SlurmFleet):
         fleet.site = _sized(fleet.site, plan, console)
 
@@ -169,7 +164,7 @@ def _run(arguments: argparse.Namespace, folder: Folder, console: JobConsole) -> 
 
 def _dry_run(arguments: argparse.Namespace, folder: Folder, console: Console) -> int:
     site, workflow = _site(arguments), read_workflow(arguments.workflow, arguments.data_dir)
-    plan = _plan(workflow, folder, console)
+    plan = _plan(workflow, console)
     site = _sized(site, plan, console)
     stored = folder.read("cells", lambda path: console.warn(f"{path} is damaged."), plan.tables)
     try:

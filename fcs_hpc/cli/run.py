@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from fcs_hpc.assessment.measuring import measured
-from fcs_hpc.cli.console import Console
 from fcs_hpc.cli.execution import Execution, add_execution_arguments, checkpoint_path
 from fcs_hpc.cli.further import Further, add_assessment_arguments
 from fcs_hpc.cli.help import put_first
+from fcs_hpc.cli.resuming import begun_at, given_as_begun, settings_as_begun, table_as_begun
 from fcs_hpc.cli.run_text import repeats_text, run_text
 from fcs_hpc.cli.size import add_size_argument
 from fcs_hpc.cli.table_options import add_table_arguments, table_options
@@ -27,7 +27,7 @@ from fcs_hpc.construction.sizing import TooSmallError, checked_size, within
 from fcs_hpc.engine import Engine
 from fcs_hpc.errors import InputError
 from fcs_hpc.learners.kinds import LEARNERS
-from fcs_hpc.presets import PRESETS, REVISION, preset_name
+from fcs_hpc.presets import PRESETS, Reading
 from fcs_hpc.settings import (
     CHOICES,
     FUNCTIONS,
@@ -39,8 +39,6 @@ from fcs_hpc.settings import (
     task_of,
     whole_number,
 )
-from fcs_hpc.store.compat import at_revision, carrying_on
-from fcs_hpc.store.revisions import revision_of_run
 from fcs_hpc.store.run_file import read_run, write_run
 from fcs_hpc.store.run_result import RunResult
 from fcs_hpc.table import Dataset, load_dataset
@@ -52,7 +50,7 @@ FIRST_FLAGS = (
     *("--target", "--drop", "--features", "--learner", "--preset", "--time-limit"),
     *("--assess", "--seed", "--jobs", "--out", "--resume", "--report"),
 )
-PRESET_HELP = "law: one exact equation; paper: as published; v1: as in 1.0"
+PRESET_HELP = "law: one exact equation; paper: as published"
 FEATURES_HELP = "how many formulas (default: 2, or one more than --fix gives: 3 after two of them)"
 
 
@@ -113,7 +111,8 @@ def execute(arguments: argparse.Namespace) -> int:
 
 def _construct(execution: Execution) -> None:
     arguments, console, began = execution.arguments, execution.console, time.monotonic()
-    given = _given_settings(arguments)
+    begun = begun_at(arguments.out) if arguments.resume else {}
+    given = _given_settings(arguments, begun)
     repeats = whole_number("repeats", arguments.repeats, 1, MOST_REPEATS)
     checked_size(arguments.size)
     write_report = _report_writer() if arguments.report else None
@@ -126,16 +125,16 @@ def _construct(execution: Execution) -> None:
         seeds, outs = _begun(seeds, outs, arguments.resume)
         execution.engine.finishing = True
     further = Further(arguments, dict(zip(seeds, outs, strict=True)))
-    if arguments.resume:
-        given = _as_begun(given, [out for out in outs if out], console)
-    preset = PRESETS[preset_name(given.get("preset"), given.get("revision"))]
+    preset = PRESETS[given.get("preset", "default")]
     asked = (old.settings.describe() if old else {}) | given
     reading = reading_for(preset, asked)
     arguments.task = arguments.task or preset.task or task_of(asked.get("learner"))
+
+    def load(reading: Reading) -> Dataset:
+        return load_dataset(arguments.data, table_options(arguments), **reading._asdict())
+
     console.phase("reading the table")
-    dataset = execution.engine.call(
-        lambda: load_dataset(arguments.data, table_options(arguments), **reading._asdict())
-    )
+    dataset = execution.engine.call(lambda: table_as_begun(load, reading, begun.get("data")))
     if old:
         settings = settings_from(old, dataset, given)
         for seed in seeds:
@@ -159,8 +158,11 @@ def _construct(execution: Execution) -> None:
 
     results: list[RunResult] = []
     for seed, out in zip(seeds, outs, strict=True):
-        console.note(_plan_text(replace(settings, seed=seed), execution.engine.pool.workers))
-        result = _run_once(execution, dataset, replace(settings, seed=seed), out, further)
+        own = replace(settings, seed=seed)
+        if arguments.resume and out:
+            own = settings_as_begun(out, own, given, dataset, console)
+        console.note(_plan_text(own, execution.engine.pool.workers))
+        result = _run_once(execution, dataset, own, out, further)
         left = (time.monotonic() - began) * (repeats - 1)
         if not results and not further.has_searched and left > LONG_SECONDS:
             console.warn(f"The other repeats will take about {duration(left)}.")
@@ -182,14 +184,6 @@ def _begun(seeds: range, outs: list[Path | None], resume: bool) -> tuple[range, 
     if not begun:
         raise InputError(f"There is no checkpoint beside {outs[0]} to finish. Leave out --finish.")
     return seeds[: len(begun)], begun
-
-
-def _as_begun(given: dict[str, Any], outs: list[Path], console: Console) -> dict[str, Any]:
-    revision = revision_of_run(path for out in outs for path in (checkpoint_path(out), out))
-    if revision == REVISION:
-        return given
-    console.say(carrying_on(outs[0], revision))
-    return at_revision(given, revision)
 
 
 def _run_once(
@@ -224,10 +218,11 @@ def _run_once(
     return execution.engine.call(lambda: measured(result, dataset))
 
 
-def _given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+def _given_settings(arguments: argparse.Namespace, begun: dict[str, Any]) -> dict[str, Any]:
     given = {name: getattr(arguments, name, None) for name in GIVEN}
     given["learner_options"] = dict(map(_learner_option, arguments.learner_option or []))
-    return {name: check_setting(name, value) for name, value in given.items() if value is not None}
+    given = given_as_begun({name: one for name, one in given.items() if one is not None}, begun)
+    return {name: check_setting(name, value) for name, value in given.items()}
 
 
 def _learner_option(text: str) -> tuple[str, float]:

@@ -46,7 +46,7 @@ def useful_workers(settings: Settings, config: LearnerConfig, rows: int, seconds
     """The most workers that these settings keep busy, if a cross-validation takes `seconds`."""
     if settings.protocol.is_law:
         return usual_width(settings.evaluations)
-    sifts = settings.search_kind.joint and settings.protocol.sieve_nats
+    sifts = settings.search_kind.joint
     if config.native and config.tier.quick and (sifts or rows <= MOST_ROWS_FOR_WHOLE_ISLANDS):
         return settings.islands
     lanes = min(settings.islands * settings.population, settings.evaluations)

@@ -22,6 +22,8 @@ from fcs_hpc.types import Floats
 HALFWAY_ROWS = 600
 """With so many rows, and as much noise as signal, the target moves halfway."""
 LEAST_KEPT, NEARLY_ALL = 0.25, 0.9
+RIDGE_SHARE = 0.4
+"""The most that a ridge regression counts in a denoised target."""
 MOST_CELLS_FOR_RIDGE = 2_000_000
 RIDGES = np.logspace(-3, 2, 11)
 """On z-scores, for each row."""
@@ -64,11 +66,11 @@ def denoise(problem: Problem, sets: Sequence[Sequence[Formula]]) -> Denoised | N
     kept = max(LEAST_KEPT, 1 / (1 + (HALFWAY_ROWS * noise / signal / rows) ** 2))
     if not kept < NEARLY_ALL:
         return None
-    if problem.settings.protocol.ridge_share and training.inputs.size <= MOST_CELLS_FOR_RIDGE:
+    if training.inputs.size <= MOST_CELLS_FOR_RIDGE:
         ridge, error = _ridge(training.inputs, target, weights)
         # The pilots' error is that of their own rows, and so too low.
         merit = min(1, 2 * noise / error, 1.5 * max(variance - error, 0) / signal)
-        share = problem.settings.protocol.ridge_share * round(merit, 2) ** 2
+        share = RIDGE_SHARE * round(merit, 2) ** 2
         mean = np.rint(GRID * (mean + share * (ridge - mean))) / GRID
         noise = squared_error(target, mean, weights)
     width *= problem.unit**0.5

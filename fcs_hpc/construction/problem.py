@@ -17,7 +17,6 @@ from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula, formula_text
 from fcs_hpc.formula.operators import FUNCTIONS, PLAIN
 from fcs_hpc.formula.parse import Template, parse_template
-from fcs_hpc.formula.trimming import trimmed
 from fcs_hpc.formula.values import evaluate
 from fcs_hpc.knowledge.constraints import Constraints
 from fcs_hpc.knowledge.units import Units
@@ -188,12 +187,9 @@ class Problem:
 
     def trim(self, formula: Formula) -> Formula:
         """The formula without the nodes that do nothing, if the preset allows that."""
-        if not self.settings.protocol.trims:
+        if not self.settings.protocol.neat:
             return formula
-        if self.settings.protocol.neat:
-            return self.tidier.rounded(self.tidier.simplified(formula))
-        may_square, affine = "square" in self.settings.functions, self.config.learner.affine
-        return trimmed(formula, self.training.inputs, may_square=may_square, affine=affine)
+        return self.tidier.rounded(self.tidier.simplified(formula))
 
     @property
     def hurried(self) -> bool:
@@ -212,7 +208,7 @@ class Problem:
         return formula_text(self.written(formula), self.inputs)
 
     def _read(self, text: str) -> Template:
-        """sqrt and log are read as v1 reads them where the rows need that."""
+        """sqrt and log are read as paper reads them where the rows need that."""
         neat, definitions = self.settings.protocol.neat, self.settings.definitions
         formula, free = parse_template(text, self.inputs, plain=neat, definitions=definitions)
         if (

@@ -24,7 +24,6 @@ from fcs_hpc.search.migration import MigratingIslands
 from fcs_hpc.search.plan import SearchPlan
 from fcs_hpc.search.result import SearchResult
 from fcs_hpc.store.checkpoint import restoring
-from fcs_hpc.store.compat import with_search_named
 from fcs_hpc.types import Arrays, Floats, Program
 
 FEW_WORKERS = 16
@@ -107,7 +106,6 @@ class Runner:
     def _search(self, name: str, job: SearchJob, display: Display, seconds: float) -> SearchResult:
         ended, running = f"ended/{name}/", f"running/{name}/"
         with restoring():
-            self._saved = with_search_named(self._saved, name)
             if stored := _under(ended, self._saved):
                 result = SearchResult.load(stored, job.plan.columns)
                 self.seconds += result.seconds

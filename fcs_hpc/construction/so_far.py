@@ -34,9 +34,7 @@ class SoFar:
             winners = [state["best"] for state in ranked if len(state["best"])]
         if winners:
             earlier = map(Formula.from_program, job.others[len(self._problem.kept) :])
-            best = split_programs(winners[0])
-            if self._problem.settings.protocol.neat:
-                best = [*map(self._problem.trim, best)]
+            best = map(self._problem.trim, split_programs(winners[0]))
             self.formulas = [*map(self._problem.text, (*earlier, *best))]
 
     def note_if_due(self, watcher: Watcher, job: SearchJob, islands: Islands, status: str) -> None:
@@ -53,7 +51,7 @@ class SoFar:
 
 
 def so_far_in(saved: Arrays) -> tuple[list[str], str]:
-    """The formulas in a checkpoint, and how far its search was. An older one has neither."""
+    """The formulas in a checkpoint, and how far its search was."""
     with restoring():
         formulas, status = from_array(saved[NAME]) if NAME in saved else ([], "")
         return [*map(str, formulas)], str(status)

@@ -45,7 +45,7 @@ class Tidier:
         """
         key = formula, unguarded
         if key not in self._known:
-            short = trimmed(formula, self._inputs, may_square=False, affine=self._affine)
+            short = trimmed(formula, self._inputs, affine=self._affine)
             safe = unguarded or self._is_as_safe(short, formula)
             self._known[key] = self._rearranged(
                 short if safe and self._obeys(short, formula) else formula

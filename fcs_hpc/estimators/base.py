@@ -27,7 +27,7 @@ from fcs_hpc.learners.model import Model
 from fcs_hpc.model import FittedModel
 from fcs_hpc.model.fitted import has_equation
 from fcs_hpc.pools.limits import single_threaded_blas
-from fcs_hpc.presets import PRESETS, preset_name
+from fcs_hpc.presets import PRESETS
 from fcs_hpc.settings import (
     WHOLE_NUMBERS,
     Settings,
@@ -153,7 +153,7 @@ class FormulaEstimator(Exports, TableEstimator):
 
         `sample_weight` reaches the search, its errors and the final model.
         """
-        preset = PRESETS[check_setting("preset", preset_name(self.preset))]
+        preset = PRESETS[check_setting("preset", self.preset or "default")]
         task, reading = self._task() or preset.task, reading_for(preset, vars(self))
         with self._fitting(X, y, groups, task, reading, sample_weight) as fitting:
             engine, dataset, _ = fitting
@@ -275,7 +275,7 @@ class FormulaEstimator(Exports, TableEstimator):
     def _settings(self, dataset: Dataset) -> Settings:
         given = self.get_params(deep=False)
         features = whole_number("n_features", self.n_features, *WHOLE_NUMBERS["features"])
-        if PRESETS[preset_name(self.preset)].is_law and features == USUAL_FEATURES:
+        if self.preset == "law" and features == USUAL_FEATURES:
             features = 1
         return settings_for(
             dataset,

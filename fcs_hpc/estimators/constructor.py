@@ -58,8 +58,8 @@ class FeatureConstructor(TransformerMixin, FormulaEstimator):
         Seconds after which the search ends with the best so far.
     cv : int, splitter, or list of (training, validation) positions
         The folds on which candidates are scored.
-    preset : {"default", "paper", "v1"}
-        "paper" is the published study's protocol, and "v1" the default of version 1.0.
+    preset : {"default", "paper", "law"}
+        "paper" is the published study's protocol, and "law" finds one exact equation.
     random_state : int, RandomState or None
         One seed gives one result, for any `n_jobs`.
     assess, permutations : int

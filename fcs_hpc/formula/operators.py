@@ -168,7 +168,6 @@ FUNCTIONS = tuple(one.name for one in OPERATORS if one.name not in ("neg", *PLAI
 """What a user can ask a search for."""
 NUMBER_OF = {operator.name: number for number, operator in enumerate(OPERATORS)}
 PAPER_OPERATORS = ("add", "sub", "mul", "aq", "square", "exp", "sqrt", "log")
-V1_OPERATORS = ("add", "sub", "mul", "div", "square", "exp", "sqrt", "log")
 
 
 def operator_named(name: str) -> Operator:

@@ -106,7 +106,7 @@ class _Reader:
     definitions: tuple[Definition, ...]
 
     def nodes(self, node: ast.expr) -> Nodes:
-        nodes = self._as_in_v1(node) or self._translate(node)
+        nodes = self._as_in_paper(node) or self._translate(node)
         if len(nodes) > MOST_NODES:
             raise TooLargeError(f"has over {MOST_NODES:,} nodes")
         return nodes
@@ -182,8 +182,8 @@ class _Reader:
             takes = counted(wanted, "argument")
             raise UnreadableError(f"has the part {self._part(node)}, but {name} takes {takes}.")
 
-    def _as_in_v1(self, node: ast.expr) -> Nodes | None:
-        """The forms that v1 and paper spell with their own few operators."""
+    def _as_in_paper(self, node: ast.expr) -> Nodes | None:
+        """The forms that paper spells with its own few operators."""
         match None if self.plain else node:
             case ast.UnaryOp(ast.USub(), operand) if not isinstance(operand, ast.Constant):
                 return ("mul", -1.0, *self.nodes(operand))

@@ -15,14 +15,14 @@ MOST_NODES = 100
 """The work grows with the cube of the size, and nobody reads a longer formula."""
 
 
-def trimmed(formula: Formula, inputs: Floats, *, may_square: bool, affine: bool) -> Formula:
-    """`a - a + b * b` becomes `b**2`, and `sqrt(a**2)` becomes `a` if a is positive.
+def trimmed(formula: Formula, inputs: Floats, *, affine: bool) -> Formula:
+    """`a - a + b` becomes `b`, and `sqrt(a**2)` becomes `a` if a is positive.
 
     With `affine`, the values may also be shifted and scaled.
     """
     agreeing = _agreeing(formula, inputs, affine, ROUNDING)
     while formula.size <= MOST_NODES:
-        shorter = sorted(shorter_forms(formula, may_square), key=lambda one: one.size)
+        shorter = sorted(shorter_forms(formula), key=lambda one: one.size)
         best = next(
             (one for one in agreeing(shorter, FIRST_ROWS) if any(agreeing([one], None))), None
         )
@@ -57,12 +57,10 @@ def _agreeing(
     return agreeing
 
 
-def shorter_forms(formula: Formula, may_square: bool = False) -> Iterator[Formula]:
-    """Each subtree gives way to each of its own, and a product to its first factor's square."""
+def shorter_forms(formula: Formula) -> Iterator[Formula]:
+    """Each subtree gives way to each of its own."""
     nodes, ends = formula.nodes, subtree_ends(formula.nodes)
     for at, end in enumerate(ends):
         parts = [nodes[inner : ends[inner]] for inner in range(at + 1, end)]
-        if may_square and nodes[at] == "mul":
-            parts.append(("square", *parts[0]))
         whole = (Formula((*nodes[:at], *part, *nodes[end:]), formula.neat) for part in parts)
         yield from (one for one in whole if one.columns)

@@ -50,8 +50,9 @@ class _Listener(Watcher):
 class _TimedCheckpoint(Checkpoint):
     """Carries the CPU time of earlier attempts. A damaged one counts as absent."""
 
-    def __init__(self, path: Path, interval: float) -> None:
-        super().__init__(path, {"cell": path.name}, interval)
+    def __init__(self, path: Path, cell: Cell, interval: float) -> None:
+        settings = cell.settings.describe() if isinstance(cell.settings, Settings) else {}
+        super().__init__(path, {"cell": path.name, **settings}, interval)
         self._began = time.process_time()
 
     @property
@@ -112,7 +113,7 @@ class Bundle:
         try:
             dataset = cached_dataset(cell.setup.data)
             _load_library(cell.setup)
-            checkpoint = _TimedCheckpoint(checkpoint_path(self.folder, cell), self.interval)
+            checkpoint = _TimedCheckpoint(checkpoint_path(self.folder, cell), cell, self.interval)
             watcher = _Listener(self.stopping, self._write_if_due)
             engine = _SparingEngine(watcher=watcher, checkpoint=checkpoint)
             with single_threaded_blas():

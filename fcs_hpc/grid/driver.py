@@ -20,6 +20,7 @@ from fcs_hpc.grid.progress import Heartbeat, cell_text
 from fcs_hpc.grid.worker import run_bundle
 from fcs_hpc.store.folder import Folder
 from fcs_hpc.store.hdf5 import mend
+from fcs_hpc.store.migrate import is_retired
 from fcs_hpc.store.records import one_cell
 from fcs_hpc.store.tables import DONE, FAILED, Tables
 from fcs_hpc.timing import duration
@@ -67,11 +68,16 @@ class Driver:
             if self.folder.results.exists() and mend(self.folder.results):
                 self.watcher.warn(f"{self.folder.results} was damaged, and is now repaired.")
             stored = self._read()
+            if self.folder.is_finished(self.plan.tables):
+                self.watcher.note(f"{self.folder.results} is finished already.")
+                return self.folder.read("cells", self._set_aside)
+            if retired := is_retired(stored.setups)[stored.cells["setup"]].sum():
+                self.watcher.warn(
+                    f"{retired:,} finished cells are of an earlier release's search. They stay, "
+                    "with that release as their variant, and today's search does all its own cells."
+                )
             if self._missing(stored):
                 self.folder.begin(self.plan.tables)
-            elif self.folder.holds_only(self.plan.tables):
-                self.watcher.note(f"{self.folder.results} is finished already.")
-                return stored
             # A further pass replaces shards that were damaged during the one before.
             for _ in range(MOST_PASSES):
                 if self._missing(stored):

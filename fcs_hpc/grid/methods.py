@@ -10,9 +10,8 @@ from fcs_hpc.errors import InputError
 from fcs_hpc.grid.setup import Cell, Data, Setup
 from fcs_hpc.learners.components import principal_components
 from fcs_hpc.learners.kinds import LEARNERS
-from fcs_hpc.presets import PRESETS, Reading, preset_name
+from fcs_hpc.presets import PRESETS, Reading
 from fcs_hpc.settings import GIVEN, Settings, check_setting, reading_for, resolve_settings
-from fcs_hpc.store.compat import at_revision
 from fcs_hpc.store.folder import Folder
 from fcs_hpc.store.records import changes, run_rows, score_rows, search_columns, variant_text
 from fcs_hpc.store.tables import Tables
@@ -22,7 +21,6 @@ from fcs_hpc.table import Dataset
 PCA = "pca"
 FIT_SETTINGS = (
     "preset",
-    "revision",
     "learner",
     "learner_options",
     "scale",
@@ -42,11 +40,11 @@ class Method(Protocol):
     def checked(self, choice: dict[str, Any]) -> dict[str, Any]:
         """Refuse what is wrong whatever the table."""
 
-    def reading(self, choice: dict[str, Any], revision: int) -> Reading:
+    def reading(self, choice: dict[str, Any]) -> Reading:
         """How to make a dataset of the table."""
 
-    def setup(self, choice: dict[str, Any], data: Data, revision: int) -> Setup | None:
-        """Return None if the learner cannot do this table's task. `revision` is the default's."""
+    def setup(self, choice: dict[str, Any], data: Data) -> Setup | None:
+        """Return None if the learner cannot do this table's task."""
 
 
 class Construction:
@@ -64,16 +62,15 @@ class Construction:
             for name, value in choice.items()
         }
 
-    def reading(self, choice: dict[str, Any], revision: int) -> Reading:
-        return reading_for(PRESETS[preset_name(choice.get("preset"), revision)], choice)
+    def reading(self, choice: dict[str, Any]) -> Reading:
+        return reading_for(PRESETS[choice.get("preset", "default")], choice)
 
-    def setup(self, choice: dict[str, Any], data: Data, revision: int) -> Setup | None:
+    def setup(self, choice: dict[str, Any], data: Data) -> Setup | None:
         learner = LEARNERS.get(choice.get("learner", ""))
         if learner and data.task not in learner.tasks:
             return None
         pca = choice.get("search") == PCA
-        choice = at_revision(choice, revision)
-        choice |= {"search": None} if pca else {}
+        choice = choice | {"search": None} if pca else choice
         weighted = data.source.options.weights is not None
         settings = resolve_settings(data.task, weighted=weighted, classes=data.classes, **choice)
         settings.learner_config(data.task).load_library()  # a missing library should fail now
@@ -106,10 +103,10 @@ class Synergy:
         SynergySettings.of(**choice)
         return choice
 
-    def reading(self, choice: dict[str, Any], revision: int) -> Reading:
+    def reading(self, choice: dict[str, Any]) -> Reading:
         return Reading()
 
-    def setup(self, choice: dict[str, Any], data: Data, revision: int) -> Setup:
+    def setup(self, choice: dict[str, Any], data: Data) -> Setup:
         settings = SynergySettings.of(**choice | {"seed": 0})
         variant = variant_text(changes(settings.describe(), SynergySettings().describe()))
         columns = {"learner": settings.learner, "variant": variant, "metric": ""}

@@ -11,7 +11,7 @@ from fcs_hpc.grid.documents import blaming
 from fcs_hpc.grid.setup import Data, Setup
 from fcs_hpc.grid.sources import Source
 from fcs_hpc.grid.workflow import Part, Workflow
-from fcs_hpc.presets import REVISION, Reading
+from fcs_hpc.presets import Reading
 from fcs_hpc.settings import check_setting, task_of
 from fcs_hpc.store.provenance import versions
 from fcs_hpc.store.tables import COLUMNS, LEFT, Tables
@@ -27,9 +27,8 @@ class Plan:
     """Its setups are in the same order, and every cell is left."""
 
 
-def make_plan(workflow: Workflow, warn: Callable[[str], None], revision: int = REVISION) -> Plan:
-    """`revision` is that of the default search."""
-    planner = _Planner(warn, revision)
+def make_plan(workflow: Workflow, warn: Callable[[str], None]) -> Plan:
+    planner = _Planner(warn)
     with blaming(workflow.path):
         asked = sum(len(part.sources) * len(part.choices) * part.runs for part in workflow.parts)
         if asked > MOST_CELLS:
@@ -47,8 +46,8 @@ def make_plan(workflow: Workflow, warn: Callable[[str], None], revision: int = R
 
 
 class _Planner:
-    def __init__(self, warn: Callable[[str], None], revision: int) -> None:
-        self.warn, self.revision = warn, revision
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        self.warn = warn
         self.setups: dict[str, Setup] = {}
         self.seeds: dict[str, set[int]] = {}
         self._data: dict[tuple[Source, Reading], Data] = {}
@@ -66,8 +65,8 @@ class _Planner:
         if source.options.task is None and len(tasks) == 1:  # the learners agree on it
             source = replace(source, options=replace(source.options, task=tasks.pop()))
         for choice in part.choices:
-            data = self._read(source, part.method.reading(choice, self.revision))
-            if setup := part.method.setup(choice, data, self.revision):
+            data = self._read(source, part.method.reading(choice))
+            if setup := part.method.setup(choice, data):
                 fitting += 1
                 first = choice.get("seed", 0)
                 seeds = range(first, check_setting("seed", first + part.runs - 1) + 1)

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from fcs_hpc.grid.sources import Source
 from fcs_hpc.presets import Reading
-from fcs_hpc.store.compat import as_released
 from fcs_hpc.store.records import changes
 from fcs_hpc.store.tables import Rows, table
 from fcs_hpc.types import Task
@@ -44,7 +43,7 @@ class Setup:
     @cached_property
     def key(self) -> str:
         """Only settings off their default count, so that a new setting changes no key."""
-        changed = changes(as_released(self.settings.describe()), type(self.settings)().describe())
+        changed = changes(self.settings.describe(), type(self.settings)().describe())
         described = [self.kind, self.data.source.name, self.data.digest, changed]
         text = json.dumps(described, sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:KEY_DIGITS]

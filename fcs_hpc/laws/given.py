@@ -10,7 +10,7 @@ from fcs_hpc.wording import flag
 
 NAME = "law"
 DEFAULTS = {"evaluations": 20_000_000, "search_rows": 10_000}
-TAKEN = ("preset", "revision", "functions", "evaluations", "time_limit", "search_rows", "max_nodes",
+TAKEN = ("preset", "functions", "evaluations", "time_limit", "search_rows", "max_nodes",
          "folds", "test_size", "seed", "units")  # fmt: skip
 AS_IT_IS = {"search": NAME, "features": 1, "learner": "ols", "keep_original": False}
 """Settings that may be given with these values, which change nothing."""

@@ -12,7 +12,7 @@ from fcs_hpc.learners.base import Learner, LearnerSetup
 from fcs_hpc.learners.estimator import as_learner, check_estimator, takes_weights
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.losses import Loss
-from fcs_hpc.search.tiers import LIBRARY, MILLISECONDS, SPREAD, Tier
+from fcs_hpc.search.tiers import LIBRARY, Tier
 from fcs_hpc.table import Dataset
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Scaling, Target, Task
@@ -29,7 +29,6 @@ class LearnerConfig:
     scaling: Scaling
     native: bool
     """Whether the search uses the learner's kernel. Final models never do."""
-    spreads: bool = False
     as_is: bool = False
     """Whether the final model takes its one feature for the prediction, and fits nothing."""
 
@@ -43,7 +42,6 @@ class LearnerConfig:
         *,
         scaling: Scaling,
         centres: bool = False,
-        spreads: bool = False,
         own_scaling: bool = True,
         kernels: bool = True,
         as_is: bool = False,
@@ -60,7 +58,7 @@ class LearnerConfig:
         elif learner.splits and centres:
             scaling = "centred"
         native = kernels and loss.in_kernels and learner.kernel is not None
-        return cls(given, task, loss, options, scaling, native, spreads, as_is)
+        return cls(given, task, loss, options, scaling, native, as_is)
 
     @property
     def learner(self) -> Learner:
@@ -68,8 +66,7 @@ class LearnerConfig:
 
     @property
     def tier(self) -> Tier:
-        tier = self.learner.tier if self.native else LIBRARY
-        return SPREAD if self.spreads and tier is MILLISECONDS else tier
+        return self.learner.tier if self.native else LIBRARY
 
     @property
     def reporting(self) -> Self:

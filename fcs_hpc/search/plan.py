@@ -2,11 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from fcs_hpc._core.exhaustive import count_programs
+from fcs_hpc._core.anneal import Anneal
+from fcs_hpc._core.edits import Editor
+from fcs_hpc._core.evaluator import Evaluator
+from fcs_hpc._core.exhaustive import Exhaustive, count_programs
+from fcs_hpc._core.gomea import Gomea
 from fcs_hpc._core.search import Search, stream_key
 from fcs_hpc._core.sieve import Sieve
 from fcs_hpc._core.space import Space
+from fcs_hpc._core.trees import RandomSearch, StandardGP
 from fcs_hpc.formula.operators import NUMBER_OF, PAPER_OPERATORS
 from fcs_hpc.search.annealing import Annealing, Sample
 from fcs_hpc.search.kinds import SEARCHES, SearchKind
@@ -48,7 +54,7 @@ class SearchPlan:
         return Space(self.columns, operators, height, *self.constants, self.draws)
 
     def make(self, island: int, state: Arrays | None = None) -> Search:
-        search, key = self.kind.make(self, island), stream_key(self.key, island)
+        search, key = MAKERS[self.search](self, island), stream_key(self.key, island)
         return search(self.space(), self.population, self.budget(island), key, state)
 
     @property
@@ -63,3 +69,29 @@ class SearchPlan:
     def count_programs(self) -> int:
         """Return how many an exhaustive search tries."""
         return count_programs(self.space(), self.height)
+
+
+def _anneal(plan: SearchPlan, island: int) -> Callable[..., Search]:
+    assert plan.annealing is not None and plan.probe is not None
+    annealing, probe = plan.annealing, Evaluator(plan.probe, plan.probe.shape[1])
+    editor = Editor(plan.space(), probe, annealing.max_nodes, annealing.repairs)
+    if annealing.constraints:
+        sizes = annealing.max_nodes, annealing.features
+        editor = annealing.constraints.editor(plan.space(), probe, *sizes)
+    seeds = annealing.seeds_of(island, plan.population)
+    fitter = plan.sample.fitter(annealing.features - 1) if plan.sample else None
+    return partial(
+        Anneal, editor=editor, annealing=annealing, seeds=seeds, fitter=fitter, sieves=plan.sieves()
+    )
+
+
+MAKERS: dict[str, Callable[[SearchPlan, int], Callable[..., Search]]] = {
+    "anneal": _anneal,
+    "gomea-rt": lambda *_: partial(Gomea, learn_linkage=False),
+    "gomea-lt": lambda *_: partial(Gomea, learn_linkage=True),
+    "sgp": lambda *_: partial(StandardGP, height_limit=17),
+    "sgp-bounded": lambda plan, _: partial(StandardGP, height_limit=plan.height),
+    "random": lambda *_: RandomSearch,
+    "exhaustive": lambda plan, at: partial(Exhaustive, first=sum(map(plan.budget, range(at)))),
+}
+"""For each search, from a plan and an island to its class with its own arguments filled in."""

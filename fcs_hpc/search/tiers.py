@@ -72,11 +72,12 @@ MILLISECONDS = Tier(
     most_enumerated=200_000,
     evaluations_per_chain=500,
     chains_per_island=4,
-    spare_islands=1,
+    spare_islands=8,
     seeded_share=0.75,
     timed_evaluations=50,
     memo_entries=1 << 20,
+    least_per_island=250,
+    spare_interval=4,
 )
-SPREAD = replace(MILLISECONDS, spare_islands=8, least_per_island=250, spare_interval=4)
-"""The same, with work for eight cores at the default budget."""
-LIBRARY = replace(MILLISECONDS, evaluations=1_200, most_enumerated=10_000)
+"""It has work for eight cores at the default budget."""
+LIBRARY = replace(MILLISECONDS, evaluations=1_200, most_enumerated=10_000, spare_islands=1)

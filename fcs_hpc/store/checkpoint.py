@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fcs_hpc.errors import InputError
-from fcs_hpc.store.compat import full_identity
+from fcs_hpc.store import migrate
+from fcs_hpc.store.files import write_whole
 from fcs_hpc.store.hdf5 import read_array, reading, writing
 from fcs_hpc.types import Arrays
 
 KIND = "checkpoint"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DEFAULT_INTERVAL = 30.0
 
 
@@ -52,10 +53,17 @@ class Checkpoint:
         self._saved_at = time.monotonic()
 
     def load(self) -> Arrays | None:
-        """Return None if there is no checkpoint, and refuse one of another run."""
+        """Return None if there is no checkpoint, and refuse one of another run.
+
+        A retired search has no state to carry on from. Its file is copied before it is replaced.
+        """
         if not self.path.exists():
             return None
-        identity, arrays = read_checkpoint(self.path)
+        identity, arrays = read_checkpoint(self.path, self.identity)
+        if migrate.RETIRED in identity:
+            check_identity(self.path, identity, {"method": self.identity.get("method")})
+            write_whole(kept_path(self.path), self.path.read_bytes(), replace=True)
+            return None
         check_identity(self.path, identity, self.identity)
         return arrays
 
@@ -63,8 +71,14 @@ class Checkpoint:
         self.path.unlink(missing_ok=True)
 
 
-def read_checkpoint(path: Path) -> tuple[dict[str, Any], Arrays]:
-    """Return its identity and its arrays."""
+def kept_path(checkpoint: Path) -> Path:
+    return checkpoint.with_name(f"{checkpoint.name}.old")
+
+
+def read_checkpoint(
+    path: Path, wanted: Mapping[str, Any] | None = None
+) -> tuple[dict[str, Any], Arrays]:
+    """Return its identity and its arrays. `wanted` is the identity that the reader expects."""
     with reading(path, KIND, FORMAT_VERSION, sealed=True) as file:
         index = json.loads(read_array(file, "index"))
         joined = {kind: read_array(file, kind) for kind in {entry[1] for entry in index}}
@@ -72,7 +86,8 @@ def read_checkpoint(path: Path) -> tuple[dict[str, Any], Arrays]:
         for name, kind, shape in index:
             values, joined[kind] = np.split(joined[kind], [int(np.prod(shape))])
             arrays[name] = values.reshape(shape)
-        return dict(json.loads(read_array(file, "identity"))), arrays
+        identity, version = json.loads(read_array(file, "identity")), file.attrs["format_version"]
+        return migrate.checkpoint(int(version), dict(identity), arrays, wanted or {})
 
 
 def as_array(value: Any) -> NDArray[np.uint8]:
@@ -95,7 +110,7 @@ def restoring() -> Iterator[None]:
 
 
 def check_identity(path: Path, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
-    stored, wanted = full_identity(stored), json.loads(json.dumps(full_identity(wanted)))
+    wanted = json.loads(json.dumps(wanted))
     differences = [
         "the data differ"
         if name == "data"

@@ -12,6 +12,7 @@ import numpy as np
 from fcs_hpc.errors import InputError
 from fcs_hpc.store.files import TEMPORARY_SUFFIX, exclusive, remove_leftovers
 from fcs_hpc.store.hdf5 import DamagedError
+from fcs_hpc.store.migrate import is_retired
 from fcs_hpc.store.tables import (
     DONE,
     Tables,
@@ -106,17 +107,22 @@ class Folder:
         self.shards.mkdir(exist_ok=True)
         self.checkpoints.mkdir(exist_ok=True)
 
-    def holds_only(self, plan: Tables) -> bool:
-        """Whether results.h5 is all there is, and was written for this very plan."""
+    def is_finished(self, plan: Tables) -> bool:
+        """Whether results.h5 is all there is, and has every cell of this workflow on these data.
+
+        The cells may be those of retired searches, for which the plan has today's.
+        """
         if self.plan.exists() or self.shard_paths() or not self.results.exists():
             return False
         whole = read_tables(self.results, "cells", sealed=False)
         current = whole.cells[whole.cells["current"]]
-        return (
-            whole.about.get("workflow") == plan.about["workflow"]
-            and np.array_equal(whole.setups["key"][: len(plan.setups)], plan.setups["key"])
-            and np.array_equal(cell_codes(current), cell_codes(plan.cells))
-        )
+        if whole.about.get("workflow") != plan.about["workflow"] or any(current["status"] != DONE):
+            return False
+        setups = whole.setups[current["setup"]]
+        if is_retired(setups).any():
+            return set(plan.setups["data_digest"]) <= set(setups["data_digest"])
+        same_setups = np.array_equal(whole.setups["key"][: len(plan.setups)], plan.setups["key"])
+        return same_setups and np.array_equal(cell_codes(current), cell_codes(plan.cells))
 
     def set_aside(self, damaged: Path) -> Path:
         return damaged.replace(self.path / f"{damaged.name}.damaged")

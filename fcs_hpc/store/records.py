@@ -8,23 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from fcs_hpc.presets import FROZEN
-from fcs_hpc.settings import Settings, defaults_beside
+from fcs_hpc.settings import GIVEN, Settings, defaults_beside
 from fcs_hpc.store.run_result import RunResult
 from fcs_hpc.store.tables import COLUMNS, DONE, FAILED, Rows, Tables, table
 from fcs_hpc.types import Task
 from fcs_hpc.version import VERSION
 
-OWN_COLUMNS = (
-    "start_sets",
-    "preset",
-    "revision",
-    "features",
-    "learner",
-    "search",
-    "height",
-    "seed",
-)
+OWN_COLUMNS = ("preset", "features", "learner", "search", "height", "seed")
 """Settings that `variant` leaves out."""
 
 Scores = tuple[float | None, float | None]
@@ -37,8 +27,6 @@ def changes(settings: Mapping[str, Any], reference: Mapping[str, Any]) -> dict[s
 def variant_text(changed: Mapping[str, Any]) -> str:
     """Such as 'scale=false C=10'."""
     shown = {name: value for name, value in changed.items() if name not in OWN_COLUMNS}
-    if changed.get("preset") in FROZEN.values():  # nothing else would tell it from the default
-        shown = {"preset": changed["preset"]} | shown
     options = shown.pop("learner_options", {})
     texts = {
         name: value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
@@ -49,7 +37,7 @@ def variant_text(changed: Mapping[str, Any]) -> str:
 
 def search_columns(settings: Settings, task: Task) -> dict[str, Any]:
     """The columns of `setups` that a construction's settings fill."""
-    described = settings.describe()
+    described = {name: value for name, value in settings.describe().items() if name in GIVEN}
     names = ("learner", "search", "height", "population", "evaluations", "features")
     variant = variant_text(changes(described, defaults_beside(settings, task).describe()))
     return {name: described[name] for name in names} | {"variant": variant}

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from fcs_hpc.formula.domain import Bounds, Condition
 from fcs_hpc.formula.tree import Node, split_nodes
 from fcs_hpc.knowledge.units import Units
 from fcs_hpc.laws.verdict import Verdict
-from fcs_hpc.settings import Settings, check_setting
+from fcs_hpc.settings import Settings
 from fcs_hpc.store.assessment import Assessment
 from fcs_hpc.store.attempts import Attempt, write_attempts
 from fcs_hpc.store.fold_models import read_fold_models, write_fold_models
@@ -26,11 +26,11 @@ from fcs_hpc.store.hdf5 import (
     expect,
     read_array,
     read_numbers,
-    reading,
     write_array,
     writing,
 )
 from fcs_hpc.store.metrics import Metrics
+from fcs_hpc.store.migrate import opening, settings_of
 from fcs_hpc.store.model_group import read_model, write_model
 from fcs_hpc.store.provenance import provenance
 from fcs_hpc.store.run_descriptions import DESCRIPTIONS
@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     import h5py
 
 KIND = "run"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MOST_STORED_CELLS = 5_000_000
 FEWEST_STORED_ROWS = 100
 WEIGHT_NAMES = {"weights": "scoring_weights", "class_weighted": "fitting_weights"}
@@ -158,26 +158,22 @@ def _write_rows(file: h5py.File, result: RunResult) -> None:
 
 
 def read_run(path: Path) -> RunResult:
-    with reading(path, KIND, FORMAT_VERSION) as file:
+    with opening(path, KIND, FORMAT_VERSION) as file:
         attributes, task = file.attrs, file.attrs["task"]
-        settings: dict[str, Any] = {
-            name: value if value is None else check_setting(name, value)
-            for name, value in json.loads(attributes["settings"]).items()
-        }
+        settings = settings_of(json.loads(attributes["settings"]))
         labels = tuple(json.loads(read_array(file, "data/labels")))
         expect(task in get_args(Task) and bool(labels) == (task == "classification"), "task")
         kinds = set(map(type, labels))
         expect(kinds == {str} or kinds <= {bool, int, float}, "labels")
         rows = len(source_rows := read_array(file, "split/source_rows"))
-        stored = Settings(**settings)
-        written = partial(Formula, neat=stored.protocol.neat, definitions=stored.definitions)
-        features = _read_features(file, stored, written)
+        written = partial(Formula, neat=settings.protocol.neat, definitions=settings.definitions)
+        features = _read_features(file, settings, written)
         input_rows = _positions(file, "data/input_rows", rows)
         if features.keep_original:
             expect(np.array_equal(input_rows, np.arange(rows)), "data/input_rows")
         model = read_model(file, features, str(attributes["target"]), labels)
         return RunResult(
-            settings=stored,
+            settings=settings,
             dataset=str(attributes["dataset"]),
             digest=str(attributes["data_digest"]),
             target_name=str(attributes["target"]),
@@ -208,7 +204,7 @@ def read_run(path: Path) -> RunResult:
             inputs=read_numbers(
                 file, "data/inputs", len(input_rows), len(features.encoding.inputs)
             ),
-            stored_model=model and replace(model, is_law=Settings(**settings).protocol.is_law),
+            stored_model=model and replace(model, is_law=settings.protocol.is_law),
             law=read_record(file, "law", Verdict),
             metrics=read_record(file, "metrics", Metrics),
             groups=read_numbers(file, "data/groups", rows).astype(int)
@@ -241,10 +237,6 @@ def _read_front_inputs(file: h5py.File, rows: int, inputs: int) -> dict[int, Flo
 
 
 def _read_bounds(file: h5py.File, inputs: int) -> Bounds:
-    if "data/lowest" not in file:
-        rows, sample = read_array(file, "data/input_rows"), read_array(file, "data/inputs")
-        training = np.isin(rows, read_array(file, "split/train"))
-        return Bounds.of(sample[training] if training.any() else sample)
     return Bounds(*(read_numbers(file, f"data/{end}", inputs) for end in ("lowest", "highest")))
 
 

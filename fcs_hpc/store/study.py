@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from fcs_hpc.errors import InputError
 from fcs_hpc.store import run_file
 from fcs_hpc.store.folder import Folder, OnDamage
 from fcs_hpc.store.hdf5 import kind_of
+from fcs_hpc.store.migrate import told_apart
 from fcs_hpc.store.records import run_as_cells
 from fcs_hpc.store.tables import Rows, Tables, merge, read_tables
 
@@ -43,7 +45,8 @@ class Study:
     def __init__(self, path: Path, *, convergence: bool = False) -> None:
         """The curves are most of a large study, so they are read only on request."""
         damaged: list[Path] = []
-        self.tables = _read(path, "convergence" if convergence else "features", damaged.append)
+        tables = _read(path, "convergence" if convergence else "features", damaged.append)
+        self.tables = replace(tables, setups=told_apart(tables.setups))
         self.name = self.tables.about.get("name", path.stem)
         self.workflow = self.tables.about.get("workflow", "")
         """The text of the workflow's file."""

@@ -13,10 +13,11 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from fcs_hpc.store.hdf5 import describe, expect, read_array, reading, storable, writing
+from fcs_hpc.store.hdf5 import describe, expect, read_array, storable, writing
+from fcs_hpc.store.migrate import is_retired, opening
 
 KIND = "study"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DONE, FAILED, LEFT = b"done", b"failed", b"left"
 CHUNK_ROWS = 8192
 FEWEST_ROWS_COMPRESSED = 1000
@@ -107,7 +108,7 @@ def write_tables(path: Path, tables: Tables, *, final: bool = False) -> None:
 def read_tables(path: Path, up_to: str = "convergence", *, sealed: bool = True) -> Tables:
     """Leave the tables after `up_to` empty. Without `sealed`, a checksum may be absent."""
     names = list(COLUMNS)
-    with reading(path, KIND, FORMAT_VERSION, sealed=sealed) as file:
+    with opening(path, KIND, FORMAT_VERSION, sealed=sealed) as file:
         found: dict[str, Any] = {n: read_array(file, n) for n in names[: names.index(up_to) + 1]}
         for name, rows in found.items():
             expect(rows.dtype == COLUMNS[name] and rows.ndim == 1, name)
@@ -120,8 +121,8 @@ def read_tables(path: Path, up_to: str = "convergence", *, sealed: bool = True) 
 def merge(parts: Sequence[Tables], plan: Tables | None = None) -> Tables:
     """Keep each cell once: its first result, or else its last failure.
 
-    With a plan, its cells come first and in its order, and they alone are current. Any other
-    cell is kept only if it is done.
+    With a plan, its cells come first and in its order, and they alone are current, but for the
+    finished cells of retired searches. Any other cell is kept only if it is done.
     """
     parts = [plan or Tables(), *parts]
     setups, cells = _joined(parts, "setups"), _joined(parts, "cells")
@@ -136,7 +137,8 @@ def merge(parts: Sequence[Tables], plan: Tables | None = None) -> Tables:
     best = ranked[np.unique(codes[ranked], return_index=True)[1]]
     first_seen = np.unique(codes, return_index=True)[1]
     if plan is not None:
-        cells["current"][best] = first_seen < len(plan.cells)
+        retired = is_retired(setups)[cells["setup"]] & cells["current"] & done
+        cells["current"][best] = (first_seen < len(plan.cells)) | retired[best]
     kept = best[np.argsort(first_seen)]
     kept = kept[cells["current"][kept] | done[kept]] if plan is not None else kept
 

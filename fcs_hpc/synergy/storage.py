@@ -16,10 +16,10 @@ from fcs_hpc.store.hdf5 import (
     expect,
     read_array,
     read_numbers,
-    reading,
     storable,
     writing,
 )
+from fcs_hpc.store.migrate import opening
 from fcs_hpc.store.provenance import provenance
 from fcs_hpc.synergy.job import HISTORY
 from fcs_hpc.synergy.result import SynergyResult
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     import h5py
 
 KIND = "synergy analysis"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DESCRIPTIONS = {
     "names": "The columns' names. Every position in this file counts from 0 in this list",
     "final/members": "Runs by subsets: the last generation's columns, as by numpy.packbits",
@@ -77,7 +77,7 @@ def write_synergy(
 
 
 def read_synergy(path: Path) -> SynergyResult:
-    with reading(path, KIND, FORMAT_VERSION) as file:
+    with opening(path, KIND, FORMAT_VERSION) as file:
         attributes = file.attrs
         settings = _read_settings(attributes["settings"])
         names = tuple(read_array(file, "names").tolist())

@@ -21,7 +21,7 @@ def houses():
 
 
 @pytest.mark.filterwarnings("ignore:Mostly empty", "ignore:Gives the target")
-def test_a_gap_is_no_category_of_another_and_v1_fills_it_as_ever(houses):
+def test_a_gap_is_no_category_of_another(houses):
     def values(fix, **more):
         fitted = FeatureConstructor(1, fix=fix, **more).fit(houses, houses["area"])
         return fitted.transform(houses)[:, -1]
@@ -29,7 +29,6 @@ def test_a_gap_is_no_category_of_another_and_v1_fills_it_as_ever(houses):
     assert_allclose(values('[pool == "Ex"]'), houses["pool"] == "Ex")
     assert_allclose(values("[pool is missing]"), houses["pool"].isna())
     assert_allclose(values("[front is missing]"), houses["front"].isna())
-    assert_allclose(values('[pool == "Ex"]', preset="v1"), houses["pool"] != "Gd")
 
 
 def test_the_search_finds_a_meaningful_gap_and_states_its_fill(houses):
@@ -49,15 +48,14 @@ def test_the_command_states_fills_and_keeps_the_columns_it_always_kept(command, 
     assert found["fills"] == {"front": median} and len(found["coef"]) == 5
 
 
-@pytest.mark.parametrize("preset", ["default", "v1"])
-def test_a_table_that_pandas_saved_again_gets_the_same_predictions(command, preset):
+def test_a_table_that_pandas_saved_again_gets_the_same_predictions(command):
     rng = np.random.default_rng(0)
     dose, treated = rng.choice(["0", "1", "2", ""], 80), rng.choice(["TRUE", "FALSE"], 80)
     y = 3 * (dose == "1") + 2 * (treated == "TRUE") + 0.5
     pd.DataFrame({"dose": dose, "treated": treated, "y": y}).to_csv("t.csv", index=False)
     pd.read_csv("t.csv").to_csv("again.csv", index=False)
     flags = ["--fix", '[dose == "1"]', "--fix", '[treated == "TRUE"]', "--features", 2]
-    command("run", "t.csv", *flags, "--categorical", "dose", "--preset", preset, "--out", "run.h5")
+    command("run", "t.csv", *flags, "--categorical", "dose", "--out", "run.h5")
     first, again = (command("apply", "run.h5", name) for name in ("t.csv", "again.csv"))
     assert "1.0,True" in again.out and "Unseen" not in again.err
     first, again = (pd.read_csv(io.StringIO(one.out))["prediction"] for one in (first, again))
@@ -90,7 +88,7 @@ def test_a_nameless_column_of_row_numbers_is_left_out(command, harvest):
     flags = ["--fix", "rain", "--features", 1, "--json"]
     done = command("run", "t.csv", *flags)
     assert json.loads(done.out)["columns"] == 3 and "Left out as row numbers" in done.err
-    assert json.loads(command("run", "t.csv", *flags, "--preset", "v1").out)["columns"] == 4
+    assert json.loads(command("run", "t.csv", *flags, "--preset", "paper").out)["columns"] == 4
     assert "row numbers" in command("run", "t.csv", "--preset", "law", "--evaluations", 200).err
     X = pd.read_csv("t.csv")
     with pytest.warns(UserWarning, match="Left out as row numbers: 'Unnamed: 0'"):

@@ -83,7 +83,7 @@ def test_the_column_of_time_gives_its_parts_unless_it_is_dropped(command):
     applied = command("apply", "run.h5", "new.csv", "--header", 1)
     assert float(applied.out.split(",")[-1]) == pytest.approx(36.9 + 5)
     assert "Outside the training range" in applied.err
-    for flags in (["--drop", "day"], ["--preset", "v1"]):
+    for flags in (["--drop", "day"], ["--preset", "paper"]):
         with pytest.raises(AssertionError, match="calls trend, which is no"):
             command("run", "t.csv", *fix, *flags)
 

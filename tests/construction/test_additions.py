@@ -1,13 +1,10 @@
 """What docs/architecture.md says that an addition takes is all that it takes."""
 
-from dataclasses import replace
-
 import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 
-from fcs_hpc import FormulaRegressor, InputError, presets
-from fcs_hpc.construction.stages import STAGES
+from fcs_hpc import FormulaRegressor, InputError
 from fcs_hpc.formula import Formula, formula_text, operators
 from fcs_hpc.formula.export.latex import formula_latex
 from fcs_hpc.formula.export.sympy import formula_sympy
@@ -21,15 +18,6 @@ def test_a_named_learner_needs_no_kernel(monkeypatch):
     monkeypatch.setitem(LEARNERS, "ridge", Learner("ridge", ("regression",), lambda _: Ridge(1e-9)))
     result = run(made_table(), learner="ridge", evaluations=40, features=1)
     assert result.rounds[0].test_score > 0.8
-
-
-def test_a_stage_is_a_function_and_a_name(monkeypatch):
-    def only_a_column(draft):
-        draft.formulas = [Formula((3,))]
-
-    monkeypatch.setitem(STAGES, "mine", only_a_column)
-    monkeypatch.setitem(presets.PRESETS, "v1", replace(presets.V1, finishing=("mine", "order")))
-    assert run(made_table(), preset="v1", evaluations=99, features=1).features.texts == ["x3"]
 
 
 @pytest.mark.parametrize("printer", [formula_text, formula_latex, formula_sympy])

@@ -76,12 +76,12 @@ def test_an_impossible_max_size_is_refused(given, message):
         FormulaRegressor(**given).fit(X, X.sum(axis=1))
 
 
-def test_many_features_or_classes_lower_the_default_budget_but_not_v1s():
+def test_many_features_or_classes_lower_the_default_budget():
     def budget(**given):
         return resolve_settings("classification", learner="nb", **given).evaluations
 
-    assert budget(classes=12) == budget(classes=120, preset="v1") == 10 * budget(classes=120)
-    assert budget(features=8) == budget(features=80, preset="v1") == 100 * budget(features=80)
+    assert budget(classes=12) == 10 * budget(classes=120)
+    assert budget(features=8) == 100 * budget(features=80)
     assert budget(classes=120, evaluations=7777) == 7777
 
 

@@ -143,7 +143,7 @@ def test_exhaustive_search_equals_brute_force(task):
     target = np.array(whole.labels)[whole.target] if whole.labels else whole.target
     dataset = dataset_from_arrays(whole.features.iloc[:, 1:3], target, task=task, drop_gaps=False)
     result = run(
-        dataset, search="exhaustive", functions="add,sub,square,sqrt", features=1, preset="v1"
+        dataset, search="exhaustive", functions="add,sub,square,sqrt", features=1, preset="paper"
     )
     formulas = [Formula(nodes) for nodes in every_formula(2, 2)]
     varied = [f for f in formulas if np.ptp(oracles.evaluate_nodes(f.nodes, result.inputs)) > 1e-9]

@@ -130,9 +130,9 @@ def test_all_that_is_printed_is_simple_short_of_digits_and_defined_on_any_combin
         assert np.isfinite(evaluate_nodes(formula.nodes, shuffled)).all()
 
 
-def test_what_v1_prints_can_be_fixed_and_started_from():
+def test_what_paper_prints_can_be_fixed_and_started_from():
     text = "sqrt(abs(x0 - 3.0)) * plog(x1)"
-    old = run(made_table(), preset="v1", fix=text, features=1)
+    old = run(made_table(), preset="paper", fix=text, features=1)
     assert np.array_equal(run(made_table(), fix=text, features=1).values, old.values)
     assert run(made_table(), fix="log(x0 - 3)", features=1).features.texts == ["plog(x0 - 3)"]
     assert (

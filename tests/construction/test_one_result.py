@@ -128,7 +128,7 @@ def test_a_costly_learner_on_threads_gives_the_serial_result(backend):
 
 
 @pytest.mark.parametrize("task", ["regression", "classification"])
-@pytest.mark.parametrize("preset", ["paper", "v1", "default"])
+@pytest.mark.parametrize("preset", ["paper", "default"])
 def test_every_vector_path_gives_the_same_run(task, preset, monkeypatch):
     outcomes = []
     for path in PATHS:

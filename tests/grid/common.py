@@ -7,9 +7,7 @@ from fcs_hpc.grid.backlog import Backlog
 from fcs_hpc.grid.bundle import Bundle
 from fcs_hpc.grid.plan import make_plan
 from fcs_hpc.grid.workflow import read_workflow
-from fcs_hpc.presets import REVISION
 from fcs_hpc.store.folder import Folder
-from fcs_hpc.store.revisions import revision_of_study
 from fcs_hpc.store.study import Study
 
 SMALL = """
@@ -28,8 +26,8 @@ def written(folder, text, name="study.toml"):
     return folder / name
 
 
-def plan_of(workflow, data_dir=None, revision=REVISION):
-    return make_plan(read_workflow(workflow, data_dir), lambda warning: None, revision)
+def plan_of(workflow, data_dir=None):
+    return make_plan(read_workflow(workflow, data_dir), lambda warning: None)
 
 
 def never_damaged(path):
@@ -39,7 +37,7 @@ def never_damaged(path):
 def compute(workflow, out, *, most=None, finish=True):
     """Do a grid's work in this process, one shard for each cell, without Dask."""
     folder = Folder(out)
-    plan = plan_of(workflow, revision=revision_of_study(folder))
+    plan = plan_of(workflow)
     with folder.claimed():
         folder.begin(plan.tables)
         backlog = Backlog(plan, folder.read("cells", never_damaged))

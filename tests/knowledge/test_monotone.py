@@ -127,7 +127,7 @@ def test_a_direction_that_the_rows_contradict_is_kept_all_the_same():
         ({"monotone": {"y": 1}}, "'y' is the target"),
         ({"monotone": {"site": 1}}, "'site' holds no numbers"),
         ({"monotone": {"t": 1}, "learner": "rf"}, "only for a linear learner"),
-        ({"monotone": {"t": 1}, "preset": "v1"}, "preset v1 does not take monotone"),
+        ({"monotone": {"t": 1}, "preset": "paper"}, "preset paper does not take monotone"),
     ],
 )
 def test_what_cannot_hold_gets_a_message(given, message):

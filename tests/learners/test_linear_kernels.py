@@ -47,7 +47,7 @@ class Case:
 
     def validation(self, reporting=False):
         options = {"C": 2} if self.learner == "logistic" else {}
-        settings = Settings(preset="v1", learner=self.learner, learner_options=options)
+        settings = Settings(preset="default", learner=self.learner, learner_options=options)
         config = settings.learner_config("classification" if self.classes else "regression")
         weights = self.weights if self.weighted else None
         rows = Response(self.target, tuple(range(self.classes)), weights), self.folds

@@ -47,11 +47,6 @@ def test_the_result_stays(name, task):
         assert np.allclose(changed[1], predicted, atol=2e-3 * loose), label
 
 
-def test_v1_is_as_it_was():
-    error = fitted("rf", "regression", preset="v1")[0]
-    assert fitted("rf", "regression", [1.7e9, 0], preset="v1")[0] > 1.3 * error
-
-
 def test_a_long_tail_leaves_the_usual_values_apart():
     config = resolve_settings("regression", learner="rf").learner_config("regression")
     column = np.append(X[:-2, 0], [1e12, -1e12])[:, None]

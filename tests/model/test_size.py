@@ -12,7 +12,7 @@ import pytest
 from fcs_hpc import FormulaRegressor, InputError, load_results
 from fcs_hpc.store import run_file
 
-SEARCH = ["run", "table.csv", "--preset", "v1", "--evaluations", 2000, "--json"]
+SEARCH = ["run", "table.csv", "--evaluations", 2000, "--json"]
 RELEASED = Path(__file__).parents[1] / "stored" / "released"
 
 
@@ -94,7 +94,7 @@ def test_a_sampled_file_without_the_fronts_columns_says_so(command, table, monke
 
 
 def test_an_estimator_takes_a_size(table):
-    X, y, given = table.drop(columns="y"), table["y"], {"preset": "v1", "evaluations": 2000}
+    X, y, given = table.drop(columns="y"), table["y"], {"evaluations": 2000}
     sized = FormulaRegressor(size=6, **given).fit(X, y)
     formulas = sized.front_.query("nodes <= 6").iloc[-1]["formulas"]
     assert sized.formulas_ == formulas and sized.front_["nodes"].max() > 6

@@ -77,5 +77,3 @@ def test_a_costly_kernel_has_work_for_eight_cores_at_its_defaults(learner, featu
     given = {"learner": learner, "features": features}
     settings = resolve_settings("regression", **given)
     assert useful_workers(settings, settings.learner_config("regression"), 500, 1e-3) == 8
-    v1 = resolve_settings("regression", preset="v1", **given)
-    assert (v1.islands, v1.migration_interval) == ({1: 3, 2: 1, 5: 1}[features], 20)

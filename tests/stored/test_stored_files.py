@@ -40,13 +40,20 @@ def test_a_run_predicts_as_it_did(commands, capsys):
     assert fcs_hpc.load_results("run.h5")["formula"].tolist() == stored["formulas"]
 
 
-@pytest.mark.parametrize("name", ["anneal", "gomea", "sgp", "synergy"])
+@pytest.mark.parametrize("name", ["gomea", "sgp", "synergy"])
 def test_a_checkpoint_is_carried_on(commands, name, capsys):
     flags = commands["unfinished"][name].split()
     resumed = command(capsys, *flags, "--json", "--out", f"unfinished-{name}.h5", "--resume")
     assert resumed[0] == 0 and "Resuming" in resumed[2]
-    frozen = ["--preset", "v1"] if "under the preset v1" in resumed[2] else []
-    assert json.loads(resumed[1]) == as_json(capsys, *flags, *frozen)
+    assert json.loads(resumed[1]) == as_json(capsys, *flags)
+
+
+@pytest.mark.parametrize("folder", ["v1", "v2"])
+def test_a_checkpoint_of_annealing_is_handed_over(folder, tmp_path, capsys):
+    copy = shutil.copytree(Path(__file__).with_name(folder), tmp_path / "stored")
+    flags = json.loads((copy / "commands.json").read_text())["unfinished"]["anneal"].split()
+    status, _, said = command(capsys, *flags, "--out", copy / "unfinished-anneal.h5", "--resume")
+    assert status == 0 and "starts from its best formulas" in said
 
 
 def test_a_study_has_every_value_and_no_cell_is_redone(commands, capsys):

@@ -26,7 +26,6 @@ STAGES: dict[str, Callable[[Draft], None]] = {
     "refit": levels.refit,
     "refit given": given.refit_given,
     "law": law.find_law,
-    "trim": finish.trim,
     "shorten": polish.shorten,
     "round": polish.round_constants,
     "abide": abide.abide,
@@ -40,5 +39,6 @@ def stages_of(settings: Settings) -> tuple[str, ...]:
         return ("law",)
     if settings.search_kind.joint and len(settings.fix) < settings.features:
         searching = ("start", "proxy", "pilot", "survey", "anneal", "refit", "refit given")
-        return ("given", *searching, *settings.protocol.finishing)
+        tidying = ("shorten", "round", "abide") if settings.protocol.neat else ()
+        return ("given", *searching, *tidying, "order", "front")
     return ("given", "sequential")

@@ -29,7 +29,9 @@ PROXIES = {"regression": "ols", "classification": "nb"}
 PROXY_RATIO, MOST_PROXY_EVALUATIONS, PROXY_SHARE = 20, 200_000, 0.2
 PILOT_ISLANDS, PILOT_EVALUATIONS, PILOT_SHARE = 12, 24_000, 0.1
 """A share is of a time limit, and of the progress shown."""
-MOST_COMMITTEES = 20
+MOST_COMMITTEES, EVALUATIONS_PER_COMMITTEE = 20, 310_000
+FITTED_SHARE, PRESSURE, SIEVE_NATS = 0.1, 0.4, 2.0
+"""`Annealing` describes these."""
 LONG_ROWS = 2_500
 
 
@@ -57,7 +59,7 @@ def start(draft: Draft) -> None:
         else:
             draft.runner.engine.watcher.warn(
                 f"The search does not start from {text!r}, which may be undefined within or just "
-                "beyond its columns' ranges. Pass it to fix, or use the preset v1."
+                "beyond its columns' ranges. Pass it to fix."
             )
     if problem.start_sets:
         _inherit(draft)
@@ -101,13 +103,14 @@ def pilot(draft: Draft) -> None:
     """Find out by short searches whether the target needs denoising."""
     problem, config = draft.problem, draft.problem.config
     affordable = config.tier.quick and problem.settings.evaluations >= PILOT_EVALUATIONS
-    short = len(problem.training.target) <= problem.settings.protocol.most_denoised_rows
+    short = len(problem.training.target) <= LONG_ROWS
     # Pilot runs fit many classes too poorly to teach anything.
     teaches = config.loss.denoises and len(problem.training.labels) <= 2
     if not (affordable and short and teaches):
         return
-    share = problem.settings.protocol.evaluations_per_committee or problem.settings.evaluations
-    committees = max(1, min(problem.settings.evaluations // share, MOST_COMMITTEES))
+    committees = max(
+        1, min(problem.settings.evaluations // EVALUATIONS_PER_COMMITTEE, MOST_COMMITTEES)
+    )
     evaluations = committees * max(PILOT_ISLANDS, int(PILOT_EVALUATIONS / problem.work))
     sizes = {"evaluations": evaluations, "islands": committees * PILOT_ISLANDS, "population": 2}
     job = annealing_job(draft, config, (PILOT,), **sizes, migrants=0)
@@ -125,7 +128,8 @@ def anneal(draft: Draft) -> None:
     )
     draft.searches.append(result := run_search(draft, "anneal", job, "annealing", 1))
     best = [split_programs(one.winners[0]) for one in reversed(draft.searches) if one.winners]
-    draft.formulas = max(best, key=len, default=[])
+    # A search that was cut short before it began has only the sets that it was to start from.
+    draft.formulas = max(best or map(split_programs, draft.seeds), key=len, default=[])
     draft.runner.engine.watcher.note(
         f"Annealed for {result.evaluations:,} evaluations in {draft.runner.seconds:.2f} s."
     )
@@ -155,12 +159,12 @@ def annealing_job(
     per_chain = sizes.evaluations // (sizes.islands * sizes.population)
     others = len(problem.fixed) + len(problem.kept)
     generations = GENERATIONS_PER_FEATURE
-    if settings.protocol.thrifty and features > MANY_FEATURES:  # each begins with a dear set-up
+    if features > MANY_FEATURES:  # each begins with a dear set-up
         generations = max(FEWEST_GENERATIONS, generations * MANY_FEATURES // features)
     most_steps = MOST_STEPS * (1 + others // 5)
     if settings.time_limit:  # generations have to be short for the cooling to follow the clock
         most_steps = most_steps // 4 if config.tier.quick else 2
-    nats = settings.protocol.sieve_nats if config.tier.quick else None
+    nats = SIEVE_NATS if config.tier.quick else None
     assert problem.most_nodes is not None
     # On a short table the nodes' own price keeps room, and more would hide a weak signal.
     crowded = settings.max_size or len(problem.training.target) > LONG_ROWS
@@ -171,12 +175,12 @@ def annealing_job(
         max_nodes=problem.most_nodes,
         max_size=problem.room,
         constraints=problem.constraints,
-        pressure=settings.protocol.pressure if crowded else 0,
+        pressure=PRESSURE if crowded else 0,
         steps=max(1, min(per_chain // generations, most_steps)),
         penalty=priced(penalty(problem.training, config, denoised), problem.inputs),
         seeds=draft.seeds,
         seeded_share=config.tier.seeded_share,
-        fitted_share=settings.protocol.fitted_share if fits_constants(config, others) else 0,
+        fitted_share=FITTED_SHARE if fits_constants(config, others) else 0,
         sieve_nats=nats and nats * (denoised.kept if denoised else 1),
     )
     screening = settings.protocol.screening

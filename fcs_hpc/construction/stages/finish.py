@@ -6,10 +6,6 @@ from fcs_hpc.construction.stages.draft import Draft, Found
 from fcs_hpc.store.run_result import FrontEntry, undominated
 
 
-def trim(draft: Draft) -> None:
-    draft.formulas = [*map(draft.problem.trim, draft.formulas)]
-
-
 def order(draft: Draft) -> None:
     """Put the features in order: after the fixed ones, always the one that helps most."""
     problem, ordered, left = draft.problem, list(draft.problem.fixed), list(draft.formulas)

@@ -18,7 +18,9 @@ MOST_ISLANDS = 256
 
 def one_by_one(draft: Draft) -> None:
     problem, runner, settings = draft.problem, draft.runner, draft.problem.settings
-    draft.found = found = draft.in_order(problem.fixed)
+    # The features that an earlier run had finished stand as they are.
+    inherited = problem.start_sets[0] if problem.start_sets else []
+    draft.found = found = draft.in_order([*problem.fixed, *inherited])
     if len(found) == settings.features:
         return
     sizes = _whole_space(draft) if settings.search_kind.enumerates else {}

@@ -1,0 +1,223 @@
+"""All that is known of the files of earlier releases. They are brought up to date as they open.
+
+To change a format, raise its version and add a step to `STEPS`. A step edits a copy of the file
+in memory, so a reader knows only today's layout, and the file on disk never changes.
+
+Work of a search that no longer exists is *retired*: its settings get the entry `retired`, which
+is the release that had the search.
+"""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fcs_hpc.formula import formula_text
+from fcs_hpc.formula.tree import split_programs
+from fcs_hpc.presets import DEFAULT, PAPER, Preset, Reading
+from fcs_hpc.search.kinds import SEARCHES, SearchKind
+from fcs_hpc.settings import Settings, check_setting
+from fcs_hpc.store.hdf5 import read_array, reading
+from fcs_hpc.table import Dataset, Encoding, split_rows
+from fcs_hpc.types import Arrays, Program
+
+if TYPE_CHECKING:
+    import h5py
+
+RETIRED = "retired"
+RETIRED_KEY = b"retired-"
+"""A retired setup's key begins with this, so that no workflow of today can ask for it."""
+RELEASES = {1: "1.0", 2: "1.1"}
+"""By the `revision` of the default search, which settings held until release 2.0."""
+PROTOCOLS = {
+    "1.0": replace(PAPER, settings={"max_nodes": 15}, scaling="range"),
+    "1.1": DEFAULT,
+}
+"""How the results of each release's default print their formulas and fit their final models."""
+
+
+@contextmanager
+def opening(path: Path, kind: str, version: int, *, sealed: bool = False) -> Iterator[h5py.File]:
+    """Open a file as `reading` does, in the layout of this version."""
+    import h5py
+
+    with reading(path, kind, version, sealed=sealed) as file:
+        stored = int(file.attrs["format_version"])
+        if not (steps := [step for since, step in STEPS[kind].items() if stored <= since]):
+            yield file
+            return
+        with h5py.File(io.BytesIO(file.id.get_file_image()), "r+") as copy:
+            for step in steps:
+                step(copy)
+            yield copy
+
+
+def _run_from_1(file: h5py.File) -> None:
+    """It gets the ranges of its inputs. Its model is fitted when it is first asked for."""
+    rows, inputs = read_array(file, "data/input_rows"), read_array(file, "data/inputs")
+    if len(rows) < len(read_array(file, "data/target")):
+        warnings.warn(
+            "This older file has only a sample of its rows, so the ranges may be wider.",
+            stacklevel=1,
+        )
+    training = np.isin(rows, read_array(file, "split/train"))
+    inputs = inputs[training] if training.any() else inputs
+    file["data/lowest"], file["data/highest"] = inputs.min(axis=0), inputs.max(axis=0)
+
+
+def _run_from_2(file: h5py.File) -> None:
+    file.attrs["settings"] = json.dumps(_settings_from_2(json.loads(file.attrs["settings"])))
+
+
+def _study_from_1(file: h5py.File) -> None:
+    """Only the cells of synergy, and of `paper` with the study's searches, can be added to."""
+    setups = read_array(file, "setups")
+    for setup in setups:
+        settings = json.loads(setup["settings"])
+        if setup["kind"] != b"synergy" and not _is_published(settings):
+            release = "1.1" if settings["preset"] == "law" else _release(settings)
+            setup["settings"] = json.dumps(settings | {RETIRED: release}).encode()
+            setup["key"] = RETIRED_KEY + setup["key"]
+            if setup["baseline"] and settings["preset"] != "paper":
+                setup["baseline"] = RETIRED_KEY + setup["baseline"]
+    file["setups"][...] = setups
+
+
+STEPS: dict[str, dict[int, Callable[[h5py.File], None]]] = {
+    "run": {1: _run_from_1, 2: _run_from_2},
+    "synergy analysis": {},
+    "study": {1: _study_from_1},
+}
+"""For each kind of file, the step from each version to the next. Checkpoints have `checkpoint`."""
+
+
+def _is_published(settings: Mapping[str, Any]) -> bool:
+    return bool(settings["preset"] == "paper" and settings["search"] != "anneal")
+
+
+def _release(settings: Mapping[str, Any]) -> str:
+    return RELEASES[settings.get("revision", 1)]
+
+
+def _settings_from_2(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A setting that is gone is dropped, and one that is new gets its value in `Settings`."""
+    settings = {name: stored.get(name, value) for name, value in Settings().describe().items()}
+    lives_on = _is_published(stored) or stored["preset"] == "law"
+    return settings if lives_on else settings | {RETIRED: _release(stored)}
+
+
+@dataclass(frozen=True)
+class RetiredSettings(Settings):
+    """The settings of a retired result. They can show it and apply it, and cannot search."""
+
+    retired: str = ""
+
+    @property
+    def protocol(self) -> Preset:
+        return PAPER if self.preset == "paper" else PROTOCOLS[self.retired]
+
+    @property
+    def search_kind(self) -> SearchKind:
+        return SEARCHES.get(self.search, SEARCHES["random"])
+
+
+def settings_of(described: Mapping[str, Any]) -> Settings:
+    """Check the settings of an opened result, whose preset and search may be gone."""
+    gone = ("preset", "search") if RETIRED in described else ()
+    checked = {
+        name: value if value is None or name in gone else check_setting(name, value)
+        for name, value in described.items()
+    }
+    return (RetiredSettings if described.get(RETIRED) in PROTOCOLS else Settings)(**checked)
+
+
+def checkpoint(
+    version: int, identity: dict[str, Any], arrays: Arrays, wanted: Mapping[str, Any]
+) -> tuple[dict[str, Any], Arrays]:
+    """Bring a checkpoint's identity and arrays up to date. `wanted` is the reader's identity."""
+    if version <= 2 and "cell" in identity and "preset" in wanted:
+        # Its name was all that it stated, and that holds a hash of the settings.
+        identity = {**wanted, **identity}
+        identity |= {} if _is_published(wanted) else {RETIRED: RELEASES[version]}
+    elif version <= 2 and identity.get("method") == "construction":
+        identity |= _settings_from_2(identity)
+    if version == 1 and "fix" in identity:
+        arrays = _searches_named(identity, arrays)
+    return identity, arrays
+
+
+def _searches_named(identity: Mapping[str, Any], arrays: Arrays) -> Arrays:
+    """Version 1 numbered the searches that had ended from 1, and had no number for the last."""
+    numbers = {int(found[1]) for name in arrays if (found := re.match(r"ended/(\d+)/", name))}
+    fixed = len(identity["fix"])
+
+    def named(found: re.Match[str]) -> str:
+        state, number = ("ended", int(found[1])) if found[1] else ("running", len(numbers) + 1)
+        return f"{state}/feature-{fixed + number}/"
+
+    return {re.sub(r"^(?:ended/(\d+)|search)/", named, name): a for name, a in arrays.items()}
+
+
+def earlier_readings(reading: Reading) -> list[Reading]:
+    """Return how earlier releases read the table of a preset that reads it like this today."""
+    return [reading._replace(screens=False), Reading(drop_gaps=reading.drop_gaps)]
+
+
+def as_today(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings of a command that began retired work, without those that are gone."""
+    gone = [("preset", "v1")] + [("search", "anneal")] * (given.get("preset") != "paper")
+    return {name: value for name, value in given.items() if (name, value) not in gone}
+
+
+def best_formulas(identity: Mapping[str, Any], arrays: Arrays, dataset: Dataset) -> tuple[str, ...]:
+    """Return the best formulas of a retired checkpoint, without the fixed ones.
+
+    Of a search for one feature after another, these are the features that it had finished.
+    """
+    fixed, is_joint = len(identity["fix"]), identity["search"] == "anneal"
+    ended = [a for name, a in arrays.items() if re.fullmatch(r"ended/[^/]+/winners/0", name)]
+    if "so_far" in arrays:
+        texts = json.loads(arrays["so_far"].tobytes())[0][fixed:]
+        return tuple(map(str, texts if is_joint else texts[: len(ended)]))
+    # Version 1 has only programs, which name their columns by position.
+    train = split_rows(dataset, identity["test_size"], identity["seed"])[0]
+    codes = identity["preset"] == "paper"
+    inputs = Encoding.fit(dataset.features, train, codes=codes, layout=dataset.layout).inputs
+    sets = (_best_shelved(arrays) or ended[-1:]) if is_joint else ended
+    return tuple(formula_text(one, inputs) for programs in sets for one in split_programs(programs))
+
+
+def _best_shelved(arrays: Arrays) -> list[Program]:
+    """Return the best set in the archives of the annealing that was under way, if it had one."""
+    best = []
+    for name in (name for name in arrays if re.fullmatch(r"running/.*/shelved", name)):
+        if length := int(arrays[f"{name}_lengths"][0]):
+            best.append((float(arrays[f"{name}_costs"][0]), arrays[name].ravel()[:length]))
+    return [min(best, key=lambda one: one[0])[1]] if best else []
+
+
+def is_retired(setups: Any) -> Any:
+    """Return for each row of a study's `setups` whether it is retired."""
+    return np.array([key.startswith(RETIRED_KEY) for key in setups["key"]], bool)
+
+
+def told_apart(setups: Any) -> Any:
+    """Where today's searches have joined retired ones, give those their release as a variant."""
+    retired = is_retired(setups)
+    others = setups[~retired & (setups["kind"] != b"synergy")]
+    if not retired.any() or all(_is_published(json.loads(one)) for one in others["settings"]):
+        return setups
+    setups = setups.copy()
+    for row in np.flatnonzero(retired):
+        release = json.loads(setups["settings"][row])[RETIRED]
+        setups["variant"][row] = (f"release={release} ".encode() + setups["variant"][row]).strip()
+    return setups
