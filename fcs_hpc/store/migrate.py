@@ -40,7 +40,7 @@ RELEASES = {1: "1.0", 2: "1.1"}
 """By the `revision` of the default search, which settings held until release 2.0."""
 PROTOCOLS = {
     "1.0": replace(PAPER, settings={"max_nodes": 15}, scaling="range"),
-    "1.1": DEFAULT,
+    "1.1": replace(DEFAULT, extrapolates=True),
 }
 """How the results of each release's default print their formulas and fit their final models."""
 

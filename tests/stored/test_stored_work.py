@@ -65,12 +65,12 @@ def test_a_result_is_printed_shown_and_reported_as_it_was(record, name, capsys):
     assert status == 0 and all(formula in shown for formula in stored["formulas"])
     assert fcs_hpc.load_results(f"{name}.h5")["formula"].tolist() == stored["formulas"]
     assert command(capsys, "report", f"{name}.h5")[0] == 0
-    assert "<svg" in Path(f"{name}.html").read_text()
+    assert "<img" in Path(f"{name}.html").read_text()
     assert Path(f"{name}.h5").read_bytes() == before
 
 
 @pytest.mark.parametrize(("folder", "name"), RESULTS)
-def test_a_result_is_applied_and_exported_as_it_was(record, name, capsys):
+def test_a_result_is_applied_and_exported_as_it_was(record, folder, name, capsys):
     stored = pd.read_csv(f"{name}.csv")
     assert command(capsys, "apply", f"{name}.h5", "mixed.csv", "--out", "now.csv")[0] == 0
     pd.testing.assert_frame_equal(pd.read_csv("now.csv")[stored.columns], stored, rtol=1e-9)
@@ -79,7 +79,10 @@ def test_a_result_is_applied_and_exported_as_it_was(record, name, capsys):
         assert status == 0 and printed
     if "trees" not in name:
         exec(command(capsys, "export", f"{name}.h5", "--model")[1], module := {})
-        predicted = module["predict"](pd.read_csv("mixed.csv")).tolist()
+        rows = pd.read_csv("mixed.csv")
+        if folder == "v2":  # it read 24% as 24
+            rows["share"] = rows["share"].str.rstrip("%").astype(float)
+        predicted = module["predict"](rows).tolist()
         assert predicted == pytest.approx(stored["prediction"].tolist())
 
 
