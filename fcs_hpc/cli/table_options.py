@@ -29,7 +29,6 @@ def add_table_arguments(parser: argparse.ArgumentParser, *, weights: bool = Fals
         add("--ordered", metavar="COLUMN=A,B,C", action="append", help="its categories' order")
     add("--not-missing", metavar="N", type=float, action="append", help="a value, though like -999")
     add("--time", metavar="COLUMN", help="always validate and test on later rows")
-    add("--time-format", metavar="FORMAT", help="how dates are written: %%d/%%m/%%Y")
     add_format_arguments(parser)
 
 
@@ -40,8 +39,10 @@ def add_format_arguments(parser: argparse.ArgumentParser) -> None:
     add("--sheet", help="a workbook's sheet, an archive's member, or a path in an HDF5 file")
     add("--separator", metavar="CHARACTER", help=f"or one of {', '.join(SEPARATORS)}")
     add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
+    add("--time-format", metavar="FORMAT", help="how dates are written: %%d/%%m/%%Y")
     add("--quote", metavar="MARK", help="what encloses text: \" or ' or none")
     add("--header", metavar="LINE", type=int, help="the line of column names; 0 if there is none")
+    add("--data-line", metavar="LINE", type=int, help="where the data begin, below a preamble")
     add("--skip", metavar="LINE", type=int, action="append", help="ignore a line; repeatable")
     add("--transpose", action="store_true", help="each row is a variable, each column a sample")
     add("--encoding", metavar="NAME", help="such as utf-8, cp1252 or shift_jis")

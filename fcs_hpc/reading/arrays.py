@@ -86,11 +86,18 @@ def frame_of(columns: NamedColumns) -> DataFrame:
     import pandas as pd
 
     check_shape(len(columns[0][1]), len(columns))
-    native = (
-        values.astype(object if values.dtype.kind in "SUV" else values.dtype.newbyteorder("="))
-        for _, values in columns
-    )
-    frame = pd.DataFrame(dict(enumerate(native)))
+    frame = pd.DataFrame(dict(enumerate(_native(values) for _, values in columns)))
     frame.columns = [str(name) for name, _ in columns]
     frame.attrs["numbered"] = any(isinstance(name, _Numbered) for name, _ in columns)
     return frame
+
+
+def _native(values: Any) -> Any:
+    """Arrays of text have no mark for a gap but the empty string."""
+    if not isinstance(values, np.ndarray):
+        return values
+    if values.dtype.kind not in "SUVO":
+        return values.astype(values.dtype.newbyteorder("="))
+    cells = values.astype(object)
+    cells[[isinstance(cell, str | bytes | np.ndarray) and not len(cell) for cell in cells]] = None
+    return cells

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.reading.options import Column
-from fcs_hpc.wording import quoted, tidy
+from fcs_hpc.wording import listed, quoted, tidy
 
 
 def find(wanted: Column, names: Sequence[str], flag: str, noun: str = "column") -> int:
@@ -39,3 +39,10 @@ def find_all(
             find(one, names, flag, noun) for one in (str(entry).split(",") if several else [entry])
         ]
     return list(dict.fromkeys(positions))
+
+
+def choose(wanted: Column | None, names: Sequence[str], noun: str) -> int:
+    """The position of the table that --sheet names, or of the only one."""
+    if wanted is None and len(names) > 1:
+        raise InputError(f"It holds the {noun}s {listed(names)}. Choose one with --sheet NAME.")
+    return 0 if wanted is None else find(wanted, names, "--sheet", noun)

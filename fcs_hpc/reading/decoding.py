@@ -1,4 +1,4 @@
-"""Text in any encoding, as UTF-8."""
+"""Text in any encoding, as UTF-8. chardet names the encoding, unless the user does."""
 
 import codecs
 import re
@@ -9,88 +9,58 @@ from fcs_hpc.errors import InputError
 from fcs_hpc.wording import Remarks, quoted
 
 SAMPLE_BYTES = 2**16
-WESTERN = "cp1252"
-USUAL_ENCODINGS = [
-    *(f"cp{page}" for page in (874, 932, 949, 950, *range(1250, 1259))),
-    *("gb18030", "euc_jp", "koi8_r", "cp850"),
+ENCODINGS = [
+    *("utf-8", "utf-8-sig", "cp1252", "cp1251", "cp932", "cp949", "gb18030"),
+    *(f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")),
 ]
-"""Rarer ones are so like these that short text would often be taken for them."""
-WIDE_ENCODINGS = [f"utf_{bits}{order}" for bits in (16, 32) for order in ("", "_le", "_be")]
-_CONTROL = re.compile(rb"[\0-\x08\x0e-\x19]")
-_FOREIGN_WORD = re.compile(rb"[\x80-\xff]{4}|[\x81\x8d\x8f\x90\x9d]")
-_OLD_END_OF_FILE = b"\x1a"
-
-
-def as_utf8(data: bytes, encoding: str | None, remarks: Remarks) -> bytes:
-    return b"".join(utf8_pieces([data], encoding, remarks))
+"""With more candidates, a few accents in a table are often taken for another alphabet."""
+_BEYOND_ASCII = re.compile(rb"[\x80-\xff]")
+_WORD = re.compile(rb"[^\t\n\r -/;]+")
 
 
 def utf8_pieces(chunks: Iterable[bytes], encoding: str | None, remarks: Remarks) -> Iterator[bytes]:
-    """Whole lines. The encoding is judged by the first chunk that is not ASCII."""
+    """Yield whole lines. The first chunk that is not ASCII settles the encoding."""
     decoder, left = None, b""
     for chunk, following in pairwise(chain(chunks, [b""])):
-        if decoder is None and (encoding or not chunk.isascii() or b"\0" in chunk[:SAMPLE_BYTES]):
-            encoding = encoding or _detect(chunk, not following, remarks)
-            decoder = _decoder(encoding)
+        encoding = encoding or _detected(chunk, remarks)
         try:
-            data = left + (decoder.decode(chunk, not following).encode() if decoder else chunk)
+            if encoding and decoder is None:
+                "".encode(encoding)  # refuses a codec that is not for text, such as zip
+                decoder = codecs.getincrementaldecoder(encoding)()
+            if decoder:
+                chunk = decoder.decode(chunk, not following).replace("\ufeff", "").encode()
+        except LookupError:
+            raise InputError(f"--encoding: {quoted(encoding)} is unknown. Try cp1252.") from None
         except ValueError:
             raise InputError(f"It is not text in {encoding}. Give its --encoding.") from None
-        if b"\0" in data:
+        if b"\0" in (data := left + chunk):
             raise _not_text()
-        data = data.replace(codecs.BOM_UTF8, b"") if decoder else data
         if following:
             end = (data.rfind(b"\n") + 1) or (data.rfind(b"\r", 0, -1) + 1)
             data, left = data[:end], data[end:]
-        yield data if following else data.removesuffix(_OLD_END_OF_FILE)
+        yield data if following else data.removesuffix(b"\x1a")  # how DOS ended a file
 
 
-def _decoder(encoding: str) -> codecs.IncrementalDecoder:
-    try:
-        "".encode(encoding)  # refuses a codec that is not for text, such as zip
-        return codecs.getincrementaldecoder(encoding)()
-    except (LookupError, ValueError):
-        raise InputError(f"--encoding: {quoted(encoding)} is unknown. Try cp1252.") from None
+def _detected(data: bytes, remarks: Remarks) -> str | None:
+    """Return None for ASCII. chardet is made for prose, so it sees only the telling words."""
+    sample = data[:SAMPLE_BYTES]
+    if b"\0" not in sample:
+        if data.isascii() or not (first := _BEYOND_ASCII.search(data)):
+            return None
+        words = _WORD.findall(data, max(first.start() - 100, 0), first.start() + SAMPLE_BYTES)
+        sample = b" ".join(word for word in dict.fromkeys(words) if not word.isascii())
+    import chardet
 
-
-def _detect(data: bytes, is_last: bool, remarks: Remarks) -> str:
-    head = data[:SAMPLE_BYTES]
-    if b"\0" in head:
-        from charset_normalizer import from_bytes
-
-        # Numbers and separators are a mess by the library's measure, which is made for prose.
-        if (best := from_bytes(data, cp_isolation=WIDE_ENCODINGS, threshold=1).best()) is None:
-            raise _not_text()
-        return best.encoding
-    if len(_CONTROL.findall(head)) > len(head) / 100:
+    encoding = chardet.detect(sample, include_encodings=ENCODINGS)["encoding"]
+    if encoding is None:
         raise _not_text()
-    try:
-        codecs.utf_8_decode(data, "strict", is_last)
-    except UnicodeDecodeError as error:
-        start = max(data.rfind(b"\n", 0, error.start) + 1, error.start - SAMPLE_BYTES // 2)
-        lines = data[start : start + SAMPLE_BYTES].splitlines()
-        sample = b"\n".join(line for line in lines if not line.isascii())
-        encoding = _legacy_encoding(sample)
-        words = re.findall(r"[^\s,;\"]+", sample.decode(encoding, errors="replace"))
-        example = next((word for word in words if not word.isascii()), "")
+    if not encoding.lower().startswith("utf"):
+        example = sample.decode(encoding, errors="replace").partition(" ")[0]
         remarks.warnings.append(
             f"The file is not UTF-8, and was read as {encoding}. "
             f"If {quoted(example)} looks wrong, give --encoding."
         )
-        return encoding
-    return "utf-8"
-
-
-def _legacy_encoding(sample: bytes) -> str:
-    # A few accents or unit signs are too little for statistics, and most likely Western.
-    if not _FOREIGN_WORD.search(sample):
-        return WESTERN
-    from charset_normalizer import from_bytes
-
-    best = from_bytes(sample, cp_isolation=USUAL_ENCODINGS).best()
-    if best is None:
-        raise InputError("It is not UTF-8, and its encoding is unclear. Give --encoding.")
-    return best.encoding
+    return encoding
 
 
 def _not_text() -> InputError:

@@ -1,47 +1,45 @@
-"""From a file of any supported format to a frame.
-
-A file is unpacked and decoded; a sheet or a text is split into records, whose header and data
-rows are found; and the cells of every format are judged by the same rules, in `cells`.
-"""
+"""From a file of any supported format to a frame, whole or a few megabytes at a time."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
 from fcs_hpc.errors import InputError, suggest
-from fcs_hpc.reading import cells, workbook
-from fcs_hpc.reading.arff import Arff, is_arff
-from fcs_hpc.reading.body import data_rows
+from fcs_hpc.reading import workbook
 from fcs_hpc.reading.bundled import BUNDLED, read_bundled
-from fcs_hpc.reading.clean import CleanRows
+from fcs_hpc.reading.cells import settle
 from fcs_hpc.reading.columns import find, find_all
-from fcs_hpc.reading.decoding import as_utf8
-from fcs_hpc.reading.delimited import Delimited, sniff
+from fcs_hpc.reading.decoding import utf8_pieces
 from fcs_hpc.reading.formats import binary_format, text_format
-from fcs_hpc.reading.frames import Cells, Parts, put_together, unique_names
+from fcs_hpc.reading.frames import Parts, put_together, unique_names
+from fcs_hpc.reading.header import refuse_target_in_a_row
 from fcs_hpc.reading.joining import join_targets
-from fcs_hpc.reading.options import TableOptions
-from fcs_hpc.reading.raw import Raw, from_frame, from_rows, start_of
-from fcs_hpc.reading.records import Records, sample_of, wanted
-from fcs_hpc.reading.transposing import records_of, refuse_target_in_a_row, transposed
-from fcs_hpc.reading.unpacking import read_bytes, unpacked
+from fcs_hpc.reading.options import TableOptions, Trained
+from fcs_hpc.reading.raw import Raw, from_frame
+from fcs_hpc.reading.text import read_text
+from fcs_hpc.reading.transposing import transposed
+from fcs_hpc.reading.unpacking import decompressor, is_packed, joined, refusing_damage, unpacked
 from fcs_hpc.wording import Remarks, listed, tidy
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
+PIECE_BYTES = 2**22
+FEWEST_LINES = 400
+"""So many are in each piece of a wide table, whose layout is judged from the first."""
 
 
 def read_table(source: str | Path, options: TableOptions) -> DataFrame:
-    """Columns of float64 or of text.
+    """Return columns of float64 or of text.
 
     `attrs` has the reader's "notes" and "warnings", and as "units" the texts of a line of units,
     by column name.
@@ -56,31 +54,74 @@ def read_table(source: str | Path, options: TableOptions) -> DataFrame:
 
 @contextmanager
 def opened(source: str | Path, options: TableOptions, remarks: Remarks) -> Iterator[Raw]:
-    """Any message from inside the block names the file."""
+    """Read a whole table. Any message from inside the block names the file."""
     labels = None
     if options.target_file is not None:
         with naming(options.target_file):
-            labels = whole(options.target_file, TableOptions(missing=options.missing), Remarks())
+            ((labels, _),) = pieces(options.target_file, TableOptions(), Remarks())
     with naming(source):
-        raw = whole(source, options, remarks)
+        ((raw, _),) = pieces(source, options, remarks)
         if labels:
             join_targets(raw, labels, options, remarks)
         yield raw
 
 
-def whole(
-    source: str | Path,
+def pieces(
+    source: str | Path, options: TableOptions, remarks: Remarks, trained: Trained | None = None
+) -> Iterator[tuple[Raw, float | None]]:
+    """Yield stretches of rows, each with the share of the file read so far, if that is known.
+
+    Only new rows, which come with what was `trained` on, and only long texts, make several.
+    """
+    path = Path(os.path.expanduser(source))
+    if str(source) in BUNDLED and not path.is_file():
+        yield _typed(read_bundled(str(source)), options, remarks), 1.0
+        return
+    with ExitStack() as stack:
+        file = stack.enter_context(path.open("rb"))
+        in_pieces = trained and options.sheet is None and not options.transpose
+        opener = decompressor(file.peek()) if in_pieces else None
+        chunks = _chunks(stack.enter_context(opener(file)) if opener else file)
+        head = next(chunks, b"")
+        if not (in_pieces and len(head) == PIECE_BYTES and _is_delimited(head, options)):
+            data, sheet = unpacked(joined(chain([head], chunks)), options.sheet)
+            yield _from_bytes(data, replace(options, sheet=sheet), remarks, trained), 1.0
+            return
+        texts = _marking_last(utf8_pieces(chain([head], chunks), options.encoding, remarks))
+        size = path.stat().st_size if path.is_file() else None
+        for raw in read_text(texts, options, remarks, trained):
+            yield raw, file.tell() / size if size else None
+
+
+def judge(
+    raw: Raw,
     options: TableOptions,
     remarks: Remarks,
-    categories: Collection[str] = (),
-    content: bytes | None = None,
-) -> Raw:
-    """A last row that begins with one of `categories`, such as 'Average', is no row of totals."""
-    if str(source) in BUNDLED and not os.path.isfile(source):
-        return _turned(from_frame(read_bundled(str(source))), options, remarks)
-    path = Path(os.path.expanduser(source))
-    data, sheet = unpacked(read_bytes(path) if content is None else content, options.sheet)
-    return _from_bytes(data, replace(options, sheet=sheet), remarks, categories)
+    text: Collection[str] = (),
+    trained: Trained | None = None,
+) -> Parts:
+    """Settle the names and types. The columns named in `text` stay text, whatever they hold."""
+    given = list(map(tidy, raw.names))
+    names = raw.names = unique_names(given)
+    if renamed := [name for name, old in zip(names, given, strict=True) if name != old]:
+        remarks.notes.append(f"Columns that repeat a name became {listed(renamed)}.")
+    if options.target not in names and not str(options.target).isdigit():
+        refuse_target_in_a_row(raw.texts.get(0, ()), options)
+    elif renamed and len(set(first := raw.texts.get(0, ()))) == len(first) > 0:
+        refuse_target_in_a_row(names[:1], options)  # a row of classes was taken for the header
+    as_words = {position for position, name in enumerate(names) if name in text}
+    as_words.update(raw.categories, find_all(options.categorical, names, "--categorical"))
+    parts = settle(raw, names, as_words, options, remarks, trained)
+    if (
+        options.groups is not None
+        and (at := find(options.groups, names, "--groups")) not in parts.texts
+    ):
+        # As numbers, the plots 1.1 and 1.10 would be one group, and so would long IDs.
+        filled = ~np.isnan(parts.numbers[:, at])
+        spelt = np.array([cell and cell.strip() for cell in raw.as_written([at])[at]], object)
+        if len(np.unique(parts.numbers[filled, at])) < len(set(spelt[filled])):
+            parts.texts[at], parts.numbers[:, at] = np.where(filled, spelt, np.array(None)), np.nan
+    return parts
 
 
 @contextmanager
@@ -113,86 +154,49 @@ def _absent(path: Path) -> str:
 
 
 def _from_bytes(
-    data: bytes, options: TableOptions, remarks: Remarks, categories: Collection[str]
+    data: bytes, options: TableOptions, remarks: Remarks, trained: Trained | None
 ) -> Raw:
     typed = binary_format(data)
     if not typed and data.startswith(workbook.SIGNATURES):
         sheet = workbook.read_sheet(data, options, remarks)
-        return _from_records(lambda: iter(sheet), options, remarks, categories)
+        if options.transpose:
+            return transposed(sheet, options, remarks)
+        return workbook.from_sheet(sheet, options, remarks, trained)
     if options.sheet is not None and not (typed and typed.has_sheets):
         raise InputError("It has no sheets. Leave out --sheet.")
     if not typed:
-        data = as_utf8(data, options.encoding, remarks)
-        if is_arff(data):
-            return _turned(_from_arff(Arff.parse(data), options), options, remarks)
-        typed = None if options.separator else text_format(data)
+        data = b"".join(utf8_pieces([data], options.encoding, remarks))
+        typed = text_format(data, options)
     if typed:
-        return _turned(from_frame(typed.read(data, options.sheet)), options, remarks)
-    text = sniff(data, options)
-    return _from_records(text.records, options, remarks, categories, text)
-
-
-def _from_records(
-    records: Records,
-    options: TableOptions,
-    remarks: Remarks,
-    categories: Collection[str],
-    text: Delimited | None = None,
-) -> Raw:
-    usual_decimal = text.usual_decimal if text else "."
+        return _typed(typed.read(data, options.sheet), options, remarks)
     if options.transpose:
-        return transposed(records(), options, remarks, usual_decimal)
-    try:
-        start = start_of(records, options, remarks)
-    except InputError:
-        # A row of classes under the samples' names looks like a second header.
-        rows = [cells for _, cells in sample_of(records())]
-        if not any(options.target in cells[1:] for cells in rows):
-            refuse_target_in_a_row((cells[0] for cells in rows[1:]), options)
-        raise
-
-    def body() -> Iterator[list[str]]:
-        return data_rows(wanted(records(), options), start, remarks, categories)
-
-    clean = CleanRows.of(text, start, options) if text else None
-    return from_rows(body, start, options, usual_decimal, clean)
+        return transposed(data, options, remarks)
+    return next(read_text([(data, True)], options, remarks, trained))
 
 
-def _from_arff(arff: Arff, options: TableOptions) -> Raw:
-    def as_written(positions: list[int]) -> dict[int, Cells]:
-        return cells.columns_as_written(arff.rows, len(arff.names), positions)
-
-    scan = cells.scan(arff.rows, len(arff.names), replace(options, decimal="."))
-    return Raw(arff.names, scan, as_written, arff.nominal)
+def _typed(frame: DataFrame, options: TableOptions, remarks: Remarks) -> Raw:
+    raw = from_frame(frame)
+    return transposed(raw, options, remarks) if options.transpose else raw
 
 
-def _turned(raw: Raw, options: TableOptions, remarks: Remarks) -> Raw:
-    """A table of typed columns, transposed if that is asked for."""
-    if not options.transpose:
-        return raw
-    return transposed(records_of(raw), replace(options, decimal="."), remarks, ".")
+def _chunks(stream: BinaryIO) -> Iterator[bytes]:
+    with refusing_damage():
+        yield from iter(lambda: stream.read(PIECE_BYTES), b"")
 
 
-def judge(raw: Raw, options: TableOptions, remarks: Remarks, text: Collection[str] = ()) -> Parts:
-    """The columns named in `text` stay text, though their cells may look like numbers."""
-    given = list(map(tidy, raw.names))
-    names = unique_names(given)
-    if renamed := [name for name, old in zip(names, given, strict=True) if name != old]:
-        remarks.notes.append(f"Columns that repeat a name became {listed(renamed)}.")
-    if options.target not in names and not str(options.target).isdigit():
-        refuse_target_in_a_row(raw.scan.written.get(0, ()), options)
-    elif renamed and len(set(first := raw.scan.written.get(0, ()))) == len(first) > 0:
-        refuse_target_in_a_row(names[:1], options)  # a row of classes was taken for the header
-    as_text = {position for position, name in enumerate(names) if name in text}
-    as_text.update(raw.declared_text, find_all(options.categorical, names, "--categorical"))
-    group = [] if options.groups is None else [find(options.groups, names, "--groups")]
-    raw.scan.written |= raw.as_written(sorted(as_text.union(group) - raw.scan.written.keys()))
-    parts = cells.settle(raw.scan, names, as_text, options, remarks)
-    for position in set(group) - parts.texts.keys():
-        # As numbers, the plots 1.1 and 1.10 would be one group, and so would long IDs.
-        filled = ~np.isnan(parts.numbers[:, position])
-        spelt = np.array([cell and cell.strip() for cell in raw.scan.written[position]], object)
-        if len(np.unique(parts.numbers[filled, position])) < len(set(spelt[filled])):
-            parts.texts[position] = np.where(filled, spelt, np.array(None))
-            parts.numbers[:, position] = np.nan
-    return parts
+def _is_delimited(head: bytes, options: TableOptions) -> bool:
+    if is_packed(head) or binary_format(head) or head.startswith(workbook.SIGNATURES):
+        return False
+    return not text_format(next(utf8_pieces([head, head], options.encoding, Remarks())), options)
+
+
+def _marking_last(texts: Iterator[bytes]) -> Iterator[tuple[bytes, bool]]:
+    """Gather pieces of enough lines. The last is no shorter, and so holds any footer."""
+    ready, gathered = b"", b""
+    for text in texts:
+        gathered += text
+        if (gathered.count(b"\n") or gathered.count(b"\r")) >= FEWEST_LINES:
+            if ready:
+                yield ready, False
+            ready, gathered = gathered, b""
+    yield ready + gathered, True

@@ -16,9 +16,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fcs_hpc.errors import InputError, MissingExtraError, require
-from fcs_hpc.reading import hdf5
+from fcs_hpc.reading import arff, hdf5
 from fcs_hpc.reading.arrays import columns_of, frame_of, table_of
+from fcs_hpc.reading.columns import choose
 from fcs_hpc.reading.limits import check_bytes, check_shape
+from fcs_hpc.reading.options import TableOptions
+from fcs_hpc.reading.statistics import by_readstat, read_stata, read_transport
 from fcs_hpc.wording import cause_of
 
 if TYPE_CHECKING:
@@ -66,38 +69,27 @@ def _feather(data: bytes) -> DataFrame:
 def _from_arrow(table: Any) -> DataFrame:
     table.validate(full=True)
     frame = table.to_pandas(use_threads=False)
-    # A named index is data; an unnamed one only numbers the rows.
-    return frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
-
-
-def _stata(data: bytes) -> DataFrame:
-    import pandas as pd
-
-    return _with_labels(pd.read_stata(io.BytesIO(data), order_categoricals=False))
-
-
-def _by_readstat(function: str, data: bytes, **options: Any) -> DataFrame:
-    frame, _ = getattr(require("pyreadstat", "formats"), function)(io.BytesIO(data), **options)
-    return _with_labels(frame)
-
-
-def _with_labels(frame: DataFrame) -> DataFrame:
-    """A measurement of which only some codes have labels, such as 'refused', is no category."""
-    labelled = frame.select_dtypes("category").items()
-    partly = [n for n, one in labelled if not all(isinstance(c, str) for c in one.cat.categories)]
-    return frame.astype(dict.fromkeys(partly, object))
+    # An index is data if it has a name or holds times. Any other only numbers the rows.
+    is_data = any(frame.index.names) or frame.index.dtype.kind in "mM"
+    frame.attrs = {}
+    return frame.reset_index(drop=not is_data, allow_duplicates=True)
 
 
 def _matlab(data: bytes, sheet: str | int | None) -> DataFrame:
+    """The fields of a struct count as arrays. Several structs are several tables."""
     from scipy.io import loadmat
 
-    arrays: dict[str, Any] = {}
-    for name, value in loadmat(io.BytesIO(data), simplify_cells=True).items():
-        if type(value).__name__ == "MatlabOpaque":
-            raise InputError("It holds a MATLAB table or other object. Save that with writetable.")
-        if not name.startswith("__"):
-            arrays |= value if isinstance(value, dict) else {name: value}
-    return table_of(arrays, sheet)
+    loaded = loadmat(io.BytesIO(data), simplify_cells=True)
+    arrays = {name: value for name, value in loaded.items() if not name.startswith("__")}
+    if any(type(value).__name__ == "MatlabOpaque" for value in arrays.values()):
+        raise InputError("It holds a MATLAB table or other object. Save that with writetable.")
+    structs = {name: arrays.pop(name) for name in list(arrays) if isinstance(arrays[name], dict)}
+    fields = [name for struct in structs.values() for name in struct]
+    are_tables = len(structs) > 1 or arrays.keys() & fields
+    if sheet in structs or (are_tables and str(sheet).split(",")[0] not in arrays):
+        name = [*structs, *arrays][choose(sheet, [*structs, *arrays], "variable")]
+        return table_of(structs.get(name) or {name: arrays[name]}, None)
+    return table_of(arrays if are_tables else dict(*structs.values()) | arrays, sheet)
 
 
 def _numpy(data: bytes, sheet: str | int | None) -> DataFrame:
@@ -140,22 +132,19 @@ BINARY = (
     Format("an HDF5 table", hdf5.is_hdf5, hdf5.read_hdf5, has_sheets=True),
     Format("Parquet", _binary(b"PAR1"), _parquet),
     Format("Feather", _binary(b"ARROW1|FEA1"), _feather),
-    Format("a Stata file", _binary(rb"<stata_dta>|[f-s][\x01\x02]\x01\0"), _stata),
+    Format("a Stata file", _binary(rb"<stata_dta>|[f-s][\x01\x02]\x01\0"), read_stata),
+    Format("an SPSS file", _binary(rb"\$FL[23]"), partial(by_readstat, "read_sav")),
     Format(
-        "an SPSS file",
-        _binary(rb"\$FL[23]"),
-        partial(_by_readstat, "read_sav", apply_value_formats=True),
+        "a SAS file", _begins(rb"\0{12}\xc2\xea\x81\x60"), partial(by_readstat, "read_sas7bdat")
     ),
-    Format(
-        "a SAS file", _begins(rb"\0{12}\xc2\xea\x81\x60"), partial(_by_readstat, "read_sas7bdat")
-    ),
-    Format("a SAS file", _begins(rb"HEADER RECORD\*{7}LIB"), partial(_by_readstat, "read_xport")),
+    Format("a SAS file", _begins(rb"HEADER RECORD\*{7}LIB"), read_transport, has_sheets=True),
     Format("a MATLAB file", _binary(rb"MATLAB 5\.0"), _matlab, has_sheets=True),
     Format(
         "NumPy arrays", _begins(rb"\x93NUMPY|PK\x03\x04.{26}[^\0]*?\.npy"), _numpy, has_sheets=True
     ),
 )
 TEXT = (
+    Format("ARFF", arff.BEGINNING.match, arff.read_arff),
     Format("JSON Lines", _begins(rb'\s*\{\s*"[^\n]*\}\s*\n\s*\{'), _json_lines),
     Format(
         "a libsvm file",
@@ -202,8 +191,10 @@ def binary_format(data: bytes) -> Format | None:
     return next((one for one in BINARY if one.recognises(data)), None)
 
 
-def text_format(text: bytes) -> Format | None:
-    """None for ARFF and for text with separators."""
+def text_format(text: bytes, options: TableOptions) -> Format | None:
+    """None for text with separators."""
+    if options.separator or options.data_line:
+        return None
     if found := next((one for one in TEXT if one.recognises(text)), None):
         return found
     for name, beginnings in _UNREAD_TEXT.items():

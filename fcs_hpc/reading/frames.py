@@ -138,6 +138,10 @@ def as_text(value: object) -> str:
         return repr(float(value)).removesuffix(".0")
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
+    if isinstance(value, datetime.timedelta):
+        days, rest = divmod(abs(value), datetime.timedelta(days=1))
+        clock = datetime.datetime.min + datetime.timedelta(0, rest.seconds, rest.microseconds)
+        return f"{'-' * (value.days < 0)}{24 * days + clock.hour:02}{str(clock.time())[2:]}"
     return str(value)
 
 
@@ -150,6 +154,8 @@ def _floats(frame: DataFrame) -> Floats:
 def _numbers_or_text(column: Series, name: str) -> NDArray[Any]:
     if column.dtype.kind == "c":
         raise InputError(f"Complex data not supported: split column {quoted(name)} into two.")
+    if column.dtype.kind == "m":
+        return (column / np.timedelta64(1, "s")).to_numpy(dtype=np.float64, na_value=np.nan)
     filled = ~column.isna().to_numpy()
     values = column.to_numpy(dtype=object)[filled]
     types = set(map(type, values))
@@ -158,8 +164,6 @@ def _numbers_or_text(column: Series, name: str) -> NDArray[Any]:
             f"Column {quoted(name)} holds a container or a complex number, but each cell of the "
             "argument must be a string or a real number."
         )
-    if column.dtype.kind == "m":
-        return column.dt.total_seconds().to_numpy(dtype=np.float64, na_value=np.nan)
     if column.dtype != "category" and all(issubclass(kind, NUMBER_TYPES) for kind in types):
         numbers = np.full(len(column), np.nan)
         try:

@@ -7,6 +7,7 @@ import math
 import posixpath
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from fcs_hpc.errors import InputError
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
+_UNREAD_CONVENTIONS = ("_Unsigned", "valid_range", "valid_min", "valid_max")
 _PICKLED_NONE = "N."
 _PICKLED = "pandas pickled part of this table, and reading that could run code. Save it as Parquet."
 
@@ -78,7 +80,12 @@ def _arrays(group: Any) -> dict[str, Any]:
     import h5py
 
     own = [name for name in group if isinstance(group.get(name, getlink=True), h5py.HardLink)]
-    return {name: group[name] for name in own if _is_array(group[name])}
+    return {name: group[name] for name in own if _is_array(group[name]) and _is_data(group[name])}
+
+
+def _is_data(array: Any) -> bool:
+    """netCDF-4 stores an empty array for a dimension that has no values."""
+    return not as_text(array.attrs.get("NAME", "")).startswith("This is a netCDF dimension but")
 
 
 def _is_table(node: Any) -> bool:
@@ -114,29 +121,69 @@ def _columns_of_array(array: Any) -> NamedColumns:
     lists = [array.attrs.get(key, ()) for key in NAME_LISTS]
     if array.ndim == 2:
         lists += [_read(a) for name, a in _arrays(array.parent).items() if _lists_names(name, a)]
-    return columns_of(array.name.rpartition("/")[2], _read(array), lists)
+    return columns_of(array.name.rpartition("/")[2], _unpacked(array), lists)
+
+
+def _unpacked(array: Any) -> NDArray[Any]:
+    """Follow netCDF's conventions for gaps and packed numbers."""
+    values, attrs = _read(array), array.attrs
+    unread = [key for key in _UNREAD_CONVENTIONS if key in attrs]
+    if unread or " since " in as_text(attrs.get("units", "")):
+        raise InputError(
+            f"{quoted(array.name)} has netCDF's {[*unread, 'time units'][0]}, which is not read. "
+            "Save the table as Parquet or CSV."
+        )
+    gaps = [
+        code for key in ("_FillValue", "missing_value") for code in np.ravel(attrs.get(key, []))
+    ]
+    if "_NCProperties" in array.file.attrs and values.dtype.itemsize > 1:
+        gaps.append(array.fillvalue or np.nan)  # it stands wherever nothing was written
+    if values.dtype.kind not in "iuf" or not (gaps or {"scale_factor", "add_offset"} & set(attrs)):
+        return values
+    numbers = np.where(np.isin(values, gaps), np.nan, values.astype(np.float64))
+    return numbers * attrs.get("scale_factor", 1) + attrs.get("add_offset", 0)
 
 
 def _columns_of_pandas(arrays: dict[str, Any]) -> NamedColumns:
     """The 'fixed' format: axis0 lists the columns, and each block holds those of one type."""
-    if "axis0" not in arrays:
-        raise InputError(_PICKLED)
-    columns: dict[str, NDArray[Any]] = {}
+    if not {"axis0", "axis1"} <= arrays.keys():
+        raise InputError(
+            "It is pandas' 'table' format, a Series or a frame with a MultiIndex, of which pandas "
+            "pickled parts, and reading those could run code. Save it as Parquet."
+        )
+    columns: dict[str, Any] = {}
     for name, items in arrays.items():
         if name.endswith("_items"):
-            block = arrays[name.replace("_items", "_values")]
-            if block.dtype.kind == "O":
-                raise InputError(_PICKLED)
-            values = _read(block)
-            kind = as_text(block.attrs.get("value_type", ""))
-            if kind.startswith("datetime64"):
-                values = values.view(kind if "[" in kind else "datetime64[ns]")
-            by_column = values.reshape(len(values), -1).T
-            columns.update(zip(map(as_text, _read(items)), by_column, strict=True))
+            block = _typed_by_pandas(arrays[name.replace("_items", "_values")], "value_type")
+            columns.update(zip(map(as_text, _read(items)), block, strict=True))
     ordered = [(name, columns[name]) for name in map(as_text, _read(arrays["axis0"]))]
-    # A named index is data; an unnamed one only numbers the rows.
-    index = as_text(arrays["axis1"].attrs.get("name", _PICKLED_NONE))
-    return ordered if index == _PICKLED_NONE else [(index, _read(arrays["axis1"])), *ordered]
+    # An index is data if it has a name or holds times. Any other only numbers the rows.
+    name, kind = (
+        as_text(arrays["axis1"].attrs.get(key, _PICKLED_NONE)) for key in ("name", "kind")
+    )
+    if name == _PICKLED_NONE and not kind.startswith(("datetime64", "timedelta64")):
+        return ordered
+    (index,) = _typed_by_pandas(arrays["axis1"], "kind")
+    return [("index" if name == _PICKLED_NONE else name, index), *ordered]
+
+
+def _typed_by_pandas(block: Any, attribute: str) -> list[Any]:
+    """Return a block's columns. Times with a zone are stored in UTC."""
+    import h5py
+    import pandas as pd
+
+    kind = as_text(block.attrs.get(attribute, ""))
+    if block.dtype.kind == "O" or ("freq" in block.attrs and kind == "integer"):
+        raise InputError(_PICKLED)
+    values = _read(block)
+    if kind.startswith(("datetime64", "timedelta64")):
+        values = values.view(kind.split(",")[0].rstrip("]") + "]" if "[" in kind else f"{kind}[ns]")
+    elif block.id.get_type().get_class() == h5py.h5t.BITFIELD:
+        values = values.astype(bool)
+    columns = list(values.reshape(len(values), -1).T)
+    if as_text(block.attrs.get("tz", _PICKLED_NONE)) == _PICKLED_NONE:
+        return columns
+    return [pd.DatetimeIndex(column, tz="UTC") for column in columns]
 
 
 def _read(array: Any) -> NDArray[Any]:

@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise, takewhile
 from statistics import median
 
 from fcs_hpc.errors import InputError
+from fcs_hpc.reading.limits import check_shape
 from fcs_hpc.reading.numerals import is_gap_among_numbers, numeral
-from fcs_hpc.reading.options import NO_HEADER, TableOptions
-from fcs_hpc.reading.records import Record, is_comment, usual_length
-from fcs_hpc.wording import Remarks, counted, listed
+from fcs_hpc.reading.options import TableOptions, Trained
+from fcs_hpc.reading.records import Record, is_comment, sample_of, usual_length
+from fcs_hpc.wording import Remarks, counted, listed, quoted, tidy
 
 COLUMNS_JUDGED = 40
 """At each end of a wide table."""
@@ -36,6 +37,15 @@ class Start:
     """The fewest cells that a row can have: those beyond are unnamed and empty."""
     units: Sequence[str] = ()
     """The cells of the first line of units, by column."""
+    worded: Sequence[int] = ()
+    """Some of the columns that begin with words."""
+    decimal: str | None = None
+    """The one mark that the first numbers prove."""
+
+    @property
+    def numbered(self) -> bool:
+        """Whether rows begin with a number, so that one that begins with a word is no data."""
+        return 0 not in self.worded
 
 
 class _Body:
@@ -60,6 +70,8 @@ class _Body:
             for j in judged
             if kinds[j]["text"] > kinds[j]["number"]
         }
+        marks = {n.mark for row in some for j in self.numeric if (n := numeral(row[j])) and n.mark}
+        self.decimal = marks.pop() if len(marks) == 1 else None
 
     def kind(self, cell: str) -> str:
         if cell in self.missing or is_gap_among_numbers(cell):
@@ -94,23 +106,67 @@ class _Body:
         return self.is_full(cells) or (not cells[0] and _used(cells) == self.needed)
 
 
-def find_start(sample: list[Record], options: TableOptions, remarks: Remarks) -> Start:
-    body = _Body(sample, options)
-    units: list[Record] = []
-    if options.header == NO_HEADER:
-        header = None
-    elif options.header is not None:
-        header, units = sample[0], _units_below(sample, body)
-        if header[0] != options.header:
+def find_start(
+    records: Iterable[Record], options: TableOptions, remarks: Remarks, trained: Trained | None
+) -> Start:
+    """Find it in the first records, of which those that the flags rule out are blank."""
+    records, first = iter(records), options.data_line or 0
+    above = sample_of(record for record in islice(records, max(first - 1, 0)))
+    sample = sample_of(records)
+    if not sample:
+        flag = "--data-line" if first else "the --header line" if options.header else None
+        raise InputError(f"It ends before {flag}." if flag else "It is empty.")
+    try:
+        start = _start(above, sample, options, remarks, trained)
+    except InputError:
+        # A row of classes under the samples' names looks like a second header.
+        if not any(options.target in cells[1:] for _, cells in sample):
+            refuse_target_in_a_row((cells[0] for _, cells in sample[1:]), options)
+        raise
+    check_shape(1, start.length)
+    return replace(start, first_line=first) if first else start
+
+
+def refuse_target_in_a_row(first_cells: Iterable[object], options: TableOptions) -> None:
+    """Call it where --target names no column."""
+    if options.transpose or options.target_file or not isinstance(options.target, str):
+        return
+    if tidy(options.target) in (tidy(cell) for cell in first_cells if isinstance(cell, str)):
+        raise InputError(
+            f"--target: {quoted(options.target)} names a row, and no column. If each row is a "
+            "variable, add --transpose."
+        )
+
+
+def _start(
+    above: list[Record],
+    sample: list[Record],
+    options: TableOptions,
+    remarks: Remarks,
+    trained: Trained | None,
+) -> Start:
+    """`above` holds the last lines before --data-line."""
+    known = _with_known_names([*above, *sample], trained) if options.header is None else None
+    sample = [record for record in sample if record[0] >= (known or options.header or 0)]
+    body, lines = _Body(sample, options), [*above, *sample]
+    header, units = None, list[Record]()
+    if named := known or options.header:
+        header, *below = (record for record in lines if record[0] >= named)
+        if header[0] != named:
             raise InputError(f"--header: line {options.header} holds no names.")
-    else:
+        units = _units_among(below[:2], body)
+    elif options.header is None and options.data_line:
+        candidates = [r for r in above if body.could_be_names(_uncommented(r[1], body))]
+        if candidates and candidates[-1] is above[-1]:
+            header, units = _choose(candidates, above, body)
+    elif options.header is None:
         header, units = _find_header(sample, body, remarks)
-    first = header[0] if header else _first_data_line(sample, body)
+    first = header[0] if header else options.data_line or _first_data_line(sample, body, trained)
     if titles := [line for line, _ in sample if line < first]:
         remarks.notes.append(f"Skipped {counted(len(titles), 'title line')} above line {first}.")
     if header is None:
         remarks.notes.append("There is no header line, so the columns are named x1, x2, ...")
-        return Start(None, first, body.length, body.needed)
+        return Start(None, first, body.length, body.needed, (), list(body.texts), body.decimal)
     if units:
         lines = " and ".join(str(line) for line, _ in units)
         skipped = f"lines {lines}, which hold" if units[1:] else f"line {lines}, which holds"
@@ -121,7 +177,14 @@ def find_start(sample: list[Record], options: TableOptions, remarks: Remarks) ->
     needed, cells = max(body.needed, _used(names)), units[0][1] if units else []
     # Where the line of names is one short, so may the line of units be.
     cells = [""] * (len(cells) == len(header[1]) == body.needed - 1) + cells
-    return Start(names, [header, *units][-1][0] + 1, body.length, needed, cells)
+    first = [header, *units][-1][0] + 1
+    return Start(names, first, body.length, needed, cells, list(body.texts), body.decimal)
+
+
+def _with_known_names(sample: list[Record], trained: Trained | None) -> int | None:
+    """Return the first line that has all the names that a result needs."""
+    needed = set(trained.names if trained else ())
+    return next((n for n, cells in sample if needed and needed <= set(map(tidy, cells))), None)
 
 
 def _find_header(
@@ -164,7 +227,7 @@ def _choose(
     units: list[Record] = []
     if len(above) > 2 and above[-3] in candidates and _are_two_lines_of_units(above[-2:]):
         units = above[-2:]
-    elif len(above) > 1 and above[-2] in candidates and _are_units(above[-1][1]):
+    elif len(above) > 1 and above[-2] in candidates and _units_among(above[-1:], body):
         units = above[-1:]
     candidates = [record for record in candidates if record not in units]
     line, cells = candidates[-1]
@@ -179,9 +242,9 @@ def _choose(
     return candidates[-1], units
 
 
-def _units_below(sample: list[Record], body: _Body) -> list[Record]:
-    """Those under the line that --header names."""
-    worded = takewhile(lambda r: body.count(r[1], "text") and not body.is_data(r[1]), sample[1:3])
+def _units_among(below: list[Record], body: _Body) -> list[Record]:
+    """Return those of the lines below the names that have units where numbers belong."""
+    worded = takewhile(lambda r: body.count(r[1], "text") and not body.is_data(r[1]), below)
     lines = list(worded)
     if len(lines) == 2 and _are_two_lines_of_units(lines):
         return lines
@@ -278,8 +341,8 @@ def _is_commented_header(cells: list[str], body: _Body) -> bool:
 
 
 def _uncommented(cells: list[str], body: _Body) -> list[str]:
-    """'#' can also be a name, or begin one: '# of legs'."""
-    if cells[0] == "#":
+    """Drop a leading '#' or 'Data:'. '#' can also be a name, or begin one: '# of legs'."""
+    if cells[0] == "#" or cells[0].endswith(":"):
         return cells[1:] if len(cells) > body.length else cells
     if is_comment(cells) and not cells[0].startswith("# of "):
         return [cells[0].lstrip("#/ "), *cells[1:]]
@@ -302,10 +365,10 @@ def _names(header: Record, body: _Body, remarks: Remarks) -> list[str]:
     )
 
 
-def _first_data_line(sample: list[Record], body: _Body) -> int:
+def _first_data_line(sample: list[Record], body: _Body, trained: Trained | None) -> int:
     for line, cells in sample:
         sparse = body.count(cells, "number") or (
-            not body.count(cells, "text") and _filled(cells) > 1
+            not body.count(cells, "text") and (_filled(cells) > 1 or trained)
         )
         if body.fits(cells) and not is_comment(cells) and (body.is_full(cells) or sparse):
             return line

@@ -50,14 +50,35 @@ def join_targets(raw: Raw, labels: Raw, options: TableOptions, remarks: Remarks)
     remarks.notes.append(
         f"Took {listed(taken)} from the --target-file, whose {quoted(key)} is {quoted(names[own])}."
     )
-    for position, name in enumerate(taken, len(names)):
-        raw.scan.written[position] = np.array([*cells[name], ""], dtype=object)[rows]
-    raw.scan.numbers = np.pad(raw.scan.numbers, [(0, 0), (0, len(taken))], constant_values=np.nan)
-    raw.names = [*raw.names, *taken]
-    declared = [
-        p for p, n in enumerate(taken, len(names)) if offered.index(n) in labels.declared_text
+    source = {new: offered.index(name) for new, name in enumerate(taken, len(names))}
+    added = {}
+    for new, old in source.items():
+        gaps = {""} if old in labels.typed else labels.gaps
+        added[new] = np.array([*(None if c in gaps else c for c in cells[offered[old]]), None])[
+            rows
+        ]
+    written = raw.as_written
+    raw.as_written = lambda wanted: (
+        written([at for at in wanted if at not in added])
+        | {at: added[at] for at in wanted if at in added}
+    )
+    for new, old in source.items():
+        if old in labels.texts or old not in labels.typed:
+            raw.texts[new] = added[new]
+    numbers = np.pad(
+        labels.numbers[:, [*source.values()]], [(0, 1), (0, 0)], constant_values=np.nan
+    )
+    raw.numbers, raw.names = np.hstack([raw.numbers, numbers[rows]]), [*raw.names, *taken]
+    raw.typed = [*raw.typed, *(new for new, old in source.items() if old in labels.typed)]
+    raw.categories = [
+        *raw.categories,
+        *(n for n, old in source.items() if old in labels.categories),
     ]
-    raw.declared_text, raw.sample_names = [*raw.declared_text, *declared], own
+    raw.labels = {
+        **raw.labels,
+        **{n: labels.labels[o] for n, o in source.items() if o in labels.labels},
+    }
+    raw.sample_names = own
 
 
 def _texts(raw: Raw, position: int) -> list[str]:

@@ -1,5 +1,6 @@
 """What the user can say about a table."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import get_args
@@ -14,6 +15,17 @@ WHITESPACE = " "
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": WHITESPACE}
 NO_HEADER = 0
 NO_QUOTE = "none"
+MOST_HEADER_LINES = 6
+
+
+@dataclass(frozen=True)
+class Trained:
+    """What a result knows of the new rows to which it is applied."""
+
+    names: Collection[str]
+    categories: Mapping[str, Collection[str]]
+    """Those of the training rows, for each column of text."""
+    percent: float
 
 
 @dataclass(frozen=True)
@@ -40,6 +52,7 @@ class TableOptions:
     target_file: str | None = None
     ordered: tuple[str, ...] = ()
     not_missing: tuple[float, ...] = ()
+    data_line: int | None = None
 
     def __post_init__(self) -> None:
         # JSON and TOML give a list, or a lone value, where the fields hold tuples.
@@ -52,6 +65,14 @@ class TableOptions:
             spellings = SEPARATORS | {"\\t": "\t"}
             object.__setattr__(self, "separator", spellings.get(self.separator, self.separator))
         self._check()
+
+    def ruled_out(self, first: int, stop: int) -> list[int]:
+        """The lines in this range that can hold neither names, units nor data."""
+        data = self.data_line or 0
+        above = self.header or data - MOST_HEADER_LINES
+        between = range(max(above + MOST_HEADER_LINES, first), min(data, stop))
+        skipped = [line for line in self.skip if first <= line < stop]
+        return [*range(first, min(above, stop)), *between, *skipped]
 
     def _check(self) -> None:
         if self.task not in (None, *get_args(Task)):
@@ -77,6 +98,8 @@ class TableOptions:
             raise InputError(f"--quote takes \" or ' or {NO_QUOTE}, not {self.quote!r}.")
         if self.header is not None and not _is_line(self.header, least=NO_HEADER):
             raise InputError("--header takes the number of the line of names, or 0 for none.")
+        if self.data_line is not None and not _is_line(self.data_line, (self.header or 0) + 1):
+            raise InputError("--data-line takes the number of a line below the header, from 1.")
         if not all(_is_line(line, least=1) for line in self.skip):
             raise InputError("--skip takes the number of a line, counted from 1.")
         if not all(isinstance(code, Real) for code in self.not_missing):

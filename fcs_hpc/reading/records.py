@@ -1,28 +1,16 @@
 """Rows of text cells: what text files and sheets have in common."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-
-from fcs_hpc.reading.options import TableOptions
+from collections.abc import Iterable, Sequence
 
 Record = tuple[int, list[str]]
 """The number of the line where a row begins, and its cells."""
-Records = Callable[[], Iterator[Record]]
-"""Starts a new pass over the rows."""
 
 SAMPLE_ROWS = 300
 SAMPLE_CELLS = 100_000
 FEWEST_SAMPLE_ROWS = 8
 MOST_COMMENTS_SAMPLED = 10_000
 COMMENT_MARKS = ("#", "//")
-
-
-def wanted(records: Iterable[Record], options: TableOptions) -> Iterator[Record]:
-    """Without what --header and --skip rule out."""
-    skipped, first = set(options.skip), options.header or 1
-    if not skipped and first == 1:
-        return iter(records)
-    return (record for record in records if record[0] >= first and record[0] not in skipped)
 
 
 def sample_of(records: Iterable[Record]) -> list[Record]:

@@ -1,65 +1,65 @@
 """Tables with a variable in each row and a sample in each column, as gene expressions come."""
 
-from collections.abc import Iterable, Iterator
+import csv
+import io
+from typing import Any
 
 from fcs_hpc.errors import InputError
 from fcs_hpc.reading.body import TOTAL
+from fcs_hpc.reading.delimited import Dialect, sniff
 from fcs_hpc.reading.frames import as_text
 from fcs_hpc.reading.header import Start
 from fcs_hpc.reading.limits import check_shape
 from fcs_hpc.reading.numerals import is_gap_among_numbers, numeral
 from fcs_hpc.reading.options import NO_HEADER, TableOptions
-from fcs_hpc.reading.raw import Raw, from_rows
-from fcs_hpc.reading.records import Record, is_blank, is_comment, usual_length, wanted
-from fcs_hpc.wording import Remarks, counted, listed, quoted, tidy
+from fcs_hpc.reading.raw import Raw
+from fcs_hpc.reading.records import is_blank, is_comment, usual_length
+from fcs_hpc.reading.text import lines_of, parsed
+from fcs_hpc.reading.workbook import Sheet, from_cells
+from fcs_hpc.wording import Remarks, counted, listed
 
 SAMPLE = "sample"
 
 
-def transposed(
-    records: Iterable[Record], options: TableOptions, remarks: Remarks, usual_decimal: str | None
-) -> Raw:
-    """The first cell of each line is its variable's name, unless all are numbers."""
-    lines = _even_lines(wanted(records, options), remarks)
+def transposed(source: bytes | Sheet | Raw, options: TableOptions, remarks: Remarks) -> Raw:
+    """Turn a text, a sheet or a typed table. Each line begins with a name, unless none does."""
+    rows: dict[int, Any]
+    if isinstance(source, bytes):
+        texts = lines_of(source, options)
+        rows = dict((dialect := sniff(texts, options)).records(texts))
+    else:
+        rows = dict(enumerate(_rows_of(source) if isinstance(source, Raw) else source, 1))
+    lines = _even_lines(rows, remarks)
     named = _names_samples(lines, options)
-    if named:
-        lines[0][0] = SAMPLE
-    names = [cells[0].strip() for cells in lines]
+    names = [SAMPLE] * named + [as_text(cells[0]).strip() for cells in lines[named:]]
     has_names = named or any(map(_is_text, names))
-    columns = [list(cells) for cells in zip(*lines, strict=True)][has_names:]
+    turned = [list(cells) for cells in zip(*lines, strict=True)][has_names:]
     start = Start(names if has_names else None, 1, len(lines), len(lines))
-    raw = from_rows(lambda: iter(columns), start, options, usual_decimal)
+    if isinstance(source, bytes):
+        dialect = Dialect(";" if dialect.separator == ";" else "\t", '"')
+        raw = parsed([_line(cells, dialect) for cells in turned], dialect, start, options)
+    else:
+        raw = from_cells(turned, start)
     if named:
-        raw.declared_text, raw.sample_names = [0], 0
+        raw.categories, raw.sample_names = [0], 0
     remarks.notes.append("Transposed: each line of the file is a column.")
     return raw
 
 
-def records_of(raw: Raw) -> Iterator[Record]:
-    """A table of typed columns, as the lines of its CSV file."""
-    columns = (
-        raw.scan.written.get(position, numbers)
-        for position, numbers in enumerate(raw.scan.numbers.T)
-    )
-    if not raw.places:
-        yield 1, list(raw.names)
-    for line, cells in enumerate(zip(*columns, strict=True), 1 if raw.places else 2):
-        yield line, ["" if cell is None else as_text(cell) for cell in cells]
+def _line(cells: list[Any], dialect: Dialect) -> bytes:
+    csv.writer(out := io.StringIO(), delimiter=dialect.delimiter).writerow(cells)
+    return out.getvalue().removesuffix("\r\n").encode()
 
 
-def refuse_target_in_a_row(first_cells: Iterable[str | None], options: TableOptions) -> None:
-    """Call it where --target names no column."""
-    if options.transpose or options.target_file or not isinstance(options.target, str):
-        return
-    if tidy(options.target) in (tidy(cell) for cell in first_cells if cell):
-        raise InputError(
-            f"--target: {quoted(options.target)} names a row, and no column. If each row is a "
-            "variable, add --transpose."
-        )
+def _rows_of(raw: Raw) -> Sheet:
+    columns = (raw.texts.get(at, numbers).tolist() for at, numbers in enumerate(raw.numbers.T))
+    rows = [["" if cell is None else cell for cell in row] for row in zip(*columns, strict=True)]
+    return rows if raw.places else [list(raw.names), *rows]
 
 
-def _even_lines(records: Iterable[Record], remarks: Remarks) -> list[list[str]]:
-    """Without titles, comments and footnotes."""
+def _even_lines(rows: dict[int, Any], remarks: Remarks) -> Sheet:
+    """Return the rows without titles, comments and footnotes."""
+    records = ((line, list(map(as_text, cells))) for line, cells in rows.items())
     found = [(line, cells) for line, cells in records if not (is_blank(cells) or is_comment(cells))]
     if not found:
         raise InputError("It is empty.")
@@ -71,7 +71,8 @@ def _even_lines(records: Iterable[Record], remarks: Remarks) -> list[list[str]]:
     first, stop = full[0], full[-1] + 1
     if first and len(found[first - 1][1]) == length - 1 > 1:  # R writes no name above row names
         first -= 1
-        found[first] = found[first][0], ["", *found[first][1]]
+        rows[found[first][0]].insert(0, "")
+        found[first][1].insert(0, "")
     for line, cells in found[first:stop]:
         if len(cells) != length:
             raise InputError(
@@ -85,22 +86,24 @@ def _even_lines(records: Iterable[Record], remarks: Remarks) -> list[list[str]]:
         del kept[found[first + 1][0]]
     if skipped := [line for line, _ in found if line not in kept]:
         remarks.notes.append(f"Skipped titles, units or footnotes, on lines {listed(skipped)}.")
-    return [list(cells) for cells in kept.values()]
+    return [rows[line] for line in kept]
 
 
 def _is_nameless_text(cells: list[str]) -> bool:
     return not cells[0].strip() and not any(numeral(cell.strip()) for cell in cells)
 
 
-def _names_samples(lines: list[list[str]], options: TableOptions) -> bool:
+def _names_samples(lines: Sheet, options: TableOptions) -> bool:
     """Whether the first line holds the samples' names, and not a variable."""
     if options.header is not None:
         return options.header != NO_HEADER
-    corner, *cells = map(str.strip, lines[0])
+    corner, *cells = (as_text(cell).strip() for cell in lines[0])
     if corner == options.target and not options.target_file:
         return False
     distinct = len(set(cells)) > len(cells) / 2
-    return distinct and (any(map(_is_text, cells)) or (not corner and _is_text(lines[-1][0])))
+    return distinct and (
+        any(map(_is_text, cells)) or (not corner and _is_text(as_text(lines[-1][0])))
+    )
 
 
 def _is_text(cell: str) -> bool:

@@ -11,13 +11,13 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any, BinaryIO
 
 from fcs_hpc.errors import InputError, require
-from fcs_hpc.reading.columns import find
+from fcs_hpc.reading.columns import choose
 from fcs_hpc.reading.limits import check_bytes
-from fcs_hpc.wording import cause_of, listed
+from fcs_hpc.wording import cause_of
 
 PIECE_BYTES = 2**22
 PIECES_KEPT_UNCOUNTED = 32
@@ -27,12 +27,6 @@ _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _TAR = re.compile(rb".{257}ustar[\0 ]", re.S)
 _BZIP2 = re.compile(rb"BZh\d(1AY&SY|\x17rE8P)")
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
-
-
-def read_bytes(path: Path) -> bytes:
-    with path.open("rb") as file:
-        check_bytes(path.stat().st_size)
-        return file.read() if path.is_file() else b"".join(_pieces(file))
 
 
 def joined(pieces: Iterable[bytes]) -> bytes:
@@ -136,6 +130,4 @@ def _choose(names: list[str], member: str | int | None) -> tuple[str, str | int 
         raise InputError("The archive holds no file.")
     if len(names) == 1:
         return names[0], None if member == names[0] else member
-    if member is None:
-        raise InputError(f"The archive holds {listed(names)}. Choose one with --sheet NAME.")
-    return names[find(member, names, "--sheet", "file")], None
+    return names[choose(member, names, "file")], None

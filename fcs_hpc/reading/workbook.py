@@ -1,24 +1,32 @@
-"""Excel and OpenDocument sheets as rows of text, through calamine."""
+"""Excel and OpenDocument sheets, through calamine. Each cell keeps its type."""
 
+import datetime
 import io
 import re
 import zipfile
 from typing import Any
 
+import numpy as np
+
 from fcs_hpc.errors import InputError, require
+from fcs_hpc.reading.body import lines_to_skip
 from fcs_hpc.reading.columns import find
-from fcs_hpc.reading.frames import as_text
-from fcs_hpc.reading.limits import MOST_SHEET_CELLS
-from fcs_hpc.reading.options import TableOptions
-from fcs_hpc.reading.records import Record
+from fcs_hpc.reading.frames import Cells, as_text
+from fcs_hpc.reading.header import Start, find_start
+from fcs_hpc.reading.limits import MOST_SHEET_CELLS, check_shape
+from fcs_hpc.reading.numerals import GAPS
+from fcs_hpc.reading.options import TableOptions, Trained
+from fcs_hpc.reading.raw import Raw, named
 from fcs_hpc.reading.unpacking import ZIP
 from fcs_hpc.wording import Remarks, cause_of, listed, quoted
 
+Sheet = list[list[str | float]]
 SIGNATURES = (ZIP, b"\xd0\xcf\x11\xe0")
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
+_DAY_ZERO = datetime.datetime(1899, 12, 31)
 
 
-def read_sheet(data: bytes, options: TableOptions, remarks: Remarks) -> list[Record]:
+def read_sheet(data: bytes, options: TableOptions, remarks: Remarks) -> Sheet:
     calamine = require("python_calamine", "formats")
     try:
         if data.startswith(ZIP):
@@ -31,8 +39,57 @@ def read_sheet(data: bytes, options: TableOptions, remarks: Remarks) -> list[Rec
         raise InputError(
             f"It cannot be read as a workbook ({cause_of(error)}). Save it again, or as CSV."
         ) from None
-    decimal = options.decimal or "."
-    return [(line, [_text(cell, decimal) for cell in row]) for line, row in enumerate(rows, 1)]
+    for line in options.ruled_out(1, len(rows) + 1):
+        rows[line - 1] = [""] * len(rows[0])
+    columns = [_typed(column) for column in zip(*rows, strict=True)]
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def from_sheet(
+    sheet: Sheet, options: TableOptions, remarks: Remarks, trained: Trained | None
+) -> Raw:
+    """Find the table among titles and footnotes, as in a text."""
+    records = [(line, list(map(as_text, row))) for line, row in enumerate(sheet, 1)]
+    start = find_start(records, options, remarks, trained)
+    body = [record for record in records[start.first_line - 1 :] if record[0] not in options.skip]
+    skipped = set(lines_to_skip(body, start, remarks, trained))
+    return from_cells([sheet[line - 1] for line, _ in body if line not in skipped], start)
+
+
+def from_cells(rows: Sheet, start: Start) -> Raw:
+    """Make columns of rows whose cells are numbers or text. Only an empty cell is a gap."""
+
+    def as_written(positions: list[int]) -> dict[int, Cells]:
+        return {at: np.array([*map(as_text, grid[:, at])], dtype=object) for at in positions}
+
+    if not rows:
+        raise InputError("There are no data rows.")
+    check_shape(len(rows), start.length)
+    grid = np.array(rows, dtype=object)
+    is_text = np.frompyfunc(isinstance, 2, 1)(grid, str).astype(bool)
+    worded = np.flatnonzero((is_text & (grid != "")).any(axis=0)).tolist()
+    numbers = np.where(is_text, np.nan, grid).astype(np.float64)
+    texts = {at: grid[:, at] for at in worded}
+    return named(Raw([], numbers, texts, as_written, gaps=frozenset([""])), start)
+
+
+def _typed(column: tuple[Any, ...]) -> list[str | float]:
+    """Return numbers as they are, and dates, durations and truth values in one spelling each."""
+    types = set(map(type, column))
+    if types <= {str, float}:
+        return list(column)
+    cells: list[str | float] = []
+    for cell in column:
+        if datetime.time in types and isinstance(cell, datetime.date) and cell.year == 1900:
+            # Under a clock's format, a day or more comes as a date at the start of the calendar.
+            cell = datetime.datetime.fromisoformat(str(cell)) - _DAY_ZERO
+        if isinstance(cell, bool):
+            cells.append(str(cell).upper())
+        elif isinstance(cell, int | float):
+            cells.append(float(cell))
+        else:
+            cells.append("" if cell in GAPS and len(cells) else as_text(cell))
+    return cells
 
 
 def _choose(workbook: Any, wanted: str | int | None, remarks: Remarks) -> Any:
@@ -68,13 +125,3 @@ def _refuse_far_cells(data: bytes) -> None:
                         f"A sheet reaches to {last.decode()}{height}, over the limit of "
                         f"{MOST_SHEET_CELLS:,} cells. Delete stray cells, or save it as CSV."
                     )
-
-
-def _text(cell: object, decimal: str) -> str:
-    if isinstance(cell, bool):
-        return str(cell).upper()
-    if not isinstance(cell, float):
-        return as_text(cell)
-    text = as_text(cell)
-    # With a fourth decimal, nobody can take the mark for a thousands mark.
-    return (text + "0" * (text[-4:-3] == "." and "e" not in text)).replace(".", decimal)

@@ -1,18 +1,15 @@
-"""Columns of dates, and the parts of a date that formulas can use.
-
-A date counts as it is written, to the second: a time zone is ignored, so the hour is the local one.
-"""
+"""The parts of a date that formulas can use. A date counts to the second."""
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from fcs_hpc.errors import InputError
 from fcs_hpc.reading.frames import Cells, sorted_codes
 from fcs_hpc.table.inputs import Calendar
-from fcs_hpc.table.times import FORMATS, ISO, LOOKS_LIKE_DATE, parsed
+from fcs_hpc.table.times import ISO, ZONED, read
 from fcs_hpc.types import Floats
 from fcs_hpc.wording import quoted, worded
 
@@ -30,56 +27,21 @@ SEASON_PER_DAY, HOUR_PER_SECOND = math.tau * DAY / YEAR, math.tau / DAY
 FIRST_WEEKDAY = 3
 """1 January 1970 was a Thursday."""
 NEARLY, FEWEST_FOR_A_WAVE = 0.9, 4
-_ISO = re.compile(r"\d{4}-\d")
-_ZONE = re.compile(r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$")
-_MONTH = re.compile(r"(19|20)\d\d-[01]\d|[01]?\d/(19|20)\d\d|[A-Z][a-z]{2,8} \d{4}")
-
-
-def formats_of(texts: Sequence[str], given: str | None = None) -> list[str]:
-    """The formats that read all of these texts, one for each reading. `given` goes first."""
-    if not texts:
-        return []
-    if given and _reads(texts, given) is not None:
-        return [given]
-    first = texts[0].strip().title()
-    if not (LOOKS_LIKE_DATE.fullmatch(first) or _MONTH.fullmatch(first)):
-        return []
-    readings: dict[bytes, str] = {}
-    for form in [ISO] if _ISO.match(first) else FORMATS:
-        if (times := _reads(texts, form)) is not None:
-            readings.setdefault(times.tobytes(), form)
-    return list(readings.values())
-
-
-def _reads(texts: Sequence[str], form: str) -> Floats | None:
-    if np.isnan(_seconds(texts[:1], form)[0]):
-        return None
-    times = _seconds(texts, form)
-    return None if np.isnan(times).any() else times
-
-
-def _seconds(texts: Sequence[str], form: str) -> Floats:
-    texts = [text.strip() for text in texts]
-    if form == ISO or form.endswith("%z"):
-        texts, form = [_ZONE.sub(r"\1", text) for text in texts], form.removesuffix("%z").rstrip()
-    return np.floor(parsed(texts, form))
 
 
 def moments(cells: Cells, column: str, form: str) -> Floats:
-    """Seconds since 1970, or NaN for a gap. 2024-12-31 is read whatever the format."""
+    """Return seconds since 1970, or NaN for a gap. 2024-12-31 is read whatever the format."""
     codes, texts = sorted_codes(cells)
-    times = _seconds(texts, form)
-    unread = np.flatnonzero(np.isnan(times))
-    if form != ISO and len(iso := [at for at in unread if _ISO.match(texts[at].strip())]):
-        times[iso] = _seconds([texts[at] for at in iso], ISO)
-    if form == ISO and len(others := formats_of(rest := [texts[at] for at in unread])) == 1:
-        times[unread] = _seconds(rest, others[0])
+    times = np.floor(read(texts, form))
     if np.isnan(times).any():
-        own = "" if form == ISO else f" or as in training ({form})"
+        kind, example = ("dates", "2024-12-31")
+        if ZONED in form:
+            kind, example = "times with a zone", "2024-12-31 18:00+01:00"
+        own = "" if form.startswith(ISO) else f" or as in training ({form})"
         raise InputError(
-            f"Column {quoted(column)} held dates in training, but now holds "
-            f"{quoted(texts[np.isnan(times).argmax()])}. Write dates as 2024-12-31{own}, or make "
-            f"it a gap with {worded('--missing', 'NaN')}."
+            f"Column {quoted(column)} held {kind} in training, but now holds "
+            f"{quoted(texts[np.isnan(times).argmax()])}. Write dates as {example}{own}, "
+            + worded("give --time-format, or make it a gap with --missing.", "or make it NaN.")
         )
     return np.append(times, np.nan)[codes]
 
@@ -97,7 +59,7 @@ def calendar_of(times: Floats, form: str) -> Calendar:
 def parts_in(times: Floats, calendar: Calendar) -> Iterator[str]:
     """Those that these times cover. Within less than one cycle, a part would be the trend again."""
     span = np.ptp(times)
-    dated = calendar.format == ISO or re.search("%[dmbBYyjs]", calendar.format)
+    dated = calendar.format.startswith(ISO) or re.search("%[dmbBYyjs]", calendar.format)
 
     def distinct(part: str) -> int:
         return len(np.unique(part_of(times, part, calendar)))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from fcs_hpc.errors import InputError
 from fcs_hpc.reading.bundled import DEFAULT_TABLE
+from fcs_hpc.reading.cells import with_measures
 from fcs_hpc.reading.columns import find, find_all
 from fcs_hpc.reading.files import judge, opened, table_name
 from fcs_hpc.reading.frames import (
@@ -59,6 +60,7 @@ class _Roles:
     cells: dict[str, NDArray[Any]] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
     categorical: set[str] = field(default_factory=set)
+    durations: tuple[str, ...] = ()
     orders: Orders | None = None
     """None if columns are only numbers or text, as under the frozen presets."""
     screens: bool = False
@@ -97,10 +99,11 @@ def load_dataset(
         orders = {names[at]: order for at, order in raw.orders.items()}
         orders |= given_orders(options.ordered, names)
         table = judge(raw, options, remarks, orders if interpret else ())
-        layout = Layout(options.missing, raw.places)
+        durations = tuple(table.names[position] for position in sorted(raw.durations))
+        layout = Layout(options.missing, raw.places, (), durations, raw.usual_decimal or ".")
     if options.ordered and not interpret:
         remarks.warnings.append("--ordered counts only for a search under the default preset.")
-    units, sample_names = raw.units_by_name(), raw.sample_names
+    units, sample_names, typed = raw.units_by_name(), raw.sample_names, set(raw.typed)
     del raw  # it holds the whole file
     positions = _role_positions(table.names, options)
     dropped = find_all(options.drop, table.names, "--drop")
@@ -122,10 +125,10 @@ def load_dataset(
     if options.task == "classification":
         declared.add(positions["target"])
     weighing = [positions["weight"]] if "weight" in positions else []
-    _refuse_stray_text(table, {*kept, positions["target"], *weighing} - declared)
+    _refuse_stray_text(table, {*kept, positions["target"], *weighing} - declared - typed)
     roles = _Roles(categorical={table.names[position] for position in declared})
     roles.screens, roles.named = screens, named
-    roles.orders = orders if interpret else None
+    roles.orders, roles.durations = orders if interpret else None, durations
     for role, position in positions.items():
         roles.names[role] = table.names[position]
         roles.cells[role] = table.texts.get(position, table.numbers[:, position])
@@ -162,6 +165,9 @@ def dataset_from_arrays(
     name = getattr(y, "name", None)
     roles = _Roles(names={"target": name if isinstance(name, str) and name else "y"})
     roles.screens, roles.named = screens, named
+    kinds = enumerate(X.dtypes.tolist() if hasattr(X, "iloc") else ())
+    declared = [position for position, kind in kinds if kind == "category"]
+    features, roles.durations = with_measures(features, declared)
     roles.cells["target"] = _vector(y, "y", len(features.numbers))
     if groups is not None:
         roles.names["group"] = "groups"
@@ -179,7 +185,8 @@ def dataset_from_arrays(
         kept = sorted(set(range(len(features.names))).difference(numbering))
         features = _select(features, slice(None), kept)
     options = TableOptions(task=task, not_missing=not_missing)
-    return _assemble("data", features, roles, options, remarks, drop_gaps)
+    dataset = _assemble("data", features, roles, options, remarks, drop_gaps)
+    return replace(dataset, layout=replace(dataset.layout, durations=roles.durations))
 
 
 def _role_positions(names: list[str], options: TableOptions) -> dict[str, int]:
@@ -220,6 +227,8 @@ def _vector(values: Any, name: str, rows: int) -> NDArray[Any]:
     if hasattr(values, "toarray"):
         raise InputError(f"{name} is a sparse matrix, which is not supported.")
     array = np.asarray(values)
+    if array.dtype.kind == "m":
+        values = array = array / np.timedelta64(1, "s")
     if hasattr(values, "isna") and array.dtype.kind == "f":
         # pandas makes floats of integer labels that have a gap among them.
         array = np.asarray(values.astype(object))
@@ -293,9 +302,11 @@ def _assemble(
         remarks.notes.append(f"Validation is on later rows, by {quoted(roles.names['time'])}.")
     meanings, dated = Meanings(), None
     if roles.orders is not None:
-        dates, unsure = date_formats(features, roles.categorical, options.time_format, remarks)
+        dates = date_formats(
+            features, roles.durations, roles.categorical, options.time_format, remarks
+        )
         orders = checked_orders(features, roles.orders, remarks)
-        meanings, dated = Meanings(dates, orders, roles.names.get("time")), [*dates, *unsure]
+        meanings, dated = Meanings(dates, orders, roles.names.get("time")), [*dates]
         remarks.warnings += mostly_empty(features)
     text = f" ({len(features.texts):,} of text)" if features.texts else ""
     summary = f"{name}: {counted(len(rows), 'row')}, {counted(len(columns), 'column')}{text}"

@@ -56,8 +56,10 @@ def make_inputs(parts: Parts, train_rows: Integers, codes: bool, meanings: Meani
             if made := _indicators(name, counts, fills=not meanings):
                 known[name] = tuple(sorted(text for text, _ in counts.most_common(MOST_KNOWN)))
                 capped += [name] if len(made) < len(counts) else []
-        if meanings and cells is not None and name in meanings.dates:
-            times = dates.moments(cells[train_rows], name, meanings.dates[name])
+        if meanings and name in meanings.dates:
+            times = np.floor(parts.numbers[train_rows, position])  # of day, in seconds
+            if cells is not None:
+                times = dates.moments(cells[train_rows], name, meanings.dates[name])
             made += _date_parts(name, times[~np.isnan(times)], meanings)
         lacking = in_training[position]
         if meanings and min(lacking, len(train_rows) - lacking) >= FEWEST_ROWS_PER_CATEGORY:

@@ -11,11 +11,11 @@ import numpy as np
 from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.reading.columns import find
 from fcs_hpc.reading.frames import Parts, sorted_codes
-from fcs_hpc.table.dates import formats_of
+from fcs_hpc.table.dates import DAY
 from fcs_hpc.table.inputs import Calendar
 from fcs_hpc.table.spellings import recognised
-from fcs_hpc.table.times import ISO
-from fcs_hpc.wording import Remarks, listed, quoted, tidy, worded
+from fcs_hpc.table.times import CLOCK, ISO, ZONED, ambiguity, readings
+from fcs_hpc.wording import Remarks, listed, quoted, tidy
 
 Orders = Mapping[str, tuple[str, ...]]
 MOSTLY_EMPTY, MOSTLY_COUNTING = 0.5, 0.9
@@ -61,26 +61,28 @@ def row_numbers(table: Parts, taken: Collection[object], remarks: Remarks) -> li
 
 
 def date_formats(
-    features: Parts, skipped: Collection[str], given: str | None, remarks: Remarks
-) -> tuple[dict[str, str], list[str]]:
-    """The format of each column of dates, and the columns that can be read in two ways."""
-    formats, unsure = {}, []
-    for position, cells in features.texts.items():
-        if (name := features.names[position]) in skipped:
+    features: Parts,
+    durations: Collection[str],
+    skipped: Collection[str],
+    given: str | None,
+    remarks: Remarks,
+) -> dict[str, str]:
+    """Return the format of each column of dates, and of durations that may be times of day."""
+    formats = {}
+    for position, name in enumerate(features.names):
+        if name in skipped:
             continue
-        texts = sorted_codes(cells)[1]
-        match formats_of(texts, given):
-            case [form]:
-                formats[name] = form
-            case [first, second, *_]:
-                unsure.append(name)
-                fix = f"give --time-format '{first}' or --time-format '{second}'"
-                remarks.warnings.append(
-                    f"Dates such as {quoted(texts[0])} in {quoted(name)} can be read in two ways, "
-                    f"so formulas get no trend or season of them. For those, "
-                    f"{worded(fix, 'convert them with pandas.to_datetime')}."
-                )
-    return formats, unsure
+        if position in features.texts:
+            texts = sorted_codes(features.texts[position])[1]
+            if len(found := list(readings(texts, name, given))) > 1:
+                raise ambiguity(texts, name, found)
+            formats |= dict.fromkeys([name], found[0]) if found else {}
+        elif name in durations:
+            seconds = features.numbers[:, position]
+            formats |= {} if ((seconds < 0) | (seconds >= DAY)).any() else {name: CLOCK}
+    if zoned := [name for name, form in formats.items() if ZONED in form]:
+        remarks.notes.append(f"Times with a zone count in UTC: {listed(zoned)}.")
+    return formats
 
 
 def given_orders(entries: Iterable[str], names: Sequence[str]) -> dict[str, tuple[str, ...]]:

@@ -7,18 +7,19 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fcs_hpc.errors import InputError
-from fcs_hpc.reading.files import judge, naming
-from fcs_hpc.reading.frames import Cells, Parts, as_text, put_together
-from fcs_hpc.reading.numerals import inert, plain_number
-from fcs_hpc.reading.options import TableOptions
-from fcs_hpc.reading.pieces import pieces
+from fcs_hpc.reading.files import judge, naming, pieces
+from fcs_hpc.reading.frames import Cells, Parts, as_text, put_together, sorted_codes
+from fcs_hpc.reading.numerals import inert, number_of, plain_number
+from fcs_hpc.reading.options import TableOptions, Trained
 from fcs_hpc.reading.raw import Raw
+from fcs_hpc.table import times
 from fcs_hpc.table.encoding import Encoding
 from fcs_hpc.wording import Remarks, counted, quoted
 
@@ -39,25 +40,32 @@ class NewRows:
     """Of the file that has been read, if its size is known."""
     raw: Raw
     parts: Parts
+    has_odd_gaps: bool
+    """Whether a spreadsheet could take a mark of gaps for a formula."""
 
     def cells(self) -> list[list[str]]:
         """Every column as the file has it, but with numbers plain and text inert."""
         written = self.raw.as_written(list(range(len(self.parts.names))))
+        written |= {at: self.raw.texts[at] for at in self.raw.labels if at in self.raw.texts}
         columns = {n: self._respelt(j, written.pop(j)) for j, n in enumerate(self.parts.names)}
         return [columns.get(name) or [""] * len(self.frame) for name in self.names]
 
     def lines(self, separator: str) -> list[str] | None:
         """The file's own lines, if writing `cells` would give just these."""
-        clean, scan = self.raw.clean, self.raw.scan
-        if not clean or scan.decimal == "," or any(inert(gap) != gap for gap in clean.gaps):
+        rows, dialect, texts = self.raw.rows, self.raw.dialect, self.parts.texts
+        if not rows or not dialect or dialect.separator != separator or dialect.quote == "'":
             return None
-        if any(self._respelt(j, cells) != cells.tolist() for j, cells in scan.written.items()):
+        if self.raw.decimal == "," or self.raw.texts.keys() != texts.keys() or self.has_odd_gaps:
             return None
-        return clean.lines(separator)
+        data = b"\n".join([b"", *rows]).decode()
+        if any(mark in data for mark in ('"', "\n ", f"{separator} ")):
+            return None
+        words = set(chain.from_iterable(cells.tolist() for cells in self.raw.texts.values()))
+        return None if any(word and inert(word) != word for word in words) else data.split("\n")[1:]
 
     def _respelt(self, position: int, written: Cells) -> list[str]:
         cells, numbers = written.tolist(), self.parts.numbers[:, position]
-        if position in self.raw.scan.written or self.raw.scan.decimal == ",":
+        if position in self.raw.texts or position in self.raw.durations or self.raw.decimal == ",":
             distinct = dict(zip(cells, numbers.tolist(), strict=True))
             spelt = {cell: _spelt(cell or "", number) for cell, number in distinct.items()}
             return list(map(spelt.__getitem__, cells))
@@ -72,17 +80,28 @@ def read_new_rows(
     """The training file's marks of gaps hold here too, and so do its columns of text."""
     layout = encoding.layout
     options = replace(options, missing=(*layout.missing, *options.missing))
-    categories = [one for name in encoding.text_columns for one in encoding.categories(name)]
+    categories = {name: encoding.known_in(name) for name in encoding.text_columns}
+    trained = Trained({item.column for item in encoding.inputs}, categories, layout.percent)
+    dated = {item.column for item in encoding.inputs if item.part}.difference(layout.durations)
+    has_odd_gaps, decimal = any(inert(gap) != gap for gap in options.missing), None
     with naming(source):
-        for raw, share in pieces(source, options, remarks, categories):
+        for raw, share in pieces(source, options, remarks, trained):
             blank = _name_by_place(raw, layout.places, target, remarks) if raw.places else []
-            parts = judge(raw, options, remarks, encoding.text_columns)
+            parts = judge(raw, options, remarks, categories, trained)
+            if (decimal := decimal or raw.usual_decimal) != raw.usual_decimal:
+                raise InputError(
+                    "Later rows have another decimal mark than the first. Give the right one: "
+                    "--decimal . or --decimal ,"
+                )
+            for at in parts.texts if options.time_format else ():
+                if parts.names[at] in dated:
+                    parts.texts[at] = _as_iso(parts.texts[at], parts.names[at], options.time_format)
             frame = put_together(parts).assign(**dict.fromkeys(blank, np.nan))
             names = [name for name in layout.places if name in frame] if blank else parts.names
             if raw.is_sparse:
-                absent = {item.column for item in encoding.inputs}.difference(parts.names)
+                absent = set(trained.names).difference(parts.names)
                 frame = frame.assign(**dict.fromkeys(absent, 0.0))
-            yield NewRows(frame, names, share, raw, parts)
+            yield NewRows(frame, names, share, raw, parts, has_odd_gaps)
 
 
 @contextmanager
@@ -122,6 +141,18 @@ def _name_by_place(raw: Raw, trained: tuple[str, ...], target: str, remarks: Rem
     return [name for name, filled in zip(names, found, strict=True) if name and not filled]
 
 
+def _as_iso(cells: Cells, name: str, form: str | None) -> Cells:
+    """Apply --time-format, which overrules the format of the training file."""
+    codes, texts = sorted_codes(cells)
+    for found, seconds in list(times.readings(texts, name, form).items())[:1]:
+        suffix = "Z" * (times.ZONED in found)
+        texts = [f"{np.datetime64(math.floor(one), 's')}{suffix}" for one in seconds]
+    return np.array([*texts, None], dtype=object)[codes]
+
+
 def _spelt(cell: str, number: float) -> str:
-    """'007' and long IDs keep their digits; '1,5' becomes 1.5."""
-    return inert(cell) if math.isnan(number) or plain_number(cell) == number else as_text(number)
+    """'007', long IDs, '24%' and '1:30:00' stay as they are, and '1,5' becomes 1.5."""
+    is_measure = (":" in cell or "%" in cell) and "," not in cell and number_of(cell) is not None
+    if math.isnan(number) or plain_number(cell) == number or (is_measure and inert(cell) == cell):
+        return inert(cell)
+    return as_text(number)

@@ -29,13 +29,13 @@ def encoded(cells):
     "cells",
     [
         HOURS,
-        HOURS.tz_localize("Etc/GMT+5"),
+        HOURS.tz_localize("UTC").tz_convert("America/Denver"),
         HOURS.strftime("%Y-%m-%dT%H:%M:%SZ"),
         HOURS.strftime("%d.%m.%Y %H:%M"),
         HOURS.strftime("%m/%d/%Y %I:%M %p"),
     ],
 )
-def test_parts_are_those_of_the_date_as_it_is_written(cells):
+def test_parts_are_those_of_the_date_with_any_zone_in_utc(cells):
     parts, warnings = encoded(cells)
     assert not warnings
     years = (HOURS - pd.Timestamp("1968-01-01")) / pd.Timedelta(days=365.2425)
@@ -66,7 +66,7 @@ def test_dates_that_can_be_read_in_two_ways_get_advice_that_works(command):
     days = [f"{day:02}/{month:02}/2021" for month in range(1, 13) for day in range(1, 13)]
     pd.DataFrame({"day": days, "y": np.arange(144) / 7}).to_csv("t.csv", index=False)
     fix = ["--fix", "trend(day)", "--features", 1, "--json"]
-    with pytest.raises(AssertionError, match="give --time-format '%d/%m/%Y' or"):
+    with pytest.raises(AssertionError, match="Give --time-format '%d/%m/%Y' or"):
         command("run", "t.csv", *fix)
     found = json.loads(command("run", "t.csv", *fix, "--time-format", "%d/%m/%Y").out)
     assert found["test_scores"][0] > 0.99

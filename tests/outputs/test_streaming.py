@@ -14,7 +14,7 @@ import pytest
 from sklearn.datasets import dump_svmlight_file
 
 from fcs_hpc.cli.main import main
-from fcs_hpc.reading import pieces
+from fcs_hpc.reading import files
 from fcs_hpc.table.new_rows import NewRows
 from tests.table.sample import text
 
@@ -55,8 +55,8 @@ def apply(run, tmp_path, capsys):
 @pytest.fixture
 def in_pieces(monkeypatch):
     def shrink(size=3001):
-        monkeypatch.setattr(pieces, "PIECE_BYTES", size)
-        monkeypatch.setattr(pieces, "FEWEST_LINES", 40)
+        monkeypatch.setattr(files, "PIECE_BYTES", size)
+        monkeypatch.setattr(files, "FEWEST_LINES", 40)
 
     return shrink
 

@@ -51,15 +51,15 @@ def test_each_gives_the_same_table_and_half_of_it_is_refused(read, tmp_path, nam
         read(data[: len(data) // 2 + 1])
 
 
-def test_value_labels_are_categories_unless_they_only_mark_gaps(read, load, tmp_path):
-    frame = pd.DataFrame({"sex": [1, 2] * 15, "age": [99, *range(21, 50)], "y": np.arange(30.0)})
-    labels = {"sex": {1: "male", 2: "female"}, "age": {99: "refused"}}
+def test_value_labels_are_categories_only_if_every_code_has_one(read, tmp_path):
+    frame = pd.DataFrame({"sex": [1, 2, 3] * 10, "age": [99, *range(21, 50)], "y": np.arange(30.0)})
+    labels = {"sex": {1: "male", 2: "other", 3: "other"}, "age": {99: "refused"}, "y": {0: "None"}}
     pyreadstat.write_sav(frame, tmp_path / "a.sav", variable_value_labels=labels)
     frame.to_stata(tmp_path / "a.dta", write_index=False, value_labels=labels)
     for data in ((tmp_path / name).read_bytes() for name in ("a.sav", "a.dta")):
-        with pytest.raises(InputError, match="--missing='refused'"):
-            load(data)
-        assert cells(read(data, missing="refused"))[:2] == [["male", None, 0], ["female", 21, 1]]
+        assert cells(read(data))[:3] == [["male", 99, 0], ["other", 21, 1], ["other", 22, 2]]
+        assert "--missing='refused'" in read(data).attrs["warnings"][0]
+        assert cells(read(data, missing="refused"))[0] == ["male", None, 0]
 
 
 @pytest.mark.parametrize(

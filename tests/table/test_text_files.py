@@ -1,5 +1,4 @@
 import csv
-import itertools
 import unicodedata
 from fractions import Fraction
 
@@ -9,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fcs_hpc.errors import InputError
-from fcs_hpc.reading import TableOptions, plain, read_table
-from fcs_hpc.reading import cells as cells_module
+from fcs_hpc.reading import TableOptions, read_table
 from fcs_hpc.table import load_dataset
 from tests.table.sample import NAMES, ROWS, assert_is_sample, cells, text
 
@@ -135,7 +133,7 @@ def test_no_header(read, content):
         ('a,b\n1,5" nail\n2,6" nail\n', ["a", "b"], [1, '5" nail']),
         ("a,b\n1_1,1\n1_2,2\n", ["a", "b"], ["1_1", 1]),
         ("a,b\nNone,1\nsome,2\n-,3\n", ["a", "b"], ["None", 1]),
-        ("a,b\n5%,$1.50\n12.5 %,($3)\n", ["a", "b"], [5, 1.5]),
+        ("a,b\n5%,$1.50\n12.5 %,($3)\n", ["a", "b"], [0.05, 1.5]),
         ("a,b\n5%,1\n0.5,2\n", ["a", "b"], ["5%", 1]),
         ("a,b\n1.234,1\n2.345,2\n", ["a", "b"], [1.234, 1]),
         ("PAR1,BZh\n1,2\n", ["PAR1", "BZh"], [1, 2]),
@@ -202,13 +200,11 @@ def test_missing_codes_match_by_value_or_by_text(read):
 
 
 @pytest.mark.parametrize("number", [str, comma])
-@pytest.mark.parametrize("fewest", [1, 10**9], ids=["pandas", "float"])
-def test_numbers_are_correctly_rounded(read, monkeypatch, number, fewest):
-    monkeypatch.setattr(plain, "FEWEST_CELLS_FOR_PANDAS", fewest)
+def test_numbers_are_correctly_rounded(read, number):
     random = np.random.default_rng(0)
     texts = [f"{random.integers(10**18)}.{random.integers(10**9)}e{e}" for e in range(-320, 280)]
     texts += ["9007199254740993.0000001", "2.2250738585072011e-308"]
-    frame = read("a;b\n" + "".join(f"{number(t)};{number(t)} %\n" for t in texts))
+    frame = read("a;b\n" + "".join(f"{number(t)};{number(t)} €\n" for t in texts))
     bare = read("a;b\n" + "".join(f"{number(t)};\n" for t in texts))
     exact = [Fraction(t).numerator / Fraction(t).denominator for t in texts]
     assert bare["a"].tolist() == frame["a"].tolist() == frame["b"].tolist() == exact
@@ -216,22 +212,16 @@ def test_numbers_are_correctly_rounded(read, monkeypatch, number, fewest):
 
 
 @pytest.mark.parametrize("separator", ";\t")
-def test_a_type_does_not_depend_on_where_the_odd_cell_is(read, monkeypatch, separator):
-    monkeypatch.setattr(cells_module, "BLOCK_CELLS", 30)
+def test_a_type_does_not_depend_on_where_the_odd_cell_is(read, separator):
     frame = read(("a;b;c\n" + "01;1;1.234\n" * 400 + "x;1,5;7\n").replace(";", separator))
     assert cells(frame)[0] == ["01", 1, 1234]
     assert cells(frame)[-1] == ["x", 1.5, 7]
 
 
-def test_pandas_takes_for_numbers_what_float_does(monkeypatch):
-    odd = ["".join(signs) for n in range(4) for signs in itertools.product("1.e-", repeat=n)]
-    for cell in [*odd, "1e+", "1.e5", "1e5.", "1e999", "-0", "1" * 400, "1\n2", "True", "1,5"]:
-        results = []
-        for fewest in (1, 10**9):
-            monkeypatch.setattr(plain, "FEWEST_CELLS_FOR_PANDAS", fewest)
-            values = plain.plain_floats([cell, "", cell], ".", {"": "nan"})
-            results.append(None if values is None else repr(values.tolist()))
-        assert results[0] == results[1], cell
+@pytest.mark.parametrize("odd", ["True", "1_0", "0x10", "1e", "1d3", "--1"])
+def test_late_text_among_many_numbers_leaves_them_as_written(read, odd):
+    frame = read("a,b\n" + "01,1\n" * 300_000 * (odd == "True") + f"01,1\n{odd},2\n01,1\n")
+    assert set(frame["a"]) == {"01", odd}
 
 
 WORDS = st.text("abcXYZ é,;'\"%<=", min_size=1, max_size=6).map(lambda word: f"w{word}w")
