@@ -1,4 +1,4 @@
-"""What `run --resume` takes from the files that it finds, beyond the state of a search."""
+"""What `--resume` takes from the files that it finds, beyond the state of a search."""
 
 import json
 import warnings
@@ -18,7 +18,9 @@ from fcs_hpc.store.checkpoint import check_identity, kept_path, read_checkpoint,
 from fcs_hpc.table import Dataset
 
 
-def begun_at(out: Path) -> dict[str, Any]:
+def begun_at(
+    out: Path, kind: str = run_file.KIND, version: int = run_file.FORMAT_VERSION
+) -> dict[str, Any]:
     """Return the settings and the `data` digest of the checkpoint, or else of the result.
 
     It is empty if there is neither. A fault of the file is named by the reader that follows.
@@ -26,7 +28,7 @@ def begun_at(out: Path) -> dict[str, Any]:
     with suppress(InputError), warnings.catch_warnings(action="ignore"):
         if checkpoint_path(out).exists():
             return read_checkpoint(checkpoint_path(out))[0]
-        with migrate.opening(out, run_file.KIND, run_file.FORMAT_VERSION) as file:
+        with migrate.opening(out, kind, version) as file:
             return dict(json.loads(file.attrs["settings"]), data=file.attrs["data_digest"])
     return {}
 

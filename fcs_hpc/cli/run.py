@@ -134,7 +134,8 @@ def _construct(execution: Execution) -> None:
         return load_dataset(arguments.data, table_options(arguments), **reading._asdict())
 
     console.phase("reading the table")
-    dataset = execution.engine.call(lambda: table_as_begun(load, reading, begun.get("data")))
+    digest = begun.get("data", old.digest if old else None)
+    dataset = execution.engine.call(lambda: table_as_begun(load, reading, digest))
     if old:
         settings = settings_from(old, dataset, given)
         for seed in seeds:

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from fcs_hpc.cli.execution import Execution, add_execution_arguments
+from fcs_hpc.cli.resuming import begun_at, table_as_begun
 from fcs_hpc.cli.synergy_text import synergy_text
 from fcs_hpc.cli.table_options import add_table_arguments, table_options
+from fcs_hpc.presets import Reading
 from fcs_hpc.synergy import (
     SynergyResult,
     SynergySettings,
@@ -20,7 +22,8 @@ from fcs_hpc.synergy import (
     write_synergy,
 )
 from fcs_hpc.synergy.settings import CHOICES
-from fcs_hpc.table import load_dataset
+from fcs_hpc.synergy.storage import FORMAT_VERSION, KIND
+from fcs_hpc.table import Dataset, load_dataset
 from fcs_hpc.wording import counted
 
 
@@ -55,11 +58,13 @@ def _analyse(execution: Execution) -> None:
     if arguments.report:  # now, so that a missing library fails before the search
         from fcs_hpc.report.synergy import write_synergy_report
     console.phase("reading the table")
-    dataset = execution.engine.call(
-        lambda: load_dataset(
-            arguments.data, table_options(arguments), drop_gaps=False, screens=True
-        )
-    )
+    begun = begun_at(arguments.out, KIND, FORMAT_VERSION) if arguments.resume else {}
+
+    def load(reading: Reading) -> Dataset:
+        return load_dataset(arguments.data, table_options(arguments), **reading._asdict())
+
+    reading = Reading(screens=True)
+    dataset = execution.engine.call(lambda: table_as_begun(load, reading, begun.get("data")))
     if arguments.report:
         execution.check_report(dataset.digest(), settings)
     console.relay(dataset.notes, dataset.warnings)

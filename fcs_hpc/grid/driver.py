@@ -19,7 +19,6 @@ from fcs_hpc.grid.plan import Plan
 from fcs_hpc.grid.progress import Heartbeat, cell_text
 from fcs_hpc.grid.worker import run_bundle
 from fcs_hpc.store.folder import Folder
-from fcs_hpc.store.hdf5 import mend
 from fcs_hpc.store.migrate import is_retired
 from fcs_hpc.store.records import one_cell
 from fcs_hpc.store.tables import DONE, FAILED, Tables
@@ -65,8 +64,11 @@ class Driver:
         """Return the folder's cells, each done or failed. Raises Stopped on request."""
         self.watcher.phase("waiting for earlier workers to end")
         with self.folder.claimed(), self._heartbeat, self.fleet.in_charge():
-            if self.folder.results.exists() and mend(self.folder.results):
-                self.watcher.warn(f"{self.folder.results} was damaged, and is now repaired.")
+            if aside := self.folder.rescue():
+                self.watcher.warn(
+                    f"{self.folder.results} is damaged. It is now {aside}. Its intact cells are "
+                    "kept, and any others are redone."
+                )
             stored = self._read()
             if self.folder.is_finished(self.plan.tables):
                 self.watcher.note(f"{self.folder.results} is finished already.")

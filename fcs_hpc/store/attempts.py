@@ -91,7 +91,7 @@ def write_attempts(file: h5py.File, attempts: Sequence[Attempt]) -> None:
 
 
 def read_attempts(path: Path) -> list[Attempt]:
-    """Empty for a result that did not come from the command, or is older than these records."""
+    """It is empty for a result that has no such records, as one that no command wrote."""
     with reading(path, None) as file:
         if GROUP not in file:
             return []

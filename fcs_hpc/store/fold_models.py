@@ -40,12 +40,11 @@ class FoldModel:
         described = from_array(arrays["features"])
         encoding = Encoding.from_json(json.dumps(described["encoding"]))
         count = len(encoding.inputs)
-        bounds = described.get("bounds", [[-np.inf] * count, [np.inf] * count])
         features = FeatureSet(
             tuple(Formula(tuple(nodes)) for nodes in described["formulas"]),
             encoding,
             tuple(map(float, described["fallbacks"])),
-            Bounds(*np.array(bounds, np.float64).reshape(2, count)),
+            Bounds(*np.array(described["bounds"], np.float64).reshape(2, count)),
             bool(described["keep_original"]),
         )
         used = [column for formula in features.formulas for column in formula.columns]

@@ -13,6 +13,7 @@ from fcs_hpc.errors import InputError
 from fcs_hpc.store.files import TEMPORARY_SUFFIX, exclusive, remove_leftovers
 from fcs_hpc.store.hdf5 import DamagedError
 from fcs_hpc.store.migrate import is_retired
+from fcs_hpc.store.spares import intact_cells, read_results, write_results
 from fcs_hpc.store.tables import (
     DONE,
     Tables,
@@ -75,7 +76,7 @@ class Folder:
         plan = plan or _read_part(self.plan, "cells", on_damage)
         # Read last, it holds whatever a driver has removed in the meantime.
         if self.results.exists():
-            whole = read_tables(self.results, up_to, sealed=False)
+            whole = read_results(self.results, up_to)
             if plan is None and not parts:
                 return whole
             parts.append(whole)
@@ -124,6 +125,19 @@ class Folder:
         same_setups = np.array_equal(whole.setups["key"][: len(plan.setups)], plan.setups["key"])
         return same_setups and np.array_equal(cell_codes(current), cell_codes(plan.cells))
 
+    def rescue(self) -> Path | None:
+        """If results.h5 is damaged, make a shard of its intact cells, and return where it went."""
+        try:
+            if self.results.exists():
+                read_tables(self.results, "cells", sealed=False)
+        except DamagedError:
+            if (tables := intact_cells(self.results, "convergence")) is None:
+                raise
+            self.shards.mkdir(exist_ok=True)
+            self.add_shard(tables)
+            return self.set_aside(self.results)
+        return None
+
     def set_aside(self, damaged: Path) -> Path:
         return damaged.replace(self.path / f"{damaged.name}.damaged")
 
@@ -142,7 +156,7 @@ class Folder:
         """Write results.h5, and only then remove what it replaces."""
         paths = self.shard_paths()
         tables = self.read("convergence", on_damage, plan)
-        write_tables(self.results, tables, final=True)
+        write_results(self.results, tables)
         for path in (*paths, self.plan):
             path.unlink(missing_ok=True)
         self._remove_spent_checkpoints(tables)

@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 
 from fcs_hpc.errors import InputError
 from fcs_hpc.reading.hdf5 import SIGNATURE
-from fcs_hpc.store import parity
 from fcs_hpc.store.files import write_whole
 from fcs_hpc.wording import cause_of
 
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
     import h5py
 
 SEAL = b"fcs-hpc sha256 "
+SPARE_MARK = b"fcs-hpc spare shard "
 SEAL_BYTES = len(SEAL) + hashlib.sha256().digest_size
 FILE_SYSTEM_FAULTS = (errno.EACCES, errno.EIO, errno.ESTALE)
 FEWEST_BYTES_COMPRESSED = 100_000
@@ -41,9 +41,12 @@ class DamagedError(InputError):
 
 @contextmanager
 def writing(
-    path: Path, kind: str, version: int, *, replace: bool, repairable: bool = False
+    path: Path, kind: str, version: int, *, replace: bool, appendix: bytes = b""
 ) -> Iterator[h5py.File]:
-    """Build the file in memory: HDF5 itself copes badly with a full disk and with NFS locks."""
+    """Build the file in memory: HDF5 itself copes badly with a full disk and with NFS locks.
+
+    An `appendix` follows the image and its checksum, and then comes the checksum of the whole.
+    """
     import h5py
 
     image = io.BytesIO()
@@ -51,8 +54,8 @@ def writing(
         file.attrs.update(format=f"fcs-hpc {kind}", format_version=version)
         yield file
     image.seek(0, io.SEEK_END)
-    if repairable:
-        image.write(parity.repair_data(image.getvalue()))
+    if appendix:
+        image.write(SEAL + hashlib.sha256(image.getbuffer()).digest() + appendix)
     image.write(SEAL + hashlib.sha256(image.getbuffer()).digest())
     write_whole(path, image.getbuffer(), replace=replace)
 
@@ -71,8 +74,8 @@ def reading(
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     # Through Python's file, HDF5 takes no lock, and sees the bytes that were checked.
-    with path.open("rb") as on_disk:
-        stream, has_seal = _checked(path, on_disk)
+    with path.open("rb") as stream:
+        has_seal = _has_seal(path, stream)
         if sealed and not has_seal:
             raise DamagedError(path, "its checksum is missing")
         stream.seek(0)
@@ -91,43 +94,6 @@ def reading(
             raise DamagedError(path, cause_of(error)) from error
     if kind and not has_seal:
         warnings.warn(f"{path} was changed by another program: its checksum is gone.", stacklevel=1)
-
-
-def _checked(path: Path, stream: BinaryIO) -> tuple[BinaryIO, bool]:
-    """Return the bytes to read, which are repaired in memory if need be, and if they are sealed."""
-    try:
-        if _has_seal(path, stream):
-            return stream, True
-        stream.seek(max(0, stream.seek(0, io.SEEK_END) - SEAL_BYTES - len(parity.MARK)))
-        # The damage may have hit the seal.
-        content = _repaired(stream) if stream.read().startswith(parity.MARK) else None
-    except DamagedError:
-        if not (content := _repaired(stream)):
-            raise
-    if not content:
-        return stream, False
-    warnings.warn(f"{path} is damaged, but could be read whole from its repair data.", stacklevel=1)
-    return io.BytesIO(content), True
-
-
-def _repaired(stream: BinaryIO) -> bytes | None:
-    stream.seek(0)
-    content = stream.read()
-    if not (found := parity.repaired(memoryview(content)[:-SEAL_BYTES])):
-        return None
-    image, bad_blocks = found
-    image += parity.repair_data(image)
-    seal = SEAL + hashlib.sha256(image).digest()
-    return image + seal if not bad_blocks or content.endswith(seal[len(SEAL) :]) else None
-
-
-def mend(path: Path) -> bool:
-    """Rewrite a damaged file that its repair data make whole. Return whether that was done."""
-    with path.open("rb") as on_disk, warnings.catch_warnings(action="ignore"):
-        stream = _checked(path, on_disk)[0]
-    if isinstance(stream, io.BytesIO):
-        write_whole(path, stream.getbuffer(), replace=True)
-    return stream is not on_disk
 
 
 def _has_seal(path: Path, stream: BinaryIO) -> bool:
@@ -161,8 +127,14 @@ def _check_format(path: Path, file: h5py.File, kind: str | None, version: int) -
 
 
 def kind_of(path: Path) -> str:
-    with reading(path, None) as file:
-        return str(file.attrs["format"]).removeprefix("fcs-hpc ")
+    """A damaged file that has spare shards is a study, whose reader takes what is intact."""
+    try:
+        with reading(path, None) as file:
+            return str(file.attrs["format"]).removeprefix("fcs-hpc ")
+    except DamagedError:
+        if SPARE_MARK in path.read_bytes():
+            return "study"
+        raise
 
 
 def write_array(file: h5py.File, name: str, values: NDArray[Any]) -> None:

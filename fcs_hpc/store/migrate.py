@@ -76,6 +76,35 @@ def _run_from_1(file: h5py.File) -> None:
 
 def _run_from_2(file: h5py.File) -> None:
     file.attrs["settings"] = json.dumps(_settings_from_2(json.loads(file.attrs["settings"])))
+    encoding = _encoding_from_2(json.loads(read_array(file, "data/encoding")))
+    _put(file, "data/encoding", json.dumps(encoding))
+    for name in (f"intervals/{number}/features" for number in file.get("intervals", ())):
+        described = json.loads(read_array(file, name).tobytes())
+        described["encoding"] = _encoding_from_2(described["encoding"])
+        described["bounds"] = _bounds_for(described["encoding"], encoding, file)
+        _put(file, name, np.frombuffer(json.dumps(described).encode(), np.uint8))
+
+
+def _encoding_from_2(encoding: dict[str, Any]) -> dict[str, Any]:
+    """Its formulas were fitted to percentages in which 24% counts as 24."""
+    return encoding | {"percent": 1}
+
+
+def _bounds_for(own: dict[str, Any], runs: dict[str, Any], file: h5py.File) -> list[list[float]]:
+    """A resample's inputs get the run's bounds where the run has the same input."""
+    ends = zip(*(read_array(file, f"data/{end}") for end in ("lowest", "highest")), strict=True)
+
+    def meaning(item: dict[str, Any]) -> str:
+        return json.dumps({name: one for name, one in item.items() if name != "fill"})
+
+    known = dict(zip(map(meaning, runs["inputs"]), ends, strict=True))
+    bounds = [known.get(meaning(item), (-np.inf, np.inf)) for item in own["inputs"]]
+    return np.transpose(bounds).tolist()  # type: ignore[no-any-return]
+
+
+def _put(file: h5py.File, name: str, value: Any) -> None:
+    del file[name]
+    file[name] = value
 
 
 def _study_from_1(file: h5py.File) -> None:

@@ -16,7 +16,8 @@ from fcs_hpc.store.folder import Folder, OnDamage
 from fcs_hpc.store.hdf5 import kind_of
 from fcs_hpc.store.migrate import told_apart
 from fcs_hpc.store.records import run_as_cells
-from fcs_hpc.store.tables import Rows, Tables, merge, read_tables
+from fcs_hpc.store.spares import read_results
+from fcs_hpc.store.tables import Rows, Tables, merge
 
 NAMING = ["dataset", "task", "learner", "search", "height", "variant", "seed"]
 """The columns that tell a reader which cell a row belongs to."""
@@ -105,7 +106,7 @@ def _read(path: Path, up_to: str, on_damage: OnDamage) -> Tables:
         raise InputError(f"There is no file or folder {path}.")
     if kind_of(path) == run_file.KIND:
         return merge(run_as_cells(run_file.read_run(path)))
-    return read_tables(path, up_to, sealed=False)
+    return read_results(path, up_to)
 
 
 def _frame(rows: Rows) -> pd.DataFrame:

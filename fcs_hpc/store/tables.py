@@ -91,9 +91,9 @@ class Tables:
     """The workflow's name and text, and the libraries' versions. Empty in a shard."""
 
 
-def write_tables(path: Path, tables: Tables, *, final: bool = False) -> None:
-    """A `final` file gets descriptions and repair data, which would bloat the many shards."""
-    with writing(path, KIND, FORMAT_VERSION, replace=True, repairable=final) as file:
+def write_tables(path: Path, tables: Tables, *, appendix: bytes = b"") -> None:
+    """Only a file with an `appendix` gets descriptions, which would bloat the many shards."""
+    with writing(path, KIND, FORMAT_VERSION, replace=True, appendix=appendix) as file:
         file["about"] = json.dumps(tables.about)
         for name in COLUMNS:
             rows, packing = getattr(tables, name), {}
@@ -101,7 +101,7 @@ def write_tables(path: Path, tables: Tables, *, final: bool = False) -> None:
                 chunks = (min(len(rows), CHUNK_ROWS),)
                 packing = {"chunks": chunks, "shuffle": True, "compression": 1}
             file.create_dataset(name, data=rows, dtype=COLUMNS[name], **packing)
-        if final:
+        if appendix:
             describe(file, DESCRIPTIONS)
 
 
@@ -142,12 +142,16 @@ def merge(parts: Sequence[Tables], plan: Tables | None = None) -> Tables:
     kept = best[np.argsort(first_seen)]
     kept = kept[cells["current"][kept] | done[kept]] if plan is not None else kept
 
-    features = _joined(parts, "features")
-    kept_features = _follow(features, "cell", kept, len(cells))
-    convergence = _joined(parts, "convergence")
-    kept_points = _follow(convergence, "feature", kept_features, len(features))
+    features, convergence = _joined(parts, "features"), _joined(parts, "convergence")
     about = next((part.about for part in parts if part.about), {})
-    return Tables(setups, cells[kept], features[kept_features], convergence[kept_points], about)
+    return with_cells(Tables(setups, cells, features, convergence, about), kept)
+
+
+def with_cells(tables: Tables, rows: NDArray[np.intp]) -> Tables:
+    """Return these cells alone, in this order."""
+    features, kept = _follow(tables.features, "cell", rows, len(tables.cells))
+    points = _follow(tables.convergence, "feature", kept, len(tables.features))[0]
+    return Tables(tables.setups, tables.cells[rows], features, points, tables.about)
 
 
 def cell_codes(cells: Rows) -> NDArray[np.int64]:
@@ -165,9 +169,15 @@ def _joined(parts: Sequence[Tables], name: str) -> Rows:
     return joined
 
 
-def _follow(rows: Rows, column: str, kept: NDArray[np.intp], parents: int) -> NDArray[np.intp]:
-    """Point `column` at the parents' new places; return the rows still wanted, in that order."""
+def _follow(
+    rows: Rows, column: str, kept: NDArray[np.intp], parents: int
+) -> tuple[Rows, NDArray[np.intp]]:
+    """Return the rows of the kept parents, pointing at their new places, and where they were."""
     places = np.full(parents, -1, np.int32)
     places[kept] = np.arange(len(kept))
-    rows[column] = pointers = places[rows[column]]
-    return np.argsort(pointers, kind="stable")[np.count_nonzero(pointers < 0) :]
+    pointers = places[rows[column]]
+    wanted = np.flatnonzero(pointers >= 0)
+    wanted = wanted[np.argsort(pointers[wanted], kind="stable")]
+    rows = rows[wanted]
+    rows[column] = pointers[wanted]
+    return rows, wanted

@@ -9,9 +9,8 @@ import pytest
 import fcs_hpc
 from fcs_hpc.grid.progress import Heartbeat
 from fcs_hpc.store import folder as folders
-from fcs_hpc.store import parity
 from fcs_hpc.store.folder import Folder
-from fcs_hpc.store.hdf5 import mend
+from fcs_hpc.store.hdf5 import SPARE_MARK
 from fcs_hpc.store.records import one_cell, score_rows
 from fcs_hpc.store.study import Study
 from fcs_hpc.store.tables import merge
@@ -29,7 +28,7 @@ from tests.grid.common import (
 def test_a_finished_grid_is_one_file_that_h5py_reads_as_documented(small):
     assert [path.name for path in small[1].iterdir()] == ["results.h5"]
     with h5py.File(small[1] / "results.h5") as file:
-        assert (file.attrs["format"], file.attrs["format_version"]) == ("fcs-hpc study", 1)
+        assert (file.attrs["format"], file.attrs["format_version"]) == ("fcs-hpc study", 2)
         features = file["features"][:]
         cells = file["cells"][:][features["cell"]]
         setups = file["setups"][:][cells["setup"]]
@@ -103,32 +102,34 @@ def test_any_damage_to_a_shard_is_noticed_and_costs_only_its_cells(small, tmp_pa
         fcs_hpc.load_results(folder.path)
 
 
-def test_a_flipped_bit_anywhere_in_the_results_costs_nothing(small, tmp_path, capsys):
-    results, intact = Folder(tmp_path).results, Folder(small[1]).results.read_bytes()
-    # Each block and each of the last bytes: the CRCs, the marks and the checksum.
-    for place in [*range(0, len(intact), 1009), *range(len(intact) - 150, len(intact))]:
-        damaged = bytearray(intact)
+def flipped(content, *places):
+    damaged = bytearray(content)
+    for place in places:
         damaged[place] ^= 1 << place % 8
-        results.write_bytes(damaged)
-        assert mend(results) and results.read_bytes() == intact, place
-    assert not mend(results)
-
-    results.write_bytes(bytes(9000) + intact[9000:])
-    with pytest.warns(UserWarning, match="repair data"):
-        assert fcs_hpc.load_results(results).equals(fcs_hpc.load_results(small[1]))
-    status, _, said = command(capsys, "grid", small[0], "--out", tmp_path)
-    assert status == 0 and "now repaired" in said and "finished already" in said
-    assert results.read_bytes() == intact
+    return damaged
 
 
-def test_a_large_image_survives_one_long_stretch_of_damage():
-    image = np.random.default_rng(0).bytes(1000 * parity.BLOCK)
-    content = bytearray(image + parity.repair_data(image))
-    assert len(content) < 1.04 * len(image)
-    content[5000 : 5000 + 30 * parity.BLOCK] = bytes(30 * parity.BLOCK)
-    assert parity.repaired(content) == (image, 31)
-    content[32 * parity.BLOCK] ^= 1  # a second block of the first one's group
-    assert parity.repaired(content) is None
+def test_a_flipped_bit_anywhere_in_the_results_costs_nothing(small, tmp_path):
+    results, intact = Folder(tmp_path).results, Folder(small[1]).results.read_bytes()
+    first, whole = intact.find(SPARE_MARK), fcs_hpc.load_results(small[1])
+    # Besides a sample, the bytes of both checksums and of the marks before and after them.
+    for place in [*range(0, len(intact), len(intact) // 8), first - 40, first - 1, first, -40, -1]:
+        results.write_bytes(flipped(intact, place))
+        with pytest.warns(UserWarning, match="12 intact cells|checksum is gone"):
+            assert fcs_hpc.load_results(results).equals(whole), place
+
+
+def test_a_study_with_much_damage_keeps_its_intact_cells_and_redoes_the_rest(
+    small, tmp_path, capsys
+):
+    results, intact = Folder(tmp_path).results, Folder(small[1]).results.read_bytes()
+    results.write_bytes(bytes(9000) + flipped(intact, intact.rfind(SPARE_MARK) + 99)[9000:])
+    with pytest.warns(UserWarning, match="11 intact cells"):
+        before = Study(tmp_path).cells["finished_at"]
+    status, _, said = command(capsys, "grid", small[0], "--out", tmp_path, "--workers", 1)
+    assert status == 0 and "results.h5.damaged" in said and "1 of 12 cells to do" in said
+    assert set(before) < set(Study(tmp_path).cells["finished_at"])
+    assert_same_results(tmp_path, small[1])
 
 
 @pytest.mark.parametrize(
