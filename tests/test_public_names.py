@@ -1,4 +1,4 @@
-"""Programs written against a release keep working: public_names.txt may only grow.
+"""public_names.txt holds what the user docs show. A line may go only if CHANGELOG.md explains it.
 
 `python -m tests.test_public_names` prints today's list.
 """
@@ -6,6 +6,7 @@
 import argparse
 import importlib
 import inspect
+import re
 from dataclasses import fields
 from pathlib import Path
 
@@ -19,7 +20,10 @@ from fcs_hpc.grid import site, sources, workflow
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.store.study import RESULT_COLUMNS
 from fcs_hpc.synergy import settings as synergy
+from tests.support import ROOT
 
+PINNED = Path(__file__).with_name("public_names.txt").read_text().splitlines()
+FROM_SCIKIT_LEARN = {"n_features_in_", "input_features"}
 QUICK = {"evaluations": 50, "runs": 1, "generations": 2, "population": 4}
 
 
@@ -27,7 +31,8 @@ def parameters(name, function):
     for place, parameter in enumerate(inspect.signature(function).parameters.values()):
         default = "" if parameter.default is parameter.empty else f"={parameter.default!r}"
         position = "" if parameter.kind is parameter.KEYWORD_ONLY else f" at {place}"
-        yield f"{name}({parameter.name}{default}){position}"
+        if parameter.name != "self":
+            yield f"{name}({parameter.name}{default}){position}"
 
 
 def estimator_names(name, kind):
@@ -87,10 +92,22 @@ def public_names():
 
 
 def test_nothing_public_has_gone_and_all_that_is_new_is_listed():
-    pinned = set(Path(__file__).with_name("public_names.txt").read_text().splitlines())
-    present = set(public_names())
-    assert not pinned - present, "users' programs rely on these"
-    assert not present - pinned, "add these to public_names.txt, if they are to stay for good"
+    pinned, present = set(PINNED), set(public_names())
+    gone, new = sorted(pinned - present), sorted(present - pinned)
+    assert not gone, "programs rely on these: give the upgrade step in CHANGELOG.md"
+    assert not new, "add these to public_names.txt, and to the docs"
+
+
+def words(text):
+    return {word.lstrip("-").replace("-", "_") for word in re.findall(r"[\w-]+", text)}
+
+
+def test_the_docs_show_every_listed_name():
+    pages = [page for page in (ROOT / "docs").glob("*.md") if page.name != "architecture.md"]
+    shown = words(" ".join(page.read_text() for page in pages)) | FROM_SCIKIT_LEARN
+    names = (re.sub(r".*: |=.*| \S+ at \d+$| at \d+$| VALUE$", "", line) for line in PINNED)
+    absent = sorted(words(" ".join(names)) - shown)
+    assert not absent, "say what these are in the docs"
 
 
 if __name__ == "__main__":
