@@ -7,7 +7,7 @@ of Statistics 49, 486-507.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ import numpy as np
 from fcs_hpc.errors import InputError
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.model import Model
+from fcs_hpc.losses.base import NumberLoss
 from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.store.fold_models import FoldModel
 from fcs_hpc.table.response import Response
@@ -27,13 +28,6 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 CELLS_AT_ONCE = 2_000_000
-Scale = tuple[Callable[[Floats], Floats], Callable[[Floats], Floats]]
-AS_IT_IS: Scale = np.asarray, np.asarray
-SCALES: dict[str, Scale] = {
-    "gamma": (lambda y: np.log(np.maximum(y, np.finfo(float).tiny)), np.exp),
-    "poisson": (np.sqrt, lambda root: np.maximum(root, 0) ** 2),
-}
-"""For a learner whose errors grow with the prediction, the scale on which they do not."""
 
 
 class PredictionIntervals:
@@ -45,7 +39,9 @@ class PredictionIntervals:
                 "Prediction intervals need searches on resamples, and this model has none. "
                 f"Make it again with {flag('assess', 5)}."
             )
-        self._forward, self._back = SCALES.get(config.learner.name, AS_IT_IS)
+        loss = config.linear_loss
+        assert isinstance(loss, NumberLoss)
+        self._forward, self._back = loss.stabilized, loss.unstabilized
         self._features, self._models, self._residuals = [one.features for one in folds], [], []
         with single_threaded_blas():
             for fold in folds:

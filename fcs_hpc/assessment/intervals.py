@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from fcs_hpc.assessment.student import t_quantile
 from fcs_hpc.store.metrics import LEVEL, Interval, Outcome
 from fcs_hpc.store.run_result import RunResult
 from fcs_hpc.table import Dataset
@@ -36,7 +35,9 @@ class Estimate:
         return self.value > self._quantile((1 - LEVEL) / 2 / among) * self.error
 
     def _quantile(self, tail: float) -> float:
-        return t_quantile(tail, self.freedom)
+        from scipy.special import stdtrit
+
+        return -float(stdtrit(self.freedom, tail))
 
     @property
     def interval(self) -> Interval:

@@ -46,8 +46,7 @@ class Display(NamedTuple):
 
 
 def error_name(config: LearnerConfig) -> str:
-    loss = config.loss
-    return "CV error" if loss.reported is loss else f"CV {loss.name}"
+    return "CV error" if config.loss.is_usual else f"CV {config.loss.name}"
 
 
 class Runner:

@@ -109,7 +109,8 @@ def _rounds(result: RunResult, entry: FrontEntry, searched: Searched) -> tuple[R
         return searched.rounds[:count]
     spent = sum(one.evaluations for one in searched.rounds)
     seconds, rounds = sum(one.seconds for one in searched.rounds) / count, []
-    config, rows = result.settings.learner_config(result.task), _searched_rows(result)
+    config = replace(result.settings.learner_config(result.task), loss=result.cv_loss)
+    rows = _searched_rows(result)
     for k in range(1, count + 1):
         columns = result.features.beside_kept(result.inputs, result.values[:, :k])
         error = (
@@ -147,7 +148,6 @@ def _searched_rows(result: RunResult) -> Training:
 
 def _cv_error(config: LearnerConfig, searched: Training, columns: Floats, seed: int) -> float:
     """On the search's own rows and folds, of a matrix that has every row."""
-    config, target = replace(config, loss=config.loss.reported), searched.target
     others, last = columns[searched.rows, :-1], columns[searched.rows, -1]
     validation = Validation(config, searched.response, searched.folds, others, seed)
-    return validation.library_error(last) * config.loss.unit(target, config.scaling)
+    return validation.library_error(last) * config.loss.unit(searched.target, config.scaling)

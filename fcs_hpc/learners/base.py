@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
-from fcs_hpc.losses import Loss
+from fcs_hpc.losses import LinearLoss
+from fcs_hpc.losses.links import LinkName
 from fcs_hpc.search.tiers import MILLISECONDS, Tier
 from fcs_hpc.types import Scaling, Task
-
-Link = Literal["identity", "log", "logit"]
 
 
 @dataclass(frozen=True)
@@ -57,10 +56,8 @@ class Learner:
     options: Mapping[str, Option] = field(default_factory=dict)
     scaling: Scaling | None = None
     """Of its columns and of a regression target, if it is not the preset's."""
-    loss: Callable[[Mapping[str, Any]], Loss] | None = None
-    """From the options given to its own loss, if that is not the task's usual one."""
-    link: Link | None = None
-    """For a linear model. Its estimator has `intercept_` and `coef_`, as in scikit-learn."""
+    loss: Callable[[Mapping[str, Any]], LinearLoss] | None = None
+    """A linear model's own, from the options that were given. Its `model` is a LinearModel."""
     affine: bool = False
     """Whether shifting and scaling a column leaves its predictions as they are."""
     splits: bool = False
@@ -73,3 +70,8 @@ class Learner:
     """A twin of its kernel whose error has no steps, for annealing."""
     confidence: str = "predict_proba"
     """The method with which its classifier says how sure it is."""
+
+    @property
+    def link(self) -> LinkName | None:
+        """None unless it is a linear model."""
+        return self.loss({}).link.name if self.loss else None

@@ -11,7 +11,9 @@ from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.learners.base import Learner, LearnerSetup
 from fcs_hpc.learners.estimator import as_learner, check_estimator, takes_weights
 from fcs_hpc.learners.kinds import LEARNERS
-from fcs_hpc.losses import Loss
+from fcs_hpc.losses import LinearLoss, Loss
+from fcs_hpc.losses.log_loss import LogLoss
+from fcs_hpc.losses.squared_error import SquaredError
 from fcs_hpc.search.tiers import LIBRARY, Tier
 from fcs_hpc.table import Dataset
 from fcs_hpc.table.response import Response
@@ -69,9 +71,11 @@ class LearnerConfig:
         return self.learner.tier if self.native else LIBRARY
 
     @property
-    def reporting(self) -> Self:
-        """The same learner, judged by the error that results report."""
-        return replace(self, loss=self.loss.reported)
+    def linear_loss(self) -> LinearLoss:
+        """The learner's own loss, or else that of the task's plain linear model."""
+        if own := self.learner.loss:
+            return own(self.options)
+        return SquaredError() if self.task == "regression" else LogLoss()
 
     @property
     def on_columns(self) -> Self:
@@ -97,13 +101,14 @@ class LearnerConfig:
     def check_table(self, dataset: Dataset, response: Response) -> None:
         """Refuse a target or weights that this learner cannot take."""
         learner, target = self.learner, dataset.target
-        if learner.loss and (needed := learner.loss(self.options).refusal(target)):
+        if needed := self.linear_loss.refusal(target):
             row = dataset.source_rows[target.argmin()] + 1
             raise InputError(
                 f"The learner {learner.name} needs {needed}, and {quoted(dataset.target_name)} is "
                 f"{target.min():g} in data row {row}. Correct it, or choose another learner."
             )
-        if response.fitting_weights is not None and not takes_weights(self.estimator(1, 0)):
+        weighs = response.fitting_weights is not None
+        if weighs and not (learner.loss or takes_weights(self.estimator(1, 0))):
             raise InputError(f"{learner.name} takes no weights. Leave them out, or change it.")
 
     def scaled_target(self, target: Target) -> Floats:

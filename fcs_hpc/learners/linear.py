@@ -1,100 +1,197 @@
-"""scikit-learn's linear models, fitted on z-scores so that no unit changes what is penalised."""
+"""The linear model of any loss, and what the linear learners have in common."""
 
-import warnings
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 
 from fcs_hpc._core.scoring import scaling
-from fcs_hpc.learners.base import Learner, Option
-from fcs_hpc.losses import Loss
+from fcs_hpc.learners.base import Learner, LearnerSetup, Option
+from fcs_hpc.losses.base import LinearLoss, Total
 from fcs_hpc.search.tiers import NEWTON
-from fcs_hpc.types import Floats, Target
+from fcs_hpc.table.response import Response
+from fcs_hpc.types import Floats, Target, Task
 
+TOLERANCE, MOST_STEPS = 1e-11, 300
+"""A fit ends when the gradient of the mean loss is this short, or when rounding hides its gain."""
+NEGLIGIBLE = 1e-12
+"""An axis of the columns is left out if its variance is below this share of the largest."""
 USUAL_PRODUCTS = 25
-MOST_FOR_NEWTON = 600
-"""Parameters. With more, L-BFGS is quicker."""
+ALPHA = Option(1e-8, 1e-12, 1e6)
+"""The ridge of the learners with a log link, against their mean loss."""
 
 
-def solver_for(parameters: int) -> dict[str, Any]:
-    if parameters <= MOST_FOR_NEWTON:
-        return {"solver": "newton-cholesky", "tol": 1e-10, "max_iter": 100}
-    return {"solver": "lbfgs", "tol": 1e-6, "max_iter": 500}
+class LinearModel:
+    """Lowers the summed loss, plus `ridge` times half the squared coefficients of the z-scores.
 
+    The target is standardized too, so no unit changes what is penalised. `coef_` and `intercept_`
+    are for the columns and the target as they are given, in scikit-learn's shapes.
+    """
 
-def newton_work(classes: int, columns: int) -> float:
-    """A step's products for the Hessian and the gradient, and its exponentials."""
-    outputs, width = max(1, classes - 1), columns + 1
-    products = outputs * (outputs + 1) * width * (width + 1) / 4 + outputs * (width + 12)
-    return products / USUAL_PRODUCTS if products > 1.2 * USUAL_PRODUCTS else 1.0
+    def __init__(self, loss: LinearLoss, ridge: float = 0.0, *, per_row: bool = False) -> None:
+        """With `per_row` the ridge stands against the mean loss, and not the sum."""
+        self.loss, self._ridge, self._per_row = loss, ridge, per_row
 
+    def fit(self, columns: Floats, response: Response) -> Self:
+        ridge = self._ridge * (len(response) if self._per_row else 1)
+        return next(self.path(columns, response, [ridge]))
 
-class Standardized:
-    """`coef_` and `intercept_` are for the columns and the target as they are given."""
+    def path(
+        self,
+        columns: Floats,
+        response: Response,
+        ridges: Iterable[float],
+        tolerance: float = TOLERANCE,
+    ) -> Iterator[Self]:
+        """Fit again for each of these ridges, starting from the fit before."""
+        means, factors = np.array([scaling(column, "standard") for column in columns.T]).T
+        design, axes = _principal_axes((columns - means) * factors)
+        response, origin, stretch = self._standardized(response)
+        self.factor, self._means = 1 / stretch, means
+        classes = len(response.labels)
+        numbers = np.zeros((design.shape[1], classes) if classes > 2 else design.shape[1])
+        for ridge in ridges:
+            numbers = _minimum(self.loss, design, response, ridge, numbers, tolerance)
+            self._slopes = stretch * (axes @ numbers[1:]).T * factors
+            self._level = origin + stretch * numbers[0]
+            yield self
 
-    def __init__(self, make: Callable[[int, Target], Any]) -> None:
-        """`make` takes the number of columns and the target, and returns the library's model."""
-        self._make = make
+    def _standardized(self, response: Response) -> tuple[Response, float, float]:
+        """Return it near size 1, with the origin and the unit of its linear predictor."""
+        if response.labels:
+            self.classes_, codes = np.unique(response.labelled, return_inverse=True)
+            response = replace(response, target=codes, labels=tuple(self.classes_))
+        target, origin, stretch = self.loss.link.standardized(response.target)
+        if (offset := response.offset) is not None:
+            offset, origin = (offset - offset.mean()) / stretch, origin - offset.mean()
+        return replace(response, target=target, offset=offset), origin, stretch
 
-    def fit(self, columns: Floats, target: Target, sample_weight: Floats | None = None) -> Self:
-        pairs = np.array([scaling(column, "standard") for column in columns.T])
-        self._means, factors = pairs.T
-        model, scaled = self._make(columns.shape[1], target), self._scaled(target)
-        with warnings.catch_warnings(
-            action="ignore"
-        ):  # a solver's hints are not the user's to take
-            model.fit((columns - self._means) * factors, scaled, sample_weight=sample_weight)
-        del self._make
-        self.coef_, self._level = self._unscaled(model.coef_ * factors, model.intercept_)
-        self.intercept_ = self._level - self.coef_ @ self._means
-        return self
+    @property
+    def coef_(self) -> Floats:
+        return np.atleast_2d(self._slopes) if hasattr(self, "classes_") else self._slopes
+
+    @property
+    def intercept_(self) -> Any:
+        return self._level - self.coef_ @ self._means
 
     def decision_function(self, columns: Floats) -> Floats:
-        return np.asarray((columns - self._means) @ self.coef_.T + self._level)
+        """Return the linear predictor, without any offset."""
+        return np.asarray(
+            np.einsum("ij,...j->i...", columns - self._means, self._slopes) + self._level
+        )
 
-    def _scaled(self, target: Target) -> Target:
-        return target
+    def predict(self, columns: Floats) -> Target:
+        predicted = self.loss.link.inverse(self.decision_function(columns))
+        return (
+            self.classes_[predicted.argmax(axis=1)]
+            if hasattr(self, "classes_")
+            else np.nan_to_num(predicted)
+        )
 
-    def _unscaled(self, slopes: Any, level: Any) -> tuple[Any, Any]:
-        return slopes, level
-
-
-class LogLinear(Standardized):
-    """A regression with a log link."""
-
-    def predict(self, columns: Floats) -> Floats:
-        with np.errstate(over="ignore"):
-            return np.exp(self.decision_function(columns))
-
-    def _scaled(self, target: Target) -> Target:
-        self._unit = float(target.mean()) or 1.0
-        return np.asarray(target / self._unit) if target.any() else target + 1e-30
-
-    def _unscaled(self, slopes: Any, level: Any) -> tuple[Any, Any]:
-        return slopes, level + np.log(self._unit)
+    @property
+    def predict_proba(self) -> Callable[[Floats], Floats]:
+        """Only a model of classes has this method."""
+        if not hasattr(self, "classes_"):
+            raise AttributeError("predict_proba")
+        return lambda columns: self.loss.link.inverse(self.decision_function(columns))
 
 
-def log_linear(name: str, library_class: str, loss: Loss) -> Learner:
+def _principal_axes(scores: Floats) -> tuple[Floats, Floats]:
+    """Return a column of ones beside the rows' coordinates, and the orthonormal axes of those.
+
+    A ridge gives the same model on them, and there are no more of them than rows.
+    """
+    wide = scores.shape[1] > len(scores)
+    values, vectors = np.linalg.eigh(scores @ scores.T if wide else scores.T @ scores)
+    kept = values > NEGLIGIBLE * values[-1]
+    axes = scores.T @ (vectors[:, kept] / np.sqrt(values[kept])) if wide else vectors[:, kept]
+    return np.column_stack([np.ones(len(scores)), scores @ axes]), axes
+
+
+def _minimum(
+    loss: LinearLoss,
+    design: Floats,
+    response: Response,
+    ridge: float,
+    start: Floats,
+    tolerance: float,
+) -> Floats:
+    """Return the best coefficients of an orthogonal `design`. The first has no ridge."""
+    from scipy.optimize import minimize
+
+    rows, shape = len(design), (-1, *[1] * (start.ndim - 1))
+    ridges = np.append(0, np.full(len(start) - 1, ridge)).reshape(shape)
+    # In these units the Hessian of least squares is the identity, and others are near it.
+    units = np.sqrt(rows / (np.einsum("ij,ij->j", design, design).reshape(shape) + ridges))
+    offset = 0.0 if response.offset is None else response.offset.reshape(shape)
+
+    def numbers(point: Floats) -> Floats:
+        return np.asarray(units * point.reshape(start.shape))
+
+    def slope(by_row: Floats, at: Floats) -> Floats:
+        return np.ravel(units * (design.T @ by_row + ridges * at)) / rows
+
+    @lru_cache(2)  # the solver's own point, and the one that it tries
+    def total(point: bytes) -> Total:
+        return loss.total(response, design @ numbers(np.frombuffer(point)) + offset)
+
+    def value(point: Floats) -> tuple[float, Floats]:
+        at, found = numbers(point), total(point.tobytes())
+        mean = (found.loss + np.sum(ridges * at**2) / 2) / rows
+        return mean if np.isfinite(mean) else np.inf, slope(found.gradient, at)
+
+    def curvature(point: Floats, step: Floats) -> Floats:
+        return slope(total(point.tobytes()).hessian_times(design @ numbers(step)), numbers(step))
+
+    options = {"gtol": tolerance, "maxiter": MOST_STEPS, "max_trust_radius": np.inf}
+    with np.errstate(all="ignore"):
+        first = np.ravel(start / units)
+        return numbers(
+            minimize(value, first, method="trust-ncg", jac=True, hessp=curvature, options=options).x
+        )
+
+
+def linear_learner(
+    name: str,
+    task: Task,
+    loss: Callable[[Mapping[str, Any]], LinearLoss],
+    options: Mapping[str, Option],
+    ridge: Callable[[Mapping[str, Any]], float],
+    *,
+    per_row: bool = False,
+) -> Learner:
+    """Describe a learner whose kernel is `glm.h`. `loss` and `ridge` take its options."""
+
+    def model(setup: LearnerSetup) -> LinearModel:
+        return LinearModel(loss(setup.options), ridge(setup.options), per_row=per_row)
+
     return Learner(
         name=name,
-        tasks=("regression",),
-        model=lambda setup: LogLinear(partial(_library, library_class, setup.options["alpha"])),
+        tasks=(task,),
+        model=model,
         kernel=name,
         kernel_weighs=True,
-        kernel_options=lambda setup: [setup.options["alpha"], 0],
+        kernel_options=lambda setup: [ridge(setup.options), setup.options.get("epsilon", 0)],
         tier=NEWTON,
         cost=(5e-6, 2e-8, 0),
-        work=newton_work,
-        options={"alpha": Option(1e-8, 1e-12, 1e6)},
-        loss=lambda options: loss,
-        link="log",
+        work=_newton_work,
+        options=options,
+        loss=loss,
         affine=True,
     )
 
 
-def _library(name: str, alpha: float, columns: int, target: Target) -> Any:
-    from sklearn import linear_model
+def log_linear_learner(name: str, loss: LinearLoss) -> Learner:
+    options = {"alpha": ALPHA}
+    return linear_learner(
+        name, "regression", lambda given: loss, options, lambda given: given["alpha"], per_row=True
+    )
 
-    return getattr(linear_model, name)(alpha=alpha, **solver_for(columns + 1))
+
+def _newton_work(classes: int, columns: int) -> float:
+    """A step's products for the Hessian and the gradient, and its exponentials."""
+    outputs, width = max(1, classes - 1), columns + 1
+    products = outputs * (outputs + 1) * width * (width + 1) / 4 + outputs * (width + 12)
+    return products / USUAL_PRODUCTS if products > 1.2 * USUAL_PRODUCTS else 1.0

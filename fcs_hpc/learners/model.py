@@ -1,7 +1,7 @@
 """A learner fitted by its library, behind the scaling that the kernels use too."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,9 +9,9 @@ import numpy as np
 from fcs_hpc._core.scoring import scaling
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.kinds.nb import NaiveBayes
+from fcs_hpc.learners.linear import LinearModel
 from fcs_hpc.losses.metrics import r2
 from fcs_hpc.table.response import Response
-from fcs_hpc.table.weights import with_mean_one
 from fcs_hpc.types import Floats, Scaling, Target
 
 LARGEST_INPUT = 1e30
@@ -63,19 +63,24 @@ class Model:
         return cls(config, columns, response.target).fit(columns, response, seed)
 
     def fit(self, columns: Floats, response: Response, seed: int) -> Self:
-        target, weights = response.labelled, response.fitting_weights
         self.estimator = self.config.estimator(columns.shape[1], seed, self.factor)
         if self.config.as_is:
             self.estimator = AsItIs()
         if self.config.task == "regression":
-            target = (target - self.shift) * self.factor
+            response = response.scaled(self.shift, self.factor)
+            if response.offset is not None and self.config.learner.link == "identity":
+                response = replace(response, offset=response.offset * self.factor)
         else:
-            self.classes_, codes = np.unique(target, return_inverse=True)
+            self.classes_, codes = np.unique(response.labelled, return_inverse=True)
             if len(self.classes_) == 1:  # most libraries refuse that
                 self.estimator = NaiveBayes()
-            target = codes if self._takes_codes else target
-        more = {} if weights is None else {"sample_weight": with_mean_one(weights)}
-        self.estimator.fit(self.scaler.apply(columns), target, **more)
+            if self._takes_codes:
+                response = replace(response, target=codes, labels=tuple(range(len(self.classes_))))
+        if isinstance(self.estimator, LinearModel):
+            self.estimator.fit(self.scaler.apply(columns), response)
+            return self
+        more = {} if response.fitting_weights is None else {"sample_weight": response.unit_weights}
+        self.estimator.fit(self.scaler.apply(columns), response.labelled, **more)
         return self
 
     @property
@@ -83,6 +88,7 @@ class Model:
         return not self.config.learner.takes_labels or len(self.classes_) == 1
 
     def predict(self, columns: Floats) -> Target:
+        """A regression's predictions are for an offset of 0."""
         predicted = np.ravel(self.estimator.predict(self.scaler.apply(columns)))
         if self.config.task == "classification":
             return self.classes_[predicted.astype(np.intp)] if self._takes_codes else predicted

@@ -49,7 +49,7 @@ class Validation(HasResponse):
         assert kernel is not None
         target = config.scaled_target(self.target) if scaled_target is None else scaled_target
         criterion = "usual"
-        if config.loss.reported is not config.loss:
+        if not config.loss.is_usual:
             criterion = "estimated loss" if smooth else "loss"
         kinds = {"scoring": self.response.weights, "fitting": self.response.fitting_weights}
         weights = {f"{n}_weights": with_mean_one(w) for n, w in kinds.items() if w is not None}

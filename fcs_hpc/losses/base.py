@@ -1,14 +1,24 @@
-"""What a loss has to supply."""
+"""What a loss has to supply. The design follows scikit-learn's `_loss/loss.py`."""
 
+import math
+import sys
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fcs_hpc._core.scoring import scaling
+from fcs_hpc.formula import Formula
+from fcs_hpc.formula.values import evaluate
+from fcs_hpc.losses import metrics
+from fcs_hpc.losses.links import Link
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Integers, Scaling, Target
 
 MOST_RESPONSES = 8
+NEGLIGIBLE_VARIANCE = 0.002
+"""A share of the target's. Nobody wants a longer formula for the sake of errors far below it."""
 
 
 class Nats(NamedTuple):
@@ -33,46 +43,76 @@ class Expansion(NamedTuple):
     weights: Floats
 
 
-def fitted_classes(target: Floats, classes: int) -> Integers:
-    """Those whose indicators stand in for the target in least squares: the commonest."""
-    counts = np.bincount(target.astype(np.intp), minlength=classes)
-    return np.argsort(-counts, kind="stable")[: 1 if classes == 2 else MOST_RESPONSES]
+class Pointwise(NamedTuple):
+    """Each row's loss, with its first two derivatives by the linear predictor. None is weighted.
+
+    Each is (rows,). With over two classes the gradient is (rows, classes), and the Hessian is
+    (rows, classes, classes).
+    """
+
+    loss: Floats
+    gradient: Floats
+    hessian: Floats
+
+
+class Total(NamedTuple):
+    """The weighted sum of the rows' losses, with its derivatives by the linear predictor."""
+
+    loss: float
+    gradient: Floats
+    hessian_times: Callable[[Floats], Floats]
 
 
 class Loss(ABC):
-    """A `model` is a fitted learners.model.Model."""
+    """The error that a search lowers, with the score and the metrics that are reported beside it.
+
+    A `model` has scikit-learn's methods of prediction, and `factor`, by which its target is scaled.
+    """
 
     name: str
-    """Of its error."""
     metric: str
     """The name of its score."""
     nats: Nats
     in_kernels = True
     """Whether the learners' kernels can compute its error."""
+    is_usual = False
+    """Whether every kernel can, from its predictions. If not, only the loss's own kernel can."""
     can_be_exact = False
     """Whether errors far below its floor still tell a constant's digits."""
     denoises = False
     """Whether a search may aim at a calmer target than the real one."""
 
     @abstractmethod
-    def score(self, model: Any, columns: Floats, response: Response) -> float: ...
+    def error(self, model: Any, columns: Floats, response: Response) -> float:
+        """Return what a search lowers. It is that of the scaled target; see `unit`."""
 
     @abstractmethod
-    def error(self, model: Any, columns: Floats, response: Response) -> float:
-        """What a search lowers. It is that of the scaled target; see `unit`."""
+    def score(self, model: Any, columns: Floats, response: Response) -> float:
+        """Return the score, which is higher for a better model."""
+
+    @abstractmethod
+    def metrics(self, model: Any, columns: Floats, response: Response) -> dict[str, float]:
+        """Return the other measures of a result, by the keys of `store.metrics.NAMES`."""
 
     @abstractmethod
     def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
-        """What makes an error positive, and the size below which errors count as alike."""
+        """Return what makes an error positive, and the size below which errors count as alike."""
 
-    @property
-    def reported(self) -> "Loss":
-        """The loss whose error results give as their CV error."""
-        return self
+    def predicted(self, model: Any, columns: Floats, response: Response) -> Target:
+        """Return the model's predictions for these rows."""
+        return model.predict(columns)
 
     def refusal(self, target: Target) -> str | None:
-        """What is wrong with this target, to complete 'The learner needs ...'."""
+        """Say what is wrong with this target, to complete 'The learner needs ...'."""
         return None
+
+    def target_scaling(self, target: Target, kind: Scaling) -> tuple[float, float]:
+        """Return the shift and the factor with which a learner sees the target."""
+        return 0.0, 1.0
+
+    def unit(self, target: Target, kind: Scaling) -> float:
+        """Return what turns an error into one in the target's own units."""
+        return 1.0
 
     def as_least_squares(self, scaled_target: Floats, classes: int) -> tuple[Floats, Floats]:
         """Responses in rows, and weights, whose least squares are near this loss's optimum."""
@@ -86,14 +126,108 @@ class Loss(ABC):
         residuals = observed - scores
         return Expansion(residuals * residuals, residuals, np.ones(scores.shape))
 
+    def warmth(self, features: int) -> float:
+        """Return a factor on the temperatures of annealing."""
+        return 1.0
+
+
+class LinearLoss(Loss):
+    """A convex loss of a linear predictor, from which `learners/linear.py` can fit a model.
+
+    `raw` is that predictor with any offset added. It is (rows,), or (rows, classes) with over two.
+    """
+
+    link: Link
+    ridge_name: str
+    """What its linear model is called when it has a ridge penalty."""
+
+    @abstractmethod
+    def pointwise(self, response: Response, raw: Floats) -> Pointwise:
+        """The loss is half the deviance, so minus the log-likelihood at a dispersion of 1."""
+
+    def total(self, response: Response, raw: Floats) -> Total:
+        """A loss whose Hessian is no diagonal matrix overrides this."""
+        loss, gradient, hessian = self.pointwise(response, raw)
+        weights = response.unit_weights
+        curvature = weights * hessian
+        return Total(float(weights @ loss), weights * gradient, lambda step: curvature * step)
+
+
+class ClassLoss(Loss):
+    """A loss of classes, which is scored by macro-F1."""
+
+    metric = "macro-F1"
+
+    def score(self, model: Any, columns: Floats, response: Response) -> float:
+        return metrics.macro_f1(response.labelled, model.predict(columns), response.weights)
+
+    def metrics(self, model: Any, columns: Floats, response: Response) -> dict[str, float]:
+        return metrics.of_classes(model, columns, response)
+
+
+class NumberLoss(LinearLoss):
+    """A loss of a numeric target, which is scored by R2. Its error is the mean deviance."""
+
+    metric = "R2"
+    nats = Nats(0.4, 2.0, 0.2, 3.5)
+    can_be_exact = True
+    degree: int
+    """The error is in the target's unit to this power."""
+
+    def predicted(self, model: Any, columns: Floats, response: Response) -> Floats:
+        """A model predicts for an offset of 0, such as a rate. This adds the rows' own offsets."""
+        predicted: Floats = model.predict(columns)
+        if response.offset is None:
+            return predicted
+        return self.link.inverse(self.link.link(predicted) + response.offset)
+
+    def error(self, model: Any, columns: Floats, response: Response) -> float:
+        raw = self.link.link(self.predicted(model, columns, response) * model.factor)
+        with np.errstate(all="ignore"):
+            losses = self.pointwise(response.scaled(0.0, model.factor), raw).loss
+            return 2 * float(np.average(losses, weights=response.fitting_weights))
+
+    def score(self, model: Any, columns: Floats, response: Response) -> float:
+        predicted = self.predicted(model, columns, response)
+        return metrics.r2(response.target, predicted, response.weights)
+
+    def metrics(self, model: Any, columns: Floats, response: Response) -> dict[str, float]:
+        return metrics.of_numbers(self.predicted(model, columns, response), response)
+
+    def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
+        return 0.0, negligible_variance(scaled_target)
+
     def target_scaling(self, target: Target, kind: Scaling) -> tuple[float, float]:
-        """The shift and the factor with which a learner sees the target."""
-        return 0.0, 1.0
+        return scaling(target.astype(np.float64), "standard" if kind == "centred" else kind)
 
     def unit(self, target: Target, kind: Scaling) -> float:
-        """What turns an error into one in the target's own units."""
-        return 1.0
+        unit = 1 / self.target_scaling(target, kind)[1]
+        return min(math.prod([unit] * self.degree, start=1.0), sys.float_info.max)
 
-    def warmth(self, features: int) -> float:
-        """A factor on the temperatures of annealing."""
-        return 1.0
+    def stabilized(self, values: Floats) -> Floats:
+        """Return values of the target on a scale where errors do not grow with the prediction."""
+        return values
+
+    def unstabilized(self, values: Floats) -> Floats:
+        return values
+
+
+def exact_mean(values: Floats) -> float:
+    """Return the mean, or 1 in place of 0. Exact sums are the same on every machine."""
+    return math.fsum(values) / len(values) or 1.0
+
+
+def negligible_variance(target: Floats) -> float:
+    mean = math.fsum(target) / len(target)
+    return NEGLIGIBLE_VARIANCE * math.fsum((target - mean) ** 2) / len(target) or 1.0
+
+
+def by_kernel(function: str, values: Floats) -> Floats:
+    """Apply an operator by our kernel, whose bits are the same on every machine."""
+    return evaluate([Formula((function, 0))], values.reshape(-1, 1)).reshape(values.shape)
+
+
+def fitted_classes(target: Floats, classes: int) -> Integers:
+    """Those whose indicators stand in for the target in least squares: the commonest."""
+    counts = np.bincount(target.astype(np.intp), minlength=classes)
+    return np.argsort(-counts, kind="stable")[: 1 if classes == 2 else MOST_RESPONSES]

@@ -2,20 +2,17 @@
 
 from typing import Any
 
-from fcs_hpc.losses.base import Loss, Nats
-from fcs_hpc.losses.metrics import macro_f1
+from fcs_hpc.losses.base import ClassLoss, Nats
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats
 
 FLOOR = 0.15
 
 
-class MacroF1(Loss):
-    name, metric = "1 \N{MINUS SIGN} macro-F1", "macro-F1"
+class MacroF1(ClassLoss):
+    name = "1 \N{MINUS SIGN} macro-F1"
     nats = Nats(0.2, 0.8, 0.1, 0.6)
-
-    def score(self, model: Any, columns: Floats, response: Response) -> float:
-        return macro_f1(response.labelled, model.predict(columns), response.weights)
+    is_usual = True
 
     def error(self, model: Any, columns: Floats, response: Response) -> float:
         return 1 - self.score(model, columns, response)

@@ -1,14 +1,15 @@
-"""Errors and scores of predictions. Weights of None are equal ones."""
+"""Scores and metrics of predictions. Weights of None are equal ones."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Integers
 
 LEAST_PROBABILITY = 1e-15
-SCALE_STEPS = 100
 
 
 def squared_error(actual: Floats, predicted: Floats, weights: Floats | None = None) -> float:
@@ -16,7 +17,7 @@ def squared_error(actual: Floats, predicted: Floats, weights: Floats | None = No
 
 
 def r2(actual: Floats, predicted: Floats, weights: Floats | None = None) -> float:
-    """As scikit-learn's: for a constant target, 1 if it is met and otherwise 0."""
+    """It is scikit-learn's, but takes any size of number, and predictions that overflowed."""
     width = np.ptp(actual)
     if width == 0:
         return float(np.array_equal(actual, predicted))
@@ -27,7 +28,11 @@ def r2(actual: Floats, predicted: Floats, weights: Floats | None = None) -> floa
 
 
 def macro_f1(actual: NDArray[Any], predicted: NDArray[Any], weights: Floats | None = None) -> float:
-    """The mean is over the classes that occur in `actual`."""
+    """The mean is over the classes that occur in `actual`.
+
+    A search through a library calls this for every fold, where `f1_score` would cost as much as the
+    fit.
+    """
     classes, codes = np.unique(np.concatenate([actual, predicted]), return_inverse=True)
     true, guessed = np.split(codes, 2)
     weights = np.ones(len(true)) if weights is None else weights
@@ -52,28 +57,43 @@ def log_loss(own_probabilities: Floats, weights: Floats | None = None) -> float:
     return float(np.average(-np.log(floored), weights=weights))
 
 
-def poisson_deviance(actual: Floats, predicted: Floats, weights: Floats | None = None) -> float:
-    with np.errstate(all="ignore"):
-        logarithms = np.log(np.where(actual > 0, actual / predicted, 1))
-        return 2 * float(np.average(actual * logarithms - actual + predicted, weights=weights))
+def confidences(model: Any, columns: Floats) -> Floats | None:
+    """Return a column for each class, which rises with the model's belief in it."""
+    for method in ("predict_proba", "decision_function"):
+        if hasattr(model, method):
+            values = getattr(model, method)(columns)
+            return np.column_stack([-values, values]) if values.ndim == 1 else values
+    return None
 
 
-def gamma_deviance(actual: Floats, predicted: Floats, weights: Floats | None = None) -> float:
-    with np.errstate(all="ignore"):
-        ratios = actual / predicted
-        return 2 * float(np.average(ratios - 1 - np.log(ratios), weights=weights))
+def of_numbers(predicted: Floats, response: Response) -> dict[str, float]:
+    sizes, weights = np.abs(response.target - predicted), response.weights
+    unit = float(sizes.max()) or 1.0  # keeps the squares in range
+    return {
+        "rmse": unit * math.sqrt(np.average((sizes / unit) ** 2, weights=weights)),
+        "mae": float(np.average(sizes, weights=weights)),
+    }
 
 
-def huber_loss(residuals: Floats, epsilon: float, weights: Floats | None = None) -> float:
-    """The square of Owen's form of Huber's loss, (s + s H(r / s)) / 2, at its best scale s.
+def of_classes(model: Any, columns: Floats, response: Response) -> dict[str, float]:
+    """The rows may have classes that the model lacks, and lack some that it has."""
+    from sklearn.metrics import roc_auc_score
 
-    Without outliers that is the mean squared error.
-    """
-    sizes = np.abs(residuals)
-    scale = float(np.average(sizes, weights=weights))
-    for _ in range(SCALE_STEPS):
-        scale = np.average(np.minimum(sizes, epsilon * scale) ** 2, weights=weights) ** 0.5
-    if not scale:
-        return float(epsilon * np.average(sizes, weights=weights)) ** 2
-    held = np.minimum(sizes / scale, epsilon)
-    return float(scale + np.average(held * (2 * sizes - held * scale), weights=weights)) ** 2 / 4
+    target, classes, weights = response.labelled, model.classes_, response.weights
+    found = dict.fromkeys(("log_loss", "auc", "brier"), math.nan)
+    if (beliefs := confidences(model, columns)) is not None:
+        areas = [
+            roc_auc_score(target == label, column, sample_weight=weights)
+            for label, column in zip(classes, beliefs.T, strict=False)
+            if 0 < np.count_nonzero(target == label) < len(target) and np.isfinite(column).all()
+        ]
+        found["auc"] = float(np.mean(areas)) if areas else math.nan
+    if hasattr(model, "predict_proba"):
+        probabilities = model.predict_proba(columns).astype(np.float64)
+        own = true_probabilities(target, classes, probabilities)
+        squares = (probabilities**2).sum(axis=1) - 2 * own + 1
+        found["log_loss"] = log_loss(own, weights)
+        # With two classes it is by custom that of one.
+        found["brier"] = float(np.average(squares, weights=weights)) / (1 + (len(classes) == 2))
+    right = model.predict(columns) == target
+    return found | {"accuracy": float(np.average(right, weights=weights))}

@@ -35,6 +35,9 @@ class Scorer(Loss):
     def error(self, model: Any, columns: Floats, response: Response) -> float:
         return -self.score(model, columns, response)
 
+    def metrics(self, model: Any, columns: Floats, response: Response) -> dict[str, float]:
+        return self._usual.metrics(model, columns, response)
+
     def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
         """The error is a loss, or else at least -1."""
         is_loss = self.metric.startswith("neg_") or getattr(self._scoring, "_sign", 1) < 0

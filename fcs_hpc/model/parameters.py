@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from fcs_hpc.learners.base import Link
 from fcs_hpc.learners.model import Model
+from fcs_hpc.losses.links import LinkName
 from fcs_hpc.types import Floats, Target
 
 FAR = 1000
@@ -22,7 +22,7 @@ class Linear:
     There is one score, or one for each of over two classes. With two it is the second's log-odds.
     """
 
-    link: Link
+    link: LinkName
     levels: Floats
     slopes: Floats
     """(scores, columns)."""

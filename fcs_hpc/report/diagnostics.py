@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
+from sklearn.metrics import auc, roc_curve
 
-from fcs_hpc.assessment.predictions import Predictions, area_under_roc, roc_curve
+from fcs_hpc.assessment.predictions import Predictions
 from fcs_hpc.report.points import Classes, Points
 from fcs_hpc.report.scales import Scale
 from fcs_hpc.report.style import BLUE, COLOURS, GREY, INK, ORANGE, add_legend, new_panels, plain
@@ -47,10 +48,10 @@ def curves_figure(predictions: Predictions, probable: bool) -> Figure | None:
     figure, axes = new_panels(1 + probable, across=2, height=3.2)
     weights, entries = predictions.response.weights, []
     for (label, positive, confidence), colour in zip(curves, COLOURS, strict=False):
-        false, true = roc_curve(positive, confidence, weights)
+        false, true, _ = roc_curve(positive, confidence, sample_weight=weights)
         shown = np.unique(np.linspace(0, len(false) - 1, MOST_CURVE_POINTS).astype(int))
         (line,) = axes[0].plot(false[shown], true[shown], color=colour)
-        area = area_under_roc(positive, confidence, weights)
+        area = auc(false, true)
         entries.append((line, f"{plain(label, 20)} (AUC {area:.3f})"))
         if probable:
             axes[1].plot(*calibration(positive, confidence, weights), color=colour, marker="o")

@@ -6,7 +6,7 @@ import json
 from typing import TYPE_CHECKING, Any, get_args
 
 from fcs_hpc.formula import FeatureSet
-from fcs_hpc.learners.base import Link
+from fcs_hpc.losses.links import LinkName
 from fcs_hpc.model import Bayes, FittedModel, Linear
 from fcs_hpc.store.hdf5 import expect, read_array, read_numbers, storable
 
@@ -37,7 +37,7 @@ def read_model(
     parameters: Linear | Bayes
     if "model/link" in file:
         link, scores = read_array(file, "model/link"), len(classes) if len(classes) > 2 else 1
-        expect(link in get_args(Link) and (link == "logit") == bool(classes), "model/link")
+        expect(link in get_args(LinkName) and (link == "logit") == bool(classes), "model/link")
         expect(len(classes) != 1, "model/classes")
         parameters = Linear(
             link,

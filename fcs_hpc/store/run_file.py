@@ -17,6 +17,7 @@ from fcs_hpc.formula.domain import Bounds, Condition
 from fcs_hpc.formula.tree import Node, split_nodes
 from fcs_hpc.knowledge.units import Units
 from fcs_hpc.laws.verdict import Verdict
+from fcs_hpc.losses import USUAL
 from fcs_hpc.settings import Settings
 from fcs_hpc.store.assessment import Assessment
 from fcs_hpc.store.attempts import Attempt, write_attempts
@@ -61,6 +62,7 @@ def write_run(
         file.attrs.update(
             provenance(result),
             metric=result.metric,
+            cv_loss=result.cv_loss.name,
             columns=result.columns,
             cut_short=result.cut_short,
             baseline_train_score=_number(result.baseline_train_score),
@@ -179,6 +181,7 @@ def read_run(path: Path) -> RunResult:
             target_name=str(attributes["target"]),
             task=task,
             columns=int(attributes["columns"]),
+            cv_loss_name=attributes.get("cv_loss", None if stored.scoring else USUAL[task].name),
             cut_short=bool(attributes.get("cut_short", False)),
             test_predictions=read_array(file, "test_predictions")
             if "test_predictions" in file

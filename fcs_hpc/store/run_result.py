@@ -13,7 +13,7 @@ from fcs_hpc.knowledge.model_units import ModelUnits, unit_notes
 from fcs_hpc.knowledge.units import Units
 from fcs_hpc.laws.verdict import Verdict
 from fcs_hpc.learners.model import Model
-from fcs_hpc.losses import Loss
+from fcs_hpc.losses import USUAL, Loss
 from fcs_hpc.model import FittedModel
 from fcs_hpc.model.fitted import has_equation, no_summary
 from fcs_hpc.pools.limits import single_threaded_blas
@@ -122,6 +122,8 @@ class RunResult(HasResponse):
     front_inputs: Mapping[int, Floats] = field(default_factory=dict)
     """Where `inputs` is a sample: every row of the inputs that some set reads."""
     units: Units | None = None
+    cv_loss_name: str | None = None
+    """What a file says its CV errors are. Use `cv_loss`."""
 
     @property
     def sampled(self) -> bool:
@@ -161,6 +163,12 @@ class RunResult(HasResponse):
         return self.settings.loss(self.task)
 
     @property
+    def cv_loss(self) -> Loss:
+        """The loss of the CV errors: the searched one, unless a file names the usual one."""
+        usual = USUAL[self.task]
+        return usual if self.cv_loss_name == usual.name else self.loss
+
+    @property
     def metric(self) -> str:
         return self.loss.metric
 
@@ -175,6 +183,7 @@ class RunResult(HasResponse):
             "formulas": self.features.texts,
             "sizes": [formula.size for formula in self.features.formulas],
             "cv_errors": [one.cv_error for one in self.rounds],
+            "cv_loss": self.cv_loss.name,
             "train_scores": [one.train_score for one in self.rounds],
             "test_scores": [one.test_score for one in self.rounds],
             "baseline_test_score": self.baseline_test_score,

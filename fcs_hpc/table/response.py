@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -54,6 +55,10 @@ class Response:
         """Return a copy of these rows, which are positions or a mask."""
         return self.from_arrays({n: a[rows] for n, a in self.arrays().items()}, self.labels)
 
+    def scaled(self, shift: float, factor: float) -> Self:
+        """Return it with a numeric target in other units. The offset stays as it is."""
+        return replace(self, target=(self.target - shift) * factor)
+
     def with_class_weights(self, class_weight: Any, train: Integers) -> Self:
         """Weigh the classes for fitting. The training rows alone decide what is balanced."""
         if class_weight is None:
@@ -73,7 +78,7 @@ class Response:
         """The weights of the models and of the loss that a search lowers. Scores have `weights`."""
         return self.weights if self.class_weighted is None else self.class_weighted
 
-    @property
+    @cached_property
     def unit_weights(self) -> Floats:
         """The fitting weights, scaled to a mean of 1. They are all 1 where there are none."""
         weights = self.fitting_weights

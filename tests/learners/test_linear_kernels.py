@@ -1,5 +1,7 @@
 """The kernels of the linear learners and of nb, with and without weights, against scikit-learn."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
@@ -9,6 +11,7 @@ from sklearn.preprocessing import scale
 
 from fcs_hpc._core.paths import PATHS
 from fcs_hpc.learners.validation import Validation
+from fcs_hpc.losses import USUAL
 from fcs_hpc.settings import Settings
 from fcs_hpc.table.response import Response
 
@@ -45,16 +48,17 @@ class Case:
         self.weights, self.weighted = weights / weights.mean(), weighted
         self.folds = list(SPLITTERS[folds].split(self.columns))
 
-    def validation(self, reporting=False):
+    def validation(self, usual=False):
         options = {"C": 2} if self.learner == "logistic" else {}
         settings = Settings(preset="default", learner=self.learner, learner_options=options)
         config = settings.learner_config("classification" if self.classes else "regression")
         weights = self.weights if self.weighted else None
         rows = Response(self.target, tuple(range(self.classes)), weights), self.folds
-        return Validation(config.reporting if reporting else config, *rows, self.columns[:, :-1], 0)
+        config = replace(config, loss=USUAL[config.task]) if usual else config
+        return Validation(config, *rows, self.columns[:, :-1], 0)
 
-    def kernel(self, reporting=False, smooth=False):
-        return self.validation(reporting).native(smooth=smooth).error(self.columns[:, -1])
+    def kernel(self, usual=False, smooth=False):
+        return self.validation(usual).native(smooth=smooth).error(self.columns[:, -1])
 
     def oracle(self, loss):
         x, y, w = scale(self.columns), self.target, self.weights
@@ -94,15 +98,15 @@ class Case:
 def test_the_loss_and_the_usual_error_are_scikit_learns(learner, classes, width, weighted, folds):
     case = Case(learner, classes, width, weighted, folds)
     assert case.kernel() == pytest.approx(case.oracle(case.own_loss), rel=2e-4)
-    assert case.kernel(reporting=True) == pytest.approx(case.oracle(case.usual_error), rel=2e-4)
+    assert case.kernel(usual=True) == pytest.approx(case.oracle(case.usual_error), rel=2e-4)
 
 
 @pytest.mark.parametrize(("learner", "classes"), [*CASES, ("ols", 0), ("nb", 3)])
-@pytest.mark.parametrize("reporting", [False, True])
-def test_the_final_models_agree_with_the_kernels_under_weights(learner, classes, reporting):
+@pytest.mark.parametrize("usual", [False, True])
+def test_the_final_models_agree_with_the_kernels_under_weights(learner, classes, usual):
     case = Case(learner, classes, weighted=True)
-    by_library = case.validation(reporting).library_error(case.columns[:, -1])
-    assert case.kernel(reporting) == pytest.approx(by_library, rel=1e-2 if classes else 2e-4)
+    by_library = case.validation(usual).library_error(case.columns[:, -1])
+    assert case.kernel(usual) == pytest.approx(by_library, rel=1e-2 if classes else 2e-4)
 
 
 @pytest.mark.parametrize("folds", SPLITTERS)
@@ -129,7 +133,7 @@ def test_the_estimate_is_near_the_loss_and_every_path_has_the_same_bits(
     case, found = Case(learner, classes, weighted=True, rows=1001), set()
     for path in PATHS:
         monkeypatch.setenv("FCS_HPC_SIMD", path)
-        found.add((case.kernel(smooth=True), case.kernel(), case.kernel(reporting=True)))
+        found.add((case.kernel(smooth=True), case.kernel(), case.kernel(usual=True)))
     ((estimate, loss, _),) = found
     assert estimate == pytest.approx(loss, rel=5e-3)
 
@@ -141,7 +145,7 @@ def test_separable_classes_and_one_that_a_fold_lacks(classes):
     assert case.kernel() == pytest.approx(case.oracle(case.own_loss), rel=1e-3)
     case.classes, case.target[0] = classes + 1, classes
     assert (
-        case.kernel(reporting=True) < 0.1
+        case.kernel(usual=True) < 0.1
         and np.isfinite([case.kernel(), case.kernel(smooth=True)]).all()
     )
 

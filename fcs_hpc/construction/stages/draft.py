@@ -84,10 +84,8 @@ class Draft:
         return self.runner.errors(self.problem.judge(), [*map(join_programs, sets)], status)
 
     def errors(self, sets: Sequence[Sequence[Formula]], status: str) -> list[float]:
-        """Cross-validate whole sets by the error that results report, in the target's own units."""
-        config, target = self.problem.config.reporting, self.problem.training.target
-        errors = self.runner.errors(self.problem.judge(config), [*map(join_programs, sets)], status)
-        unit = config.loss.unit(target, config.scaling)
+        """Return the same in the target's own units."""
+        errors, unit = self.losses(sets, status), self.problem.unit
         return [min(e * unit, sys.float_info.max) if math.isfinite(e) else e for e in errors]
 
     def in_order(self, formulas: list[Formula]) -> list[Found]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fcs_hpc.construction.stages.draft import Draft, Found
-from fcs_hpc.store.run_result import FrontEntry, undominated
+from fcs_hpc.store.run_result import FrontEntry
 
 
 def order(draft: Draft) -> None:
@@ -39,7 +39,4 @@ def front(draft: Draft) -> None:
     if problem.hurried:
         return
     sets = [(*problem.fixed, *one) for one in draft.shorter or draft.archive()]
-    if problem.config.loss.reported is not problem.config.loss:
-        entries = map(FrontEntry, sets, draft.losses(sets, "scoring shorter sets"))
-        sets = [entry.formulas for entry in undominated(entries)]
     draft.alternatives = [*map(FrontEntry, sets, draft.errors(sets, "scoring shorter sets"))]

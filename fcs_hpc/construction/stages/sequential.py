@@ -49,10 +49,9 @@ def one_by_one(draft: Draft) -> None:
         if not math.isfinite(error):
             break
         convergence = result.convergence * [1, problem.unit]
-        reported = error * problem.unit
-        if problem.config.loss.reported is not problem.config.loss:
-            (reported,) = draft.errors([[*earlier, formula]], "scoring the feature")
-        found.append(Found(formula, reported, result.evaluations, convergence, result.seconds))
+        found.append(
+            Found(formula, error * problem.unit, result.evaluations, convergence, result.seconds)
+        )
         runner.engine.watcher.note(
             f"Feature {k}: {problem.text(formula)}  ({display.error_text(error)}; "
             f"{result.evaluations:,} evaluations in {result.seconds:.2f} s)"

@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 
 from fcs_hpc.learners.base import Learner
+from fcs_hpc.losses.links import Logit
 from fcs_hpc.search.tiers import MICROSECONDS
 from fcs_hpc.types import Floats, Integers
 
@@ -25,9 +26,7 @@ class NaiveBayes:
         return self._log_scores(columns).argmax(axis=1)
 
     def predict_proba(self, columns: Floats) -> Floats:
-        scores = self._log_scores(columns)
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        return Logit().inverse(self._log_scores(columns))
 
     def _log_scores(self, columns: Floats) -> Floats:
         distances = [

@@ -5,7 +5,10 @@ from typing import Self
 import numpy as np
 
 from fcs_hpc.learners.base import Learner
+from fcs_hpc.learners.linear import LinearModel
+from fcs_hpc.losses.squared_error import SquaredError
 from fcs_hpc.search.tiers import MICROSECONDS
+from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats
 
 COLLINEAR = 1e-7
@@ -14,8 +17,12 @@ BLOCK = 128
 """So many columns are projected at once, which BLAS does far faster than one by one."""
 
 
-class LeastSquares:
-    def fit(self, columns: Floats, target: Floats, sample_weight: Floats | None = None) -> Self:
+class LeastSquares(LinearModel):
+    """It is solved by QR, since a law needs every digit and an iteration keeps only half."""
+
+    def fit(self, columns: Floats, response: Response) -> Self:
+        target = response.target if response.offset is None else response.target - response.offset
+        sample_weight = None if response.fitting_weights is None else response.unit_weights
         joined = np.column_stack([columns, target])
         # Centring in two steps leaves a constant column exactly zero.
         first = joined[0].copy()
@@ -30,14 +37,10 @@ class LeastSquares:
         triangle = np.asarray(np.linalg.qr(joined, mode="r"))
         kept, basis = _independent_columns(triangle[:, :-1], len(target) - 1)
         weights = np.linalg.solve(basis @ triangle[:, kept], basis @ triangle[:, -1])
-        self.coef_ = np.zeros(columns.shape[1])
-        self.coef_[kept] = weights * norms[-1] / norms[kept]
-        self.centre_ = first + means
-        self.intercept_ = float(self.centre_[-1] - self.centre_[:-1] @ self.coef_)
+        self._slopes, self.factor = np.zeros(columns.shape[1]), 1.0
+        self._slopes[kept] = weights * norms[-1] / norms[kept]
+        self._means, self._level = (first + means)[:-1], (first + means)[-1]
         return self
-
-    def predict(self, columns: Floats) -> Floats:
-        return np.einsum("ij,j->i", columns - self.centre_[:-1], self.coef_) + self.centre_[-1]
 
 
 def _independent_columns(columns: Floats, most: int) -> tuple[list[int], Floats]:
@@ -66,11 +69,11 @@ def _remainder(rows: Floats, basis: Floats) -> Floats:
 LEARNER = Learner(
     name="ols",
     tasks=("regression",),
-    model=lambda setup: LeastSquares(),
+    model=lambda setup: LeastSquares(SquaredError()),
     kernel="ols",
     kernel_weighs=True,
     cost=(1.2e-6, 2e-9, 0),
     tier=MICROSECONDS,
-    link="identity",
+    loss=lambda given: SquaredError(),
     affine=True,
 )
