@@ -23,6 +23,7 @@ import numpy as np
 
 from fcs_hpc.formula import formula_text
 from fcs_hpc.formula.tree import split_programs
+from fcs_hpc.losses import loss_for
 from fcs_hpc.presets import DEFAULT, PAPER, Preset, Reading
 from fcs_hpc.search.kinds import SEARCHES, SearchKind
 from fcs_hpc.settings import Settings, check_setting
@@ -75,7 +76,10 @@ def _run_from_1(file: h5py.File) -> None:
 
 
 def _run_from_2(file: h5py.File) -> None:
-    file.attrs["settings"] = json.dumps(_settings_from_2(json.loads(file.attrs["settings"])))
+    settings = _settings_from_2(json.loads(file.attrs["settings"]))
+    file.attrs["settings"] = json.dumps(settings)
+    # Its CV errors were the task's usual ones, whichever loss its learner lowered.
+    file.attrs["cv_loss"] = loss_for(file.attrs["task"], settings["scoring"]).name
     encoding = _encoding_from_2(json.loads(read_array(file, "data/encoding")))
     _put(file, "data/encoding", json.dumps(encoding))
     for name in (f"intervals/{number}/features" for number in file.get("intervals", ())):

@@ -17,7 +17,6 @@ from fcs_hpc.formula.domain import Bounds, Condition
 from fcs_hpc.formula.tree import Node, split_nodes
 from fcs_hpc.knowledge.units import Units
 from fcs_hpc.laws.verdict import Verdict
-from fcs_hpc.losses import USUAL
 from fcs_hpc.settings import Settings
 from fcs_hpc.store.assessment import Assessment
 from fcs_hpc.store.attempts import Attempt, write_attempts
@@ -181,7 +180,7 @@ def read_run(path: Path) -> RunResult:
             target_name=str(attributes["target"]),
             task=task,
             columns=int(attributes["columns"]),
-            cv_loss_name=attributes.get("cv_loss", None if stored.scoring else USUAL[task].name),
+            cv_loss_name=str(attributes["cv_loss"]),
             cut_short=bool(attributes.get("cut_short", False)),
             test_predictions=read_array(file, "test_predictions")
             if "test_predictions" in file
