@@ -1,22 +1,52 @@
 """The flexible rival of any formulas: a random forest on all columns."""
 
-from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
 from fcs_hpc.learners.config import LearnerConfig
-from fcs_hpc.learners.model import Scaler
-from fcs_hpc.settings import Settings
+from fcs_hpc.learners.model import Model, Scaler
+from fcs_hpc.losses import LinearLoss
+from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Integers, Target, Task
 
 MOST_ROWS, MOST_CELLS, FEWEST_ROWS = 10_000, 500_000, 1000
 """Limits on the training rows, which keep a forest from taking longer than the search."""
 MOST_COLUMNS = 1000
+LEAST_SHARE = 0.001
+"""This is one row in ten in one tree of 100. To a forest, a rarer outcome looks impossible."""
+LEAF_FOR_PROBABILITIES = 5
 
 
-def forest_config(settings: Settings, task: Task) -> LearnerConfig:
-    forest = replace(settings, learner="rf", learner_options={})
-    return replace(forest.learner_config(task), scaling="centred")
+class Forest(Model):
+    """It is judged by the run's loss. Where that takes logarithms, it never predicts 0."""
+
+    @classmethod
+    def of(cls, run: LearnerConfig, columns: Floats, response: Response, seed: int) -> Self:
+        # Leaves of one row vote well, but their shares are too bold as probabilities.
+        options = {"min_samples_leaf": LEAF_FOR_PROBABILITIES} if _link(run) == "logit" else {}
+        config = LearnerConfig.of("rf", run.task, run.loss, options, scaling="centred")
+        forest, target = cls.fitted(config, columns, response, seed), response.target
+        forest._least = LEAST_SHARE * target.min(where=target > 0, initial=target.max())
+        return forest
+
+    _least: float
+
+    def predict(self, columns: Floats) -> Target:
+        predicted = super().predict(columns)
+        return np.maximum(predicted, self._least) if _link(self.config) == "log" else predicted
+
+    def __getattr__(self, name: str) -> Any:
+        method = super().__getattr__(name)
+        if _link(self.config) != "logit":
+            return method
+        return lambda columns: (
+            (method(columns) + LEAST_SHARE) / (1 + LEAST_SHARE * len(self.classes_))
+        )
+
+
+def _link(config: LearnerConfig) -> str | None:
+    return config.loss.link.name if isinstance(config.loss, LinearLoss) else None
 
 
 def forest_columns(inputs: Floats, target: Target, task: Task) -> Integers:

@@ -49,7 +49,7 @@ def _metrics(result: RunResult, dataset: Dataset | RunResult) -> Metrics:
     if not len(test):
         return metrics
     tested = predictions_of(result, model, outputs[test], test)
-    (score,) = _blocks(test, dataset).jackknife(tested.score)
+    (score,) = blocks_of(test, dataset).jackknife(tested.score)
     metrics = replace(
         metrics,
         test=tested.measures(),
@@ -62,22 +62,28 @@ def _metrics(result: RunResult, dataset: Dataset | RunResult) -> Metrics:
     if len(test) < len(result.test_rows):
         tested = predictions_of(result, model, outputs[test], test)
     linear, same = _rivals(result, train)
-    inputs, blocks = _inputs(result, test), _blocks(test, dataset)
+    inputs, learner = _inputs(result, test), result.settings.describe()["learner"]
 
-    def compared(name: str, rival: Any, fitted_rows: int) -> Comparison:
+    def against(name: str, rival: Any, fitted_rows: int) -> Comparison:
         theirs = predictions_of(result, rival, inputs, test)
-        (gap,) = blocks.jackknife(lambda rows: tested.loss(rows) - theirs.loss(rows))
-        verdict = gap.outcome(theirs.loss())
-        if result.metric == "R2" and min(tested.score(), theirs.score()) > EXACT:
-            verdict = "no clear difference"
-        measures = theirs.measures()
-        return Comparison(name, fitted_rows, len(test), measures, gap.value, gap.interval, verdict)
+        return compared(name, tested, theirs, blocks_of(test, dataset), fitted_rows)
 
     return replace(
         metrics,
-        linear=compared(linear.name, linear, linear.fitted_rows),
-        all_columns=compared(result.settings.describe()["learner"], same, len(train)),
+        linear=against(linear.name, linear, linear.fitted_rows),
+        all_columns=against(learner, same, len(train)),
     )
+
+
+def compared(
+    name: str, ours: Predictions, theirs: Predictions, blocks: Blocks, fitted_rows: int
+) -> Comparison:
+    """Judge our predictions against a rival's for the same rows, by the loss that was searched."""
+    (gap,) = blocks.jackknife(lambda rows: ours.loss(rows) - theirs.loss(rows))
+    verdict, rows = gap.outcome(theirs.loss()), len(ours.response)
+    if ours.metric == "R2" and min(ours.score(), theirs.score()) > EXACT:
+        verdict = "no clear difference"
+    return Comparison(name, fitted_rows, rows, theirs.measures(), gap.value, gap.interval, verdict)
 
 
 def _rivals(result: RunResult, train: Integers) -> tuple[LinearRival, Model]:
@@ -94,7 +100,7 @@ def _inputs(result: RunResult, rows: Integers) -> Floats:
     return inputs[np.searchsorted(result.input_rows, rows)]
 
 
-def _blocks(rows: Integers, dataset: Dataset | RunResult | None) -> Blocks:
+def blocks_of(rows: Integers, dataset: Dataset | RunResult | None) -> Blocks:
     if len(rows) > MANY_BLOCKS_UP_TO:
         return Blocks.of(rows, dataset, FEW_BLOCKS)
     return Blocks.of(rows, dataset)

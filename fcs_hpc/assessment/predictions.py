@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from fcs_hpc.errors import InputError
-from fcs_hpc.losses import Loss, metrics
+from fcs_hpc.learners.linear import LinearModel
+from fcs_hpc.losses import LinearLoss, Loss, metrics
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Integers, Target
 
@@ -19,7 +20,7 @@ class Predictions:
 
     def __init__(self, model: Any, columns: Floats, response: Response, loss: Loss) -> None:
         self.response, self.target, self._loss = response, response.labelled, loss
-        self._model, self._columns = model, columns
+        self._model, self._columns, self.metric = model, columns, loss.metric
         self._answers: dict[str, Any] = {}
         self._every: Any = np.arange(len(response))
 
@@ -37,7 +38,18 @@ class Predictions:
         """Return the score, the loss, and the loss's other metrics."""
         with np.errstate(all="ignore"):
             others = self._loss.metrics(_Replay(self), self._every, self.response)
+        if isinstance(self._loss, LinearLoss) and not self._loss.is_usual:
+            others = {"d2": self._explained(self._loss), **others}
         return {"score": self.score(), "loss": self.loss(), **others}
+
+    def _explained(self, loss: LinearLoss) -> float:
+        """Return D2, the share of the best constant's loss that the model removes."""
+        if not np.ptp(self.response.target):
+            return math.nan
+        nothing = np.zeros((len(self.response), 1))
+        constant = LinearModel(loss).fit(nothing, self.response)
+        least = Predictions(constant, nothing, self.response, loss).loss()
+        return 1 - self.loss() / least if least else math.nan
 
     def confidences(self) -> Floats | None:
         return metrics.confidences(_Replay(self), self._every)

@@ -36,19 +36,10 @@ class Scores:
         return [self._tallier.score(np.array(tally)) for tally in self._own]
 
     def linear(self) -> Rival | None:
-        """Its verdict goes by the loss that was searched."""
-        if not self._linear:
-            return None
-        size = self._rounds.estimate(Tallier.loss, self._linear).value
-        return self._rival(
-            self._linear_name, self._linear, self._excess(self._own, self._linear), size
-        )
+        return self._rival(self._linear_name, self._linear) if self._linear else None
 
     def forest(self) -> Rival | None:
-        """Its verdict goes by the score, since a forest lowers no such loss."""
-        if not self._forest:
-            return None
-        return self._rival("a random forest", self._forest, self._lead(self._forest, self._own), 1)
+        return self._rival("a random forest", self._forest) if self._forest else None
 
     def sizes(self, nodes: Sequence[int]) -> list[Size]:
         sizes = []
@@ -93,12 +84,11 @@ class Scores:
     def _excess(self, ours: Sequence[Tally], theirs: Sequence[Tally]) -> Estimate:
         return self._rounds.estimate(lambda a, b: Tallier.loss(a) - Tallier.loss(b), ours, theirs)
 
-    def _rival(self, name: str, theirs: Sequence[Tally], behind: Estimate, size: float) -> Rival:
-        score, lead, verdict = (
-            self._score(theirs)[0],
-            self._lead(self._own, theirs),
-            behind.outcome(size),
-        )
+    def _rival(self, name: str, theirs: Sequence[Tally]) -> Rival:
+        """Its verdict goes by the loss that was searched."""
+        score, lead = self._score(theirs)[0], self._lead(self._own, theirs)
+        size = self._rounds.estimate(Tallier.loss, theirs).value
+        verdict = self._excess(self._own, theirs).outcome(size)
         if self._tallier.metric == "R2" and min(score, self.own()[0]) > EXACT:
             verdict = "no clear difference"
         return Rival(name, score, lead.value, lead.interval, verdict)

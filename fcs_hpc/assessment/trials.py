@@ -9,7 +9,7 @@ import numpy as np
 
 from fcs_hpc.assessment.aspects import Levels
 from fcs_hpc.assessment.effects import Effects, background_rows, trimmed
-from fcs_hpc.assessment.forest import forest_config, forest_rows
+from fcs_hpc.assessment.forest import Forest, forest_rows
 from fcs_hpc.assessment.linear import LinearRival
 from fcs_hpc.assessment.predictions import Predictions
 from fcs_hpc.assessment.resamples import Resampling
@@ -135,12 +135,7 @@ class ResampleRivals(_OnResample):
             raise InputError("The target is constant in a resample.")
         linear = LinearRival(split.config, split.inputs, response, split.training().folds)
         rows = _some(len(response), forest_rows(inputs.shape[1]))
-        forest = Model.fitted(
-            forest_config(settings, training.task),
-            split.inputs[rows],
-            response.take(rows),
-            settings.seed,
-        )
+        forest = Forest.of(split.config, split.inputs[rows], response.take(rows), settings.seed)
         tallies = (unseen.tally(model, inputs) for model in (linear, forest))
         return {"finding": as_array(plain(RivalFinding(linear.name, *tallies)))}
 

@@ -30,9 +30,10 @@ def verdicts(result: RunResult) -> list[Verdict]:
         found.append(Verdict("The formulas are untested.", detail, True))
     elif metrics is not None and metrics.test is not None:
         for rival in filter(None, (metrics.linear, metrics.all_columns)):
-            found.append(_against(result, metrics.loss, rival))
-    if score is not None and result.metric == "R2" and score <= 0:
-        detail = "An R2 of 0 or less is no better than one constant for every test row."
+            found.append(against(result, metrics.loss, rival))
+    name, explained = _explained(result)
+    if explained <= 0:
+        detail = f"{name} of 0 or less is no better than one constant for every test row."
         found.append(Verdict(f"{_subject(result)} do not predict the target.", detail, True))
     if metrics is not None and (learner := metrics.suggested_learner) in SUGGESTIONS:
         detail = (
@@ -41,6 +42,14 @@ def verdicts(result: RunResult) -> list[Verdict]:
         )
         found.append(Verdict(f"Try --learner {learner}.", detail, False))
     return found
+
+
+def _explained(result: RunResult) -> tuple[str, float]:
+    """Return the share of the searched loss that is explained on the test rows, and its name."""
+    tested, score = result.metrics and result.metrics.test, result.rounds[-1].test_score
+    if tested and "d2" in tested:
+        return "A D2", tested["d2"]
+    return "An R2", score if score is not None and result.metric == "R2" else math.nan
 
 
 def assessed_verdicts(result: RunResult) -> list[Verdict]:
@@ -56,9 +65,10 @@ def assessed_verdicts(result: RunResult) -> list[Verdict]:
         detail += f" In {wild:,} of them it is below {WILD_R2}: such formulas can go far wrong."
     if result.settings.fix or result.settings.start:
         detail += " It is too high if the formulas that you gave were found on these rows."
-    useless = found.metric == "R2" and found.score <= 0
+    useless = found.metric == "R2" and found.score <= 0 and result.cv_loss.is_usual
     said = [Verdict(f"The assessed {found.metric} is {number_text(found.score)}.", detail, useless)]
-    for rival, by in ((found.linear, result.loss.name), (found.forest, found.metric)):
+    # A file whose CV errors are in the usual loss had its forest judged by that loss too.
+    for rival, by in ((found.linear, result.loss.name), (found.forest, result.cv_loss.name)):
         if rival is not None:
             detail = (
                 f"That is by {by}, over the resamples. The rival's {found.metric} is "
@@ -103,7 +113,7 @@ def _subject(result: RunResult) -> str:
     return "The columns and formulas" if result.features.keep_original else "The formulas"
 
 
-def _against(result: RunResult, loss: str, rival: Comparison) -> Verdict:
+def against(result: RunResult, loss: str, rival: Comparison) -> Verdict:
     theirs = rival.test.get("loss", math.nan)
     detail = (
         f"On {counted(rival.test_rows, 'test row')}, {loss} is "

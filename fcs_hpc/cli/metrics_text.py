@@ -15,7 +15,9 @@ FEW_TEST_ROWS = 30
 def metrics_text(result: RunResult) -> str:
     """What follows the table of scores."""
     metrics = result.metrics
-    blocks = ["The CV error is optimistic: the search chose the formulas by it."]
+    blocks = [
+        f"The CV error ({result.cv_loss.name}) is optimistic: the search chose the formulas by it."
+    ]
     if metrics is not None:
         if metrics.test_score_interval is not None:
             blocks[0] += (

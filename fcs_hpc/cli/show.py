@@ -95,7 +95,9 @@ def _front_text(result: RunResult, symbols: Symbols) -> str:
     lines += legends(formula for entry in result.front for formula in entry.formulas)
     own = " (* is this run's)" * any(row[0] for row in numbers)
     hint = "To use a set, give its nodes as --size to show, apply, export or report."
-    return "\n".join([f"Size against error, on the training rows{own}:", *lines, hint])
+    return "\n".join(
+        [f"Size against error ({result.cv_loss.name}), on the training rows{own}:", *lines, hint]
+    )
 
 
 def _refuse_filters(arguments: argparse.Namespace) -> None:

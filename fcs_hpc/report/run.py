@@ -20,23 +20,21 @@ from fcs_hpc.report.page import write_page
 from fcs_hpc.report.points import Points
 from fcs_hpc.report.rivals import Rivals
 from fcs_hpc.report.style import styled
-from fcs_hpc.report.tables import Table, cell_text
+from fcs_hpc.report.tables import Table
 from fcs_hpc.report.typeset import typeset, typeset_source
 from fcs_hpc.store.metrics import LEVEL
 from fcs_hpc.store.run_result import RunResult
 
 MOST_ROWS = 20
 """Of a table of the assessment."""
-CLEAR_LEAD = 0.05
-"""By how much a forest has to be ahead, in R2 or macro-F1, for the page to point it out."""
 
 
 @styled()
 def write_run_report(result: RunResult, path: str | PathLike[str]) -> None:
     result = measured(result)
     assert result.metrics is not None
-    rivals, points = Rivals.of(result), Points.of(result.train_rows, result.test_rows)
     final = result.fitted(result.outputs)
+    rivals, points = Rivals.of(result, final), Points.of(result.train_rows, result.test_rows)
     whole = len(result.rounds) <= 2 and not result.features.keep_original
     pictured = final if whole else result.fitted(result.values[:, :2])
     others = [one for entry in result.front for one in entry.formulas]
@@ -84,12 +82,9 @@ def _cut_short(result: RunResult) -> list[Verdict]:
 
 def verdicts(result: RunResult, rivals: Rivals) -> list[Verdict]:
     """Those of the terminal, and one on the forest that only the page has fitted."""
-    found, score = said.verdicts(result), result.rounds[-1].test_score
-    forest = rivals.forest[1] if rivals.forest and result.settings.scoring is None else None
-    if result.assessment:  # it says so with an interval
-        return found
-    if score is not None and forest is not None and forest > max(score, 0) + CLEAR_LEAD:
-        detail = f"On all columns it reaches a test {result.metric} of {cell_text(forest)}."
+    found, forest = said.verdicts(result), rivals.against_forest
+    if forest and forest.verdict == "worse" and not result.assessment:  # which has its own
+        detail = said.against(result, result.loss.name, forest).detail
         found.append(Verdict("A random forest does better.", detail, False))
     return found
 

@@ -8,6 +8,7 @@ LEVEL = 0.9
 Interval = tuple[float, float]
 Outcome = Literal["better", "worse", "no clear difference"]
 NAMES = {
+    "d2": "D2",
     "rmse": "RMSE",
     "mae": "MAE",
     "log_loss": "log-loss",

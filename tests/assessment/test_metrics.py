@@ -66,6 +66,7 @@ def test_metrics_of_classes_equal_scikit_learns(cuts):
             "score": result.rounds[-1].test_score,
             "loss": metrics.log_loss(*pair, **weights),
             "log_loss": metrics.log_loss(*pair, **weights),
+            "d2": metrics.d2_log_loss_score(*pair, **weights),
             "auc": metrics.roc_auc_score(*pair, multi_class="ovr", **weights),
             "brier": metrics.brier_score_loss(*pair, **weights),
             "accuracy": metrics.accuracy_score(true, result.model.predict(columns), **weights),

@@ -51,6 +51,10 @@ def result():
     return run(made_table(), evaluations=300, features=3)
 
 
+def rivals_of(result):
+    return Rivals.of(result, result.fitted(result.outputs))
+
+
 def with_scores(result, score, baseline):
     last = replace(result.rounds[-1], test_score=score)
     return replace(result, rounds=(*result.rounds[:-1], last), baseline_test_score=baseline)
@@ -89,8 +93,10 @@ def test_a_run_without_test_rows_says_so(tmp_path, task, features):
 def test_the_page_says_when_nothing_is_predicted_and_when_a_forest_is_ahead(result):
     (verdict,) = verdicts(with_scores(result, -0.1, -0.5), NO_RIVALS)
     assert (verdict.headline, verdict.bad) == ("The formulas do not predict the target.", True)
-    (verdict,) = verdicts(with_scores(result, 0.5, 0.4), Rivals([], (1.0, 0.6), 0, 0))
+    poor = run(made_table(), fix="x0", features=1)
+    (verdict,) = verdicts(with_scores(poor, 0.5, 0.4), rivals_of(poor))
     assert verdict.headline == "A random forest does better."
+    assert "mean squared error is" in verdict.detail
 
 
 def test_the_page_has_the_equation_and_short_symbols(tmp_path):
@@ -155,7 +161,7 @@ def test_a_page_of_kept_columns_shows_the_model_that_was_scored(tmp_path, monkey
 
 def test_pca_equals_a_pipeline_fitted_on_the_training_rows(result):
     train, test = result.train_rows, result.test_rows
-    scores = Rivals.of(result).pca
+    scores = rivals_of(result).pca
     assert len(scores) == 3
     for k, (_, score) in enumerate(scores, 1):
         oracle = make_pipeline(StandardScaler(), PCA(k), LinearRegression())
@@ -168,8 +174,8 @@ def test_no_rival_learns_from_test_rows(result):
     inputs[result.test_rows, 0] *= 100
     target[result.test_rows] += 100
     before, after = (
-        Rivals.of(result),
-        Rivals.of(with_response(replace(result, inputs=inputs), target=target)),
+        rivals_of(result),
+        rivals_of(with_response(replace(result, inputs=inputs), target=target)),
     )
     assert [one[0] for one in before.pca] == [one[0] for one in after.pca]
     assert before.forest[0] == after.forest[0]
