@@ -15,6 +15,7 @@ from fcs_hpc.presets import Reading
 from fcs_hpc.settings import Settings
 from fcs_hpc.store import migrate, run_file
 from fcs_hpc.store.checkpoint import check_identity, kept_path, read_checkpoint, restoring
+from fcs_hpc.store.run_result import RunResult
 from fcs_hpc.table import Dataset
 
 
@@ -81,3 +82,14 @@ def settings_as_begun(
         f"kept as {kept_path(checkpoint)}."
     )
     return replace(settings, start_sets=(best, *settings.start_sets))
+
+
+def of_one_search(repeats: list[RunResult], console: Console) -> list[RunResult]:
+    """Leave the repeats of a retired search out of a summary that has today's too."""
+    todays = [one for one in repeats if not isinstance(one.settings, migrate.RetiredSettings)]
+    if 0 < len(todays) < len(repeats):
+        console.warn(
+            f"The summary leaves out {len(repeats) - len(todays)} of the repeats, which an earlier "
+            "release finished with another search. Their files stay as they are."
+        )
+    return todays or repeats

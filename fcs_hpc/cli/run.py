@@ -15,7 +15,13 @@ from fcs_hpc.assessment.measuring import measured
 from fcs_hpc.cli.execution import Execution, add_execution_arguments, checkpoint_path
 from fcs_hpc.cli.further import Further, add_assessment_arguments
 from fcs_hpc.cli.help import put_first
-from fcs_hpc.cli.resuming import begun_at, given_as_begun, settings_as_begun, table_as_begun
+from fcs_hpc.cli.resuming import (
+    begun_at,
+    given_as_begun,
+    of_one_search,
+    settings_as_begun,
+    table_as_begun,
+)
 from fcs_hpc.cli.run_text import repeats_text, run_text
 from fcs_hpc.cli.size import add_size_argument
 from fcs_hpc.cli.table_options import add_table_arguments, table_options
@@ -167,11 +173,13 @@ def _construct(execution: Execution) -> None:
         left = (time.monotonic() - began) * (repeats - 1)
         if not results and not further.has_searched and left > LONG_SECONDS:
             console.warn(f"The other repeats will take about {duration(left)}.")
-        # Only the first is reported in full, and each holds a copy of the table.
-        results.append(replace(result, inputs=result.inputs[:0].copy()) if results else result)
+        # Only the first of a search is reported in full, and each holds a copy of the table.
+        is_later = any(type(one.settings) is type(result.settings) for one in results)
+        results.append(replace(result, inputs=result.inputs[:0].copy()) if is_later else result)
     execution.note_done(time.monotonic() - began)
     if any(result.cut_short for result in results):
         console.warn(f"{CUT_SHORT} Its checkpoint stays, so --resume alone still carries on.")
+    results = of_one_search(results, console)
     _print(results, arguments.json)
     if write_report:
         execution.write_report(write_report, results[0])

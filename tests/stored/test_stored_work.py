@@ -10,9 +10,12 @@ import pytest
 
 import fcs_hpc
 from fcs_hpc.assessment import trials
+from fcs_hpc.grid import bundle
+from fcs_hpc.grid.setup import Cell
+from fcs_hpc.store.folder import Folder
 from fcs_hpc.store.run_file import read_run
 from fcs_hpc.store.study import Study
-from tests.grid.common import as_json, command, compute
+from tests.grid.common import as_json, command, compute, plan_of
 from tests.stored.make import split_of, stop_early
 
 HERE = Path(__file__).parent
@@ -164,6 +167,14 @@ def test_no_resample_or_repeat_starts_from_formulas_that_saw_its_test_rows(
 
 
 @pytest.mark.parametrize("folder", ["v2"])
+def test_repeats_of_two_searches_are_not_summed_up_together(record, capsys):
+    flags = [*record["results"]["grades"].split(), "--out", "grades.h5", "--resume", "--json"]
+    status, printed, said = command(capsys, *flags, "--repeats", 3)
+    assert status == 0 and "leaves out 1 of the repeats" in said
+    assert json.loads(printed)["formulas"] == read_run(Path("grades.seed1.h5")).features.texts
+
+
+@pytest.mark.parametrize("folder", ["v2"])
 @pytest.mark.parametrize(
     "change", ["--seed 3", "--test-size 0.5", "--drop age", "--evaluations 9", "--preset paper"]
 )
@@ -213,6 +224,9 @@ def test_the_cells_of_paper_stay_and_end_as_they_would_have(record):
         cells = Study(Path("half-study")).cells.query("search == 'gomea-rt' and status == 'done'")
         return set(cells["finished_at"])
 
+    plan, folder = plan_of(Path("half-study.toml")), Folder(Path("half-study"))
+    cell = Cell(plan.setups[-1], 1)
+    assert bundle._TimedCheckpoint(bundle.checkpoint_path(folder, cell), cell, 30).load()
     before = times()
     compute(Path("half-study.toml"), Path("half-study"))
     assert before and before < times()
