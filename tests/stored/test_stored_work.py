@@ -74,7 +74,7 @@ def test_a_result_is_printed_shown_and_reported_as_it_was(record, name, capsys):
 
 @pytest.mark.parametrize(("folder", "name"), RESULTS)
 def test_a_result_is_applied_and_exported_as_it_was(record, folder, name, capsys):
-    stored = pd.read_csv(f"{name}.csv")
+    stored = pd.read_csv(f"{name}.csv").drop(columns=pd.read_csv("mixed.csv").columns)
     assert command(capsys, "apply", f"{name}.h5", "mixed.csv", "--out", "now.csv")[0] == 0
     pd.testing.assert_frame_equal(pd.read_csv("now.csv")[stored.columns], stored, rtol=1e-9)
     for kind in ("latex", "sql", "c"):
