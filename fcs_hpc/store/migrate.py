@@ -116,7 +116,9 @@ def _study_from_1(file: h5py.File) -> None:
     setups = read_array(file, "setups")
     for setup in setups:
         settings = json.loads(setup["settings"])
-        if setup["kind"] != b"synergy" and not _is_published(settings):
+        # These learners' CV errors were not yet in their own losses, and must not mix with today's.
+        other_errors = settings.get("learner") in ("logistic", "poisson", "gamma", "huber")
+        if setup["kind"] != b"synergy" and (other_errors or not _is_published(settings)):
             release = "1.1" if settings["preset"] == "law" else _release(settings)
             setup["settings"] = json.dumps(settings | {RETIRED: release}).encode()
             setup["key"] = RETIRED_KEY + setup["key"]

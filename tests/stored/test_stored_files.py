@@ -1,15 +1,19 @@
 """What a release stored has to open, whole, in every later one."""
 
+import io
 import json
 import re
 import shutil
 from pathlib import Path
 
+import h5py
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
 
 import fcs_hpc
+from fcs_hpc.store import migrate
 from tests.grid.common import as_json, command, compute
 
 
@@ -68,3 +72,13 @@ def test_an_unfinished_study_keeps_its_cell(commands, capsys):
     assert "1 done, 0 failed, 5 left" in command(capsys, "show", "unfinished-study")[1]
     compute(Path("study.toml"), Path("unfinished-study"), most=5)
     assert "6 done, 0 failed, 0 left" in command(capsys, "show", "unfinished-study")[1]
+
+
+@pytest.mark.parametrize(("learner", "retired"), [("nb", False), ("logistic", True)])
+def test_a_studys_cv_errors_in_another_loss_are_kept_apart(learner, retired):
+    settings = json.dumps({"preset": "paper", "search": "gomea-rt", "learner": learner})
+    fields = [(name, "S100") for name in ("kind", "key", "baseline", "settings")]
+    with h5py.File(io.BytesIO(), "w") as file:
+        file["setups"] = np.array([("construction", "key", "", settings)], fields)
+        migrate.STEPS["study"][1](file)
+        assert file["setups"][0]["key"].startswith(migrate.RETIRED_KEY) == retired
