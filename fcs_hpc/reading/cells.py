@@ -5,6 +5,7 @@ order of the rows.
 """
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ def settle(
     trained: Trained | None = None,
 ) -> Parts:
     """Make each column one of numbers or one of words."""
-    percent, missing = trained.percent if trained else PERCENT, set(options.missing)
+    percent, missing = trained.percent if trained else raw.percent, set(options.missing)
     known = {at: trained.categories.get(names[at], ()) for at in as_words} if trained else {}
     again = [at for at in as_words if at not in raw.texts or GAPS.intersection(known.get(at, ()))]
     raw.texts |= raw.as_written(sorted(again))
@@ -39,6 +40,8 @@ def settle(
     for at, cells in raw.texts.items():
         gaps = GAPS.difference(known[at]) if at in known else set() if at in raw.typed else raw.gaps
         found = None if at in as_words else _numerals(cells, missing, options.decimal, percent)
+        if found and raw.percent != PERCENT and any(n.unit == DURATION for n in found.values()):
+            found = None
         # What a format calls text is text, unless every cell shows that it is a measure.
         if found is None or (at in raw.typed and not any(one.unit for one in found.values())):
             words[at], raw.numbers[:, at] = _words(cells, missing.union(gaps)), np.nan
@@ -78,13 +81,15 @@ def _labelled(
     return found
 
 
-def _words(cells: Cells, gaps: Collection[str]) -> Cells:
+def _words(cells: Cells, gaps: set[str]) -> Cells:
     every = cells.tolist()
-    spelt = {cell: cell if cell is None else tidy(as_text(cell)) for cell in set(every)}
-    changed = {cell: None if text in gaps else text for cell, text in spelt.items()}
-    if all(cell == text for cell, text in changed.items()):
-        return cells
-    return np.array([changed[cell] for cell in every], dtype=object)
+    distinct = [cell for cell in dict.fromkeys(every) if cell is not None]
+    with suppress(TypeError):  # a sheet's number
+        tidied = "".join(distinct).isascii() and [*map(str.strip, distinct)] == distinct
+        if tidied and gaps.isdisjoint(distinct):
+            return cells
+    spelt = {cell: text for cell in distinct if (text := tidy(as_text(cell))) not in gaps}
+    return np.array([*map(spelt.get, every)], dtype=object)
 
 
 def _numerals(
@@ -181,11 +186,13 @@ def _reconsider(raw: Raw, numeric: dict[int, Numerals]) -> set[str | None]:
     return marks | {raw.decimal} if proves.any() else marks
 
 
-def with_measures(parts: Parts, kept: Collection[int]) -> tuple[Parts, tuple[str, ...]]:
+def with_measures(
+    parts: Parts, kept: Collection[int], percent: float
+) -> tuple[Parts, tuple[str, ...]]:
     """Make numbers of a frame's percentages and durations, and name the columns of durations."""
     numbers, texts, durations = parts.numbers, dict(parts.texts), []
     for at in sorted(texts.keys() - kept):
-        found = _numerals(texts[at], (), ".", PERCENT) or {}
+        found = _numerals(texts[at], (), ".", percent) or {}
         if units := {one.unit for one in found.values()} - {""}:
             numbers = numbers.copy() if numbers is parts.numbers else numbers
             numbers[:, at] = [found[c].value(".") if c in found else np.nan for c in texts.pop(at)]

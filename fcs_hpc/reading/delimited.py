@@ -6,12 +6,15 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from fcs_hpc.errors import InputError
 from fcs_hpc.reading.limits import check_shape
+from fcs_hpc.reading.lines import Lines
 from fcs_hpc.reading.numerals import numeral
 from fcs_hpc.reading.options import NO_QUOTE, WHITESPACE, TableOptions
 from fcs_hpc.reading.records import Record, is_comment, sample_of, usual_length
@@ -23,11 +26,11 @@ if TYPE_CHECKING:
 ALIGNED = "  "
 """Two or more spaces part the cells, and single ones lie within them."""
 ONE_COLUMN = "\x1f"
-SNIFFED_LINES, SNIFFED_ROWS, SNIFFED_CELLS = 1000, 40, 30
+SNIFFED_BYTES, SNIFFED_LINES, SNIFFED_ROWS, SNIFFED_CELLS = 2**20, 1000, 40, 30
 MANY_COLUMNS = 200
 # Spaces also stand inside cells ('Sample 1'), so the numbers that they set free count for less.
 _TRUST = {"\t": 1.0, ";": 1.0, "|": 1.0, ",": 1.0, WHITESPACE: 0.6, ALIGNED: 0.6}
-_WIDE_SPACE = re.compile(rb"\s{2,}|\t")
+_WIDE_SPACE = re.compile(rb"[ \t]{2,}")
 _SINGLE_QUOTED = re.compile(rb"(?:^|[,;|\t ])'[^'\r\n]*'(?=[,;|\t\r\n ]|$)", re.M)
 _DOUBLE_QUOTED = re.compile(rb'(?:^|[,;|\t]) *"', re.M)
 _ESCAPED_QUOTE = re.compile(rb'[^\\]\\"(?:[^,;|\t\r\n"]|"[,;|\t\r\n])')
@@ -46,21 +49,23 @@ class Dialect:
             return "\t"
         return self.separator if self.separator.isascii() else ONE_COLUMN
 
-    def prepared(self, line: bytes) -> bytes:
-        if self.separator == WHITESPACE:
-            return line.replace(b"\t", b" ").strip()
-        if self.separator == ALIGNED:
-            return _WIDE_SPACE.sub(b"\t", line.strip())
-        return line.replace(self.separator.encode(), self.delimiter.encode())
+    def prepared(self, text: bytes) -> bytes:
+        """Return the same lines, with the `delimiter` between their cells."""
+        if not self.separator.startswith(WHITESPACE):
+            return text.replace(self.separator.encode(), self.delimiter.encode())
+        text = b"\n".join(map(bytes.strip, text.split(b"\n")))
+        return (
+            _WIDE_SPACE.sub(b"\t", text) if self.separator == ALIGNED else text.replace(b"\t", b" ")
+        )
 
-    def records(self, lines: Sequence[bytes], at: int = 0, first: int = 1) -> Iterator[Record]:
+    def records(self, lines: Lines, at: int = 0, first: int = 1) -> Iterator[Record]:
         """Split the lines from position `at` on. The first of all lines has the number `first`."""
         while at < len(lines):
             cells, end = self.split(lines, at, first)
             yield first + at, cells
             at = end
 
-    def split(self, lines: Sequence[bytes], at: int, first: int) -> tuple[list[str], int]:
+    def split(self, lines: Lines, at: int, first: int) -> tuple[list[str], int]:
         """Return the cells of the record that begins at a position, and where the next begins."""
         texts = (self.prepared(lines[one]).decode() + "\n" for one in range(at, len(lines)))
         reader = csv.reader(texts, **self._as_keywords())
@@ -78,15 +83,15 @@ class Dialect:
             )
         return cells, at + reader.line_num
 
-    def parse(self, rows: list[bytes], length: int, **options: Any) -> DataFrame:
-        """Parse prepared rows, each of which has `length` cells."""
+    def parse(self, rows: bytes, count: int, length: int, **options: Any) -> DataFrame:
+        """Parse `count` prepared rows, each of which has `length` cells."""
         import pandas as pd
 
         try:
             # Older versions round correctly only with float_precision, which newer ones deprecate.
             with warnings.catch_warnings(action="ignore"):
                 frame = pd.read_csv(
-                    io.BytesIO(b"\n".join([*rows, b""])),
+                    io.BytesIO(rows),
                     names=range(length),
                     index_col=False,
                     skip_blank_lines=False,
@@ -96,7 +101,7 @@ class Dialect:
                     **self._as_keywords(),
                     **options,
                 )
-            if len(frame) == len(rows):
+            if len(frame) == count:
                 return frame
         except (ValueError, OverflowError):
             pass
@@ -122,11 +127,11 @@ class Dialect:
         return False
 
 
-def sniff(lines: list[bytes], options: TableOptions) -> Dialect:
+def sniff(lines: Lines, options: TableOptions) -> Dialect:
     """Take the separator that gives rows of one length and the most numbers."""
     at = max((options.data_line or options.header or 1) - 1, 0)
-    head = b"\n".join(lines[at : at + SNIFFED_LINES])
-    longest = max(lines, key=len, default=b"")
+    head = lines.between(at, at + SNIFFED_LINES)[:SNIFFED_BYTES]
+    longest = lines[int(np.diff(lines.bounds).argmax())] if lines else b""
     marks = [mark.encode() for mark in options.separator or ",;|\t "]
     # Counting is a hundred times faster than splitting, and takes no memory.
     check_shape(1, max(longest.count(one) - 2 * longest.count(b"  ") for one in marks))

@@ -11,7 +11,7 @@ import numpy as np
 from fcs_hpc.errors import InputError
 from fcs_hpc.reading.frames import Cells, category_orders, take_apart, unique_names
 from fcs_hpc.reading.limits import check_shape
-from fcs_hpc.reading.numerals import GAPS
+from fcs_hpc.reading.numerals import GAPS, PERCENT
 from fcs_hpc.types import Floats
 from fcs_hpc.wording import tidy
 
@@ -41,6 +41,8 @@ class Raw:
     durations: set[int] = field(default_factory=set)
     gaps: frozenset[str] = GAPS
     """What marks a gap in a column of words."""
+    percent: float = PERCENT
+    """What 1% counts. If that is 1, no sign is a unit, and so durations stay text."""
     decimal: str = "."
     fractions: list[int] = field(default_factory=list)
     """The columns that were parsed with this mark, and may have it."""
@@ -52,8 +54,8 @@ class Raw:
     """What a line of units says of each column."""
     kept: Sequence[int] = ()
     """Where the columns stand in a row of the file."""
-    rows: list[bytes] | None = None
-    """The text of each row, if it holds just these columns."""
+    rows: bytes | None = None
+    """The text of the rows, if it holds just these columns."""
     dialect: Dialect | None = None
     is_sparse: bool = False
     """Whether a column that it lacks is zero."""

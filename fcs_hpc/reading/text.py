@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, groupby, repeat
+from itertools import chain, groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ from fcs_hpc.reading.delimited import MANY_COLUMNS, Dialect, escape_in, sniff
 from fcs_hpc.reading.frames import Cells
 from fcs_hpc.reading.header import Start, find_start
 from fcs_hpc.reading.limits import FEWEST_ROWS, check_shape
+from fcs_hpc.reading.lines import Lines
 from fcs_hpc.reading.numerals import GAPS, numeral
 from fcs_hpc.reading.options import WHITESPACE, TableOptions, Trained
 from fcs_hpc.reading.raw import Raw, named
@@ -27,6 +28,10 @@ from fcs_hpc.reading.records import Record, is_blank
 from fcs_hpc.wording import Remarks
 
 LAST_LINES_SNIFFED = 12
+_USUAL_BEGINNINGS = b".0123456789BCDEFHIJKLNOPQRUVWXYZbcdefhijklnopqruvwxyz" + bytes(
+    range(128, 256)
+)
+"""No word for a total begins with one of these."""
 
 
 def read_text(
@@ -36,22 +41,22 @@ def read_text(
     trained: Trained | None,
 ) -> Iterator[Raw]:
     """Yield a table for each piece, which comes with whether it is the last."""
-    left, first, previous = list[bytes](), 1, None
+    left, first, previous = b"", 1, None
     for data, is_last in pieces:
-        lines = left + lines_of(data, options, first + len(left))
+        lines = lines_of(left + data, options, first)
         try:
             if first == 1:
                 dialect = sniff(lines, options)
                 start = find_start(dialect.records(lines), options, remarks, trained)
             dialect = replace(dialect, escape=dialect.escape or escape_in(data, dialect.quote))
-            lines, left = (lines, []) if is_last else _without_open_record(lines, dialect)
-            while is_last and lines and not lines[-1].strip():
-                lines.pop()
-            rows = _data_rows(lines, first, dialect, start, options, remarks, trained, is_last)
+            lines, left = (lines, b"") if is_last else _without_open_record(lines, dialect)
+            rows, count = _data_rows(
+                lines, first, dialect, start, options, remarks, trained, is_last
+            )
         except InputError as error:
             raise (first == 1 and _long_preamble(lines, options)) or error from None
-        if rows:
-            raw = parsed(rows, dialect, start, options, previous)
+        if count:
+            raw = parsed(rows, count, dialect, start, options, previous)
             if previous and raw.kept != previous.kept:
                 raise InputError(
                     f"After line {first:,}, a column begins that has no name. Give it one."
@@ -62,17 +67,16 @@ def read_text(
         raise InputError("There are no data rows.")
 
 
-def lines_of(data: bytes, options: TableOptions, first: int = 1) -> list[bytes]:
+def lines_of(data: bytes, options: TableOptions, first: int = 1) -> Lines:
     """Return the lines, of which those that the flags rule out are empty."""
-    check_shape((data.count(b"\n") or data.count(b"\r")) - 2**16, 1)
-    lines = data.splitlines()
-    for number in options.ruled_out(first, first + len(lines)):
-        lines[number - first] = b""
-    return lines
+    lines = Lines(data)
+    emptied = {number - first: b"" for number in options.ruled_out(first, first + len(lines))}
+    return Lines(lines.edited(emptied)) if emptied else lines
 
 
 def parsed(
-    rows: list[bytes],
+    rows: bytes,
+    count: int,
     dialect: Dialect,
     start: Start,
     options: TableOptions,
@@ -84,13 +88,16 @@ def parsed(
     def as_written(positions: list[int]) -> dict[int, Cells]:
         if not positions:
             return {}
-        frame = dialect.parse(rows, start.length, usecols=positions, dtype=object, na_filter=False)
+        frame = dialect.parse(
+            rows, count, start.length, usecols=positions, dtype=object, na_filter=False
+        )
         return {position: frame[position].to_numpy() for position in positions}
 
-    check_shape(len(rows), start.length)
+    check_shape(count, start.length)
     decimal = options.decimal or start.decimal or "."
     frame = dialect.parse(
         rows,
+        count,
         start.length,
         decimal=decimal,
         na_values=[*GAPS, *(code for code in options.missing if not numeral(code))],
@@ -107,9 +114,9 @@ def parsed(
         frame.isetitem(position, np.nan)
     raw = Raw([], frame.to_numpy(np.float64, copy=True), texts | as_written(mixed), as_written)
     raw.decimal, raw.fractions = decimal, np.flatnonzero(kinds == "f").tolist()
-    if decimal == ",":  # older versions of pandas take a point as well
-        words = "".join(filter(None, chain.from_iterable(raw.texts.values())))
-        raw.fractions *= sum(map(bytes.count, rows, repeat(b"."))) > words.count(".")
+    if decimal == "," and b"." in rows:  # older versions of pandas take a point as well
+        words = "".join(filter(None, chain.from_iterable(c.tolist() for c in raw.texts.values())))
+        raw.fractions *= rows.count(b".") > words.count(".")
     # The semicolon is the separator of the countries where 1.234 is more than a thousand.
     usual = options.decimal or start.decimal or (None if dialect.separator == ";" else ".")
     raw.usual_decimal = previous.usual_decimal if previous else usual
@@ -118,7 +125,7 @@ def parsed(
 
 
 def _data_rows(
-    lines: list[bytes],
+    lines: Lines,
     first: int,
     dialect: Dialect,
     start: Start,
@@ -126,74 +133,82 @@ def _data_rows(
     remarks: Remarks,
     trained: Trained | None,
     is_last: bool,
-) -> list[bytes]:
-    """Return one entry of `start.length` cells for each row."""
-    begin = max(start.first_line - first, 0)
-    lines, first = lines[begin:], first + begin
-    rows = lines.copy() if dialect.separator == dialect.delimiter != " " else None
-    rows = rows or list(map(dialect.prepared, lines))
-    kept, delimiter = np.ones(len(rows), dtype=bool), dialect.delimiter.encode()
-    kept[[number - first for number in options.skip if 0 <= number - first < len(rows)]] = False
+) -> tuple[bytes, int]:
+    """Return the text of the rows, each with `start.length` cells, and their number."""
+    prepared = dialect.prepared(lines.data)
+    lines = lines if prepared == lines.data else Lines(prepared)
+    begin, stop = min(max(start.first_line - first, 0), len(lines)), len(lines)
+    while is_last and stop > begin and not lines[stop - 1].strip():
+        stop -= 1
+    dropped = [
+        *(n - first for n in options.skip if begin <= n - first < stop),
+        *range(stop, len(lines)),
+    ]
+    changes: dict[int, bytes | None] = dict.fromkeys(dropped)
+    delimiter = dialect.delimiter.encode()
 
     def doubtful() -> Iterator[Record]:
-        end = 0
-        for at in np.flatnonzero(_unlike_data(rows, dialect, start) & kept).tolist():
-            if at >= end:
+        odd = _unlike_data(lines, dialect, start)
+        # A footer ends the table, and a data row after any odd line shows that it is none.
+        odd[begin] = odd[max(stop - min(MOST_FOOTER_LINES, 2 + 10_000 // start.length), 0) :] = True
+        for at in np.flatnonzero(odd | np.roll(odd, 1)).tolist():
+            if at >= begin and at not in changes:
                 cells, end = dialect.split(lines, at, first)
-                row, extra = b"\n".join(rows[at:end]), max(len(cells), 1) - start.length
-                rows[at] = (
-                    row.rsplit(delimiter, extra)[0] if extra > 0 else row + delimiter * -extra
-                )
-                kept[at + 1 : end] = False
+                extra = max(len(cells), 1) - start.length
+                if extra or end > at + 1:
+                    row = lines.between(at, end)[:-1]
+                    row = row.rsplit(delimiter, extra)[0] if extra > 0 else row + delimiter * -extra
+                    changes.update({at: row, **dict.fromkeys(range(at + 1, end))})
                 yield first + at, cells
 
-    kept[[line - first for line in lines_to_skip(doubtful(), start, remarks, trained, is_last)]] = 0
-    return rows if kept.all() else [rows[at] for at in np.flatnonzero(kept).tolist()]
+    skipped = lines_to_skip(doubtful(), start, remarks, trained, is_last) if stop > begin else []
+    changes.update(dict.fromkeys(line - first for line in skipped))
+    return lines.edited(changes, begin), len(lines) - begin - [*changes.values()].count(None)
 
 
-def _unlike_data(rows: list[bytes], dialect: Dialect, start: Start) -> NDArray[np.bool_]:
-    """Mark the lines that need splitting, with the one after each, the first and the last few."""
-
-    def counts(mark: str) -> NDArray[np.int64]:
-        return np.fromiter(map(bytes.count, rows, repeat(mark.encode())), np.int64, len(rows))
-
+def _unlike_data(lines: Lines, dialect: Dialect, start: Start) -> NDArray[np.bool_]:
+    """Mark the lines that have to be split before one can tell what they are."""
+    marks = lines.array == ord(dialect.delimiter)
     if dialect.separator == WHITESPACE:
-        odd = np.fromiter(map(len, map(bytes.split, rows)), np.int64, len(rows)) != start.length
-    else:
-        odd = counts(dialect.delimiter) != start.length - 1
-    if dialect.quote:
-        odd |= counts(dialect.quote) % 2 == 1
+        marks[1:] &= ~marks[:-1]
+    odd = lines.counts(marks, start.length < 100) != start.length - 1
+    if dialect.quote and dialect.quote.encode() in lines.data:
+        odd |= lines.counts(lines.array == ord(dialect.quote), True) % 2 == 1
     if dialect.escape:
-        odd |= counts(dialect.escape) > 0
-    name = re.escape(start.names[0]) if start.names and start.names[0] else "#"
-    usual = re.compile(
-        rf"""[ "']*+(?!(?:{name}|{TOTAL.pattern})(?!\w))[-+$(]?[\w.?]""".encode(), re.I
+        odd |= lines.counts(lines.array == ord(dialect.escape), False) > 0
+    # One byte tells most rows from comments, rules, empty rows, totals and repeated headers.
+    name, skipped = (start.names or [""])[0].encode() or b"#", b" \"'" + dialect.delimiter.encode()
+    starts = lines.bounds[:-1] + np.isin(lines.array[lines.bounds[:-1]], [*skipped])
+    first = lines.array[starts + (lines.array[starts] == ord("-"))]
+    suspects = ~np.isin(first, [*_USUAL_BEGINNINGS]) | (lines.array[starts] == name[0])
+    words = b"|".join([re.escape(name), TOTAL.pattern.encode()])
+    plain = re.compile(rb"[%b]*+(?!(?:%b)(?!\w))[-+$(]?[^\W_]" % (re.escape(skipped), words), re.I)
+    at = np.flatnonzero(suspects)
+    odd[at] |= np.array(
+        [not plain.match(lines.data, one) for one in lines.bounds[at].tolist()], bool
     )
-    odd |= np.fromiter((usual.match(row) is None for row in rows), bool, len(rows))
-    odd[:1] = odd[-MOST_FOOTER_LINES:] = True
-    return odd | np.roll(odd, 1)
+    return odd
 
 
-def _without_open_record(lines: list[bytes], dialect: Dialect) -> tuple[list[bytes], list[bytes]]:
+def _without_open_record(lines: Lines, dialect: Dialect) -> tuple[Lines, bytes]:
     """If a quoted cell may go on in the next piece, the last record waits for that."""
-    quotes = sum(map(bytes.count, lines, repeat(dialect.quote.encode()))) if dialect.quote else 0
-    if not (quotes % 2 or dialect.escape):
-        return lines, []
+    if not dialect.quote or not (dialect.escape or lines.data.count(dialect.quote.encode()) % 2):
+        return lines, b""
     cut = deque(dialect.records(lines, first=0), 1)[0][0]
-    return lines[:cut], lines[cut:]
+    return Lines(lines.between(0, cut)), lines.between(cut, len(lines))
 
 
-def _long_preamble(lines: list[bytes], options: TableOptions) -> InputError | None:
+def _long_preamble(lines: Lines, options: TableOptions) -> InputError | None:
     """Say so if the longest run of even rows lies below lines that are mostly unlike it."""
     if options.data_line:
         return None
     with suppress(InputError):
-        filled = [line for line in lines if line.strip()]
-        dialect = sniff(filled[-LAST_LINES_SNIFFED:], replace(options, header=None))
+        filled = [(at + 1, lines[at]) for at in range(min(len(lines), 50_000)) if lines[at].strip()]
+        last = Lines(b"\n".join(line for _, line in filled[-LAST_LINES_SNIFFED:]))
+        dialect = sniff(last, replace(options, header=None))
+        rows = ((number, dialect.split(Lines(line), 0, 1)[0]) for number, line in filled)
         shapes = [
-            (number, len(cells) * any(numeral(cell.strip()) for cell in cells[:LAST_LINES_SNIFFED]))
-            for number, line in enumerate(lines[:100_000], 1)
-            if not is_blank(cells := dialect.split([line], 0, 1)[0])
+            (n, len(row) * any(map(numeral, row[:20]))) for n, row in rows if not is_blank(row)
         ]
         runs = [list(run) for length, run in groupby(shapes, lambda one: one[1]) if length > 1]
         run = max(reversed(runs), key=len, default=[])

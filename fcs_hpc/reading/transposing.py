@@ -37,18 +37,14 @@ def transposed(source: bytes | Sheet | Raw, options: TableOptions, remarks: Rema
     start = Start(names if has_names else None, 1, len(lines), len(lines))
     if isinstance(source, bytes):
         dialect = Dialect(";" if dialect.separator == ";" else "\t", '"')
-        raw = parsed([_line(cells, dialect) for cells in turned], dialect, start, options)
+        csv.writer(out := io.StringIO(), delimiter=dialect.delimiter).writerows(turned)
+        raw = parsed(out.getvalue().encode(), len(turned), dialect, start, options)
     else:
         raw = from_cells(turned, start)
     if named:
         raw.categories, raw.sample_names = [0], 0
     remarks.notes.append("Transposed: each line of the file is a column.")
     return raw
-
-
-def _line(cells: list[Any], dialect: Dialect) -> bytes:
-    csv.writer(out := io.StringIO(), delimiter=dialect.delimiter).writerow(cells)
-    return out.getvalue().removesuffix("\r\n").encode()
 
 
 def _rows_of(raw: Raw) -> Sheet:

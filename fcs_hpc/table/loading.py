@@ -27,6 +27,7 @@ from fcs_hpc.reading.frames import (
     unique_names,
 )
 from fcs_hpc.reading.limits import FEWEST_ROWS
+from fcs_hpc.reading.numerals import PERCENT
 from fcs_hpc.reading.options import TableOptions
 from fcs_hpc.table import times
 from fcs_hpc.table.checks import doubts, stray_text
@@ -86,6 +87,7 @@ def load_dataset(
     drop_numbering: bool = False,
     screens: bool = False,
     named: Collection[str] = (),
+    percent: float = PERCENT,
 ) -> Dataset:
     """`source` is a file, or the name of a bundled table; None is the default one.
 
@@ -98,9 +100,12 @@ def load_dataset(
         names = unique_names(map(tidy, raw.names))
         orders = {names[at]: order for at, order in raw.orders.items()}
         orders |= given_orders(options.ordered, names)
+        raw.percent = percent
         table = judge(raw, options, remarks, orders if interpret else ())
         durations = tuple(table.names[position] for position in sorted(raw.durations))
-        layout = Layout(options.missing, raw.places, (), durations, raw.usual_decimal or ".")
+        layout = Layout(
+            options.missing, raw.places, (), durations, raw.usual_decimal or ".", percent
+        )
     if options.ordered and not interpret:
         remarks.warnings.append("--ordered counts only for a search under the default preset.")
     units, sample_names, typed = raw.units_by_name(), raw.sample_names, set(raw.typed)
@@ -151,6 +156,7 @@ def dataset_from_arrays(
     drop_numbering: bool = False,
     screens: bool = False,
     named: Collection[str] = (),
+    percent: float = PERCENT,
     not_missing: Any = None,
     groups: Any = None,
     weights: Any = None,
@@ -167,7 +173,7 @@ def dataset_from_arrays(
     roles.screens, roles.named = screens, named
     kinds = enumerate(X.dtypes.tolist() if hasattr(X, "iloc") else ())
     declared = [position for position, kind in kinds if kind == "category"]
-    features, roles.durations = with_measures(features, declared)
+    features, roles.durations = with_measures(features, declared, percent)
     roles.cells["target"] = _vector(y, "y", len(features.numbers))
     if groups is not None:
         roles.names["group"] = "groups"

@@ -14,7 +14,7 @@ from fcs_hpc.reading.frames import Parts, sorted_codes
 from fcs_hpc.table.dates import DAY
 from fcs_hpc.table.inputs import Calendar
 from fcs_hpc.table.spellings import recognised
-from fcs_hpc.table.times import CLOCK, ISO, ZONED, ambiguity, readings
+from fcs_hpc.table.times import CLOCK, ISO, ZONED, ambiguity, readings, split_format
 from fcs_hpc.wording import Remarks, listed, quoted, tidy
 
 Orders = Mapping[str, tuple[str, ...]]
@@ -37,7 +37,8 @@ class Meanings:
 
     def described(self) -> list[Any]:
         """For a digest: what the cells alone do not say."""
-        formats = {name: form for name, form in self.dates.items() if form != ISO}
+        formats = {name: split_format(form)[0] for name, form in self.dates.items()}
+        formats = {name: form for name, form in formats.items() if not form.startswith(ISO)}
         return [[formats, dict(self.orders)]] if formats or self.orders else []
 
 

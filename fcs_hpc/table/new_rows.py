@@ -57,7 +57,7 @@ class NewRows:
             return None
         if self.raw.decimal == "," or self.raw.texts.keys() != texts.keys() or self.has_odd_gaps:
             return None
-        data = b"\n".join([b"", *rows]).decode()
+        data = "\n" + rows[:-1].decode()
         if any(mark in data for mark in ('"', "\n ", f"{separator} ")):
             return None
         words = set(chain.from_iterable(cells.tolist() for cells in self.raw.texts.values()))

@@ -108,10 +108,12 @@ def read(texts: Sequence[str], form: str) -> Floats:
     if is_clock(form):  # it arrives as a duration does, perhaps already in seconds
         return np.array([*map(number_of, texts)], dtype=np.float64) % 86_400
     times = _parsed(texts, form)
+    proper = split_format(form)[0].removesuffix(ZONED)
     for _ in range(MOST_SPELLINGS):
-        unread = [at for at in np.flatnonzero(np.isnan(times)) if _formats_like(texts[at])]
+        like = {at: _formats_like(texts[at]) for at in np.flatnonzero(np.isnan(times)).tolist()}
+        unread = [at for at, formats in like.items() if formats and proper not in formats]
         rest = [texts[at] for at in unread]
-        others = _formats_like(rest[0]) if rest else []
+        others = [one for one in like[unread[0]] if one[:2] not in ("%y", "%H")] if rest else []
         if len(others) > 1 and _order(form):
             others = [other for other in others if _order(other) in (_order(form), "")]
         others = [_with_zone(other) if ZONED in form else other for other in others]
@@ -130,12 +132,12 @@ def _likely(found: dict[str, Floats]) -> dict[str, Floats]:
         return {}
     spans = {form: np.nanmax(times) - np.nanmin(times) for form, times in found.items()}
     year_first = [span for form, span in spans.items() if form.startswith("%y")]
-    year_last = [span for form, span in spans.items() if not form.startswith("%y")]
+    year_last = [span for form, span in spans.items() if form[:2] not in ("%y", "%H")]
     kept: dict[bytes, str] = {}
     for form, times in found.items():
         rivals = year_last if form.startswith("%y") else year_first
         scattered = spans[form] > 2 * min(rivals, default=np.inf)  # its days became years
-        if not scattered and not (kept and re.search(r"%[my]\.", form)):
+        if not scattered and not (kept and re.search(r"^%[myH]\.", form)):
             kept.setdefault(times.tobytes(), form)
     return {form: found[form] for form in kept.values()}
 
@@ -149,18 +151,24 @@ def _order(form: str) -> str:
 def _formats_like(text: str) -> list[str]:
     text = _ZONE.sub(r"\1", text.strip())
     found = LOOKS_LIKE_DATE.fullmatch(text)
+    if found is None and (bare := _CLOCK.fullmatch(f" {text}")) and bare[2] == ":":
+        return [_clock_format(bare).strip()]
     if found is None or _ISO.match(text):
         return [ISO] if found else []
     weekday, clock = found["weekday"] or "", found["clock"] or ""
     weekday = re.sub(r"\w+", lambda word: "%a" if len(word[0]) == 3 else "%A", weekday)
     if parts := _CLOCK.fullmatch(clock):
-        joint, mark, second, fraction, half = parts.groups("")
-        clock = f"{joint}%{'I' if half else 'H'}{mark}%M" + f"{mark}%S" * bool(second)
-        clock += ".%f" * bool(fraction) + f"{half[:-2]}%p" * bool(half)
+        clock = _clock_format(parts)
     elif clock:
         return []
     formats = [weekday + day + clock for day in _day_formats(found["day"])]
     return formats + ["%H.%M.%S"] * bool(re.fullmatch(r"\d\d?\.\d\d\.\d\d", text))
+
+
+def _clock_format(parts: re.Match[str]) -> str:
+    joint, mark, second, fraction, half = parts.groups("")
+    clock = f"{joint}%{'I' if half else 'H'}{mark}%M" + f"{mark}%S" * bool(second)
+    return clock + ".%f" * bool(fraction) + f"{half[:-2]}%p" * bool(half)
 
 
 def _day_formats(day: str) -> Iterator[str]:
