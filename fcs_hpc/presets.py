@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from fcs_hpc.formula.operators import FUNCTIONS
 from fcs_hpc.laws.law import ARITHMETIC, FUNCTION_KINDS
+from fcs_hpc.reading.numerals import PERCENT
 from fcs_hpc.types import Scaling, Task
 
 
@@ -35,6 +36,7 @@ class Reading(NamedTuple):
     drop_numbering: bool = False
     screens: bool = False
     named: tuple[str, ...] = ()
+    percent: float = PERCENT
 
 
 @dataclass(frozen=True)

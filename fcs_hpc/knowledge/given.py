@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from fcs_hpc.errors import InputError, suggest
-from fcs_hpc.knowledge.unit_text import read_unit
+from fcs_hpc.knowledge.unit_text import AmbiguousUnitError, read_unit
 from fcs_hpc.reading.columns import find
 from fcs_hpc.wording import flag, quoted, worded
 
@@ -24,7 +25,9 @@ def checked_units(value: Any) -> tuple[str, ...]:
     entries = _entries("units", value)
     for name, unit in pairs(entries).items():
         try:
-            read_unit(unit)
+            # A run asks about an ambiguous one. A stored result that has one must still open.
+            with suppress(AmbiguousUnitError):
+                read_unit(unit)
         except InputError as error:
             raise InputError(f"{flag('units')}, for {quoted(name)}: {error}") from None
     return (HEADER,) * (HEADER in entries) + _texts("units", pairs(entries).items())

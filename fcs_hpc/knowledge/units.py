@@ -10,7 +10,7 @@ from fcs_hpc._core.rules import dimension
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula
 from fcs_hpc.knowledge.given import HEADER, column_named, pairs
-from fcs_hpc.knowledge.unit_text import Powers, Symbol, read_unit, unit_in_name
+from fcs_hpc.knowledge.unit_text import AmbiguousUnitError, Powers, Symbol, read_unit, unit_in_name
 from fcs_hpc.table import Dataset, Input
 from fcs_hpc.types import Floats
 from fcs_hpc.wording import MOST_LISTED, Remarks, flag, listed, quoted
@@ -40,7 +40,7 @@ class Units:
         for wanted, text in pairs(entries).items():
             is_alias = wanted in TARGET_ALIASES and wanted not in names
             texts[name := goal if is_alias else column_named(wanted, names, "units")] = text
-            if name not in numeric and read_unit(text)[0]:
+            if name not in numeric and read_unit(text, name)[0]:
                 raise InputError(
                     f"{flag('units')}: {quoted(name)} holds no numbers, so it has no unit. "
                     "Leave it out."
@@ -49,7 +49,9 @@ class Units:
         columns, unread = {}, []
         for name, text in sorted(texts.items(), key=lambda pair: pair[0] != goal):
             try:
-                columns[name], used = read_unit(text)
+                columns[name], used = read_unit(text, name)
+            except AmbiguousUnitError:
+                raise
             except InputError:
                 own = f"({text})" if " " in text else text
                 columns[name], used = {own: 1.0}, {own: Symbol({own: 1.0}, 1.0, False)}
@@ -103,7 +105,11 @@ class Units:
 
     def _remark(self, remarks: Remarks, names: list[str], target: str, unread: list[str]) -> None:
         known = self.columns | ({} if self.target is None else {target: self.target})
-        said = [f"{quoted(name)} in {unit_text(unit)}" for name, unit in known.items()]
+        full = {symbol: one.name or symbol for symbol, one in self.symbols.items()}
+        spelt = {
+            name: {full[s]: power for s, power in unit.items()} for name, unit in known.items()
+        }
+        said = [f"{quoted(name)} in {unit_text(unit)}" for name, unit in spelt.items()]
         more = f", and {len(said) - 2 * MOST_LISTED:,} more" if said[2 * MOST_LISTED :] else ""
         remarks.notes.append(f"Units: {', '.join(said[: 2 * MOST_LISTED])}{more}.")
         if bare := [name for name in names if name not in known and name != target]:

@@ -51,6 +51,8 @@ class Dialect:
 
     def prepared(self, text: bytes) -> bytes:
         """Return the same lines, with the `delimiter` between their cells."""
+        if self.separator == self.delimiter != WHITESPACE:
+            return text
         if not self.separator.startswith(WHITESPACE):
             return text.replace(self.separator.encode(), self.delimiter.encode())
         text = b"\n".join(map(bytes.strip, text.split(b"\n")))

@@ -1,6 +1,7 @@
 """The lines of a text, without an object for each: that would take as long as parsing them."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,8 +38,9 @@ class Lines:
 
     def counts(self, marked: NDArray[np.bool_], is_small: bool) -> NDArray[np.integer]:
         """Count each line's marked bytes. If that `is_small`, then modulo 256, which is quicker."""
-        kind = np.uint8 if is_small else np.int64
-        return np.add.reduceat(marked.view(np.uint8), self.bounds[:-1], dtype=kind)
+        if is_small:
+            return np.add.reduceat(marked.view(np.uint8), self.bounds[:-1], dtype=np.uint8)
+        return np.array([np.count_nonzero(marked[a:b]) for a, b in pairwise(self.bounds.tolist())])
 
     def edited(self, changes: Mapping[int, bytes | None], start: int = 0) -> bytes:
         """Return the text from `start` on, with lines replaced, or for None left out."""

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, groupby
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,7 @@ from fcs_hpc.reading.frames import Cells
 from fcs_hpc.reading.header import Start, find_start
 from fcs_hpc.reading.limits import FEWEST_ROWS, check_shape
 from fcs_hpc.reading.lines import Lines
-from fcs_hpc.reading.numerals import GAPS, numeral
+from fcs_hpc.reading.numerals import GAPS, GAPS_AMONG_NUMBERS, numeral
 from fcs_hpc.reading.options import WHITESPACE, TableOptions, Trained
 from fcs_hpc.reading.raw import Raw, named
 from fcs_hpc.reading.records import Record, is_blank
@@ -95,21 +96,19 @@ def parsed(
 
     check_shape(count, start.length)
     decimal = options.decimal or start.decimal or "."
-    frame = dialect.parse(
-        rows,
-        count,
-        start.length,
-        decimal=decimal,
-        na_values=[*GAPS, *(code for code in options.missing if not numeral(code))],
-        # Any type that is given slows pandas down for each column, but speeds it up for text.
-        dtype=dict.fromkeys(start.worded, object) if start.length < MANY_COLUMNS else None,
-    )
+    gaps: Any = [*GAPS, *(code for code in options.missing if not numeral(code))]
+    types, lenient = None, set()
+    if start.length < MANY_COLUMNS:  # to describe each column slows pandas down for each
+        types = dict.fromkeys(start.worded, object)
+        lenient = set(range(start.length)) - types.keys()
+        gaps = {j: gaps + [*GAPS_AMONG_NUMBERS] * (j in lenient) for j in range(start.length)}
+    frame = dialect.parse(rows, count, start.length, decimal=decimal, na_values=gaps, dtype=types)
     kinds = np.array([dtype.kind for dtype in frame.dtypes.tolist()])
     texts, mixed = {}, []
     for position in np.flatnonzero(~np.isin(kinds, ["f", "i", "u"])).tolist():
-        if infer_dtype(frame[position]) == "string":
+        if position not in lenient and infer_dtype(frame[position]) == "string":
             texts[position] = frame[position].to_numpy(dtype=object, na_value=None)
-        else:  # pandas has taken some of its cells for numbers or truth values
+        else:  # pandas has taken some of its cells for numbers, gaps or truth values
             mixed.append(position)
         frame.isetitem(position, np.nan)
     raw = Raw([], frame.to_numpy(np.float64, copy=True), texts | as_written(mixed), as_written)
@@ -175,7 +174,7 @@ def _unlike_data(lines: Lines, dialect: Dialect, start: Start) -> NDArray[np.boo
     if dialect.quote and dialect.quote.encode() in lines.data:
         odd |= lines.counts(lines.array == ord(dialect.quote), True) % 2 == 1
     if dialect.escape:
-        odd |= lines.counts(lines.array == ord(dialect.escape), False) > 0
+        odd |= lines.counts(lines.array == ord(dialect.escape), True) > 0
     # One byte tells most rows from comments, rules, empty rows, totals and repeated headers.
     name, skipped = (start.names or [""])[0].encode() or b"#", b" \"'" + dialect.delimiter.encode()
     starts = lines.bounds[:-1] + np.isin(lines.array[lines.bounds[:-1]], [*skipped])

@@ -90,7 +90,10 @@ def _run_from_2(file: h5py.File) -> None:
 
 
 def _encoding_from_2(encoding: dict[str, Any]) -> dict[str, Any]:
-    """Its formulas were fitted to percentages in which 24% counts as 24."""
+    """Its formulas were fitted to percentages in which 24% counts as 24, and to local times."""
+    for item in encoding["inputs"]:
+        if "format" in item:
+            item["format"] = item["format"].removesuffix("%z").rstrip()
     return encoding | {"percent": 1}
 
 
@@ -204,7 +207,7 @@ def _searches_named(identity: Mapping[str, Any], arrays: Arrays) -> Arrays:
 
 def earlier_readings(reading: Reading) -> list[Reading]:
     """Return how earlier releases read the table of a preset that reads it like this today."""
-    return [reading._replace(screens=False), Reading(drop_gaps=reading.drop_gaps)]
+    return [reading._replace(screens=False, percent=1), Reading(reading.drop_gaps, percent=1)]
 
 
 def as_today(given: Mapping[str, Any]) -> dict[str, Any]:

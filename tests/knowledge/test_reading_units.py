@@ -19,6 +19,10 @@ from fcs_hpc.wording import Remarks
     [
         *((text, text) for text in ("kg", "m/s^2", "J/(kg*K)", "1/s", "m**(1/2)", "mmH2O", "%")),
         *{"kg/m3": "kg/m**3", "m s-1": "m/s", "Deg C": "degC", "m²": "m**2", "-": ""}.items(),
+        *{"Nm": "N*m", "J/Nm": "J/(N*m)", "Nm2": "N*m**2", "Nm-2": "N/m**2", "pH": ""}.items(),
+        *{"ms-1": "m/s", "ms⁻²": "m/s**2", "1/ms": "1/millisecond", "cm-1": "1/cm"}.items(),
+        *{"pct": "percent", "W/mK": "W/(m*K)", "Jkg-1K-1": "J/(kg*K)", "Pa.s": "Pa*s"}.items(),
+        *{"W/m2K": "W/(m**2*K)", "mm-1": "1/mm", "° C": "degC", "mb": "mbar"}.items(),
     ],
 )
 def test_a_unit_prints_as_one_that_pint_reads_alike(text, meant):
@@ -80,3 +84,14 @@ def test_what_a_header_leaves_open_is_said():
     assert "'kg in a mix'" in remarks.warnings[0] and "'air [degC]'" in remarks.warnings[1]
     with pytest.raises(InputError, match=r"no column 'cout'\. Did you mean 'count'"):
         Units.of(("cout=s",), dataset, remarks)
+
+
+def test_a_name_settles_an_ambiguous_unit_or_else_the_user_is_asked():
+    names = ["air temp (C)", "charge (C)", "load (Nm)", "reading (F)"]
+    X = pd.DataFrame(np.random.default_rng(0).random((20, 4)), columns=names)
+    dataset = dataset_from_arrays(X, X.sum(axis=1), task="regression", drop_gaps=False)
+    with pytest.raises(InputError, match=r"degF or farad.*header,reading \(F\)=degF"):
+        Units.of(("header",), dataset, Remarks())
+    Units.of(checked_units("header,reading (F)=degF"), dataset, remarks := Remarks())
+    for name in ("degree_Celsius", "coulomb", "newton*meter", "degree_Fahrenheit"):
+        assert f" in {name}" in remarks.notes[0]
