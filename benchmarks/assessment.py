@@ -1,6 +1,6 @@
 """Whether an assessment gives right answers, by simulation and on outside tables.
 
-    python -m benchmarks.assessment [scores] [p-values] [planted] [intervals] [khan]
+    python -m benchmarks.assessment [scores] [time] [p-values] [planted] [intervals] [khan]
 
 Each table's figures are kept in build/assessment/, so a stopped benchmark carries on. Delete that
 folder after a change of the search. The budgets are far below the default one.
@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 from benchmarks.common import SHARED_DATA, cached, print_table
 from benchmarks.suites import PMLB, reference, split
@@ -32,6 +33,14 @@ KEPT = Path(__file__).resolve().parents[1] / "build" / "assessment"
 FIRST_SEED = 1000
 NEW_ROWS = 20_000
 NOISE_COLUMNS = 50
+SERIES_ROWS, CONTINUATIONS = 300, 100
+NOISES = {
+    "independent": (0.0, 0.3),
+    "autocorrelated": (0.8, 0.5),
+    "random walk": (1.0, 1.0),
+    "random walk alone": (1.0, 0.0),
+}
+"""How much of an error the next one inherits, and the weight of a b in the target."""
 LAWS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "a b / c + noise": lambda x, noise: x[0] * x[1] / x[2] + noise,
     "a b + c + 5 noise": lambda x, noise: x[0] * x[1] + x[2] + 5 * noise,
@@ -80,6 +89,43 @@ def print_scores() -> None:
 
     header = ["Target", "Tables", "Training score", "True", "Assessed", "Mean error", "Mean size"]
     print_table([*header, "Interval covers", "Median width"], rows())
+
+
+def series(noise: str, rng: np.random.Generator, past: np.ndarray, rows: int) -> tuple:
+    """Continue a series whose errors so far are `past`. Return the new rows and their errors."""
+    memory, weight = NOISES[noise]
+    errors = lfilter([1], [1, -memory], rng.normal(size=rows), zi=[memory * past[-1:].sum()])[0]
+    a, b = rng.uniform(1, 5, (2, rows))
+    table = pd.DataFrame({"a": a, "b": b, "t": len(past) + np.arange(rows) + 0.5})
+    return table, weight * a * b + errors, errors
+
+
+def time_run(noise: str, resamples: int, seed: int) -> dict[str, Any]:
+    """The true score is that on the next tenth of the series, over many continuations."""
+    rng = np.random.default_rng(seed)
+    table, target, past = series(noise, rng, np.zeros(0), SERIES_ROWS)
+    dataset = dataset_from_arrays(table, target, task="regression", drop_gaps=False)
+    dataset = replace(dataset, time=table["t"].to_numpy())
+    settings = resolve_settings("regression", features=2, fix=("a * b", "t"), test_size=0.0)
+    result = construct(dataset, settings, baseline=False)
+    found = assessed(result, dataset, Request(resamples, rivals=False), Engine()).assessment
+    futures = [series(noise, rng, past, SERIES_ROWS // 10)[:2] for _ in range(CONTINUATIONS)]
+    tables, targets = zip(*futures, strict=True)
+    outputs = result.features.outputs(result.features.encoding.transform(pd.concat(tables)))
+    errors = np.concatenate(targets) - result.fitted(result.outputs).predict(outputs)
+    true = 1 - np.mean(errors**2) / np.var(targets, axis=1).mean()
+    return {"true": true, "score": found.score, "low": found.interval[0], "high": found.interval[1]}
+
+
+def print_time() -> None:
+    def row(noise: str, resamples: int) -> list[object]:
+        found = over_seeds(f"time-{noise}-{resamples}", 100, partial(time_run, noise, resamples))
+        covered = found["true"].between(found["low"], found["high"]).mean()
+        medians = *found[["true", "score"]].median(), (found["high"] - found["low"]).median()
+        return [noise, resamples, *(f"{one:.2f}" for one in medians), f"{covered:.0%}"]
+
+    header = ["Errors", "Resamples", "True", "Assessed", "Width", "Interval covers"]
+    print_table(header, (row(noise, resamples) for noise in NOISES for resamples in (5, 20)))
 
 
 def noise_run(seed: int) -> dict[str, Any]:
@@ -162,6 +208,7 @@ def print_khan() -> None:
 
 PARTS = {
     "scores": print_scores,
+    "time": print_time,
     "p-values": print_p_values,
     "planted": print_planted,
     "intervals": print_intervals,

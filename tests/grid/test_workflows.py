@@ -111,7 +111,7 @@ def test_a_key_follows_the_content_and_survives_new_settings(tmp_path):
         ('"wine"', '"mine.csv"', "There is no file"),
         ('"wine"', '"wine", { name = "wine", drop = 1 }', "Two datasets are called 'wine'"),
         ("runs = 2", "runs = 0", "runs must be a whole number"),
-        ("runs = 2", 'learners = ["ols"]', "None of the learners can do classification"),
+        ("runs = 2", 'learners = ["ols"]', "Regression needs numbers"),
         ("runs = 2", 'learners = ["smv"]', "Did you mean 'svm'?"),
         ("runs = 2", "learners = []", "is empty"),
         ("runs = 2", 'method = "synergi"', "Did you mean 'synergy'?"),

@@ -64,6 +64,7 @@ def test_rows_of_one_group_do_not_vote_for_each_other(cv):
     rng = np.random.default_rng(0)
     groups = np.repeat(np.arange(60), 4)
     table, target = rng.normal(size=(60, 2))[groups], rng.integers(2, size=60)[groups]
+    table += rng.normal(0, 1e-6, table.shape)  # exact copies stay together without groups too
     selector = FeatureSynergy(**QUICK, cv=cv)
     assert selector.fit(table, target, groups).pareto_front_.error.min() > 0.25
     assert FeatureSynergy(**QUICK).fit(table, target).pareto_front_.error.min() < 0.05
