@@ -100,7 +100,7 @@ def series(noise: str, rng: np.random.Generator, past: np.ndarray, rows: int) ->
     return table, weight * a * b + errors, errors
 
 
-def time_run(noise: str, resamples: int, seed: int) -> dict[str, Any]:
+def time_run(noise: str, seed: int) -> dict[str, Any]:
     """The true score is that on the next tenth of the series, over many continuations."""
     rng = np.random.default_rng(seed)
     table, target, past = series(noise, rng, np.zeros(0), SERIES_ROWS)
@@ -108,7 +108,7 @@ def time_run(noise: str, resamples: int, seed: int) -> dict[str, Any]:
     dataset = replace(dataset, time=table["t"].to_numpy())
     settings = resolve_settings("regression", features=2, fix=("a * b", "t"), test_size=0.0)
     result = construct(dataset, settings, baseline=False)
-    found = assessed(result, dataset, Request(resamples, rivals=False), Engine()).assessment
+    found = assessed(result, dataset, Request(5, rivals=False), Engine()).assessment
     futures = [series(noise, rng, past, SERIES_ROWS // 10)[:2] for _ in range(CONTINUATIONS)]
     tables, targets = zip(*futures, strict=True)
     outputs = result.features.outputs(result.features.encoding.transform(pd.concat(tables)))
@@ -118,14 +118,14 @@ def time_run(noise: str, resamples: int, seed: int) -> dict[str, Any]:
 
 
 def print_time() -> None:
-    def row(noise: str, resamples: int) -> list[object]:
-        found = over_seeds(f"time-{noise}-{resamples}", 100, partial(time_run, noise, resamples))
+    def row(noise: str) -> list[object]:
+        found = over_seeds(f"time-{noise}", 100, partial(time_run, noise))
         covered = found["true"].between(found["low"], found["high"]).mean()
         medians = *found[["true", "score"]].median(), (found["high"] - found["low"]).median()
-        return [noise, resamples, *(f"{one:.2f}" for one in medians), f"{covered:.0%}"]
+        return [noise, len(found), *(f"{one:.2f}" for one in medians), f"{covered:.0%}"]
 
-    header = ["Errors", "Resamples", "True", "Assessed", "Width", "Interval covers"]
-    print_table(header, (row(noise, resamples) for noise in NOISES for resamples in (5, 20)))
+    header = ["Errors", "Series", "True", "Assessed", "Width", "Interval covers"]
+    print_table(header, (row(noise) for noise in NOISES))
 
 
 def noise_run(seed: int) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """Repeats a run's whole procedure on resamples of its training rows, and sums up what they find."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -178,7 +180,9 @@ class _Assessing:
         )
         held = np.concatenate([rows for _, rows in self._folds[: len(findings)]])
         rows = training.response.take(held).effective_rows
-        scores = Scores(findings, rivals, rounds, Tallier.of(metric, training), rows)
+        # A splitter of the user's may go forward in time too, and then leaves later rows unused.
+        forward = any(len(a) + len(b) < len(training.target) for a, b in self._folds)
+        scores = Scores(findings, rivals, rounds, Tallier.of(metric, training, forward), rows)
         stability = Stability(findings, rounds, subject.features)
         sizes = scores.sizes([entry.size for entry in subject.front])
         return Assessment(
@@ -208,7 +212,12 @@ class _Assessing:
         size = len(self._folds)
         last = max(self._request.resamples // size - 1, 0)
         trained, held = np.sum([[*map(len, fold)] for fold in self._folds], axis=0)
-        return Rounds([min(number // size, last) for number in numbers], float(held / trained))
+        # Stretches of time, groups of unequal sizes or a fixed splitter give every round the same.
+        folds_of = lru_cache(1)(partial(self._resampling.folds, self.training))
+        held_out = (folds_of(number // size)[number % size][1] for number in numbers)
+        distinct = len({hashlib.sha256(np.sort(rows).data).digest() for rows in held_out})
+        round_of = [min(number // size, last) for number in numbers]
+        return Rounds(round_of, float(held / trained), distinct / len(numbers))
 
     def _p_value(self, answers: Mapping[str, Arrays]) -> float | None:
         """The run counts as one of the shuffles, which makes it exact for any number of them."""

@@ -18,6 +18,7 @@ from fcs_hpc.types import Floats, Integers
 SKEWED, GROWING_SPREAD, NEGATIVE_SHARE, NEAR_EXACT = 1.0, 0.2, 0.005, 0.99
 MANY_BLOCKS_UP_TO, FEW_BLOCKS = 5000, 30
 """Test rows. With more, fewer blocks are quicker and do as well."""
+MANY_CATEGORIES = 20
 
 
 def measured(result: RunResult, dataset: Dataset | None = None) -> RunResult:
@@ -45,6 +46,7 @@ def _metrics(result: RunResult, dataset: Dataset | RunResult) -> Metrics:
         linear=None,
         all_columns=None,
         suggested_learner=_suggested_learner(result, trained),
+        unseen_scores={},
     )
     if not len(test):
         return metrics
@@ -72,6 +74,7 @@ def _metrics(result: RunResult, dataset: Dataset | RunResult) -> Metrics:
         metrics,
         linear=against(linear.name, linear, linear.fitted_rows),
         all_columns=against(learner, same, len(train)),
+        unseen_scores=_unseen_scores(result, model, test),
     )
 
 
@@ -84,6 +87,20 @@ def compared(
     if ours.metric == "R2" and min(ours.score(), theirs.score()) > EXACT:
         verdict = "no clear difference"
     return Comparison(name, fitted_rows, rows, theirs.measures(), gap.value, gap.interval, verdict)
+
+
+def _unseen_scores(result: RunResult, model: Model, test: Integers) -> dict[str, float]:
+    """Score the test rows again, with each of the large tables' categories taken as unseen."""
+    features, scores = result.features, {}
+    for table in features.levels:
+        if not table.part and len(table.categories) >= MANY_CATEGORIES:
+            inputs = result.inputs[np.searchsorted(result.input_rows, test)]
+            for position, item in enumerate(features.encoding.inputs):
+                if item.column == table.column and not item.part:
+                    inputs[:, position] = item.otherwise
+            predictions = predictions_of(result, model, features.outputs(inputs), test)
+            scores[table.column] = predictions.score()
+    return scores
 
 
 def _rivals(result: RunResult, train: Integers) -> tuple[LinearRival, Model]:

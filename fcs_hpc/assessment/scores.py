@@ -33,7 +33,7 @@ class Scores:
         return self._score(self._own)
 
     def each(self) -> list[float]:
-        return [self._tallier.score(np.array(tally)) for tally in self._own]
+        return [self._tallier.score(np.array([tally])) for tally in self._own]
 
     def linear(self) -> Rival | None:
         return self._rival(self._linear_name, self._linear) if self._linear else None

@@ -1,6 +1,7 @@
 """Scores from sums that can be added over resamples, with errors that allow for their overlap.
 
-A score of each small fold alone would be biased, so a round's folds are pooled.
+A score of each small fold alone would be biased, so a round's folds are pooled. Stretches of time
+are not: a model that only follows the drift from one to the next would get credit for it.
 """
 
 import math
@@ -25,11 +26,13 @@ class Tallier:
     centre: float
     unit: float
     """These two keep the squares of a target in range."""
+    drifts: bool = False
+    """Whether the folds are stretches of time."""
 
     @classmethod
-    def of(cls, metric: str, training: Dataset) -> Self:
-        target = training.target
-        return cls(metric, training.labels, float(np.median(target)), float(np.ptp(target)) or 1.0)
+    def of(cls, metric: str, training: Dataset, drifts: bool = False) -> Self:
+        centre, unit = float(np.median(training.target)), float(np.ptp(training.target)) or 1.0
+        return cls(metric, training.labels, centre, unit, drifts)
 
     def tally(self, predictions: Predictions) -> Tally:
         """The rows' weight, the loss times it, and then what the score needs."""
@@ -51,19 +54,25 @@ class Tallier:
             sums = [total * predictions.score()]
         return [total, total * predictions.loss(), *map(float, sums)]
 
-    def score(self, tally: Floats) -> float:
-        total, _, *sums = tally
-        if self.metric == "R2":
-            variation = sums[1] - sums[0] ** 2 / total
-            return float(1 - sums[2] / variation) if variation > 0 else math.nan
+    def score(self, tallies: Floats) -> float:
+        """Return the score of some folds together. `tallies` has a row for each."""
+        parts = tallies if self.drifts else tallies.sum(axis=0, keepdims=True)
+        totals, sums = parts[:, 0], parts[:, 2:]
+        if self.metric == "R2":  # the variation is that about each part's own mean
+            variation = np.sum(sums[:, 1] - sums[:, 0] ** 2 / totals)
+            return float(1 - sums[:, 2].sum() / variation) if variation > 0 else math.nan
         if self.metric == "macro-F1":
-            support, chosen, correct = np.reshape(sums, (3, -1))
-            return float(np.mean(2 * correct[support > 0] / (support + chosen)[support > 0]))
-        return float(sums[0] / total)
+            return float(np.average([*map(_macro_f1, sums)], weights=totals))
+        return float(sums[:, 0].sum() / totals.sum())
 
     @staticmethod
-    def loss(tally: Floats) -> float:
-        return float(tally[1] / tally[0])
+    def loss(tallies: Floats) -> float:
+        return float(tallies[:, 1].sum() / tallies[:, 0].sum())
+
+
+def _macro_f1(sums: Floats) -> float:
+    support, chosen, correct = np.reshape(sums, (3, -1))
+    return float(np.mean(2 * correct[support > 0] / (support + chosen)[support > 0]))
 
 
 @dataclass(frozen=True)
@@ -73,19 +82,22 @@ class Rounds:
     round_of: Sequence[int]
     held_to_trained: float
     """The ratio of their rows."""
+    distinct: float = 1.0
+    """The share of them that has held-out rows of its own. The others only repeat a search."""
 
     def estimate(self, statistic: Callable[..., float], *tallies: Sequence[Tally]) -> Estimate:
-        """`statistic` takes one pooled tally of each kind. Each kind has one for each resample.
+        """`statistic` takes some folds' tallies of each kind. Each kind has one for each resample.
 
         The value is the median over rounds, so that one wild formula among hundreds does not
         decide it. The error is Nadeau and Bengio's, (1 / N + held / trained) s^2, where s^2 is the
-        variance between the folds of a round, by their jackknife pseudo-values.
+        variance between the folds of a round, by their jackknife pseudo-values. N and the degrees
+        of freedom count a fold only once, however often it is searched.
         """
         kinds, round_of = [np.array(kind) for kind in tallies], np.array(self.round_of)
         values, variances, freedom = [], [], 0
 
         def pooled(members: np.ndarray) -> float:
-            return statistic(*(kind[members].sum(axis=0) for kind in kinds))
+            return statistic(*(kind[members] for kind in kinds))
 
         with np.errstate(all="ignore"):
             for number in np.unique(round_of):
@@ -99,5 +111,7 @@ class Rounds:
                     freedom += len(members) - 1
             if not variances:
                 return Estimate(float(np.median(values)) if values else math.nan, math.nan, 1)
-            variance = (1 / len(round_of) + self.held_to_trained) * np.median(variances)
+            folds = self.distinct * len(round_of)
+            variance = (1 / folds + self.held_to_trained) * np.median(variances)
+            freedom = max(1, min(round(self.distinct * freedom), round(folds) - 1))
             return Estimate(float(np.median(values)), math.sqrt(variance), freedom)

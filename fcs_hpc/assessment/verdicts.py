@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fcs_hpc.store.metrics import LEVEL, Comparison, Interval, Outcome
 from fcs_hpc.store.run_result import RunResult
-from fcs_hpc.wording import counted
+from fcs_hpc.wording import counted, quoted
 
 WILD_R2, SMALL_P = -1, 0.05
 SUGGESTIONS = {
@@ -31,6 +31,10 @@ def verdicts(result: RunResult) -> list[Verdict]:
     elif metrics is not None and metrics.test is not None:
         for rival in filter(None, (metrics.linear, metrics.all_columns)):
             found.append(against(result, metrics.loss, rival))
+    for column, unseen in metrics.unseen_scores.items() if metrics else ():
+        title = f"For a new {quoted(column)}, the test {result.metric} is {number_text(unseen)}."
+        detail = "That is the score on the test rows if none of its categories had been seen."
+        found.append(Verdict(title, detail, False))
     name, explained = _explained(result)
     if explained <= 0:
         detail = f"{name} of 0 or less is no better than one constant for every test row."

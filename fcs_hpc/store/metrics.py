@@ -46,3 +46,5 @@ class Metrics:
     all_columns: Comparison | None
     """The run's own learner on them."""
     suggested_learner: str | None
+    unseen_scores: dict[str, float]
+    """For each column with many categories: the test score if all of those were new."""

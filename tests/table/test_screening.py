@@ -234,3 +234,12 @@ def test_a_named_learner_settles_the_task(tmp_path, run):
     assert run(*flags, "--learner", "poisson")["task"] == "regression"
     table.assign(visits=table["visits"] + 20).to_csv(tmp_path / "t.csv", index=False)
     assert run(*flags, "--learner", "logistic")["task"] == "classification"
+
+
+def test_a_large_table_of_categories_gets_its_score_on_unseen_ones(shared, run, capsys):
+    flags = [shared / "data/faults/patients.csv", "--fix", "k[patient]", "--features", 1]
+    summary = run(*flags)
+    assert summary["test_scores"][-1] > 0.9
+    assert -0.2 < summary["metrics"]["unseen_scores"]["patient"] <= 0
+    assert main(["run", *map(str, flags)]) == 0
+    assert "For a new 'patient', the test R2 is -0.0" in capsys.readouterr().out
