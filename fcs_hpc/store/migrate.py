@@ -80,6 +80,9 @@ def _run_from_2(file: h5py.File) -> None:
     file.attrs["settings"] = json.dumps(settings)
     # Its CV errors were the task's usual ones, whichever loss its learner lowered.
     file.attrs["cv_loss"] = loss_for(file.attrs["task"], settings["scoring"]).name
+    if "metrics" in file:
+        metrics = json.loads(read_array(file, "metrics"))
+        _put(file, "metrics", json.dumps(metrics | {"unseen_scores": {}}))
     encoding = _encoding_from_2(json.loads(read_array(file, "data/encoding")))
     _put(file, "data/encoding", json.dumps(encoding))
     for name in (f"intervals/{number}/features" for number in file.get("intervals", ())):

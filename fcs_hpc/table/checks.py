@@ -60,7 +60,8 @@ def doubts(
     advice = {
         "leak": f"Gives the target away: {{}}. If it is not known before the target is, {drop}.",
         "id": f"Looks like an ID: {{}}. If it is, {drop}, or "
-        f"{worded('--groups', 'pass it as groups')} if rows share one.",
+        f"{worded('--groups', 'pass it as groups')} if rows share one. If it codes a place or "
+        f"a kind, {worded('name it with --categorical', 'convert it to text')}.",
         "date": "Holds dates or times, which count as categories: {}. " + _on_dates(dated is None),
         "unit": "Holds numbers among text or with units, which count as categories: {}. Write "
         f"plain numbers, and {worded('name any mark of a gap with --missing', 'NaN for a gap')}.",

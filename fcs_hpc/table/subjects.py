@@ -34,6 +34,7 @@ SUBJECTS = frozenset({
 })
 IDS = frozenset({"id", "uid", "uuid", "guid", "identifier"})
 NUMBERS = frozenset({"no", "nr", "num", "number", "code", "key", "name"})
+COUNTERS = NUMBERS | {"row", "rownames", "index", "idx", "obs", "record", "case", "serial"}
 PREDICTORS = frozenset({
     "postcode", "postal", "post", "zip", "zipcode", "plz", "fips", "country", "state", "county",
     "province", "region", "district", "area", "zone", "city", "town", "location", "type", "kind",
@@ -85,6 +86,8 @@ def find_subjects(features: Parts, keeps: Callable[[str], bool]) -> Subjects:
             is_id = bool(serials) or count >= FEWEST_IF_VAGUE
         elif has_id:
             is_id = not predicts and (count >= FEWEST_IF_VAGUE or count == len(codes))
+        elif words and COUNTERS.issuperset(words) and count == len(codes):
+            is_id = dense
         else:
             is_id = dense and serials[0] in (0, 1) and _is_panel(features, position, coded)
         if is_id and not keeps(name):

@@ -34,8 +34,8 @@ def test_more_searches_of_the_same_folds_narrow_no_interval(folds):
 
 def test_following_the_drift_earns_nothing():
     noise = np.random.default_rng(0).normal(size=200)
-    steps = TIME // 20
-    dataset = series(steps + noise[::-1] / 100, steps + noise / 2)
+    steps = TIME // 20 % 3
+    dataset = series(steps, steps + noise / 2)
     result = assess(dataset, **FIXED)
     x, errors, variation = dataset.features.to_numpy(), 0, 0
     for train, held in Resampling(result.settings).folds(dataset, 0):

@@ -190,9 +190,10 @@ def test_a_row_without_an_identifier_is_a_subject_of_its_own():
     assert np.bincount(screened(table).groups)[-2:].tolist() == [1, 1]
 
 
-def test_copies_under_row_identifiers_are_found():
+@pytest.mark.parametrize("name", ["id", "row", "No.", "rownames"])
+def test_copies_under_row_identifiers_are_found(name):
     X = np.random.default_rng(0).normal(size=(ROWS // 2, 4)).repeat(2, axis=0)
-    dataset = screened(pd.DataFrame(X[:, 1:]).assign(id=range(ROWS)), X[:, 0])
+    dataset = screened(pd.DataFrame(X[:, 1:]).assign(**{name: range(ROWS)}), X[:, 0])
     assert dataset.groups.tolist() == (np.arange(ROWS) // 2).tolist()
 
 
