@@ -43,7 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         meaning += f" (default: {default})"
         group.add_argument(f"--{name}", type=type(default), metavar=metavar, help=meaning)
     scorings = "|".join(CHOICES["scoring"])
-    group.add_argument("--scoring", metavar=scorings, help="for classes (default: accuracy)")
+    group.add_argument(
+        "--scoring", metavar=scorings, help="for classes (default: by their balance)"
+    )
     add_execution_arguments(parser)
 
 
@@ -65,6 +67,8 @@ def _analyse(execution: Execution) -> None:
 
     reading = Reading(screens=True)
     dataset = execution.engine.call(lambda: table_as_begun(load, reading, begun.get("data")))
+    if not begun or "scoring" in begun:  # work that was begun with plain accuracy keeps it
+        settings = settings.for_table(dataset)
     if arguments.report:
         execution.check_report(dataset.digest(), settings)
     console.relay(dataset.notes, dataset.warnings)

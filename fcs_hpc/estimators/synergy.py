@@ -56,7 +56,7 @@ class FeatureSynergy(SelectorMixin, TableEstimator):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Evolve subsets on every row. Rows that share a group stay in one fold."""
         with self._fitting(X, y, groups, self.task) as (engine, dataset, frame):
-            result = analyse(dataset, self._settings(), engine)
+            result = analyse(dataset, self._settings().for_table(dataset), engine)
         for name, value in _attributes(result, tuple(frame.columns)).items():
             setattr(self, name, value)
         return self

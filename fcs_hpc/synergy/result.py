@@ -11,13 +11,12 @@ from typing import Any
 import numpy as np
 
 from fcs_hpc.synergy.job import HISTORY
-from fcs_hpc.synergy.settings import SynergySettings
+from fcs_hpc.synergy.settings import SKEWED_FROM, SynergySettings
 from fcs_hpc.synergy.subsets import Subsets, collect, score_of
 from fcs_hpc.types import Arrays, Floats, Integers, Task
 from fcs_hpc.wording import flag
 
 MOST_PAIRS_IN_SUMMARY = 10_000
-SKEWED_FROM = 0.7
 POSITIONS = ("column", "first", "second")
 
 

@@ -1,11 +1,16 @@
 """The settings of a synergy analysis, and their checks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
+
+import numpy as np
 
 from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.settings import check_setting, refuse_unknown, whole_number
+from fcs_hpc.table import Dataset
 
+SKEWED_FROM = 0.7
+"""The share of the commonest class."""
 CHOICES = {
     "learner": ("knn", "svm"),
     "collect": ("pareto", "final"),
@@ -42,6 +47,13 @@ class SynergySettings:
     @property
     def balanced(self) -> bool:
         return self.scoring == "balanced_accuracy"
+
+    def for_table(self, dataset: Dataset) -> Self:
+        """Choose balanced accuracy for skewed classes, on which few subsets beat guessing."""
+        if self.scoring is not None or dataset.task != "classification":
+            return self
+        is_skewed = np.bincount(dataset.target).max() >= SKEWED_FROM * len(dataset.target)
+        return replace(self, scoring="balanced_accuracy") if is_skewed else self
 
     def describe(self) -> dict[str, Any]:
         """Return the settings as JSON values."""

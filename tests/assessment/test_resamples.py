@@ -40,6 +40,13 @@ def products(dataset):
     return (dataset.features["x0"] * dataset.features["x1"]).to_numpy()[:, None]
 
 
+def held_products(rows, train):
+    """The products of new rows, whose inputs are held to the range of these rows of PRODUCT."""
+    trained = PRODUCT.features.iloc[train]
+    rows = rows.clip(trained.min(), trained.max(), axis=1)
+    return (rows["x0"] * rows["x1"]).to_numpy()[:, None]
+
+
 def test_the_score_is_that_of_pooled_folds_with_weights():
     weights = RNG(0).uniform(0.1, 3, 100)
     dataset = with_response(PRODUCT, weights=weights)
@@ -47,13 +54,11 @@ def test_the_score_is_that_of_pooled_folds_with_weights():
     scores = []
     for number in range(3):
         folds = Resampling(result.settings).folds(dataset, number)
-        predicted = cross_val_predict(
-            LinearRegression(),
-            products(dataset),
-            dataset.target,
-            cv=folds,
-            params={"sample_weight": weights},
-        )
+        predicted = np.empty(100)
+        for train, held in folds:
+            model = LinearRegression()
+            model.fit(products(dataset)[train], dataset.target[train], weights[train])
+            predicted[held] = model.predict(held_products(dataset.features.iloc[held], train))
         scores.append(metrics.r2_score(dataset.target, predicted, sample_weight=weights))
     assert len(set(scores)) == 3
     assert result.assessment.score == pytest.approx(np.median(scores))
@@ -204,8 +209,10 @@ def test_prediction_intervals_are_cv_plus():
     x, y, lows, highs = products(PRODUCT), PRODUCT.target, [], []
     for train, held in Resampling(result.settings).folds(PRODUCT, 0):
         model = LinearRegression().fit(x[train], y[train])
-        centres = model.predict((new["x0"] * new["x1"]).to_numpy()[:, None])
-        for residual in np.abs(y[held] - model.predict(x[held])):
+        centres = model.predict(held_products(new, train))
+        for residual in np.abs(
+            y[held] - model.predict(held_products(PRODUCT.features.iloc[held], train))
+        ):
             lows.append(centres - residual)
             highs.append(centres + residual)
     config = result.settings.learner_config("regression")

@@ -28,6 +28,7 @@ def commands(request, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ["run", "synergy"])
 def test_a_result_gives_what_its_command_printed(commands, name, capsys):
     printed = as_json(capsys, *commands[name].split(), "--out", f"{name}.h5", "--resume")
+    assert printed.get("metrics", {}).pop("unseen_scores", {}) == {}  # it came after these files
     assert json.loads(Path(f"{name}.json").read_text()).items() <= printed.items()
     for arguments in (["show", f"{name}.h5"], ["report", f"{name}.h5"]):
         status, _, said = command(capsys, *arguments)

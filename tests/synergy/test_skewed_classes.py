@@ -44,16 +44,16 @@ def test_the_score_of_guessing_equals_scikit_learns(scoring):
     assert prepared.guess_score == pytest.approx(guess.mean())
 
 
-def test_the_command_suggests_a_scoring_and_stores_it(tmp_path, capsys):
+def test_skewed_classes_get_balanced_accuracy_unless_a_scoring_is_given(tmp_path, capsys):
     SKEWED.features.assign(y=SKEWED.target).to_csv(table := tmp_path / "t.csv", index=False)
     flags = ["synergy", table, "--task", "classification", "--runs", 1, "--generations", 2]
-    _, printed, said = command(capsys, *flags)
-    assert "--scoring balanced_accuracy" in said and "Always guessing" in printed
+    assert "commonest class has 0.7" in command(capsys, *flags, "--scoring", "accuracy")[1]
     flags += ["--out", out := tmp_path / "s.h5", "--json"]
-    _, printed, said = command(capsys, *flags, "--scoring", "balanced_accuracy")
+    _, printed, said = command(capsys, *flags)
     assert json.loads(printed)["metric"] == "balanced accuracy" and "skewed" not in said
     assert "commonest class has 0.333" in command(capsys, "show", out)[1]
-    assert "Cannot resume" in command(capsys, *flags, "--resume")[2]
+    assert command(capsys, *flags, "--resume")[1] == printed
+    assert "Cannot resume" in command(capsys, *flags, "--resume", "--scoring", "accuracy")[2]
 
 
 def test_a_regression_takes_no_scoring():
