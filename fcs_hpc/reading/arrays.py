@@ -93,11 +93,12 @@ def frame_of(columns: NamedColumns) -> DataFrame:
 
 
 def _native(values: Any) -> Any:
-    """Arrays of text have no mark for a gap but the empty string."""
+    """Arrays of text have no mark for a gap but blanks."""
     if not isinstance(values, np.ndarray):
         return values
     if values.dtype.kind not in "SUVO":
         return values.astype(values.dtype.newbyteorder("="))
     cells = values.astype(object)
-    cells[[isinstance(cell, str | bytes | np.ndarray) and not len(cell) for cell in cells]] = None
+    blank = [not c.strip() if isinstance(c, str | bytes) else not np.size(c) for c in cells]
+    cells[np.array(blank, bool)] = None
     return cells

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -81,6 +81,7 @@ def read_new_rows(
     layout = encoding.layout
     options = replace(options, missing=(*layout.missing, *options.missing))
     categories = {name: encoding.known_in(name) for name in encoding.text_columns}
+    categories = {name: one for name, one in categories.items() if name not in layout.durations}
     trained = Trained({item.column for item in encoding.inputs}, categories, layout.percent)
     dated = {item.column for item in encoding.inputs if item.part}.difference(layout.durations)
     has_odd_gaps, decimal = any(inert(gap) != gap for gap in options.missing), None
@@ -93,9 +94,10 @@ def read_new_rows(
                     "Later rows have another decimal mark than the first. Give the right one: "
                     "--decimal . or --decimal ,"
                 )
-            for at in parts.texts if options.time_format else ():
-                if parts.names[at] in dated:
-                    parts.texts[at] = _as_iso(parts.texts[at], parts.names[at], options.time_format)
+            for at, cells in parts.texts.items():
+                if (name := parts.names[at]) in dated and options.time_format:
+                    cells = _as_iso(cells, name, options.time_format)
+                parts.texts[at] = _as_known_dates(cells, name, categories.get(name, ()))
             frame = put_together(parts).assign(**dict.fromkeys(blank, np.nan))
             names = [name for name in layout.places if name in frame] if blank else parts.names
             if raw.is_sparse:
@@ -147,6 +149,20 @@ def _as_iso(cells: Cells, name: str, form: str | None) -> Cells:
     for found, seconds in list(times.readings(texts, name, form).items())[:1]:
         suffix = "Z" * (times.ZONED in found)
         texts = [f"{np.datetime64(math.floor(one), 's')}{suffix}" for one in seconds]
+    return np.array([*texts, None], dtype=object)[codes]
+
+
+def _as_known_dates(cells: Cells, name: str, known: Sequence[str]) -> Cells:
+    """Where a few dates are categories, spell each as the training file did."""
+    if not known or not all(map(times.LOOKS_LIKE_DATE.fullmatch, known)):
+        return cells
+    codes, texts = sorted_codes(cells)
+    with suppress(InputError):
+        if len(found := times.readings(known, name, None)) == 1:
+            ((form, seconds),) = found.items()
+            spelt = dict(zip(seconds.tolist(), known, strict=True))
+            moments = zip(times.read(texts, form).tolist(), texts, strict=True)
+            texts = [text if text in known else spelt.get(one, text) for one, text in moments]
     return np.array([*texts, None], dtype=object)[codes]
 
 

@@ -43,6 +43,16 @@ CASES = {
     "two headers, the second": (with_line(1, "p,q,r"), "", "--header 2"),
     "two headers, the first": (with_line(2, "p,q,r"), "", "--header 1 --skip 2"),
     "settings above the header": ("gain,1,2\nrate,3,4\n\n" + CLEAN, "", "--header 4"),
+    "a long preamble": (
+        "".join(f"gain {n},{n}\n" for n in range(400)) + CLEAN,
+        "",
+        "--data-line 402",
+    ),
+    "a preamble of prose": (
+        "Run 7 of 9\nBy: A B\n\nOn a b\nTo a c\nData: a b y\n" + BODY.replace(",", " "),
+        "",
+        "--data-line 7",
+    ),
     "words among the rows": (with_line(8, "p,q,r", BODY), "", "--skip 8"),
     "names that are years": ("2019,2020,2021\n" + BODY, "", "--header 1"),
     "an open quote": (with_open_quotes(), "--drop note", "--quote none"),

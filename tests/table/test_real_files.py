@@ -5,6 +5,7 @@ import gzip
 import numpy as np
 import pytest
 
+from fcs_hpc.errors import InputError
 from fcs_hpc.reading import TableOptions, read_table
 from fcs_hpc.table import load_dataset
 
@@ -57,3 +58,14 @@ def test_a_wide_table_equals_what_numpy_reads(shared):
     header, *lines = gzip.decompress(path.read_bytes()).decode().splitlines()
     assert list(frame.columns) == header.split(",")
     assert np.array_equal(frame.iloc[:, :-1], np.loadtxt(lines, delimiter=",", usecols=range(2308)))
+
+
+def test_the_advice_reads_each_original_file_of_nist(shared):
+    paths = sorted((shared / "data/nist/original").glob("*.dat"))
+    assert len(paths) == 27
+    for path in paths:
+        with pytest.raises(InputError, match="--data-line 61"):
+            read_table(path, TableOptions())
+        frame = read_table(path, TableOptions(data_line=61))
+        assert frame.columns[0] == "y"
+        assert np.array_equal(frame, np.loadtxt(path, skiprows=60))
