@@ -6,7 +6,7 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -129,8 +129,11 @@ class Dialect:
         return False
 
 
-def sniff(lines: Lines, options: TableOptions) -> Dialect:
-    """Take the separator that gives rows of one length and the most numbers."""
+def sniff(lines: Lines, options: TableOptions, names: Collection[str] = ()) -> Dialect:
+    """Take the separator that gives rows of one length and the most numbers.
+
+    There is none if the first line is the only one of the expected `names`.
+    """
     at = max((options.data_line or options.header or 1) - 1, 0)
     head = lines.between(at, at + SNIFFED_LINES)[:SNIFFED_BYTES]
     longest = lines[int(np.diff(lines.bounds).argmax())] if lines else b""
@@ -146,6 +149,10 @@ def sniff(lines: Lines, options: TableOptions) -> Dialect:
         candidates.append(ALIGNED)
     if options.decimal in candidates and not options.separator and b'"' not in head:
         candidates.remove(options.decimal)
+    if [*names] == [
+        head.partition(b"\n")[0].strip(b' "').decode(errors="replace")
+    ] and not options.separator:
+        candidates = []
     mark, scores, failure = None if quote == NO_QUOTE else quote, {}, None
     for separator in candidates:
         if separator.encode() in head or (separator == WHITESPACE and b"\t" in head):

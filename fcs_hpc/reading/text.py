@@ -47,7 +47,7 @@ def read_text(
         lines = lines_of(left + data, options, first)
         try:
             if first == 1:
-                dialect = sniff(lines, options)
+                dialect = sniff(lines, options, trained.names if trained else ())
                 start = find_start(dialect.records(lines), options, remarks, trained)
             dialect = replace(dialect, escape=dialect.escape or escape_in(data, dialect.quote))
             lines, left = (lines, b"") if is_last else _without_open_record(lines, dialect)
@@ -198,7 +198,7 @@ def _without_open_record(lines: Lines, dialect: Dialect) -> tuple[Lines, bytes]:
 
 
 def _long_preamble(lines: Lines, options: TableOptions) -> InputError | None:
-    """Say so if the longest run of even rows lies below lines that are mostly unlike it."""
+    """Say so if the main run of even rows lies below lines that are mostly unlike it."""
     if options.data_line:
         return None
     with suppress(InputError):
@@ -211,6 +211,7 @@ def _long_preamble(lines: Lines, options: TableOptions) -> InputError | None:
         ]
         runs = [list(run) for length, run in groupby(shapes, lambda one: one[1]) if length > 1]
         run = max(reversed(runs), key=len, default=[])
+        run = runs[-1] if run and runs[-1][0][1] > run[0][1] and runs[-1][FEWEST_ROWS:] else run
         above = [length == run[0][1] for number, length in shapes if run and number < run[0][0]]
         if min(len(run), len(above)) >= FEWEST_ROWS and np.mean(above) < 0.5:
             return InputError(

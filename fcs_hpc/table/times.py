@@ -90,9 +90,9 @@ def readings(texts: Sequence[str], name: str, given: str | None) -> dict[str, Fl
         formats = [form if ZONED in form else _with_zone(form) for form in formats]
     formats = [_with_century(texts, form) for form in formats]
     found = {form: read(texts, form) for form in formats}
-    unread = min((np.isnan(times) for times in found.values()), key=np.sum, default=np.ones(1))
-    if unread.mean() > 1 - MOSTLY_DATES:
-        return {}
+    found = {f: times for f, times in found.items() if np.isfinite(times).mean() >= MOSTLY_DATES}
+    found = _unscattered(found)
+    unread = min((np.isnan(times) for times in found.values()), key=np.sum, default=np.zeros(1))
     if unread.any():
         text = quoted(texts[unread.argmax()])
         fix = f"add --missing={text}; else correct it, or use --categorical or --drop"
@@ -100,7 +100,7 @@ def readings(texts: Sequence[str], name: str, given: str | None) -> dict[str, Fl
             f"Column {quoted(name)} holds dates such as {quoted(texts[unread.argmin()])}, but also "
             f"{text}. If that marks a gap, {worded(fix, 'replace it by NaN; else correct it')}."
         )
-    return _likely({form: times for form, times in found.items() if not np.isnan(times).any()})
+    return _distinct({form: times for form, times in found.items() if not np.isnan(times).any()})
 
 
 def read(texts: Sequence[str], form: str) -> Floats:
@@ -119,25 +119,32 @@ def read(texts: Sequence[str], form: str) -> Floats:
         others = [_with_zone(other) if ZONED in form else other for other in others]
         found = {other: _parsed(rest, _with_century(rest, other)) for other in others}
         most = max((np.isfinite(one).sum() for one in found.values()), default=0)
-        found = _likely({f: one for f, one in found.items() if np.isfinite(one).sum() == most > 0})
+        found = _distinct(
+            {f: one for f, one in found.items() if np.isfinite(one).sum() == most > 0}
+        )
         if len(found) != 1:
             break
         (times[unread],) = found.values()
     return times
 
 
-def _likely(found: dict[str, Floats]) -> dict[str, Floats]:
-    """Drop repeated readings, and those that 31.01.24 or 24/01/31 allow only in theory."""
-    if not found:
-        return {}
+def _unscattered(found: dict[str, Floats]) -> dict[str, Floats]:
+    """Choose between year first and last in 24/01/31, where one makes years of the days."""
     spans = {form: np.nanmax(times) - np.nanmin(times) for form, times in found.items()}
     year_first = [span for form, span in spans.items() if form.startswith("%y")]
     year_last = [span for form, span in spans.items() if form[:2] not in ("%y", "%H")]
+    return {
+        form: times
+        for form, times in found.items()
+        if spans[form] <= 2 * min(year_last if form[:2] == "%y" else year_first, default=np.inf)
+    }
+
+
+def _distinct(found: dict[str, Floats]) -> dict[str, Floats]:
+    """Drop repeated readings. Between full stops, the day comes first if it can."""
     kept: dict[bytes, str] = {}
     for form, times in found.items():
-        rivals = year_last if form.startswith("%y") else year_first
-        scattered = spans[form] > 2 * min(rivals, default=np.inf)  # its days became years
-        if not scattered and not (kept and re.search(r"^%[myH]\.", form)):
+        if not (kept and re.match(r"%[myH]\.", form)):
             kept.setdefault(times.tobytes(), form)
     return {form: found[form] for form in kept.values()}
 
