@@ -39,6 +39,8 @@ RETIRED_KEY = b"retired-"
 """A retired setup's key begins with this, so that no workflow of today can ask for it."""
 RELEASES = {1: "1.0", 2: "1.1"}
 """By the `revision` of the default search, which settings held until release 2.0."""
+LEARNERS_OF_1_1 = ("logistic", "poisson", "gamma", "huber")
+"""Their CV errors were not yet in their own losses, and must not mix with today's."""
 PROTOCOLS = {
     "1.0": replace(PAPER, settings={"max_nodes": 15}, scaling="range"),
     "1.1": replace(DEFAULT, extrapolates=True),
@@ -122,13 +124,12 @@ def _study_from_1(file: h5py.File) -> None:
     setups = read_array(file, "setups")
     for setup in setups:
         settings = json.loads(setup["settings"])
-        # These learners' CV errors were not yet in their own losses, and must not mix with today's.
-        other_errors = settings.get("learner") in ("logistic", "poisson", "gamma", "huber")
-        if setup["kind"] != b"synergy" and (other_errors or not _is_published(settings)):
-            release = "1.1" if settings["preset"] == "law" else _release(settings)
+        if setup["kind"] != b"synergy" and not _cells_live_on(settings):
+            is_newer = settings["preset"] == "law" or settings["learner"] in LEARNERS_OF_1_1
+            release = "1.1" if is_newer and settings["preset"] != "v1" else _release(settings)
             setup["settings"] = json.dumps(settings | {RETIRED: release}).encode()
             setup["key"] = RETIRED_KEY + setup["key"]
-            if setup["baseline"] and settings["preset"] != "paper":
+            if setup["baseline"] and not _cells_live_on(settings | {"search": ""}):
                 setup["baseline"] = RETIRED_KEY + setup["baseline"]
     file["setups"][...] = setups
 
@@ -143,6 +144,10 @@ STEPS: dict[str, dict[int, Callable[[h5py.File], None]]] = {
 
 def _is_published(settings: Mapping[str, Any]) -> bool:
     return bool(settings["preset"] == "paper" and settings["search"] != "anneal")
+
+
+def _cells_live_on(settings: Mapping[str, Any]) -> bool:
+    return _is_published(settings) and settings["learner"] not in LEARNERS_OF_1_1
 
 
 def _release(settings: Mapping[str, Any]) -> str:
@@ -191,6 +196,8 @@ def checkpoint(
         identity |= {} if _is_published(wanted) else {RETIRED: RELEASES[version]}
     elif version <= 2 and identity.get("method") == "construction":
         identity |= _settings_from_2(identity)
+    if version <= 2:  # resamples are now scored otherwise, so an assessment begins again
+        arrays = {key: a for key, a in arrays.items() if not key.startswith("further/assessment/")}
     if version == 1 and "fix" in identity:
         arrays = _searches_named(identity, arrays)
     return identity, arrays
@@ -255,7 +262,7 @@ def told_apart(setups: Any) -> Any:
     """Where today's searches have joined retired ones, give those their release as a variant."""
     retired = is_retired(setups)
     others = setups[~retired & (setups["kind"] != b"synergy")]
-    if not retired.any() or all(_is_published(json.loads(one)) for one in others["settings"]):
+    if not retired.any() or all(_cells_live_on(json.loads(one)) for one in others["settings"]):
         return setups
     setups = setups.copy()
     for row in np.flatnonzero(retired):

@@ -23,7 +23,7 @@ RECORDS = {
     path.parent.name: json.loads(path.read_text()) for path in sorted(HERE.glob("*/record.json"))
 }
 WITH_RETIRED_SEARCHES = ("released", "v2")
-LIVING = ("paper", "law")
+LIVING = ("paper", "paper-assessment", "law")
 """The checkpoints in those folders whose searches still exist."""
 UNFINISHED = [(folder, name) for folder, one in RECORDS.items() for name in one["unfinished"]]
 RETIRED = [one for one in UNFINISHED if one[0] in WITH_RETIRED_SEARCHES and one[1] not in LIVING]
@@ -232,6 +232,14 @@ def test_the_cells_of_paper_stay_and_end_as_they_would_have(record):
     assert before and before < times()
     found, stored = fcs_hpc.load_results("half-study"), pd.read_csv("whole-study.csv")
     assert_same_scores(*(one.query("search == 'gomea-rt'") for one in (found, stored)))
+
+
+@pytest.mark.parametrize("folder", ["v2"])
+def test_cells_whose_errors_are_in_another_loss_are_kept_apart(record):
+    before = fcs_hpc.load_results("logistic-study")
+    assert len(before) == 2 and before["baseline_test_score"].notna().all()
+    after = fcs_hpc.load_results(compute(Path("logistic.toml"), Path("logistic-study")).path)
+    assert after["variant"].str.startswith("release=1.1").tolist() == [False] * 4 + [True] * 2
 
 
 @pytest.mark.parametrize("folder", [name for name in RECORDS if name != "released"])
