@@ -10,10 +10,11 @@ from fcs_hpc.wording import Remarks, quoted
 
 SAMPLE_BYTES = 2**16
 ENCODINGS = [
-    *("utf-8", "utf-8-sig", "cp1252", "cp1251", "cp932", "cp949", "gb18030"),
+    *("utf-8", "utf-8-sig", "cp1252", "cp1251", "koi8-r", "cp1253", "cp1255", "cp1256"),
+    *("cp874", "cp932", "euc-jp", "cp949", "gb18030"),
     *(f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")),
 ]
-"""With more candidates, a few accents in a table are often taken for another alphabet."""
+"""With cp1250 or Big5 among them, a few Western accents are often taken for those."""
 _BEYOND_ASCII = re.compile(rb"[\x80-\xff]")
 _WORD = re.compile(rb"[^\t\n\r -/;]+")
 
@@ -34,7 +35,9 @@ def utf8_pieces(chunks: Iterable[bytes], encoding: str | None, remarks: Remarks)
         except ValueError:
             raise InputError(f"It is not text in {encoding}. Give its --encoding.") from None
         if b"\0" in (data := left + chunk):
-            raise _not_text()
+            raise InputError(
+                "It holds NUL bytes, as no text does. Remove them, or give --encoding."
+            )
         if following:
             end = (data.rfind(b"\n") + 1) or (data.rfind(b"\r", 0, -1) + 1)
             data, left = data[:end], data[end:]
@@ -53,7 +56,9 @@ def _detected(data: bytes, remarks: Remarks) -> str | None:
 
     encoding = chardet.detect(sample, include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
-        raise _not_text()
+        raise InputError(
+            "It is neither text nor of a known format. Save it as CSV, or give its --encoding."
+        )
     if not encoding.lower().startswith("utf"):
         example = sample.decode(encoding, errors="replace").partition(" ")[0]
         remarks.warnings.append(
@@ -61,9 +66,3 @@ def _detected(data: bytes, remarks: Remarks) -> str | None:
             f"If {quoted(example)} looks wrong, give --encoding."
         )
     return encoding
-
-
-def _not_text() -> InputError:
-    return InputError(
-        "It is neither text nor of a known format. Save it as CSV, or give its --encoding."
-    )

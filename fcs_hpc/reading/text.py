@@ -137,7 +137,7 @@ def _data_rows(
     prepared = dialect.prepared(lines.data)
     lines = lines if prepared == lines.data else Lines(prepared)
     begin, stop = min(max(start.first_line - first, 0), len(lines)), len(lines)
-    while is_last and stop > begin and not lines[stop - 1].strip():
+    while is_last and stop > begin and not lines[stop - 1].strip(b" "):
         stop -= 1
     dropped = [
         *(n - first for n in options.skip if begin <= n - first < stop),

@@ -97,7 +97,7 @@ def read_new_rows(
             for at, cells in parts.texts.items():
                 if (name := parts.names[at]) in dated and options.time_format:
                     cells = _as_iso(cells, name, options.time_format)
-                parts.texts[at] = _as_known_dates(cells, name, categories.get(name, ()))
+                parts.texts[at] = _as_known_times(cells, name, categories.get(name, ()))
             frame = put_together(parts).assign(**dict.fromkeys(blank, np.nan))
             names = [name for name in layout.places if name in frame] if blank else parts.names
             if raw.is_sparse:
@@ -152,17 +152,18 @@ def _as_iso(cells: Cells, name: str, form: str | None) -> Cells:
     return np.array([*texts, None], dtype=object)[codes]
 
 
-def _as_known_dates(cells: Cells, name: str, known: Sequence[str]) -> Cells:
-    """Where a few dates are categories, spell each as the training file did."""
-    if not known or not all(map(times.LOOKS_LIKE_DATE.fullmatch, known)):
+def _as_known_times(cells: Cells, name: str, known: Sequence[str]) -> Cells:
+    """Where a few dates or durations are categories, spell each as the training file did."""
+    if not known or not all(":" in one or times.LOOKS_LIKE_DATE.fullmatch(one) for one in known):
         return cells
     codes, texts = sorted_codes(cells)
+    moments, seconds = [*map(number_of, texts)], [*map(number_of, known)]
     with suppress(InputError):
-        if len(found := times.readings(known, name, None)) == 1:
-            ((form, seconds),) = found.items()
-            spelt = dict(zip(seconds.tolist(), known, strict=True))
-            moments = zip(times.read(texts, form).tolist(), texts, strict=True)
-            texts = [text if text in known else spelt.get(one, text) for one, text in moments]
+        if None in seconds and len(found := times.readings(known, name, None)) == 1:
+            moments, seconds = (times.read(one, *found).tolist() for one in (texts, known))
+    spelt = {one: text for one, text in zip(seconds, known, strict=True) if one is not None}
+    pairs, own = zip(moments, texts, strict=True), set(known)
+    texts = [text if text in own else spelt.get(one, text) for one, text in pairs]
     return np.array([*texts, None], dtype=object)[codes]
 
 
