@@ -164,7 +164,8 @@ def predictions(tmp_path, capsys):
         found = []
         for path in new:
             capsys.readouterr()
-            assert main(["apply", str(tmp_path / "run.h5"), str(path), "--only-predictions"]) == 0
+            flags = ["--only-predictions", "--extrapolate"]
+            assert main(["apply", str(tmp_path / "run.h5"), str(path), *flags]) == 0
             found.append(pd.read_csv(io.StringIO(capsys.readouterr().out)))
         return found
 
