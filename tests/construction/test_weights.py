@@ -116,7 +116,7 @@ def test_a_log_link_refuses_a_target_that_it_cannot_have(table, learner, value):
         FormulaRegressor(learner=learner).fit(table[["a"]], table["y"])
 
 
-def test_logistic_is_the_default_and_reports_the_usual_error_and_its_whole_budget():
+def test_logistic_is_the_default_and_reports_its_loss_and_its_whole_budget():
     result = run(made_table("classification"), evaluations=2000)
     summary, errors = json.loads(json.dumps(result.summary())), []
     z = (result.values - result.values[result.train_rows].mean(0)) / result.values[
@@ -124,7 +124,7 @@ def test_logistic_is_the_default_and_reports_the_usual_error_and_its_whole_budge
     ].std(0)
     for train, valid in result.folds:
         oracle = linear_model.LogisticRegression(C=10, solver="newton-cholesky", tol=1e-9)
-        predicted = oracle.fit(z[train], result.target[train]).predict(z[valid])
-        errors.append(1 - metrics.f1_score(result.target[valid], predicted, average="macro"))
+        predicted = oracle.fit(z[train], result.target[train]).predict_proba(z[valid])
+        errors.append(metrics.log_loss(result.target[valid], predicted))
     assert (summary["learner"], summary["evaluations"]) == ("logistic", 4000)
-    assert summary["cv_errors"][-1] == pytest.approx(np.mean(errors))
+    assert summary["cv_errors"][-1] == pytest.approx(np.mean(errors), rel=2e-4)  # a float32 kernel

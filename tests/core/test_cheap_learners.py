@@ -11,6 +11,7 @@ from fcs_hpc._core.validator import CrossValidator
 from fcs_hpc.learners.kinds.nb import NaiveBayes
 from fcs_hpc.learners.kinds.ols import LeastSquares
 from fcs_hpc.losses import metrics
+from fcs_hpc.table.response import Response
 from tests import oracles
 
 ROWS = 123
@@ -109,12 +110,12 @@ def test_final_least_squares_equals_scikit_learn_and_zeroes_collinear_columns():
     rng = np.random.default_rng(4)
     a, b, target = rng.normal(size=(3, 60))
     columns = np.column_stack([a * 1e6, np.full(60, 0.1), 3 * a + 1, b * 1e-6])
-    model = LeastSquares().fit(columns, target)
+    model = LeastSquares().fit(columns, Response(target))
     plain = LinearRegression().fit(np.column_stack([a, b]), target)
     np.testing.assert_allclose(model.predict(columns), plain.predict(np.column_stack([a, b])))
     assert model.coef_[1] == model.coef_[2] == 0
     wide = rng.normal(size=(10, 30))
-    np.testing.assert_allclose(LeastSquares().fit(wide, a[:10]).predict(wide), a[:10])
+    np.testing.assert_allclose(LeastSquares().fit(wide, Response(a[:10])).predict(wide), a[:10])
 
 
 def test_final_naive_bayes_and_the_metrics():
@@ -135,7 +136,7 @@ def test_least_squares_on_hundreds_of_columns_drops_those_that_repeat_earlier_on
     repeats = [5, 127, 128, 140]
     for position in repeats:
         columns[:, position] = columns[:, position - 3] - 2 * columns[:, 0]
-    model = LeastSquares().fit(columns, target)
+    model = LeastSquares().fit(columns, Response(target))
     with_ones = np.column_stack([columns, np.ones(rows)])
     expected = with_ones @ np.linalg.lstsq(with_ones, target)[0]
     assert not model.coef_[repeats].any()

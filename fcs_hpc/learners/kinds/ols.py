@@ -20,6 +20,9 @@ BLOCK = 128
 class LeastSquares(LinearModel):
     """It is solved by QR, since a law needs every digit and an iteration keeps only half."""
 
+    def __init__(self) -> None:
+        super().__init__(SquaredError())
+
     def fit(self, columns: Floats, response: Response) -> Self:
         target = response.target if response.offset is None else response.target - response.offset
         sample_weight = None if response.fitting_weights is None else response.unit_weights
@@ -69,7 +72,7 @@ def _remainder(rows: Floats, basis: Floats) -> Floats:
 LEARNER = Learner(
     name="ols",
     tasks=("regression",),
-    model=lambda setup: LeastSquares(SquaredError()),
+    model=lambda setup: LeastSquares(),
     kernel="ols",
     kernel_weighs=True,
     cost=(1.2e-6, 2e-9, 0),
