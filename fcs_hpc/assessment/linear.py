@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fcs_hpc.learners.config import LearnerConfig
-from fcs_hpc.learners.linear import LinearModel
+from fcs_hpc.learners.linear import ROUGH, LinearModel
 from fcs_hpc.learners.model import Model
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Folds, Integers
@@ -17,7 +17,6 @@ PATIENCE, LEAST_GAIN = 2, 1e-3
 MOST_ROWS, MOST_CELLS, FEWEST_ROWS = 100_000, 2_000_000, 1000
 TUNING_ROWS, VALIDATION_ROWS, MOST_FOLDS = 2000, 400, 5
 ROWS_OF_EACH_CLASS = 5
-TUNING_TOLERANCE = 1e-4
 
 
 class LinearRival(LinearModel):
@@ -46,9 +45,7 @@ class LinearRival(LinearModel):
         enough = int(np.searchsorted(np.cumsum([len(b) for _, b in usable]), VALIDATION_ROWS)) + 1
         paths = [
             (
-                LinearModel(self.loss).path(
-                    inputs[a], response.take(a), penalties, TUNING_TOLERANCE
-                ),
+                LinearModel(self.loss).path(inputs[a], response.take(a), penalties, ROUGH),
                 (inputs[b], response.take(b)),
             )
             for a, b in usable[: min(enough, MOST_FOLDS)]

@@ -16,6 +16,8 @@ from fcs_hpc.types import Floats, Target, Task
 
 TOLERANCE, MOST_STEPS = 1e-11, 300
 """A fit ends when the gradient of the mean loss is this short, or when rounding hides its gain."""
+ROUGH = 1e-4
+"""The tolerance of a fit that only leads to another, or chooses a ridge."""
 NEGLIGIBLE = 1e-12
 """An axis of the columns is left out if its variance is below this share of the largest."""
 USUAL_PRODUCTS = 25
@@ -52,7 +54,10 @@ class LinearModel:
         self.factor, self._means = 1 / stretch, means
         classes = len(response.labels)
         numbers = np.zeros((design.shape[1], classes) if classes > 2 else design.shape[1])
+        easier = self.loss.smoothed()
         for ridge in ridges:
+            while easier:  # only the first fit starts far from its end
+                numbers = _minimum(easier.pop(0), design, response, ridge, numbers, ROUGH)
             numbers = _minimum(self.loss, design, response, ridge, numbers, tolerance)
             self._slopes = stretch * (axes @ numbers[1:]).T * factors
             self._level = origin + stretch * numbers[0]

@@ -10,7 +10,9 @@ from fcs_hpc._core.scoring import scaling
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.kinds.nb import NaiveBayes
 from fcs_hpc.learners.linear import LinearModel
+from fcs_hpc.losses.base import NumberLoss
 from fcs_hpc.losses.metrics import r2
+from fcs_hpc.losses.squared_error import SquaredError
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Scaling, Target
 
@@ -67,9 +69,7 @@ class Model:
         if self.config.as_is:
             self.estimator = AsItIs()
         if self.config.task == "regression":
-            response = response.scaled(self.shift, self.factor)
-            if response.offset is not None and self.config.learner.link == "identity":
-                response = replace(response, offset=response.offset * self.factor)
+            response = self._scaled(response)
         else:
             self.classes_, codes = np.unique(response.labelled, return_inverse=True)
             if len(self.classes_) == 1:  # most libraries refuse that
@@ -82,6 +82,14 @@ class Model:
         more = {} if response.fitting_weights is None else {"sample_weight": response.unit_weights}
         self.estimator.fit(self.scaler.apply(columns), response.labelled, **more)
         return self
+
+    def _scaled(self, response: Response) -> Response:
+        """A linear model's offset stays if it has no unit, as under a log link."""
+        if response.offset is not None and self.config.learner.link in (None, "identity"):
+            loss = self.config.loss
+            own = loss if isinstance(loss, NumberLoss) else SquaredError()
+            response = own.without_offset(response)
+        return response.scaled(self.shift, self.factor)
 
     @property
     def _takes_codes(self) -> bool:

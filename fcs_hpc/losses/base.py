@@ -4,6 +4,7 @@ import math
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -152,6 +153,10 @@ class LinearLoss(Loss):
         curvature = weights * hessian
         return Total(float(weights @ loss), weights * gradient, lambda step: curvature * step)
 
+    def smoothed(self) -> list["LinearLoss"]:
+        """Return ever less smooth versions, for a standardized target, to lead a fit past kinks."""
+        return []
+
 
 class ClassLoss(Loss):
     """A loss of classes, which is scored by macro-F1."""
@@ -180,6 +185,12 @@ class NumberLoss(LinearLoss):
         if response.offset is None:
             return predicted
         return self.link.inverse(self.link.link(predicted) + response.offset)
+
+    def without_offset(self, response: Response) -> Response:
+        """Return the target at an offset of 0, for a learner that takes no offset."""
+        assert response.offset is not None
+        target = self.link.inverse(self.link.link(response.target) - response.offset)
+        return replace(response, target=target, offset=None)
 
     def error(self, model: Any, columns: Floats, response: Response) -> float:
         raw = self.link.link(self.predicted(model, columns, response) * model.factor)

@@ -4,22 +4,30 @@ from typing import Any
 
 import numpy as np
 
-from fcs_hpc.losses.base import NEGLIGIBLE_VARIANCE, Expansion, NumberLoss, Pointwise, exact_mean
+from fcs_hpc.losses.base import (
+    NEGLIGIBLE_VARIANCE,
+    Expansion,
+    LinearLoss,
+    NumberLoss,
+    Pointwise,
+    exact_mean,
+)
 from fcs_hpc.losses.links import TINY, Identity
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats
 
 LEAST_SCALE = 1e-12
 """A share of the mean absolute residual. Where most rows are met exactly, the best scale is 0."""
+FALLING_SCALES = (1, 0.1, 0.01, 1e-3, 1e-4, 1e-5, 1e-6)
 
 
 class HuberLoss(NumberLoss):
     name, ridge_name = "Huber loss", "ridge huber"
     link, degree = Identity(), 2
 
-    def __init__(self, epsilon: float) -> None:
+    def __init__(self, epsilon: float, least_scale: float = TINY) -> None:
         """A residual of more than `epsilon` scales counts as an outlier."""
-        self.epsilon = epsilon
+        self.epsilon, self._least_scale = epsilon, least_scale
 
     def pointwise(self, response: Response, raw: Floats) -> Pointwise:
         """With u = r / s held within epsilon, the loss of a residual r is (s + u (2 r - u s)) / 2.
@@ -43,7 +51,11 @@ class HuberLoss(NumberLoss):
         room = 1 - self.epsilon**2 * (1 - np.cumsum(shares))
         k = np.flatnonzero(self.epsilon**2 * inside >= sizes**2 * room).max(initial=0)
         scale = np.sqrt(inside[k] / room[k]) if room[k] > 0 else 0.0
-        return float(max(unit * max(scale, LEAST_SCALE * (shares @ sizes)), TINY))
+        return float(max(unit * max(scale, LEAST_SCALE * (shares @ sizes)), self._least_scale))
+
+    def smoothed(self) -> list[LinearLoss]:
+        """At a scale of 0 this is the absolute error, where Newton's method gets stuck."""
+        return [HuberLoss(self.epsilon, least) for least in FALLING_SCALES]
 
     def error(self, model: Any, columns: Floats, response: Response) -> float:
         """Return the square of the mean loss. Without outliers that is the mean squared error."""

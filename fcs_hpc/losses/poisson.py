@@ -1,5 +1,7 @@
 """The Poisson deviance. As a quasi-likelihood it suits any target that is never negative."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fcs_hpc.losses.base import (
@@ -26,6 +28,12 @@ class PoissonDeviance(NumberLoss):
         # Near m = y the terms cancel, and only expm1 keeps the digits of a close fit.
         excess = np.where(np.abs(log_ratio) < 1, y * np.expm1(log_ratio.clip(-1, 1)), mean - y)
         return Pointwise(excess - y * log_ratio, excess, mean)
+
+    def without_offset(self, response: Response) -> Response:
+        """A rate counts as much as its exposure, which leaves the deviance as it is."""
+        assert response.offset is not None
+        weights = response.unit_weights * self.link.inverse(response.offset - response.offset.max())
+        return replace(super().without_offset(response), weights=weights)
 
     def refusal(self, target: Target) -> str | None:
         return "a target of at least 0" if target.min() < 0 else None

@@ -6,6 +6,8 @@ import statsmodels.api as sm
 from sklearn import linear_model, metrics
 from sklearn.preprocessing import scale
 
+from fcs_hpc.assessment.forest import Forest
+from fcs_hpc.assessment.linear import LinearRival
 from fcs_hpc.learners.model import Model
 from fcs_hpc.settings import resolve_settings
 from fcs_hpc.table.response import Response
@@ -121,6 +123,25 @@ def test_gross_errors_of_any_size_do_not_move_hubers_model(size, noise):
     target[:15] *= size
     model = fitted("huber", columns, Response(target))
     assert model.estimator.coef_ / model.factor == pytest.approx([2, -1], abs=0.3 * noise + 1e-4)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_hubers_fit_does_not_stick_where_most_rows_are_met_from_the_start(seed):
+    rng = np.random.default_rng(seed)
+    columns = rng.standard_cauchy((300, 5)) ** 3 if seed % 2 else rng.random((40, 12)) < 0.05
+    target = columns / (columns.std(axis=0) + 1e-9) @ rng.normal(size=columns.shape[1])
+    model = fitted("huber", columns * 1.0, Response(target))
+    assert model.predict(columns * 1.0) == pytest.approx(target, abs=1e-5)
+
+
+@pytest.mark.parametrize("learner", NUMBERS)
+def test_both_rivals_allow_for_an_offset(learner):
+    rng, config, rows = np.random.default_rng(0), config_of(learner), np.arange(200)
+    columns, offset = rng.uniform(size=(200, 1)), rng.uniform(0, 5, 200)
+    response = Response(config.loss.link.inverse(columns[:, 0] + offset), offset=offset)
+    linear = LinearRival(config, columns, response, [(rows[:150], rows[150:])])
+    for rival in (linear, Forest.of(config, columns, response, 0)):
+        assert config.loss.score(rival, columns, response) > 0.999
 
 
 @pytest.mark.parametrize("learner", ["poisson", "gamma"])
