@@ -53,7 +53,11 @@ def table_as_begun(
     for earlier in migrate.earlier_readings(reading):
         with suppress(InputError):
             if (other := load(earlier)).digest() == digest:
-                return other
+                as_begun = (
+                    "The table is read as in the earlier run, so that its split stays. A new run "
+                    "would read it differently, as for gaps, IDs or copies of rows."
+                )
+                return replace(other, warnings=(*other.warnings, as_begun))
     return dataset
 
 

@@ -11,6 +11,7 @@ from fcs_hpc.types import Floats, Integers
 
 FEWEST_DISTINCT_ROWS = 10
 """Fewer are the points of a design, and too few to split."""
+NEGLIGIBLE = 1e-20
 MOST_EXPECTED = 0.02
 """A row of which chance would give more twins than this may well have some."""
 FALSE_DISCOVERIES = 0.02
@@ -73,6 +74,8 @@ def _expected_twins(columns: Iterator[NDArray[Any]], responses: int, sizes: Inte
         singly *= (_counts(codes) - sizes + 0.5) / rows
         for cut, side in enumerate((number % 2, int(number < responses))):
             halves[cut, side] = _joined(halves[cut, side], codes)
+        if singly.max() < NEGLIGIBLE:  # the rest of a wide table would add nothing
+            break
     jointly = [(_counts(a) - sizes) * (_counts(b) - sizes) / rows for a, b in halves]
     return np.asarray(np.max([singly, *jointly], axis=0))
 

@@ -60,7 +60,7 @@ def blank_gap_codes(
     for position in np.flatnonzero(np.isin(ends, codes).any(axis=0)).tolist():
         name, column = features.names[position], features.numbers[:, position]
         for code in gaps_in(column, quoted(name), False):
-            numbers = numbers if found else numbers.copy()  # they may be the caller's own
+            numbers = numbers if found else numbers.copy("K")  # they may be the caller's own
             numbers[column == code, position] = np.nan
             found.append((name, code))
     for (sure, code), names in places.items():

@@ -75,7 +75,8 @@ class _Roles:
     def keeps(self, column: str) -> bool:
         """Whether the user has named this column, on its own or in a formula."""
         mention = re.compile(rf"(?<!\w){re.escape(column)}(?!\w)")
-        return column in self.categorical or any(map(mention.search, self.named))
+        declared = column in self.categorical or column in (self.orders or ())
+        return declared or any(map(mention.search, self.named))
 
 
 def load_dataset(

@@ -10,9 +10,11 @@ from sklearn.model_selection import train_test_split
 from fcs_hpc import FormulaClassifier, FormulaRegressor
 from fcs_hpc.assessment.resamples import Resampling
 from fcs_hpc.cli.main import main
+from fcs_hpc.construction import construct
 from fcs_hpc.presets import PRESETS
 from fcs_hpc.reading import TableOptions
-from fcs_hpc.settings import Settings
+from fcs_hpc.settings import Settings, settings_for
+from fcs_hpc.store.run_file import read_run, write_run
 from fcs_hpc.table import dataset_from_arrays, load_dataset, make_folds, split_rows
 
 ROWS = 240
@@ -244,3 +246,12 @@ def test_a_large_table_of_categories_gets_its_score_on_unseen_ones(shared, run, 
     assert -0.2 < summary["metrics"]["unseen_scores"]["patient"] <= 0
     assert main(["run", *map(str, flags)]) == 0
     assert "For a new 'patient', the test R2 is -0.0" in capsys.readouterr().out
+
+
+def test_a_run_from_an_unscreened_one_keeps_its_table_and_split(shared, tmp_path, capsys):
+    path, old, new = shared / "data/faults/copies.csv", tmp_path / "old.h5", tmp_path / "new.h5"
+    dataset = load_dataset(path, TableOptions(), drop_gaps=False, interpret=True)
+    write_run(old, construct(dataset, settings_for(dataset, evaluations=300)))
+    assert main([*map(str, ["run", path, "--from", old, "--out", new, "--evaluations", 300])]) == 0
+    assert "read as in the earlier run" in capsys.readouterr().err
+    assert read_run(new).test_rows.tolist() == read_run(old).test_rows.tolist()
