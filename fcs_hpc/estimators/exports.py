@@ -10,14 +10,14 @@ from fcs_hpc.formula import FeatureSet
 from fcs_hpc.formula.export.c import c_source
 from fcs_hpc.formula.export.latex import formula_latex
 from fcs_hpc.formula.export.python import python_module
-from fcs_hpc.formula.export.sql import sql_expressions
+from fcs_hpc.formula.export.sql import sql_expressions, sql_query
 from fcs_hpc.formula.export.sympy import formula_sympy
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.model import FittedModel
 from fcs_hpc.model.export.c import model_c
 from fcs_hpc.model.export.latex import model_lines
 from fcs_hpc.model.export.python import model_python
-from fcs_hpc.model.export.sql import model_expressions
+from fcs_hpc.model.export.sql import model_expressions, model_query
 from fcs_hpc.model.export.sympy import model_sympy
 from fcs_hpc.model.export.workbook import ROWS, workbook
 from fcs_hpc.model.fitted import no_equation
@@ -59,6 +59,14 @@ class Exports:
         if model:
             return model_expressions(self._whole_model(extrapolate))
         return sql_expressions(self._fitted_features())
+
+    def to_sql_query(
+        self, table: str = "data", *, model: bool = False, extrapolate: bool | None = None
+    ) -> str:
+        """Return a whole query of the table, as `fcs-hpc export --format sql` writes it."""
+        if model:
+            return model_query(self._whole_model(extrapolate), table)
+        return sql_query(self._fitted_features(), table)
 
     def to_python(self, *, model: bool = False, extrapolate: bool | None = None) -> str:
         """Return the source of a module with `transform(table)`, and with `model`, `predict`."""

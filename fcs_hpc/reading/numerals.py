@@ -30,18 +30,19 @@ _DURATIONS = (
 )
 _PLAIN = re.compile(r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?)", re.I | re.A)
 _POINT_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d?\d?\.\d{3}")
-_UNIT = r"[%$€£¥]"
-_SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\u2019"
+UNITS = "%$€£¥"
+_UNIT = f"[{UNITS}]"
+SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\u2019"
 _DRESSED = re.compile(
     rf"(?P<sign>[+-]?)(?:(?P<before>{_UNIT}) ?(?P<late_sign>-?))?"
-    rf"(?P<digits>[\d.,](?:[\d.,{_SPACERS}]*[\d.])?)(?P<exponent>[eE][+-]?\d{{1,9}}|[dD][+-]\d\d)?"
-    rf"(?:[{_SPACERS}]?(?P<after>{_UNIT}))?",
+    rf"(?P<digits>[\d.,](?:[\d.,{SPACERS}]*[\d.])?)(?P<exponent>[eE][+-]?\d{{1,9}}|[dD][+-]\d\d)?"
+    rf"(?:[{SPACERS}]?(?P<after>{_UNIT}))?",
     re.A,
 )
 _DIGITS = {
     mark: re.compile(
         # The third form is the Indian grouping, 12,34,567.
-        rf"(?P<whole>\d*|[1-9]\d?\d?(?:[{other}{_SPACERS}]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})"
+        rf"(?P<whole>\d*|[1-9]\d?\d?(?:[{other}{SPACERS}]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})"
         rf"(?:[{mark}](?P<fraction>\d*))?",
         re.A,
     )

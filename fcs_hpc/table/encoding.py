@@ -12,6 +12,7 @@ import numpy as np
 from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.reading.frames import Cells, Parts, sorted_codes, take_apart, unique_names
 from fcs_hpc.reading.limits import check_shape
+from fcs_hpc.reading.numerals import is_gap_among_numbers, numeral
 from fcs_hpc.table import dates
 from fcs_hpc.table.inputs import Input
 from fcs_hpc.table.layout import Layout
@@ -180,7 +181,9 @@ class _Rows:
         position = self.position_of[item.column]
         numbers = self.parts.numbers[:, position]
         if position in self.parts.texts:
-            numbers = _numbers_of_text(item.column, self.parts.texts[position])
+            numbers = _numbers_of_text(
+                item.column, self.parts.texts[position], self._encoding.layout
+            )
         if codes_of_gaps := self._encoding.layout.gap_numbers_in(item.column):
             numbers = np.where(np.isin(numbers, codes_of_gaps), np.nan, numbers)
         return np.where(np.isnan(numbers), np.nan, 0.0) if item.kind == "missing" else numbers
@@ -232,9 +235,16 @@ def column_positions(frame: DataFrame, needed: list[str]) -> list[int]:
     return [position_of[name] for name in needed]
 
 
-def _numbers_of_text(name: str, cells: Cells) -> Floats:
+def _numbers_of_text(name: str, cells: Cells, layout: Layout) -> Floats:
     codes, seen = sorted_codes(cells)
-    numbers = [value_of(text) for text in seen]
+
+    def read(text: str) -> float | None:
+        if is_gap_among_numbers(text) or text in layout.missing:
+            return np.nan
+        found = numeral(text, layout.percent)
+        return found.value(layout.decimal) if found else value_of(text)
+
+    numbers = [read(text.strip()) for text in seen]
     if None in numbers:
         code = numbers.index(None)
         raise InputError(

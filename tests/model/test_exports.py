@@ -109,7 +109,8 @@ def test_python(run):
 def test_sql(run, database):
     rows = database(run.stem.with_suffix(".sql").read_text(), run.new, object)
     assert_allclose(rows[:, :2].astype(float), run.applied[["f1", "f2"]])
-    assert_as_applied(run, rows[:, 2], rows[:, 3:].astype(float))
+    assert_as_applied(run, rows[:, 2], rows[:, 3:-1].astype(float))
+    assert rows[:, -1].tolist() == run.applied["caution"].fillna("").tolist()
 
 
 def test_c(run, tmp_path):

@@ -67,11 +67,14 @@ def by_sympy(expression, frame: pd.DataFrame):
 
 
 def by_c(source, frame, folder, function="transform", width=None):
-    """Call a function that fills an array, or else `predict`, on each row."""
+    """Call a function that fills an array, or else `predict` or `caution`, on each row."""
     name = folder / hashlib.sha256(source.encode()).hexdigest()[:12]
     name.with_suffix(".c").write_text(source)
     strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
-    subprocess.run([program("gcc"), *strict, f"{name}.c", "-o", f"{name}.so", "-lm"], check=True)
+    if not name.with_suffix(".so").exists():
+        subprocess.run(
+            [program("gcc"), *strict, f"{name}.c", "-o", f"{name}.so", "-lm"], check=True
+        )
     library = ctypes.CDLL(f"{name}.so")
 
     def strings(array):
@@ -84,6 +87,11 @@ def by_c(source, frame, folder, function="transform", width=None):
     for row, cells in zip(numbers, texts, strict=True):
         cells = [None if pd.isna(cell) else str(cell).encode() for cell in cells]
         arrays = (ctypes.c_double * len(row))(*row), (ctypes.c_char_p * len(cells))(*cells)
+        if function == "caution":
+            call.restype = None
+            call(*arrays, text := ctypes.create_string_buffer(100_000))
+            results.append(text.value)
+            continue
         if width:
             call.restype = None
             call(*arrays, filled := (ctypes.c_double * width)())

@@ -25,8 +25,8 @@ from tests.outputs.common import (
 
 RUNNERS = {
     "python": lambda features, frame: by_python(python_module(features), frame),
-    "sqlite": lambda features, frame: by_sqlite(sql_query(features, "data"), frame),
-    "duckdb": lambda features, frame: by_duckdb(select(sql_expressions(features)), frame),
+    "sqlite": lambda features, frame: by_sqlite(select(sql_expressions(features)), frame),
+    "duckdb": lambda features, frame: by_duckdb(sql_query(features, "data"), frame),
 }
 in_every_language = pytest.mark.parametrize("run", RUNNERS.values(), ids=RUNNERS)
 
@@ -194,7 +194,7 @@ def test_categories_gaps_and_unseen_ones(run, paper):
         }
     )
     expected = features.transform(new)
-    assert expected[:, 2].tolist() == ([1, 0, 1, 0, 0] if paper else [1, 1, 0, 0, 0])
+    assert expected[:, 2].tolist() == ([1, 0, 1, 0, 0] if paper else [1, 1, 1, 0, 0])
     assert (run(features, new) == expected).all()
 
 
@@ -211,14 +211,16 @@ def test_sql_refuses_names_that_it_cannot_tell_apart():
 
 def test_a_query_on_a_table_without_the_column_fails():
     with pytest.raises(Exception, match="no such column"):
-        RUNNERS["sqlite"](feature_set(ordinary(), [0]), ordinary(names="xy"))
+        by_sqlite(sql_query(feature_set(ordinary(), [0]), "data"), ordinary(names="xy"))
 
 
-def test_sqlite_parses_seven_levels():
+def test_sqlite_parses_a_query_of_any_depth():
     frame = ordinary()
     for level in (["log"], ["aq", 1], ["div", 1]):
-        features = feature_set(frame, [*level * 7, 0])
-        assert_allclose(RUNNERS["sqlite"](features, frame), features.transform(frame))
+        features = feature_set(frame, [*level * 30, 0])
+        assert_allclose(
+            by_sqlite(sql_query(features, "data"), frame), features.transform(frame), rtol=1e-5
+        )
 
 
 def test_latex_of_any_name_can_be_typeset():

@@ -27,7 +27,7 @@ def test_apply_gives_the_test_score_of_columns_and_formulas(
     harvest.iloc[:, ::-1].to_csv("new.csv", index=False)
     result, printed = run_file.read_run(Path("run.h5")), command("apply", "run.h5", "new.csv")
     out = pd.read_csv(io.StringIO(printed.out)).iloc[result.test_rows]
-    assert out.columns.tolist() == [*harvest.columns[::-1], "f1", "prediction"]
+    assert out.columns.tolist() == [*harvest.columns[::-1], "f1", "prediction", "caution"]
     assert_allclose(out["f1"], out["rain"] ** 2)
     score = (macro_f1 if classes else r2_score)(out["crop"], out["prediction"])
     assert score == pytest.approx(result.rounds[-1].test_score, abs=1e-12)

@@ -5,83 +5,129 @@ import re
 from collections.abc import Sequence
 
 from fcs_hpc.formula.export import standalone
-from fcs_hpc.formula.export.python_inputs import helper_source, input_lines, reserved, variable
+from fcs_hpc.formula.export.categories import Categories
+from fcs_hpc.formula.export.date_formats import DateFormat
+from fcs_hpc.formula.export.steps import Language, write_steps
 from fcs_hpc.formula.operators import OPERATORS
-from fcs_hpc.formula.text import formula_text
+from fcs_hpc.formula.text import formula_text, name_text
 from fcs_hpc.formula.tree import Formula
 from fcs_hpc.formula.values import FeatureSet
-from fcs_hpc.reading.frames import unique_names
-from fcs_hpc.reading.numerals import GAPS, GAPS_AMONG_NUMBERS
-from fcs_hpc.table import Input
+from fcs_hpc.reading import numerals
+from fcs_hpc.table import Encoding, Input
+from fcs_hpc.table.spellings import folded
 
-FROM_NUMPY = {
-    one.name: one.call
-    for one in OPERATORS
-    if one.call and not one.python and one.call not in ("abs", "plog")
-}
+FROM_NUMPY = sorted(
+    {one.call for one in OPERATORS if one.call and not one.python} - {"abs", "plog"} | {"floor"}
+)
+GAPS_OF_PANDAS = {*numerals.GAPS, "None", "#NA", "#N/A N/A", "-NaN", "-nan"} - {"?", "NAN", "\\N"}
+"""The categories of which read_csv makes NaN."""
 TITLE = "Features constructed by fcs-hpc. Call transform(table)."
-HEADING = '''
+HEADING = f'''
 The table is a pandas DataFrame, or a dict from column names to values.
 """
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
-from numpy import {}
+from numpy import {", ".join(FROM_NUMPY)}
 '''
-RESERVED = ("np", "table", "columns", "number", "indicator", "code", "finite", "by_name")
-"""The names that the module's `transform` uses besides the formulas' own functions."""
+TRANSFORM = '''\
+def transform(table):
+    """Return a matrix with one row for each of the table's, and the columns NAMES."""
+    return fill(work(table)[0], MEDIANS)
+'''
+RESERVED = {*vars(standalone), *FROM_NUMPY, "abs", "table", "columns", "extrapolate", "cautions"}
 _CONSTANT = re.compile(r"(?<![\w.])\d+(\.\d+(e[+-]\d+)?|e[+-]\d+)")
 
 
-def python_module(features: FeatureSet, title: str = TITLE, more: Sequence[str] = ()) -> str:
-    """`more` is lines of code, to stand before `transform`."""
-    inputs, layout = features.encoding.inputs, features.encoding.layout
-    kept = range(len(features.kept))
-    used = sorted({*kept, *(column for formula in features.formulas for column in formula.columns)})
-    # What version 1.0 lacked comes only where it is used, so that its exports stay as they were.
-    nodes = {node for formula in features.formulas for node in formula.nodes}
-    imported = {"exp", "inf", "sqrt", *(call for name, call in FROM_NUMPY.items() if name in nodes)}
-    called = sorted(imported - {"inf"} | ({"above"} if "threshold" in nodes else set()))
-    taken = [*RESERVED, *called, *(f"f{k}" for k in range(1, len(features.formulas) + 1))]
-    taken += reserved(features.used_inputs)
-    wanted = [*taken, *(variable(inputs[position]) for position in used)]
-    variables = dict(zip(used, unique_names(wanted)[len(taken) :], strict=True))
-    renamed = [Input(variables.get(position, "")) for position in range(len(inputs))]
-    assignments = input_lines(features.encoding, variables)
-    lines = [
-        "def transform(table):",
-        '    """Return a matrix with one row for each of the table\'s, and the columns NAMES."""',
+class PythonLanguage(Language):
+    """Each expression is a column of a whole table. Nothing is NaN."""
+
+    def __init__(self, encoding: Encoding) -> None:
+        self.lines: list[str] = []
+        self._gapped, self._taken = encoding.columns_with_gaps, set(RESERVED)
+
+    def step(self, name: str, expression: str) -> str:
+        if name_text(name) != name:
+            name = re.sub(r"\W+", "_", name.replace("==", "is"), flags=re.A).strip("_")
+        name = name if name_text(name) == name and not name.startswith("_") else f"x_{name}"
+        variable, count = name, 1
+        while variable in self._taken:
+            variable = f"{name}_{(count := count + 1)}"
+        self._taken.add(variable)
+        self.lines.append(f"{variable} = {expression}")
+        return variable
+
+    def number(self, column: str, is_duration: bool, gap_numbers: Sequence[float]) -> str:
+        return f"number(columns[{column!r}]{f', {gap_numbers!r}' if gap_numbers else ''})"
+
+    def category(self, column: str, categories: Categories) -> str:
+        words = {folded(text): at for text, at in categories.with_other_spellings().items()}
+        arguments: list[object] = [
+            categories.gap,
+            categories.exact,
+            {**words, **categories.numbers},
+        ]
+        if lost := [name for name in categories.names if name in GAPS_OF_PANDAS]:
+            arguments.append((lost[0], len(lost) == 1 and column not in self._gapped))
+        return f"category(columns[{column!r}], {', '.join(map(repr, arguments))})"
+
+    def moment(self, column: str, form: str) -> str:
+        return f"moment(columns[{column!r}], {', '.join(map(repr, DateFormat.of(form)))})"
+
+    def formula(self, formula: Formula, inputs: Sequence[str]) -> str:
+        text = formula_text(formula, [*map(Input, inputs)], python=True)
+        text = _CONSTANT.sub(r"np.float64(\g<0>)", text) if _may_raise(formula) else text
+        return f"finite({text})"
+
+    def is_nothing(self, value: str) -> str:
+        return f"np.isnan({value})"
+
+    def when(self, condition: str, then: str, otherwise: str) -> str:
+        return f"np.where({condition}, {then}, {otherwise})"
+
+    def either(self, conditions: Sequence[str]) -> str:
+        return " | ".join(f"({one})" for one in conditions)
+
+    def pick(self, name: str, position: str, values: Sequence[float]) -> str:
+        return f"pick({position}, {list(values)!r})"
+
+    def held(self, value: str, lowest: str, highest: str) -> str:
+        return f"{value} if extrapolate else {value}.clip({lowest}, {highest})"
+
+    def filled(self, value: str, cell: str, fill: str) -> str:
+        return f"fill({value}, {fill})"
+
+    def constant(self, value: float) -> str:
+        return repr(value)
+
+
+def python_module(features: FeatureSet, title: str = TITLE, model: Sequence[str] = ()) -> str:
+    """`model` is the lines of code that predict from what `work` returns."""
+    language, layout = PythonLanguage(features.encoding), features.encoding.layout
+    outputs, cautions = write_steps(features, language, holds=bool(model), cautions=bool(model))
+    work = [
+        '@np.errstate(all="ignore")',
+        "def work(table, extrapolate=True):",
+        '    """Return the features, with NaN where undefined, and the rows of each caution."""',
         "    columns = by_name(table)",
-        *(f"    {line}" for line in assignments),
-        '    with np.errstate(all="ignore"):',
-        *(
-            f"        f{k} = {_expression(formula, renamed)}"
-            for k, formula in enumerate(features.formulas, 1)
-        ),
+        *(f"    {line}" for line in language.lines),
+        "    cautions = []",
+        *(f"    cautions.append(({text!r}, {rows}))" for text, rows in cautions),
+        f"    return np.column_stack([{', '.join(outputs)}]), cautions",
     ]
-    outputs = [variables[position] for position in kept]
-    outputs += [f"finite(f{k}, {value!r})" for k, value in enumerate(features.fallbacks, 1)]
-    lines.append(f"    return np.column_stack([{', '.join(outputs)}])")
     constants = [
         f"NAMES = {features.output_names!r}",
-        f"GAPS = {sorted(GAPS.union(layout.missing))!r}",
-        f"GAPS_AMONG_NUMBERS = {sorted(GAPS_AMONG_NUMBERS)!r}",
-        f"GAP_NUMBERS = {layout.gap_numbers!r}",
+        f"MEDIANS = {[0.0] * len(features.kept) + list(features.fallbacks)!r}",
+        f"MISSING = {list(layout.missing)!r}",
+        f"DECIMAL_MARK, ONE_PERCENT = {layout.decimal!r}, {layout.percent!r}",
     ]
-    helpers = inspect.getsource(standalone)
-    helpers = helpers[helpers.index("def plog(") :] + helper_source(assignments)
-    if "above" not in called:
-        helpers = helpers.replace(inspect.getsource(standalone.above) + "\n\n", "")
-    heading = HEADING.format(", ".join(sorted(imported)))
-    return "\n".join([f'"""{title}', heading, *constants, *more, "", "", *lines, "", "", helpers])
-
-
-def _expression(formula: Formula, inputs: list[Input]) -> str:
-    text = formula_text(formula, inputs, python=True)
-    return _CONSTANT.sub(r"np.float64(\g<0>)", text) if _may_raise(formula) else text
+    helpers, reader = inspect.getsource(standalone), inspect.getsource(numerals)
+    helpers, reader = helpers[helpers.index("def plog(") :], reader[reader.index("\nimport ") :]
+    parts = ["\n".join([f'"""{title}', HEADING, *constants, *model, ""]), TRANSFORM]
+    return "\n\n".join([*parts, "\n".join([*work, ""]), helpers + reader])
 
 
 def _may_raise(formula: Formula) -> bool:

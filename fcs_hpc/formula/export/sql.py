@@ -1,17 +1,32 @@
 """Formulas as SQL expressions that SQLite and DuckDB both compute as `transform` does.
 
-SQLite has NULL where IEEE arithmetic has NaN, and both end as the feature's fallback.
+SQLite has NULL where IEEE arithmetic has NaN, and a formula that is not finite ends as NULL.
 """
 
+import re
 import sys
 from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from fcs_hpc.errors import InputError
-from fcs_hpc.formula.export.sql_inputs import sql_identifier, sql_input, sql_number
+from fcs_hpc.formula.export.categories import SPACES, Categories
+from fcs_hpc.formula.export.date_formats import OF_ANY_WIDTH, DateFormat
+from fcs_hpc.formula.export.steps import with_fallbacks, write_steps
+from fcs_hpc.formula.export.text_cells import STRETCH, TextLanguage
 from fcs_hpc.formula.operators import operator_named
+from fcs_hpc.formula.tree import Formula
 from fcs_hpc.formula.values import FeatureSet
+from fcs_hpc.reading.frames import as_text
+from fcs_hpc.reading.numerals import GAPS, GAPS_AMONG_NUMBERS, SPACERS, UNITS
 from fcs_hpc.wording import quoted
+
+LONGEST = 200
+"""Characters of an operand, beyond which it is a step of its own. SQLite parses few levels."""
+BARRIER = "LIMIT 1000000000000000 OFFSET 0"
+"""It keeps SQLite from copying each step's expression to wherever its name stands."""
+TRUTHS = {"true": ("yes", "t"), "false": ("no", "f")}
+"""The words of which DuckDB's read_csv makes Booleans."""
 
 
 class Sql(NamedTuple):
@@ -31,36 +46,250 @@ class Sql(NamedTuple):
         return {"": self.short, "bare": _bare(self.short), "exact": _bare(self.exact)}[specifier]
 
 
-def sql_expressions(
-    features: FeatureSet, table: str | None = None, trim: bool = False
-) -> list[str]:
-    """One for each of the features' outputs. With `trim`, outer spaces of text do not count."""
-    encoding, prefix = features.encoding, f"{sql_identifier(table)}." if table else ""
-    _refuse_unspeakable(features)
+class SqlLanguage(TextLanguage):
+    """With a table, each step is a column of a query. Without, it stands wherever it is used."""
 
-    def column(position: int) -> Sql:
-        item = encoding.inputs[position]
-        return _both(sql_input(item, prefix + sql_identifier(item.column), encoding, trim))
+    padding = f"'{' ' * STRETCH}'"
 
-    expressions = [column(position).short for position in range(len(features.kept))]
-    for formula, fallback in zip(features.formulas, features.fallbacks, strict=True):
-        value = _bare(formula.fold(column, lambda number: _both(sql_number(number)), _apply).short)
-        finite = f"abs({value}) <= {sql_number(sys.float_info.max)}"
-        expressions.append(f"CASE WHEN {finite} THEN {value} ELSE {sql_number(fallback)} END")
-    return expressions
+    def __init__(self, features: FeatureSet, table: str | None) -> None:
+        _refuse_unspeakable(features)
+        self._layout, self._table = features.encoding.layout, table
+        self._levels: list[list[str]] = []
+        self._level_of: dict[str, int] = {}
+
+    def step(self, name: str, expression: str) -> str:
+        if self._table is None:
+            return expression
+        name = re.sub(r"\W+", "_", f"s{len(self._level_of) + 1} {name}", flags=re.A)[:40]
+        used = re.findall(r"\bs\d+_\w*", expression)
+        level = self._level_of[name] = max(
+            (self._level_of.get(one, -1) + 1 for one in used), default=0
+        )
+        if level == len(self._levels):
+            self._levels.append(["*"] if level else [])
+        self._levels[level].append(f"{expression} AS {name}")
+        return name
+
+    def query(self, comments: Iterable[str], results: Mapping[str, str]) -> str:
+        """Return the steps so far, and then a selection of these results by their names."""
+        assert self._table is not None
+        source, selects = sql_identifier(self._table), []
+        for number, columns in enumerate(self._levels, 1):
+            select, source = _select(columns, source), sql_identifier(f"{self._table} {number}")
+            selects.append(f"{source} AS (\n{select} {BARRIER}\n)")
+        last = _select(
+            [f"{one} AS {sql_identifier(name)}" for name, one in results.items()], source
+        )
+        lines = [*comments, "A number or date that cannot be read stops this with an overflow."]
+        return "".join(f"-- {line}\n" for line in lines) + f"WITH {', '.join(selects)}\n{last};\n"
+
+    def number(self, column: str, is_duration: bool, gap_numbers: Sequence[float]) -> str:
+        cell = self._cell(column)
+        marks = {one.lower() for one in (*GAPS, *self._layout.missing)} | GAPS_AMONG_NUMBERS
+        text = self.step(f"text of {column}", f"lower({_trimmed(cell)})")
+        cases = [(f"{cell} IS NULL OR {_is_among(text, marks)}", "NULL")]
+        if is_duration:
+            cases.append((_has_only(text, "0123456789:.,+- adyspm"), self.duration_of(text)))
+        else:  # SQLite's text of a number lacks its last digits
+            cases.append((f"typeof({cell}) NOT IN ('text', 'VARCHAR')", self.parsed(cell)))
+            cases += [
+                self._written_number(text),
+                (f"{text} = 'true'", "1"),
+                (f"{text} = 'false'", "0"),
+            ]
+        value = _case("", cases, self.failure(text))
+        for gap in gap_numbers:
+            value = f"NULLIF({value}, {sql_number(gap)})"
+        return value
+
+    def _written_number(self, text: str) -> tuple[str, str]:
+        """Return whether text is a number such as $46,832.50, and its value."""
+        mark = self._layout.decimal
+        group = "." if mark == "," else ","
+        changes = {group: "", mark: "."}
+        if self._table is not None:  # an expression has no room for the rarer ones
+            changes |= dict.fromkeys([*SPACERS, *UNITS, ")"], "") | dict.fromkeys("(\u2212", "-")
+        plain = f"trim({text}, {sql_string(UNITS + ' ')})"
+        for part, by in changes.items():
+            plain = plain if part == by else self.replaced(plain, part, sql_string(by))
+        plain = self.step("plain", plain)
+        # A mark of thousands has three digits after it, or else it is another decimal mark.
+        digits = f"rtrim({text}, {sql_string(UNITS + SPACES + ')')}) || '{mark}'"
+        grouped = f"{digits} LIKE '%{group}___{mark}%' AND {text} NOT LIKE '0%'"
+        is_grouped = f"({self.find(text, group)} = 0 OR {grouped})"
+        # Dividing by 100 would round a second time.
+        scale = "'e-2'" if self._layout.percent != 1 else "''"
+        exponent = self.when(f"{self.find(text, '%')} > 0", scale, "''")
+        is_number = f"{_has_only(plain, '0123456789+-.e')} AND {is_grouped}"
+        return is_number, self.parsed(f"{plain} || {exponent}")
+
+    def category(self, column: str, categories: Categories) -> str:
+        cell = self._cell(column)
+        text = self.step(f"text of {column}", _trimmed(cell))
+        lower, words = f"lower({text})", categories.in_lower_case()
+        position = str(categories.unseen)
+        if categories.numbers:  # a database may hold the category '07' as 7 or 7.00
+            decimal = f"{lower} LIKE '%.%' AND {lower} NOT LIKE '%e%'"
+            bare = self.when(decimal, f"rtrim(rtrim({lower}, '0'), '.')", lower)
+            spelt = {as_text(number).lstrip("0"): at for number, at in categories.numbers.items()}
+            position = _look_up(f"ltrim({bare}, '+0')", spelt, position)
+        exact = categories.in_each_form()
+        gaps = [one for one in exact if exact[one] == categories.gap]
+        others = {one: at for one, at in exact.items() if at != categories.gap}
+        position = _look_up(text, others, _look_up(lower, words, position))
+        cases = [(f"{cell} IS NULL OR {_is_among(text, gaps)}", str(categories.gap))]
+        truths = {truth: words[w] for truth, own in TRUTHS.items() for w in own if w in words}
+        if truths and not words.keys() & TRUTHS:
+            cases.append(
+                (f"typeof({cell}) = 'BOOLEAN'", _look_up(text, truths, str(categories.unseen)))
+            )
+        if categories.needs_text:
+            cases.append((f"typeof({cell}) NOT IN ('text', 'VARCHAR')", self.failure(text)))
+        return _case("", cases, position)
+
+    def moment(self, column: str, form: str) -> str:
+        cell, date_format = self._cell(column), DateFormat.of(form).checked(column, "SQL")
+        is_gap = _is_among(_trimmed(cell), GAPS.union(self._layout.missing))
+        text, cases = f"lower({_trimmed(cell)})", [(f"{cell} IS NULL OR {is_gap}", "NULL")]
+        if not date_format.is_zoned:  # the clock as written counts, which DuckDB has forgotten
+            failure = self.failure(text) + " || ''" * (self._table is not None)
+            cases.append((f"typeof({cell}) = 'TIMESTAMP WITH TIME ZONE'", failure))
+        if self._table is not None:
+            text = self.step(f"text of {column}", _case("", cases, text))
+            return self.when(f"{text} IS NULL", "NULL", self.date_of(column, text, date_format))
+        if re.search(f"%[{OF_ANY_WIDTH}]", date_format.fields):
+            raise InputError(
+                f"One SQL expression cannot read the dates of {quoted(column)}, whose fields have "
+                "no fixed places. Use to_sql_query."
+            )
+        for patterns, seconds in self.fixed_dates(text, date_format).items():
+            fits = [f"{text} LIKE {sql_string(pattern)}" for pattern in patterns]
+            cases.append((self.either(fits), seconds))
+        return _case("", cases, self.failure(text))
+
+    def formula(self, formula: Formula, inputs: Sequence[str]) -> str:
+        def apply(name: str, *operands: Sql) -> Sql:
+            value = _apply(name, *operands)
+            is_long = self._table is not None and len(value.exact) > LONGEST
+            return _both(self.step("part", value.exact)) if is_long else value
+
+        value = formula.fold(lambda j: _both(inputs[j]), lambda c: _both(sql_number(c)), apply)
+        finite = f"abs({value:bare}) <= {sql_number(sys.float_info.max)}"
+        return f"CASE WHEN {finite} THEN {value:bare} END"
+
+    def is_nothing(self, value: str) -> str:
+        return f"{value} IS NULL"
+
+    def when(self, condition: str, then: str, otherwise: str) -> str:
+        return _case("", [(condition, then)], otherwise)
+
+    def first_of(self, cases: Sequence[tuple[str, str]], otherwise: str) -> str:
+        return _case("", cases, otherwise)
+
+    def either(self, conditions: Sequence[str]) -> str:
+        return " OR ".join(conditions)
+
+    def pick(self, name: str, position: str, values: Sequence[float]) -> str:
+        cases = [(str(at), sql_number(one)) for at, one in enumerate(values) if one != values[-1]]
+        return _case(position, cases, sql_number(values[-1]))
+
+    def held(self, value: str, lowest: str, highest: str) -> str:
+        return _case(
+            "", [(f"{value} < {lowest}", lowest), (f"{value} > {highest}", highest)], value
+        )
+
+    def filled(self, value: str, cell: str, fill: str) -> str:
+        return f"COALESCE({value}, {fill})"
+
+    def constant(self, value: float) -> str:
+        return sql_number(value)
+
+    def string(self, text: str) -> str:
+        return sql_string(text)
+
+    def joined(self, *texts: str) -> str:
+        return " || ".join(texts)
+
+    def mid(self, text: str, first: str | int, length: str | int) -> str:
+        return f"substr({text}, {first}, {length})"
+
+    def length(self, text: str) -> str:
+        return f"length({text})"
+
+    def position(self, text: str, part: str) -> str:
+        return f"instr({text}, {part})"
+
+    def replaced(self, text: str, part: str, by: str) -> str:
+        return f"replace({text}, {sql_string(part)}, {by})"
+
+    def parsed(self, text: str) -> str:
+        return f"CAST({text} AS DOUBLE PRECISION)"
+
+    def failure(self, text: str) -> str:
+        """Return an overflow: SQLite has no other way to stop at a value."""
+        return f"abs(-9223372036854775807 - sign(length({text})))"
+
+    def _cell(self, column: str) -> str:
+        """A column is named with its table: SQLite reads a bare name that it lacks as text."""
+        if self._table is None:
+            return sql_identifier(column)
+        return self.step(column, f"{sql_identifier(self._table)}.{sql_identifier(column)}")
+
+
+def sql_expressions(features: FeatureSet) -> list[str]:
+    """Return one for each of the features' outputs."""
+    language = SqlLanguage(features, None)
+    return with_fallbacks(features, language, write_steps(features, language).outputs)
 
 
 def sql_query(features: FeatureSet, table: str) -> str:
-    """Columns are named with their table: SQLite reads a bare name that it lacks as text."""
-    comments = [""] * len(features.kept)
-    comments += map("  -- {} = {}\n".format, features.names, features.texts)
-    lines = [
-        f"{comment}  {expression} AS {sql_identifier(name)}"
-        for comment, name, expression in zip(
-            comments, features.output_names, sql_expressions(features, table), strict=True
-        )
-    ]
-    return "SELECT\n" + ",\n".join(lines) + f"\nFROM {sql_identifier(table)};\n"
+    language = SqlLanguage(features, table)
+    outputs = with_fallbacks(features, language, write_steps(features, language).outputs)
+    comments = map("{} = {}".format, features.names, features.texts)
+    return language.query(comments, dict(zip(features.output_names, outputs, strict=True)))
+
+
+def sql_number(value: float) -> str:
+    """Without an exponent, DuckDB reads a number as a decimal."""
+    text = repr(value)
+    return text if "e" in text else f"{text.removesuffix('.0')}e0"
+
+
+def sql_identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def sql_string(text: str) -> str:
+    if "\0" in text:
+        raise InputError(f"SQL cannot hold the text {quoted(text)}. Choose another format.")
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _trimmed(cell: str) -> str:
+    return f"trim(CAST({cell} AS TEXT), {sql_string(SPACES)})"
+
+
+def _is_among(text: str, marks: Iterable[str]) -> str:
+    """A database plans for one text far sooner than for a list."""
+    return f"instr({sql_string('|'.join(['', *sorted(marks), '']))}, '|' || {text} || '|') > 0"
+
+
+def _has_only(text: str, characters: str) -> str:
+    return f"ltrim({text}, {sql_string(characters)}) = ''"
+
+
+def _case(subject: str, cases: Sequence[tuple[str, str]], otherwise: str) -> str:
+    whens = (f"WHEN {key} THEN {value}" for key, value in cases)
+    words = ["CASE", subject, *whens, "ELSE", otherwise, "END"]
+    return " ".join(filter(None, words)) if cases else otherwise
+
+
+def _look_up(text: str, positions: Mapping[str, int], otherwise: str) -> str:
+    return _case(text, [(sql_string(key), str(at)) for key, at in positions.items()], otherwise)
+
+
+def _select(columns: Sequence[str], source: str) -> str:
+    return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM {source}"
 
 
 def _refuse_unspeakable(features: FeatureSet) -> None:

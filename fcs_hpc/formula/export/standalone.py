@@ -1,17 +1,19 @@
 """The functions that an exported Python module carries with it. They use NumPy alone.
 
-The export copies everything from `plog` on, and fills in the three lists.
+The export copies reading/numerals.py and everything here from `plog` on, and sets the constants.
 """
 
+import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 
-GAPS: list[str] = []
-GAPS_AMONG_NUMBERS: list[str] = []
-GAP_NUMBERS: list[float] = []
+from fcs_hpc.reading.numerals import GAPS, is_gap_among_numbers, numeral, plain_number
+
+MISSING: list[str] = []
+DECIMAL_MARK, ONE_PERCENT = ".", 0.01
 
 
 def plog(a: Any) -> Any:
@@ -23,46 +25,102 @@ def above(a: Any, b: Any) -> Any:
     return np.where(np.isnan(a) | np.isnan(b), np.nan, a > b)
 
 
-def finite(values: Any, training_median: float) -> Any:
-    return np.where(np.isfinite(values), values, training_median)
+def finite(values: Any) -> Any:
+    return np.where(np.isfinite(values), values, np.nan)
 
 
-def number(cells: Any, fill: float) -> Any:
-    cells = np.asarray(cells)
-    if cells.dtype.kind not in "biuf":
-        texts = map(text_of, cells.astype(object))
-        cells = [t if t and t.lower() not in GAPS_AMONG_NUMBERS else "nan" for t in texts]
-    values = np.array(cells, dtype=np.float64)
-    return np.where(np.isnan(values) | np.isin(values, GAP_NUMBERS), fill, values)
+def fill(values: Any, for_nan: Any) -> Any:
+    return np.where(np.isnan(values), for_nan, values)
 
 
-def indicator(cells: Iterable[Any], category: str, fill: float) -> Any:
-    return np.array([matches(cell, category) if text_of(cell) else fill for cell in cells], float)
+def pick(positions: Any, values: list[float]) -> Any:
+    return np.array(values)[positions.astype(int)]
 
 
-def code(cells: Iterable[Any], categories: Sequence[str], fill: float) -> Any:
-    found = [[matches(cell, one) for one in categories] for cell in cells]
-    return np.array([hits.index(True) if any(hits) else fill for hits in found], float)
+def number(cells: Any, gap_numbers: Any = ()) -> Any:
+    """Read numbers, or durations as seconds. A gap is NaN."""
+
+    def read(text: str) -> float:
+        if is_gap_among_numbers(text) or text in MISSING:
+            return np.nan
+        found = numeral({"false": "0", "true": "1"}.get(text.lower(), text), ONE_PERCENT)
+        if found is None:
+            raise ValueError(f"{text!r} is not a number. Correct it, or make it NaN.")
+        return found.value(DECIMAL_MARK)
+
+    values = np.asarray(cells)
+    if values.dtype.kind == "m":
+        values = values / np.timedelta64(1, "s")
+    elif values.dtype.kind not in "biuf":
+        values = np.array([c if isinstance(c, float) else read(text_of(c)) for c in cells])
+    return np.where(np.isin(values, gap_numbers), np.nan, values.astype(float))
 
 
-def matches(cell: Any, category: str) -> bool:
-    """A reader may have made a number of the category '07', or a Boolean of 'TRUE'."""
-    if isinstance(cell, (bool, np.bool_)):
-        return str(cell).lower() == category.lower()
-    try:
-        return text_of(cell) == category or (
-            isinstance(cell, (int, float, np.number)) and float(cell) == float(category)
+def category(cells: Any, gap: int, exact: Any, by_meaning: Any, lost: Any = None) -> Any:
+    """Return each cell's position. Any other category gets `gap + 1`.
+
+    `lost` is a category such as 'None', of which pandas.read_csv makes NaN, and whether it is the
+    only thing that NaN can stand for.
+    """
+
+    def read(cell: Any) -> int:
+        text = text_of(cell)
+        if lost and isinstance(cell, float) and np.isnan(cell):
+            if not lost[1]:
+                raise ValueError(f"NaN may be a gap or the category {lost[0]!r}. {AS_TEXT}")
+            text = lost[0]
+        value = {"false": 0.0, "true": 1.0}.get(text.lower(), plain_number(text))
+        if value in shared and not isinstance(cell, str):
+            raise ValueError(f"The number {text} may be one of several categories. {AS_TEXT}")
+        return int(
+            exact.get(text, by_meaning.get(tidy(text.casefold()), by_meaning.get(value, gap + 1)))
         )
-    except ValueError:
-        return False
+
+    shared = {plain_number(text) for text, at in exact.items() if at != gap} - {None}
+    if lost and lost[0] in map(text_of, cells):
+        lost = None
+    return np.array([*map(read, cells)], int)
+
+
+def moment(cells: Any, form: str, is_zoned: bool, first_year: int) -> Any:
+    """Read dates as whole seconds since 1970, in UTC if they have zones. A gap is NaN."""
+    months = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+
+    def read(text: str) -> float:
+        if text in GAPS or text in MISSING:
+            return np.nan
+        zone = re.search(
+            r"(:\d\d(?:\.\d+)?(?: [AP]M)?) ?(?:Z|UTC|GMT|([+-])(\d\d):?(\d\d)?)$", text
+        )
+        if is_zoned and not zone:
+            raise ValueError(f"{text!r} lacks the zone that times had in training.")
+        text = text[: zone.end(1)] if zone else text
+        iso = re.fullmatch(
+            r"(\d{4})-(\d\d?)(?:-(\d\d?)(?:[T ](\d\d?)(?::(\d\d)(?::(\d\d)[.\d]*)?)?)?)?", text
+        )
+        try:
+            short = re.sub(months, r"\1", text, flags=re.I)
+            at = datetime.strptime(short, form.replace("%B", "%b")).replace(microsecond=0)
+            if "%y" in form:
+                at = at.replace(year=first_year + (at.year - first_year) % 100)
+        except ValueError:
+            if not iso:
+                raise
+            year, month, day, hour, minute, second = map(int, iso.groups("0"))
+            at = datetime(year, month, day if iso[3] else 1, hour, minute, second)
+        _, sign, hours, minutes = zone.groups("0") if zone and is_zoned else "0000"
+        ahead = (-60 if sign == "-" else 60) * (60 * int(hours) + int(minutes))
+        return (at - datetime(1970, 1, 1)).total_seconds() - ahead
+
+    return np.array([read(text_of(cell)) for cell in cells], float)
 
 
 def text_of(cell: Any) -> str:
-    """Empty for a gap."""
+    """A gap is empty text."""
     if isinstance(cell, str):
-        return "" if tidy(cell) in GAPS else tidy(cell)
-    text = str(cell).removesuffix(" 00:00:00").removesuffix(".0")
-    return "" if text in ("None", "NaT") or text in GAPS else text
+        return tidy(cell)
+    text = str(cell).removesuffix(".0")
+    return "" if text in ("None", "NaT", "nan", "<NA>") else text
 
 
 def by_name(table: Any) -> dict[str, Any]:
@@ -80,3 +138,6 @@ def by_name(table: Any) -> dict[str, Any]:
 
 def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
+
+
+AS_TEXT = "Read the table with pandas.read_csv(..., dtype=str, keep_default_na=False)."

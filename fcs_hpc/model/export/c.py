@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from fcs_hpc.formula.export.c import ROW, c_function, c_source
-from fcs_hpc.formula.export.c_inputs import c_strings
+from fcs_hpc.formula.export.c import ROW, c_function, c_source, c_strings
 from fcs_hpc.model.fitted import LARGEST_LOG, FittedModel
 from fcs_hpc.model.parameters import Linear
 
@@ -11,6 +10,7 @@ LINEAR = "scores[c] += SLOPES[c][j] * (x[j] - ORIGINS[j]);"
 BAYES = "scores[c] -= pow((x[j] - MEANS[c][j]) / DEVIATIONS[c][j], 2) / 2;"
 CLASSIFIER = f"""\
 // Fills in the probability of each of CLASSES, and returns the position of the likeliest.
+// A row without a prediction gets NAN and -1, and NULL from `predict`.
 int predict_proba({ROW}, double probabilities[]) {{
     double scores[N_CLASSES], total = 0;
     int best = 0;
@@ -19,12 +19,21 @@ int predict_proba({ROW}, double probabilities[]) {{
         if (scores[c] > scores[best]) best = c;
     for (int c = 0; c < N_CLASSES; c++) total += probabilities[c] = exp(scores[c] - scores[best]);
     for (int c = 0; c < N_CLASSES; c++) probabilities[c] /= total;
-    return best;
+    return isnan(total) ? -1 : best;
 }}
 
 const char *predict({ROW}) {{
     double probabilities[N_CLASSES];
-    return CLASSES[predict_proba(numbers, texts, probabilities)];
+    const int best = predict_proba(numbers, texts, probabilities);
+    return best < 0 ? NULL : CLASSES[best];
+}}
+"""
+CAUTION = f"""\
+// Fills in the reasons to distrust a row's prediction. An ordinary row has empty text.
+void caution({ROW}, char text[CAUTION_SIZE]) {{
+    double features[N_FEATURES];
+    text[0] = 0;
+    work(numbers, texts, EXTRAPOLATE, features, text);
 }}
 """
 
@@ -32,6 +41,7 @@ const char *predict({ROW}) {{
 def model_c(model: FittedModel) -> str:
     arrays = model.arrays()
     lines = [f"// {line}" for line in model.equation.split("\n")]
+    lines.append(f"enum {{ EXTRAPOLATE = {int(model.features.extrapolates)} }};")
     if model.classes:
         lines.append(f"const char *const CLASSES[] = {c_strings(map(str, model.classes))};")
         lines.append(f"enum {{ N_CLASSES = {len(model.classes)} }};")
@@ -40,8 +50,9 @@ def model_c(model: FittedModel) -> str:
         lines.append(f"static const double {name.upper()}{shape} = {_braced(array.tolist())};")
     score = [
         "double x[N_FEATURES];",
-        "transform(numbers, texts, x);",
-        "for (int j = 0; j < N_FEATURES; j++) x[j] = fmax(-LIMITS[j], fmin(x[j], LIMITS[j]));",
+        "const int is_read = work(numbers, texts, EXTRAPOLATE, x, NULL);",
+        "for (int j = 0; j < N_FEATURES; j++)",
+        "    x[j] = is_read ? greatest(least(x[j], LIMITS[j]), -LIMITS[j]) : NAN;",
         f"for (int c = 0; c < {len(arrays['levels'])}; c++) {{",
         "    scores[c] = LEVELS[c];",
         "    for (int j = 0; j < N_FEATURES; j++)",
@@ -49,10 +60,10 @@ def model_c(model: FittedModel) -> str:
         "}",
     ]
     lines += ["", c_function(f"static void score({ROW}, double scores[])", score)]
-    value = f"exp(fmin(value, {LARGEST_LOG}))" if model.link == "log" else "value"
+    value = f"exp(least(value, {LARGEST_LOG}))" if model.link == "log" else "value"
     body = ["double value;", "score(numbers, texts, &value);", f"return {value};"]
     lines.append(CLASSIFIER if model.classes else c_function(f"double predict({ROW})", body))
-    return c_source(model.features, "\n".join(lines))
+    return c_source(model.features, "\n".join([*lines, CAUTION]))
 
 
 def _braced(values: Any) -> str:

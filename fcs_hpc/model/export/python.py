@@ -1,5 +1,6 @@
 """A model as a Python module that needs NumPy alone."""
 
+from fcs_hpc.formula.cautions import SEPARATOR
 from fcs_hpc.formula.export.python import python_module
 from fcs_hpc.model.fitted import LARGEST_LOG, FittedModel
 from fcs_hpc.model.parameters import Linear
@@ -7,34 +8,45 @@ from fcs_hpc.model.parameters import Linear
 LINEAR = "LEVELS + (x - ORIGINS) @ SLOPES.T"
 BAYES = "LEVELS - (((x[:, None] - MEANS) / DEVIATIONS) ** 2).sum(axis=2) / 2"
 CLASSIFIER = '''\
-def predict(table):
-    """Return each row's likeliest class."""
-    return np.array(CLASSES)[scores(table).argmax(axis=1)]
+def predict(table, extrapolate=EXTRAPOLATE):
+    """Return each row's likeliest class, or None where a formula is undefined."""
+    logits = scores(table, extrapolate)
+    likeliest, undefined = np.array(CLASSES)[logits.argmax(axis=1)], np.isnan(logits).any(axis=1)
+    return np.where(undefined, None, likeliest) if undefined.any() else likeliest
 
 
-def predict_proba(table):
+def predict_proba(table, extrapolate=EXTRAPOLATE):
     """Return a matrix with each row's probability of each of CLASSES."""
-    logits = scores(table)
+    logits = scores(table, extrapolate)
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)'''
 REGRESSOR = '''\
-def predict(table):
-    """Return a prediction for each row."""
+def predict(table, extrapolate=EXTRAPOLATE):
+    """Return a prediction for each row, or NaN where a formula is undefined."""
     return {}'''
+CAUTION = f'''\
+def caution(table, extrapolate=EXTRAPOLATE):
+    """Return each row's reasons to distrust its prediction. An ordinary row has empty text."""
+    texts, masks = zip(*work(table, extrapolate)[1])
+    rows = map(np.flatnonzero, np.column_stack(masks))
+    return np.array([{SEPARATOR!r}.join(texts[k] for k in row) for row in rows], object)'''
 
 
 def model_python(model: FittedModel) -> str:
     lines = ["", *(f"# {line}" for line in model.lines())]
+    lines.append(f"EXTRAPOLATE = {model.features.extrapolates}")
     lines += [f"CLASSES = {list(model.classes)!r}"] if model.classes else []
     lines += [f"{name.upper()} = np.array({a.tolist()!r})" for name, a in model.arrays().items()]
-    score = "scores(table)[:, 0]"
+    score = "scores(table, extrapolate)[:, 0]"
     score = f"np.exp({score}.clip(max={LARGEST_LOG}))" if model.link == "log" else score
     lines += [
         "\n",
         CLASSIFIER if model.classes else REGRESSOR.format(score),
         "\n",
-        "def scores(table):",
-        "    x = np.clip(transform(table), -LIMITS, LIMITS)  # so that nothing overflows",
+        CAUTION,
+        "\n",
+        "def scores(table, extrapolate):",
+        "    x = np.clip(work(table, extrapolate)[0], -LIMITS, LIMITS)  # against overflow",
         f"    return {LINEAR if isinstance(model.parameters, Linear) else BAYES}",
     ]
     title = "A model constructed by fcs-hpc. Call predict(table)."

@@ -3,46 +3,40 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fcs_hpc.formula.export.sql import sql_expressions
-from fcs_hpc.formula.export.sql_inputs import sql_identifier, sql_number, sql_string
+from fcs_hpc.formula.cautions import SEPARATOR
+from fcs_hpc.formula.export.sql import SqlLanguage, sql_number, sql_string
+from fcs_hpc.formula.export.steps import write_steps
 from fcs_hpc.model.equation import less, linear_sums
 from fcs_hpc.model.fitted import LARGEST_LOG, FittedModel
 from fcs_hpc.model.parameters import Linear
 
+CAUTIONS_AT_ONCE = 200
+"""SQLite takes an expression of at most 1,000 operations in a row."""
+
 
 def model_expressions(model: FittedModel) -> list[str]:
-    """The prediction, and then each class's probability."""
-    scores = _scores(model, _capped(model, sql_expressions(model.features, trim=True)))
-    return _results(model, [f"({score})" for score in scores])
+    """Return the prediction, and then each class's probability.
+
+    The outputs have no cap, which would triple the length.
+    """
+    features = model.features
+    outputs, _ = write_steps(features, SqlLanguage(features, None), holds=not features.extrapolates)
+    return _results(model, [f"({score})" for score in _scores(model, outputs)])
 
 
 def model_query(model: FittedModel, table: str) -> str:
-    """In steps: the features, their cap, the scores, and the prediction."""
-    features, kept = model.features, len(model.features.kept)
-    # The outputs' own names may differ in case alone, which SQL cannot tell apart.
-    x = [f"x{j}" for j in range(1, kept + 1)]
-    x += [f"f{k}" for k in range(1, len(features.formulas) + 1)]
-    capped = [*x[:kept], *(f"capped_{name}" for name in x[kept:])]
-    scores = _scores(model, capped)
-    score_names = [f"score_{c}" for c in range(1, len(scores) + 1)]
-    results = map(sql_identifier, [*features.names, "prediction", *model.probability_names])
-    source, *steps = (
-        sql_identifier(table + end) for end in ("", " features", " capped", " scores")
-    )
-    selects = [
-        _select(sql_expressions(features, table, trim=True), x, source),
-        _select(_capped(model, x)[kept:], capped[kept:], steps[0], "*"),
-        _select(scores, score_names, steps[1], "*"),
-    ]
-    last = _select([*x[kept:], *_results(model, score_names)], [*results], steps[2])
-    comments = "".join(f"-- {line}\n" for line in model.lines())
-    named = ", ".join(map("{} AS (\n{}\n)".format, steps, selects))
-    return f"{comments}WITH {named}\n{last};\n"
-
-
-def _select(expressions: Sequence[str], names: Sequence[str], source: str, *first: str) -> str:
-    columns = [*first, *map("{} AS {}".format, expressions, names)]
-    return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM {source}"
+    """Return a query of the features, the prediction, any probabilities, and the caution."""
+    features, sql = model.features, SqlLanguage(model.features, table)
+    outputs, cautions = write_steps(features, sql, holds=not features.extrapolates, cautions=True)
+    capped = [sql.step("capped", one) for one in _capped(model, outputs)]
+    scores = [sql.step("score", one) for one in _scores(model, capped)]
+    texts = [sql.when(test, sql_string(SEPARATOR + text), "''") for text, test in cautions]
+    parts = (texts[at : at + CAUTIONS_AT_ONCE] for at in range(0, len(texts), CAUTIONS_AT_ONCE))
+    joined = sql.joined(*(sql.step("caution", sql.joined(*part)) for part in parts))
+    names = [*features.names, "prediction", *model.probability_names, "caution"]
+    results = [*outputs[len(features.kept) :], *_results(model, scores)]
+    results.append(f"substr({joined}, {len(SEPARATOR) + 1})")
+    return sql.query(model.lines(), dict(zip(names, results, strict=True)))
 
 
 def _capped(model: FittedModel, outputs: Sequence[str]) -> list[str]:
@@ -81,7 +75,7 @@ def _results(model: FittedModel, scores: Sequence[str]) -> list[str]:
         f"WHEN {' AND '.join(f'{own} >= {later}' for later in scores[c + 1 :])} THEN {labels[c]}"
         for c, own in enumerate(scores[:-1])
     )
-    results = [f"CASE {' '.join(cases)} ELSE {labels[-1]} END"]
+    results = [f"CASE {' '.join(cases)} WHEN {scores[-1]} IS NOT NULL THEN {labels[-1]} END"]
     for c, own in enumerate(scores):
         odds = (f"exp({other} - {own})" for other in [*scores[:c], *scores[c + 1 :]])
         results.append(f"1e0 / (1e0 + {' + '.join(odds)})")

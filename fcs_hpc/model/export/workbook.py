@@ -12,19 +12,21 @@ from typing import Any
 
 from fcs_hpc.errors import InputError, require
 from fcs_hpc.formula import FeatureSet
-from fcs_hpc.formula.export.excel import excel_number, formula_excel
-from fcs_hpc.formula.values import input_name
-from fcs_hpc.model.export.workbook_inputs import InputFormulas
+from fcs_hpc.formula.cautions import SEPARATOR
+from fcs_hpc.formula.export.excel import LONGEST, ExcelLanguage, excel_number
+from fcs_hpc.formula.export.steps import with_fallbacks, write_steps
 from fcs_hpc.model.fitted import LARGEST_LOG, FittedModel
 from fcs_hpc.reading.frames import unique_names
-from fcs_hpc.reading.numerals import GAPS, GAPS_AMONG_NUMBERS
 from fcs_hpc.wording import flag
 
 ROWS, MOST_ROWS = 1000, 100_000
-MOST_COLUMNS = 16_384
+MOST_COLUMNS, MOST_CHARACTERS = 16_384, 8192
+"""Excel allows so many in a sheet, and in a cell."""
+EMPTY_ROWS = 100
+"""So many empty rows in the middle of a table are still rows, whose cells are all gaps."""
 SPARE_COLUMNS = 1000
 """How many more columns than it needs a pasted table may have."""
-ROW = "#"
+ROW = "\0"
 """Stands for the row's number in a step's formula."""
 HELP = (
     "Paste a table with its header at cell {corner} of the sheet Predict. Columns are found by "
@@ -41,8 +43,8 @@ def workbook(subject: FeatureSet | FittedModel, rows: int = ROWS) -> bytes:
     if not isinstance(rows, Integral) or not 1 <= rows <= MOST_ROWS:
         raise InputError(f"{flag('rows')} must be from 1 to {MOST_ROWS:,}, not {rows!r}.")
     if isinstance(subject, FeatureSet):
-        return _Workbook(subject.trimmed(), None).content(rows)
-    return _Workbook(subject.features.trimmed(), subject).content(rows)
+        return _Workbook(subject, None).content(rows)
+    return _Workbook(subject.features, subject).content(rows)
 
 
 class _Workbook:
@@ -54,8 +56,9 @@ class _Workbook:
         self.notes = self.book.create_sheet("Model")
         self.last_note = 0
         self.steps: list[tuple[str, str]] = []
-        self.columns = list(dict.fromkeys(item.column for item in features.encoding.inputs))
+        self.columns = list(dict.fromkeys(item.column for item in features.used_inputs))
         names = [*(["prediction", *model.probability_names] if model else []), *features.names]
+        names += ["caution"] if model else []
         self.names = unique_names([*self.columns, *names])[len(self.columns) :]
         last = min(len(self.names) + len(self.columns) + SPARE_COLUMNS, MOST_COLUMNS)
         self.first, self.last = self.letter(len(self.names) + 1), self.letter(last)
@@ -67,7 +70,8 @@ class _Workbook:
         self._note()
         formulas = map("{} = {}".format, self.features.names, self.features.texts)
         for line in self.model.lines() if self.model else formulas:
-            self._note(line)
+            for start in range(0, len(line), MOST_CHARACTERS):
+                self._note(line[start : start + MOST_CHARACTERS])
         results = self._results()
         predict, steps = self.book["Predict"], self.book.create_sheet("Steps")
         self._header(predict, [*self.names, *self.columns])
@@ -75,7 +79,8 @@ class _Workbook:
         for cell in predict[1][: len(self.names)]:
             cell.fill = self.excel.styles.PatternFill("solid", fgColor="DDEBF7")
         shown = [f'=IF(Steps!$A{ROW},Steps!{cell},"")' for cell in results]
-        worked = [f"=COUNTA(INDEX({self.pasted},ROW(),0))>0"]
+        ahead = f"INDEX({self.pasted},ROW(),0):INDEX({self.pasted},ROW()+{EMPTY_ROWS},0)"
+        worked = [f"=COUNTA({ahead})>0"]
         worked += [f'=IF($A{ROW},{formula},"")' for _, formula in self.steps]
         for row in map(str, range(2, rows + 2)):
             predict.append([formula.replace(ROW, row) for formula in shown])
@@ -86,50 +91,45 @@ class _Workbook:
 
     def _results(self) -> list[str]:
         """Add every step. Return the cells that have the results."""
-        features, cells = self.features, self._cells()
-        of_input = InputFormulas(features.encoding, self._step, self._note).of
-        formulas = [of_input(item, cells[item.column]) for item in features.encoding.inputs]
-        inputs = [*map(self._step, map(input_name, features.encoding.inputs), formulas)]
-        values = []
-        for name, formula, median in zip(
-            features.names, features.formulas, features.fallbacks, strict=True
-        ):
-            # An input's own error has to show, and not end as the median.
-            fallback = "+0*".join([excel_number(median), *(inputs[j] for j in formula.columns)])
-            text = formula_excel(formula, inputs, fallback, lambda one: self._step("part", one))
-            values.append(self._step(name, text))
-        if self.model is None:
-            return values
-        return [*self._predictions(self.model, inputs, values), *values]
-
-    def _cells(self) -> dict[str, str]:
-        """A step for each column: its pasted cell, or empty text for a gap."""
-        encoding, header = self.features.encoding, f"Predict!${self.first}$1:${self.last}$1"
-        marks = GAPS.union(encoding.layout.missing) - {""}
-        self._note()
-        among_text = self._note("gaps in text", sorted(marks))
-        lower = {mark.lower() for mark in marks} | GAPS_AMONG_NUMBERS
-        among_numbers = self._note("gaps among numbers", sorted(lower))
+        features, model, kept = self.features, self.model, len(self.features.kept)
         self._note()
         self._note("column", ["its place among the pasted ones"])
-        cells, texts = {}, set(encoding.text_columns)
-        for name in self.columns:
-            place = self._note(name, [0])
-            hits = f"EXACT(TRIM({header}),TRIM(A{self.last_note}))"
-            found = f"SUMPRODUCT({hits}*COLUMN({header}))-COLUMN(Predict!${self.first}$1)+1"
-            self.notes.cell(self.last_note, 2, f'=IF(SUMPRODUCT(1*{hits})=1,{found},"missing")')
-            cell = f"INDEX({self.pasted},ROW(),{place})"
-            text = f"TRIM({cell})" if name in texts else f"LOWER(TRIM({cell}))"
-            marked = f"SUMPRODUCT(1*EXACT({text},{among_text if name in texts else among_numbers}))"
-            formula = f'IF(ISNA({cell}),"",IF(OR({text}="",{marked}>0),"",{cell}))'
-            cells[name] = self._step(f"{name} as pasted", formula)
+        cells = {name: self._pasted_cell(name) for name in self.columns}
         self._note()
-        return cells
+        excel = ExcelLanguage(features.encoding.layout, self._step, self._note, cells.__getitem__)
+        if model is None:
+            values = with_fallbacks(features, excel, write_steps(features, excel).outputs)[kept:]
+            return [*map(self._step, features.names, values)]
+        outputs, cautions = write_steps(
+            features, excel, holds=not features.extrapolates, cautions=True
+        )
+        filled = "*".join(f'({one}<>"")' for one in outputs[kept:])
+        is_defined = self._step("is defined", f"{filled}>0")
+        names, results = ["prediction", *model.probability_names], self._predictions(model, outputs)
+        shown = map(self._step, names, (f'IF({is_defined},{one},"")' for one in results))
+        return [*shown, *outputs[kept:], self._caution(cautions)]
 
-    def _predictions(self, model: FittedModel, inputs: list[str], values: list[str]) -> list[str]:
+    def _pasted_cell(self, name: str) -> str:
+        """Add a step that finds a column's cell. An empty one, or #N/A, is empty text."""
+        header, place = f"Predict!${self.first}$1:${self.last}$1", self._note(name, [0])
+        hits = f"EXACT(TRIM({header}),TRIM(A{self.last_note}))"
+        found = f"SUMPRODUCT({hits}*COLUMN({header}))-COLUMN(Predict!${self.first}$1)+1"
+        self.notes.cell(self.last_note, 2, f'=IF(SUMPRODUCT(1*{hits})=1,{found},"missing")')
+        cell = f"INDEX({self.pasted},ROW(),{place})"
+        return self._step(f"{name} as pasted", f'IF(ISNA({cell}),"",IF({cell}="","",{cell}))')
+
+    def _caution(self, cautions: Sequence[tuple[str, str]]) -> str:
+        self._note()
+        joined = '""'
+        for text, test in cautions:
+            joined += f'&IF({test},"{SEPARATOR}"&{self._note("caution", [text])},"")'
+            joined = self._step("cautions so far", joined) if len(joined) > LONGEST else joined
+        return self._step("caution", f"MID({joined},{len(SEPARATOR) + 1},{MOST_CHARACTERS})")
+
+    def _predictions(self, model: FittedModel, outputs: list[str]) -> list[str]:
         names, kept, arrays = self.features.output_names, len(self.features.kept), model.arrays()
         limits = map(excel_number, model.limits[kept:].tolist())
-        capped = [*inputs[:kept], *map("MAX(-{1},MIN({0},{1}))".format, values, limits)]
+        capped = [*outputs[:kept], *map("MAX(-{1},MIN({0},{1}))".format, outputs[kept:], limits)]
         x = _span([*map(self._step, map("{}, capped".format, names), capped)])
         self._note()
         self._note("", names)
@@ -158,15 +158,13 @@ class _Workbook:
     def _step(self, name: str, formula: str) -> str:
         """Add a column to Steps, and return its cell in any row."""
         self.steps.append((name, formula))
-        if len(self.steps) >= MOST_COLUMNS:
-            raise InputError(
-                f"A sheet has {MOST_COLUMNS:,} columns, and this needs more. Choose another format."
-            )
+        _check_size(len(self.steps) + 1, f'=IF($A{ROW},{formula},"")'.replace(ROW, "1048576"))
         return f"{self.letter(len(self.steps) + 1)}{ROW}"
 
     def _note(self, title: str = "", values: Sequence[Any] = ()) -> str:
         """Add a row to Model, and return the address of its values."""
         row = self.last_note = self.last_note + 1
+        _check_size(len(values) + 1, max(map(str, [title, *values]), key=len))
         for column, value in enumerate([title, *values], 1):
             _put(self.notes.cell(row, column), value)
         ends = (f"${self.letter(column)}${row}" for column in sorted({2, len(values) + 1}))
@@ -178,6 +176,14 @@ class _Workbook:
             cell.font = self.excel.styles.Font(bold=True)
             sheet.column_dimensions[cell.column_letter].width = min(max(len(name) + 3, 12), 40)
         sheet.freeze_panes = "A2"
+
+
+def _check_size(columns: int, content: str) -> None:
+    if columns > MOST_COLUMNS or len(content) > MOST_CHARACTERS:
+        raise InputError(
+            f"A sheet has {MOST_COLUMNS:,} columns, and a cell {MOST_CHARACTERS:,} characters. "
+            "This needs more: choose another format."
+        )
 
 
 def _span(cells: Sequence[str]) -> str:
