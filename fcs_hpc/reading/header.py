@@ -111,7 +111,7 @@ def find_start(
 ) -> Start:
     """Find it in the first records, of which those that the flags rule out are blank."""
     records, first = iter(records), options.data_line or 0
-    above = sample_of(record for record in islice(records, max(first - 1, 0)))
+    above = sample_of(islice(records, max(first - 1, 0)))
     sample = sample_of(records)
     if not sample:
         flag = "--data-line" if first else "the --header line" if options.header else None
@@ -166,6 +166,7 @@ def _start(
         remarks.notes.append(f"Skipped {counted(len(titles), 'title line')} above line {first}.")
     if header is None:
         remarks.notes.append("There is no header line, so the columns are named x1, x2, ...")
+        first = 1 if trained and not titles else first  # an empty first row is a row
         return Start(None, first, body.length, body.needed, (), list(body.texts), body.decimal)
     if units:
         lines = " and ".join(str(line) for line, _ in units)

@@ -5,6 +5,8 @@ import re
 import numpy as np
 
 from fcs_hpc.errors import InputError, suggest
+from fcs_hpc.reading.cells import settle
+from fcs_hpc.reading.frames import Cells
 from fcs_hpc.reading.options import TableOptions
 from fcs_hpc.reading.raw import Raw
 from fcs_hpc.wording import Remarks, counted, listed, quoted, tidy
@@ -50,35 +52,25 @@ def join_targets(raw: Raw, labels: Raw, options: TableOptions, remarks: Remarks)
     remarks.notes.append(
         f"Took {listed(taken)} from the --target-file, whose {quoted(key)} is {quoted(names[own])}."
     )
-    source = {new: offered.index(name) for new, name in enumerate(taken, len(names))}
-    added = {}
-    for new, old in source.items():
-        gaps = {""} if old in labels.typed else labels.gaps
-        added[new] = np.array([*(None if c in gaps else c for c in cells[offered[old]]), None])[
-            rows
-        ]
-    written = raw.as_written
-    raw.as_written = lambda wanted: (
-        written([at for at in wanted if at not in added])
-        | {at: added[at] for at in wanted if at in added}
+    settled = settle(
+        labels, offered, set(labels.categories), TableOptions(missing=options.missing), Remarks()
     )
-    for new, old in source.items():
-        if old in labels.texts or old not in labels.typed:
-            raw.texts[new] = added[new]
-    numbers = np.pad(
-        labels.numbers[:, [*source.values()]], [(0, 1), (0, 0)], constant_values=np.nan
-    )
-    raw.numbers, raw.names = np.hstack([raw.numbers, numbers[rows]]), [*raw.names, *taken]
-    raw.typed = [*raw.typed, *(new for new, old in source.items() if old in labels.typed)]
-    raw.categories = [
-        *raw.categories,
-        *(n for n, old in source.items() if old in labels.categories),
-    ]
-    raw.labels = {
-        **raw.labels,
-        **{n: labels.labels[o] for n, o in source.items() if o in labels.labels},
-    }
-    raw.sample_names = own
+    written, own_columns = {}, raw.as_written
+    for new, name in enumerate(taken, len(names)):
+        old = offered.index(name)
+        values = settled.texts.get(old, settled.numbers[:, old].astype(object))
+        raw.texts[new] = np.append(np.where(values == values, values, None), None)[rows]
+        written[new] = np.array([*cells[name], None])[rows]
+        if old in settled.texts and old in labels.typed:
+            raw.typed = [*raw.typed, new]
+
+    def as_written(positions: list[int]) -> dict[int, Cells]:
+        added = {at: written[at] for at in positions if at in written}
+        return own_columns([at for at in positions if at not in added]) | added
+
+    raw.as_written = as_written
+    raw.numbers = np.pad(raw.numbers, [(0, 0), (0, len(taken))], constant_values=np.nan)
+    raw.names, raw.sample_names = [*raw.names, *taken], own
 
 
 def _texts(raw: Raw, position: int) -> list[str]:

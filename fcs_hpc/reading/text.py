@@ -29,10 +29,8 @@ from fcs_hpc.reading.records import Record, is_blank
 from fcs_hpc.wording import Remarks
 
 LAST_LINES_SNIFFED = 12
-_USUAL_BEGINNINGS = b".0123456789BCDEFHIJKLNOPQRUVWXYZbcdefhijklnopqruvwxyz" + bytes(
-    range(128, 256)
-)
-"""No word for a total begins with one of these."""
+_USUAL_BEGINNINGS = [*b".0123456789BCDEFHIJKLNOPQRUVWXYZbcdefhijklnopqruvwxyz", *range(128, 256)]
+"""No word for a total begins with one of these bytes."""
 
 
 def read_text(
@@ -139,11 +137,8 @@ def _data_rows(
     begin, stop = min(max(start.first_line - first, 0), len(lines)), len(lines)
     while is_last and stop > begin and not lines[stop - 1].strip(b" "):
         stop -= 1
-    dropped = [
-        *(n - first for n in options.skip if begin <= n - first < stop),
-        *range(stop, len(lines)),
-    ]
-    changes: dict[int, bytes | None] = dict.fromkeys(dropped)
+    skipped = [line - first for line in options.skip if begin <= line - first < stop]
+    changes: dict[int, bytes | None] = dict.fromkeys([*skipped, *range(stop, len(lines))])
     delimiter = dialect.delimiter.encode()
 
     def doubtful() -> Iterator[Record]:
@@ -160,8 +155,8 @@ def _data_rows(
                     changes.update({at: row, **dict.fromkeys(range(at + 1, end))})
                 yield first + at, cells
 
-    skipped = lines_to_skip(doubtful(), start, remarks, trained, is_last) if stop > begin else []
-    changes.update(dict.fromkeys(line - first for line in skipped))
+    asides = lines_to_skip(doubtful(), start, remarks, trained, is_last) if stop > begin else []
+    changes.update(dict.fromkeys(line - first for line in asides))
     return lines.edited(changes, begin), len(lines) - begin - [*changes.values()].count(None)
 
 
@@ -176,16 +171,15 @@ def _unlike_data(lines: Lines, dialect: Dialect, start: Start) -> NDArray[np.boo
     if dialect.escape:
         odd |= lines.counts(lines.array == ord(dialect.escape), True) > 0
     # One byte tells most rows from comments, rules, empty rows, totals and repeated headers.
-    name, skipped = (start.names or [""])[0].encode() or b"#", b" \"'" + dialect.delimiter.encode()
+    name = next(filter(None, start.names or ()), "#").encode()
+    skipped = b" \"'" + dialect.delimiter.encode()
     starts = lines.bounds[:-1] + np.isin(lines.array[lines.bounds[:-1]], [*skipped])
     first = lines.array[starts + (lines.array[starts] == ord("-"))]
-    suspects = ~np.isin(first, [*_USUAL_BEGINNINGS]) | (lines.array[starts] == name[0])
+    suspects = ~np.isin(first, _USUAL_BEGINNINGS) | (lines.array[starts] == name[0])
     words = b"|".join([re.escape(name), TOTAL.pattern.encode()])
     plain = re.compile(rb"[%b]*+(?!(?:%b)(?!\w))[-+$(]?[^\W_]" % (re.escape(skipped), words), re.I)
-    at = np.flatnonzero(suspects)
-    odd[at] |= np.array(
-        [not plain.match(lines.data, one) for one in lines.bounds[at].tolist()], bool
-    )
+    suspected = lines.bounds[:-1][suspects].tolist()
+    odd[suspects] |= np.array([not plain.match(lines.data, at) for at in suspected], bool)
     return odd
 
 

@@ -76,6 +76,9 @@ VARIATIONS = {
     "separator ends rows": f"{HEADER}\n" + BODY.replace("\n", ",\n"),
     "separator ends header": f"{HEADER},\n{BODY}",
     "repeated header": CLEAN.replace("\n", f"\n{HEADER}\n", 3),
+    "repeated header without a first name": "".join(
+        f",{line}\n" for line in [HEADER, *BODY.split()[:3], HEADER, *BODY.split()[3:]]
+    ),
     "comment among rows": CLEAN.replace("\n", "\n# checked, twice\n", 5),
     "footnotes": CLEAN + "\nSource: our own, 2024\n(24 rows),,,,\n",
     "totals": CLEAN + "Total,,1.5,2,3.5\n",
@@ -283,3 +286,16 @@ def test_a_path_that_is_no_file(write, tmp_path):
         read_table(tmp_path / "harvests.csv", TableOptions())
     with pytest.raises(InputError, match="directory"):
         read_table(tmp_path, TableOptions())
+
+
+@pytest.mark.parametrize("odd", ["", ",,,,", "# note", HEADER, f'"{HEADER}"'.replace(",", '","')])
+def test_an_odd_line_is_found_far_from_both_ends(read, odd):
+    assert cells(read(f"{CLEAN}{BODY * 20}{odd}\n{BODY * 20}")) == ROWS * 41
+    with pytest.raises(InputError, match="Line 506 has 2 cells"):
+        read(f"{CLEAN}{BODY * 20}1,2\n{odd}\n{BODY * 20}")
+
+
+@pytest.mark.parametrize("word", ["temp (°C)", "µg/m³", "año", "città", "£ price", "São Paulo"])
+def test_one_western_word_among_numbers(read, word):
+    assert read(text(names=[word, *NAMES[1:]]).encode("cp1252")).columns[0] == word
+    assert read(f"{word},b\n1.5,2\n3,4\n".encode("cp1252")).columns[0] == word
