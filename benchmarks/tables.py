@@ -17,9 +17,13 @@ DISTINCT_ROWS = 1_000
 READ = """
 import json, sys, time
 import numpy as np, pandas as pd
-from fcs_hpc.reading import TableOptions, read_table
-from fcs_hpc.table import load_dataset
-protocol = {"drop_gaps": False, "interpret": True}
+from fcs_hpc.table.loading import TableOptions, load_dataset
+if "paper" in load_dataset.__annotations__:  # version 1.0
+    from fcs_hpc.table import read_table
+    protocol = {"paper": False}
+else:
+    from fcs_hpc.reading import read_table
+    protocol = {"drop_gaps": False, "interpret": True}
 path, repeats = sys.argv[1], int(sys.argv[2])
 def seconds(function, *arguments, **options):
     began = time.process_time()

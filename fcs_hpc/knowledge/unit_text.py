@@ -163,7 +163,7 @@ def _read(text: str) -> tuple[Powers, dict[str, Symbol]]:
 def _registry() -> Any:
     from pint import UnitRegistry  # it takes a third of a second
 
-    registry = UnitRegistry()
+    registry: Any = UnitRegistry()
     registry.define("parts_per_billion = 1e-9 = ppb")
     registry.define("parts_per_trillion = 1e-12")
     return registry

@@ -28,7 +28,8 @@ def read_arff(text: bytes) -> DataFrame:
 
     stripped = enumerate((line.strip().decode() for line in text.splitlines()), 1)
     lines = ((number, line) for number, line in stripped if line and not line.startswith("%"))
-    names, types, omitted = [], [], []  # the last are the cells that a sparse row leaves out
+    names: list[str] = []
+    types, omitted = [], []  # the cells that a sparse row leaves out
     for number, line in lines:
         if line.lower().startswith("@data") and names:
             break

@@ -169,8 +169,8 @@ def _start(
         first = 1 if trained and not titles else first  # an empty first row is a row
         return Start(None, first, body.length, body.needed, (), list(body.texts), body.decimal)
     if units:
-        lines = " and ".join(str(line) for line, _ in units)
-        skipped = f"lines {lines}, which hold" if units[1:] else f"line {lines}, which holds"
+        where = " and ".join(str(line) for line, _ in units)
+        skipped = f"lines {where}, which hold" if units[1:] else f"line {where}, which holds"
         remarks.notes.append(f"Skipped {skipped} units.")
     if header is sample[-1]:
         raise InputError(f"There are no data rows below line {header[0]}.")

@@ -59,7 +59,7 @@ def join_targets(raw: Raw, labels: Raw, options: TableOptions, remarks: Remarks)
     for new, name in enumerate(taken, len(names)):
         old = offered.index(name)
         values = settled.texts.get(old, settled.numbers[:, old].astype(object))
-        raw.texts[new] = np.append(np.where(values == values, values, None), None)[rows]
+        raw.texts[new] = np.array([*(one if one == one else None for one in values), None])[rows]
         written[new] = np.array([*cells[name], None])[rows]
         if old in settled.texts and old in labels.typed:
             raw.typed = [*raw.typed, new]

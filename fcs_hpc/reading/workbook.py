@@ -66,7 +66,7 @@ def from_cells(rows: Sheet, start: Start) -> Raw:
         raise InputError("There are no data rows.")
     check_shape(len(rows), start.length)
     grid = np.array(rows, dtype=object)
-    is_text = np.frompyfunc(isinstance, 2, 1)(grid, str).astype(bool)
+    is_text = np.array([[isinstance(cell, str) for cell in row] for row in rows])
     worded = np.flatnonzero((is_text & (grid != "")).any(axis=0)).tolist()
     numbers = np.where(is_text, np.nan, grid).astype(np.float64)
     texts = {at: grid[:, at] for at in worded}

@@ -69,7 +69,7 @@ def date_formats(
     remarks: Remarks,
 ) -> dict[str, str]:
     """Return the format of each column of dates, and of durations that may be times of day."""
-    formats = {}
+    formats: dict[str, str] = {}
     for position, name in enumerate(features.names):
         if name in skipped:
             continue
@@ -77,7 +77,7 @@ def date_formats(
             texts = sorted_codes(features.texts[position])[1]
             if len(found := list(readings(texts, name, given))) > 1:
                 raise ambiguity(texts, name, found)
-            formats |= dict.fromkeys([name], found[0]) if found else {}
+            formats |= {name: found[0]} if found else {}
         elif name in durations:
             seconds = features.numbers[:, position]
             formats |= {} if ((seconds < 0) | (seconds >= DAY)).any() else {name: CLOCK}

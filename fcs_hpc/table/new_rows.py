@@ -161,6 +161,7 @@ def _as_known_times(cells: Cells, name: str, known: Sequence[str]) -> Cells:
     with suppress(InputError):
         if None in seconds and len(found := times.readings(known, name, None)) == 1:
             moments, seconds = (times.read(one, *found).tolist() for one in (texts, known))
+    spelt: dict[float | None, str]
     spelt = {one: text for one, text in zip(seconds, known, strict=True) if one is not None}
     pairs, own = zip(moments, texts, strict=True), set(known)
     texts = [text if text in own else spelt.get(one, text) for one, text in pairs]

@@ -107,8 +107,8 @@ def test_samples_that_are_absent_doubled_or_spelt_otherwise(load, labels):
 
 
 def test_a_typed_target_file_keeps_its_labels_and_numbers(load, tmp_path):
-    known = pd.DataFrame({"id": SAMPLES, "dose": np.arange(12) + 1.234, "class": [1, 2, 2] * 4})
-    file, labels = str(tmp_path / "labels.dta"), {"class": {1: "ill", 2: "well"}}
+    known = pd.DataFrame({"id": SAMPLES, "dose": np.arange(12) + 1.234, "state": [1, 2, 2] * 4})
+    file, labels = str(tmp_path / "labels.dta"), {"state": {1: "ill", 2: "well"}}
     known.to_stata(file, write_index=False, value_labels=labels)
     content = text(BY_GENE, ["gene", *SAMPLES], ";")
     assert_is_study(load(content, target_file=file, transpose=True))
