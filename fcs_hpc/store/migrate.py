@@ -111,7 +111,7 @@ def _bounds_for(own: dict[str, Any], runs: dict[str, Any], file: h5py.File) -> l
 
     known = dict(zip(map(meaning, runs["inputs"]), ends, strict=True))
     bounds = [known.get(meaning(item), (-np.inf, np.inf)) for item in own["inputs"]]
-    return np.transpose(bounds).tolist()  # type: ignore[no-any-return]
+    return np.transpose(bounds).tolist()
 
 
 def _put(file: h5py.File, name: str, value: Any) -> None:

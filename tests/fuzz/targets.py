@@ -21,7 +21,7 @@ from fcs_hpc.formula.values import evaluate
 from fcs_hpc.grid.plan import make_plan
 from fcs_hpc.grid.workflow import read_workflow
 from fcs_hpc.reading import TableOptions
-from fcs_hpc.store.checkpoint import Checkpoint
+from fcs_hpc.store.checkpoint import Checkpoint, read_checkpoint
 from fcs_hpc.table import Encoding, Input, load_dataset
 
 STORED = Path(__file__).parents[1] / "stored" / "v1"
@@ -87,14 +87,11 @@ def state(data):
     path = written(
         "state.h5.checkpoint", (STORED / f"unfinished-{name}.h5.checkpoint").read_bytes()
     )
-    checkpoint = Checkpoint(path, {})
-    with h5py.File(path) as file:
-        checkpoint.identity = json.loads(file["identity"][()])
-    arrays = checkpoint.load()
+    identity, arrays = read_checkpoint(path)
     old = arrays.pop(chosen := rng.choice(sorted(arrays)))
     if rng.random() < 0.9:
         arrays[chosen] = np.asarray(_edited(old, rng))
-    checkpoint.save(arrays)
+    Checkpoint(path, identity).save(arrays)
     path.with_suffix("").unlink(missing_ok=True)
     _command(*flags.split(), "--out", path.with_suffix(""), "--resume")
 
