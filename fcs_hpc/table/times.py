@@ -94,10 +94,10 @@ def readings(texts: Sequence[str], name: str, given: str | None) -> dict[str, Fl
     found = _unscattered(found)
     unread = min((np.isnan(times) for times in found.values()), key=np.sum, default=np.zeros(1))
     if unread.any():
-        text = quoted(texts[int(unread.argmax())])
+        date, text = (quoted(texts[int(at)]) for at in (unread.argmin(), unread.argmax()))
         fix = f"add --missing={text}; else correct it, or use --categorical or --drop"
         raise InputError(
-            f"Column {quoted(name)} holds dates such as {quoted(texts[int(unread.argmin())])}, but also "
+            f"Column {quoted(name)} holds dates such as {date}, but also "
             f"{text}. If that marks a gap, {worded(fix, 'replace it by NaN; else correct it')}."
         )
     return _distinct({form: times for form, times in found.items() if not np.isnan(times).any()})
