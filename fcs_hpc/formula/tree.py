@@ -54,7 +54,7 @@ class Formula:
         return cls(tuple(_nodes(program)))
 
     def program(self) -> Program:
-        return np.array([_bits(node) for node in self.nodes], dtype=np.uint64)
+        return np.array([bits_of(node) for node in self.nodes], dtype=np.uint64)
 
     @property
     def size(self) -> int:
@@ -190,7 +190,7 @@ def _arity(node: Node) -> int:
     return operator_named(node).arity if isinstance(node, str) else 0
 
 
-def _bits(node: Node) -> int:
+def bits_of(node: Node) -> int:
     if isinstance(node, str):
         return OPERATOR_TAG + NUMBER_OF[node]
     return COLUMN_TAG + node if isinstance(node, int) else int(np.float64(node).view(np.uint64))

@@ -66,9 +66,9 @@ static double linearise(fitter *f, const law *l, normal_equations *e, int traced
         differentiate(l, f->rows, first, &f->trace);
         for (int a = 0; a < n; a++)
             derivative(l, e->nodes[a], f->rows, first, &f->trace, f->jacobian[a]);
-        add_dots(e->gradient, f->residuals, f->jacobian[0], n, LAW_CHUNK);
+        add_dots(e->gradient, f->residuals, f->jacobian[0], n, LAW_CHUNK, LAW_CHUNK);
         for (int a = 0; a < n; a++)
-            add_dots(e->matrix + a * n + a, f->jacobian[a], f->jacobian[a], n - a, LAW_CHUNK);
+            add_dots(e->matrix + a * n + a, f->jacobian[a], f->jacobian[a], n - a, LAW_CHUNK, LAW_CHUNK);
         f->spent += 1 + n * n / 96; /* so that evaluations keep pace with time */
     }
     return as_error(f->rows, squares);

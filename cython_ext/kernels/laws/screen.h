@@ -102,7 +102,7 @@ static void weigh(fitter *f, screen *s, proposal *p, int as_power) {
     double overlap = dot(s->change, s->residuals, n);
     p->nats = -INFINITY;
     if (!(whole < INFINITY && whole > 0)) return;
-    add_dots(parts, s->change, s->basis, s->count, n);
+    add_dots(parts, s->change, s->basis, s->count, n, n);
     for (int a = 0; a < s->count; a++) left -= parts[a] * parts[a];
     if (!(left > 1e-11 * whole)) return;
     p->amount = overlap / left;
@@ -182,7 +182,7 @@ static double propose_pair(fitter *f, screen *s, drawer *d, request (*any)(drawe
     f->spent += count * (count + 4 * s->count) * n / (128 * LAW_CHUNK);
     for (int a = 1; a < count; a++) {
         double correlations[PAIRED_BLOCKS] = {0}, x = overlaps[a];
-        add_dots(correlations, s->changes + a * n, s->changes, a, n);
+        add_dots(correlations, s->changes + a * n, s->changes, a, n, n);
         for (int b = 0; b < a; b++) {
             double c = correlations[b], y = overlaps[b], apart = 1 - c * c;
             double own = (x * x + y * y - 2 * c * x * y) / (apart * s->squares);

@@ -1,0 +1,1 @@
+"""The default search: a generalised linear model of a few readable terms."""

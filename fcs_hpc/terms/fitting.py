@@ -1,0 +1,168 @@
+"""Fits every number of a model of terms on its loss. The work is done in kernels/terms/fit.h."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fcs_hpc._core.evaluator import pack_table
+from fcs_hpc._core.terms import Fitter, Solution, log
+from fcs_hpc.terms.columns import Columns, Spread
+from fcs_hpc.terms.form import Factor, Free, Term, compiled, programs, with_numbers
+from fcs_hpc.terms.priors import TUNED
+from fcs_hpc.types import Floats, Integers
+
+ROUNDING = 1e-24
+"""The share of the loss of a constant model that is only rounding."""
+SEARCH_STEPS, SEARCH_NATS = 8, 0.1
+FINAL_STEPS, FINAL_NATS = 100, 1e-9
+LEAST_TABLE_FREEDOM = 1e-3
+
+
+class Family(NamedTuple):
+    """A loss as the kernel knows it."""
+
+    kernel: str
+    option: float = 0.0
+    classes: int = 0
+
+    @property
+    def outputs(self) -> int:
+        return self.classes if self.kernel == "multinomial" else 1
+
+    @property
+    def has_log_link(self) -> bool:
+        return self.kernel in ("poisson", "gamma")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Terms with their fitted numbers, but for the coefficients."""
+
+    terms: tuple[Term, ...]
+    levels: Floats
+    """The values of all tables, one after another."""
+    table_ridges: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(Model):
+    solution: Solution
+    ridges: Floats
+
+
+class Rows:
+    """Some rows of a table with their target, and the fitter that works on them.
+
+    A regression's target is in a unit that brings it near 1.
+    """
+
+    def __init__(
+        self,
+        columns: Columns,
+        table: Floats,
+        bins: NDArray[np.uint8],
+        target: Floats,
+        weights: Floats,
+        family: Family,
+        chosen: Integers | None = None,
+    ) -> None:
+        """`table` is from `pack_table`. The rows are `chosen`, or else all."""
+        self.columns, self.family = columns, family
+        self.table = table if chosen is None else pack_table(table.T, chosen)
+        chosen = np.arange(len(target)) if chosen is None else chosen
+        self.count, padding = len(chosen), (0, self.table.shape[1] - len(chosen))
+        padded, weights = np.pad(chosen, padding, "edge"), np.pad(weights[chosen], padding)
+        # Kish's effective sample size, so that unequal weights claim no more than they know.
+        self.weights = weights * (weights.sum() / (weights * weights).sum())
+        self.mass, self.target = float(self.weights.sum()), target[padded].astype(float)
+        self.bins = np.ascontiguousarray(bins[:, padded])
+        arrays = self.table, self.target, self.weights, self.bins, columns.centres
+        own = {"loss": family.kernel, "outputs": family.outputs, "option": family.option}
+        self.fitter = Fitter(*arrays, columns.table_starts, count=self.count, **own)
+        self.floor, self.signal = 0.0, 1.0
+        tables = np.zeros(columns.table_starts[-1]), np.ones(len(columns.indicators))
+        null = self._solved(Model((), *tables), np.zeros(0), self._first_eta(), True)
+        assert null is not None
+        self.null, self.floor = null, ROUNDING * null.solution.loss + 1e-300
+        if not family.classes:
+            self.signal = 2 * (null.solution.loss + self.floor) / null.solution.curvature.sum()
+
+    def _first_eta(self) -> Floats:
+        mean = float((self.weights * self.target).sum()) / self.mass
+        start = log(mean) if self.family.has_log_link else 0.0 if self.family.classes else mean
+        return np.full((self.family.outputs, len(self.target)), start)
+
+    def nats(self, loss: float) -> float:
+        """The negative log-likelihood, for a regression at its best dispersion."""
+        return loss if self.family.classes else self.mass / 2 * log(max(loss, 0) + self.floor)
+
+    def dispersion(self, fit: Fit) -> float:
+        if self.family.classes:
+            return 1.0
+        return (max(fit.solution.loss + fit.solution.left_out_loss, 0) + self.floor) / self.mass
+
+    def ridge(self, fit: Fit) -> float:
+        """A normal prior on the coefficient of a z-score, as wide as the target's own spread."""
+        width = TUNED["logit_width"] if self.family.classes else TUNED["width"]
+        return self.dispersion(fit) / (self.signal * width * width)
+
+    def fit(
+        self,
+        model: Model,
+        near: Fit,
+        *,
+        ridges: Floats | None = None,
+        exactly: bool = False,
+    ) -> Fit | None:
+        """Start from the predictions of a `near` model. Return None if a term is not finite."""
+        if ridges is None:
+            ridges = np.full(len(model.terms), self.ridge(near))
+        return self._solved(model, ridges, near.solution.eta, exactly)
+
+    def _solved(self, model: Model, ridges: Floats, eta: Floats, exactly: bool) -> Fit | None:
+        numbers = [number for term in model.terms for number in compiled(term).numbers]
+        steps, nats = (FINAL_STEPS, FINAL_NATS) if exactly else (SEARCH_STEPS, SEARCH_NATS)
+        enough = (0.0, nats) if self.family.classes else (2 * nats / self.mass, self.floor / self.mass)
+        tables = model.levels, model.table_ridges
+        found = self.fitter.fit(programs(model.terms), len(numbers), ridges, *tables, eta, *enough, steps)
+        if found is None or not np.isfinite(found.left_out_loss):
+            return None
+        terms = model.terms
+        if numbers:
+            values = zip(found.values.tolist(), numbers, strict=True)
+            moved = (Free(value, old.lower, old.upper) for value, old in values)
+            terms = tuple(with_numbers(t, moved) if compiled(t).numbers else t for t in terms)
+        return Fit(terms, found.levels, model.table_ridges, found, ridges)
+
+    def reshrunk(self, fit: Fit) -> Model:
+        """One step of empirical Bayes for each table's ridge, by MacKay's update."""
+        ridges, starts = fit.table_ridges.copy(), self.columns.table_starts
+        for t in np.flatnonzero(fit.solution.table_freedoms).tolist():
+            values = fit.levels[starts[t] : starts[t + 1]]
+            freedom = max(fit.solution.table_freedoms[t], LEAST_TABLE_FREEDOM)
+            if squares := float(np.square(values - values.mean()).sum()):
+                ridges[t] = self.dispersion(fit) * freedom / squares
+        return replace(fit, table_ridges=ridges)
+
+    def values(self, terms: Sequence[Term], levels: Floats | None = None) -> Floats:
+        """Return a padded row of values for each term."""
+        levels = self.null.levels if levels is None else levels
+        return self.fitter.values(programs(terms), len(terms), levels)
+
+    def spread(self, factor: Factor) -> Spread:
+        """The spread of what a factor's shape is taken of."""
+        if len(factor.columns) == 1:
+            return self.columns.spreads[factor.columns[0]]
+        return Spread.of(self.values([(factor.shaped("line"),)])[0, : self.count])
+
+    def predictors(self, fit: Fit) -> Floats:
+        """Return the linear predictors of a model that was fitted on other rows."""
+        found = fit.solution
+        eta = np.repeat(found.coefficients[:, :1], len(self.target), axis=1)
+        with np.errstate(all="ignore"):
+            for j, values in enumerate(self.values(fit.terms, fit.levels), 1):
+                eta += found.coefficients[:, j, None] * ((values - found.centres[j]) * found.scales[j])
+        return eta
