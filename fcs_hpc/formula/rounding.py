@@ -59,6 +59,17 @@ def _simplest_first(value: float, explores: bool) -> Iterator[list[float]]:
             yield [math.copysign(math.pi, value)]
 
 
+def simplest_between(low: float, high: float, near: float | None = None) -> float:
+    """Return a number with the fewest digits in this range: that nearest to `near`, or its middle."""
+    middle = low / 2 + high / 2 if near is None else near
+    if low <= 0 <= high:
+        return 0.0
+    for level in _simplest_first(middle, explores=True):
+        if within := [value for value in level if low <= value <= high]:
+            return min(within, key=lambda value: abs(value - middle))
+    return float(middle)
+
+
 def change_of_values(formula: Formula, inputs: Floats) -> Costs:
     """Costs that need no learner: how far the values move, apart from a scale and a shift."""
     rows = inputs[:: -(-len(inputs) // MOST_ROWS_COMPARED)]

@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 from fcs_hpc._core.evaluator import pack_table
 from fcs_hpc._core.terms import Fitter, Solution, log
 from fcs_hpc.terms.columns import Columns, Spread
-from fcs_hpc.terms.form import Factor, Free, Term, compiled, programs, with_numbers
-from fcs_hpc.terms.priors import TUNED
+from fcs_hpc.terms.form import Factor, Free, Term, compiled, frozen, programs, with_numbers
+from fcs_hpc.terms.tuning import TUNED
 from fcs_hpc.types import Floats, Integers
 
-ROUNDING = 1e-24
+ROUNDING, EXACT, LEAST_LOSS = 1e-24, 1e-20, 1e-200
 """The share of the loss of a constant model that is only rounding."""
 SEARCH_STEPS, SEARCH_NATS = 8, 0.1
 FINAL_STEPS, FINAL_NATS = 100, 1e-9
-LEAST_TABLE_FREEDOM = 1e-3
+LEAST_TABLE_FREEDOM, LEAST_SQUARES = 1e-3, 1e-20
 
 
 class Family(NamedTuple):
@@ -27,6 +27,8 @@ class Family(NamedTuple):
     kernel: str
     option: float = 0.0
     classes: int = 0
+    direction: int = 1
+    """It is -1 if the first of two classes is the one that stated directions speak of."""
 
     @property
     def outputs(self) -> int:
@@ -56,7 +58,7 @@ class Fit(Model):
 class Rows:
     """Some rows of a table with their target, and the fitter that works on them.
 
-    A regression's target is in a unit that brings it near 1.
+    A regression's target has to be in a unit that brings it near 1.
     """
 
     def __init__(
@@ -67,47 +69,54 @@ class Rows:
         target: Floats,
         weights: Floats,
         family: Family,
-        chosen: Integers | None = None,
+        chosen: Integers,
     ) -> None:
-        """`table` is from `pack_table`. The rows are `chosen`, or else all."""
-        self.columns, self.family = columns, family
-        self.table = table if chosen is None else pack_table(table.T, chosen)
-        chosen = np.arange(len(target)) if chosen is None else chosen
-        self.count, padding = len(chosen), (0, self.table.shape[1] - len(chosen))
+        """`table` and `bins` are by column. It copies the `chosen` rows."""
+        self.columns, self.family, self.count = columns, family, len(chosen)
+        self.table = pack_table(table.T, chosen)
+        padding = (0, self.table.shape[1] - self.count)
         padded, weights = np.pad(chosen, padding, "edge"), np.pad(weights[chosen], padding)
-        # Kish's effective sample size, so that unequal weights claim no more than they know.
+        # They add up to Kish's effective sample size, and so claim no more than they know.
         self.weights = weights * (weights.sum() / (weights * weights).sum())
         self.mass, self.target = float(self.weights.sum()), target[padded].astype(float)
         self.bins = np.ascontiguousarray(bins[:, padded])
         arrays = self.table, self.target, self.weights, self.bins, columns.centres
         own = {"loss": family.kernel, "outputs": family.outputs, "option": family.option}
         self.fitter = Fitter(*arrays, columns.table_starts, count=self.count, **own)
-        self.floor, self.signal = 0.0, 1.0
+        self._floor, self._signal = 0.0, 1.0
         tables = np.zeros(columns.table_starts[-1]), np.ones(len(columns.indicators))
         null = self._solved(Model((), *tables), np.zeros(0), self._first_eta(), True)
         assert null is not None
-        self.null, self.floor = null, ROUNDING * null.solution.loss + 1e-300
+        self.null, self._floor = null, ROUNDING * null.solution.loss + LEAST_LOSS
         if not family.classes:
-            self.signal = 2 * (null.solution.loss + self.floor) / null.solution.curvature.sum()
+            self._signal = 2 * (null.solution.loss + self._floor) / null.solution.curvature.sum()
+
+    def subset(self, chosen: Integers, weights: Floats | None = None) -> "Rows":
+        weights = self.weights if weights is None else weights
+        return Rows(self.columns, self.table, self.bins, self.target, weights, self.family, chosen)
 
     def _first_eta(self) -> Floats:
         mean = float((self.weights * self.target).sum()) / self.mass
-        start = log(mean) if self.family.has_log_link else 0.0 if self.family.classes else mean
+        start = log(mean or 1) if self.family.has_log_link else 0.0 if self.family.classes else mean
         return np.full((self.family.outputs, len(self.target)), start)
 
     def nats(self, loss: float) -> float:
         """The negative log-likelihood, for a regression at its best dispersion."""
-        return loss if self.family.classes else self.mass / 2 * log(max(loss, 0) + self.floor)
+        return loss if self.family.classes else self.mass / 2 * log(max(loss, 0) + self._floor)
 
     def dispersion(self, fit: Fit) -> float:
         if self.family.classes:
             return 1.0
-        return (max(fit.solution.loss + fit.solution.left_out_loss, 0) + self.floor) / self.mass
+        return (max(fit.solution.loss + fit.solution.left_out_loss, 0) + self._floor) / self.mass
+
+    def is_exact(self, fit: Fit) -> bool:
+        """Whether only the rounding of the target is left."""
+        return not self.family.classes and fit.solution.loss < EXACT * self.null.solution.loss
 
     def ridge(self, fit: Fit) -> float:
         """A normal prior on the coefficient of a z-score, as wide as the target's own spread."""
-        width = TUNED["logit_width"] if self.family.classes else TUNED["width"]
-        return self.dispersion(fit) / (self.signal * width * width)
+        width = TUNED.logit_width if self.family.classes else TUNED.width
+        return self.dispersion(fit) / (self._signal * width * width)
 
     def fit(
         self,
@@ -116,16 +125,19 @@ class Rows:
         *,
         ridges: Floats | None = None,
         exactly: bool = False,
+        moves_numbers: bool = True,
     ) -> Fit | None:
         """Start from the predictions of a `near` model. Return None if a term is not finite."""
         if ridges is None:
             ridges = np.full(len(model.terms), self.ridge(near))
+        if not moves_numbers:
+            model = Model(tuple(map(frozen, model.terms)), model.levels, model.table_ridges)
         return self._solved(model, ridges, near.solution.eta, exactly)
 
     def _solved(self, model: Model, ridges: Floats, eta: Floats, exactly: bool) -> Fit | None:
         numbers = [number for term in model.terms for number in compiled(term).numbers]
         steps, nats = (FINAL_STEPS, FINAL_NATS) if exactly else (SEARCH_STEPS, SEARCH_NATS)
-        enough = (0.0, nats) if self.family.classes else (2 * nats / self.mass, self.floor / self.mass)
+        enough = (0.0, nats) if self.family.classes else (2 * nats / self.mass, self._floor / self.mass)
         tables = model.levels, model.table_ridges
         found = self.fitter.fit(programs(model.terms), len(numbers), ridges, *tables, eta, *enough, steps)
         if found is None or not np.isfinite(found.left_out_loss):
@@ -158,6 +170,22 @@ class Rows:
             return self.columns.spreads[factor.columns[0]]
         return Spread.of(self.values([(factor.shaped("line"),)])[0, : self.count])
 
+    def novelty(self, terms: Sequence[Term], levels: Floats) -> float:
+        """Return the share of the last term's variance that the others leave."""
+        with np.errstate(all="ignore"):
+            left = self.z_scores(terms, levels)
+            for k in range(len(terms) - 1):
+                left[k + 1 :] = residuals(left[k + 1 :], left[k])
+        return float(np.square(left[-1]).mean())
+
+    def z_scores(self, terms: Sequence[Term], levels: Floats) -> Floats:
+        """They ignore the weights, and are 0 for a constant."""
+        values = self.values(terms, levels)[:, : self.count]
+        with np.errstate(all="ignore"):
+            values = (values - values[:, :1]) / np.abs(values).max(axis=1, keepdims=True)
+            values -= values.mean(axis=1, keepdims=True)
+            return np.nan_to_num(values / values.std(axis=1, keepdims=True))
+
     def predictors(self, fit: Fit) -> Floats:
         """Return the linear predictors of a model that was fitted on other rows."""
         found = fit.solution
@@ -166,3 +194,11 @@ class Rows:
             for j, values in enumerate(self.values(fit.terms, fit.levels), 1):
                 eta += found.coefficients[:, j, None] * ((values - found.centres[j]) * found.scales[j])
         return eta
+
+
+def residuals(series: Floats, basis: Floats) -> Floats:
+    """Return each series less its projection on another. BLAS's bits differ between machines."""
+    squares = float(np.square(basis).sum())
+    if squares < LEAST_SQUARES * len(basis):
+        return series
+    return series - (series * basis).sum(axis=1, keepdims=True) / squares * basis

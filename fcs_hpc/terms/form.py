@@ -69,7 +69,7 @@ class Compiled(NamedTuple):
     """The nodes of the printed formula."""
     columns: frozenset[int]
     outline: bytes
-    """What tells it from other terms, whatever the values of its knots and free numbers."""
+    """What tells it from other terms, whatever the values of its free numbers."""
 
 
 class _Slot(NamedTuple):
@@ -109,6 +109,12 @@ def with_numbers(term: Term, numbers: Iterator[Number]) -> Term:
     )
 
 
+def with_number(term: Term, position: int, number: Number) -> Term:
+    """Return the term with another value for one of its free numbers. A float is then fixed."""
+    old = compiled(term).numbers
+    return with_numbers(term, iter((*old[:position], number, *old[position + 1 :])))
+
+
 def frozen(term: Term) -> Term:
     return with_numbers(term, (number.value for number in compiled(term).numbers))
 
@@ -144,11 +150,8 @@ def compiled(term: Term) -> Compiled:
         else:
             parts.append(struct.pack("Q", bits_of(node)))
     numbers = tuple(n for one in term for n in (*one.weights, one.number) if isinstance(n, Free))
-    plain = [part[:8] for part in parts]
-    if term and term[0].shape in STEPS:
-        plain[-1 if term[0].shape == "above" else 1] = b""
     columns = frozenset(term[0].columns if term else ())
-    return Compiled(b"".join(parts), numbers, len(nodes), columns, b"".join(plain))
+    return Compiled(b"".join(parts), numbers, len(nodes), columns, b"".join(one[:8] for one in parts))
 
 
 def _divides(factor: Factor) -> bool:

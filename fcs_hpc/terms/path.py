@@ -1,179 +1,181 @@
-"""A floating stepwise search (Pudil et al. 1994) that keeps the best model of every size."""
+"""A floating stepwise search (Pudil et al. 1994), which keeps the best model of every size."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 
-from fcs_hpc.terms.cost import Prior, cost, fragility, occam
 from fcs_hpc.terms.fitting import Fit, Model, Rows
-from fcs_hpc.terms.form import Term, compiled, outline, programs
+from fcs_hpc.terms.form import Factor, Term, compiled, line, outline, product
+from fcs_hpc.terms.limits import Limits
 from fcs_hpc.terms.moves import Move, Proposer
-from fcs_hpc.terms.priors import TUNED
+from fcs_hpc.terms.priors import Prior
+from fcs_hpc.terms.reshaping import Reshaper
+from fcs_hpc.terms.trials import Trial, ranked
+from fcs_hpc.terms.tuning import TUNED
 
-LEAST_GAIN = 0.1
-MOST_PRICED = 32
-
-
-class Trial(NamedTuple):
-    """A model that is worth fitting, with the cost that it is thought to have."""
-
-    cost: float
-    terms: tuple[Term, ...]
+LEAST_GAIN, MARGIN = 0.1, 1.0
+"""In nats: what counts as better, and by how much the score test may misjudge a move."""
+FIRST_TABLE_RIDGE = 3.0
+"""In rows. Empirical Bayes goes on from there."""
+LEAST_NOVELTY = 1e-7
+"""The share of its variance that a term has to keep beside the others."""
 
 
 class Path:
-    def __init__(self, rows: Rows, most_terms: int, most_nodes: int = 15) -> None:
-        self.rows, self.prior, self.most_terms, self.most_nodes = rows, Prior(rows.columns), most_terms, most_nodes
-        self.best: dict[int, Fit] = {0: rows.null}
-        self.costs: dict[int, float] = {}
-        self.fixed = 0
-        self.tried: set[frozenset] = set()
-        self.evaluations = self.fits = self.steps = 0
-        self._price_numbers(rows.null)
-
-    def _price_numbers(self, fit: Fit) -> None:
-        self.occam = occam(self.rows, fit)
-        self.costs = {k: self.cost(one) for k, one in self.best.items()}
-
-    def cost(self, fit: Fit) -> float:
-        return cost(self.rows, self.prior, fit, self.occam)
+    def __init__(
+        self,
+        rows: Rows,
+        limits: Limits,
+        base: Fit,
+        *,
+        per_node: float = 0.0,
+        must_end: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """`base` has the terms that are given. Once it `must_end`, it only makes a result."""
+        self.rows, self.limits, self.prior = rows, limits, Prior(rows, limits, per_node)
+        self.evaluations = 0
+        self._must_end, self._tried = must_end, set[frozenset[object]]()
+        base = self._with_required(base)
+        self.best = {len(base.terms): base}
+        self._price_numbers(base)
 
     @property
     def leader(self) -> int:
-        return min(self.costs, key=self.costs.__getitem__)
+        """The size of the cheapest model, among the sizes that a result may have if there are any."""
+        whole = [size for size in self.costs if size >= self.limits.sizes.start]
+        return min(whole, key=self.costs.__getitem__) if whole else max(self.costs)
 
-    def search(self) -> None:
+    def cost(self, fit: Fit) -> float:
+        return self.prior.cost(fit, self.per_number)
+
+    def search(self, *, sweeps: int = 4) -> None:
         """Main effects come first, so that an interaction has to improve on them."""
-        self.joins = False
-        if TUNED["staged"]:
-            self._climb(self.rows.null, False)
-        self.joins = True
-        swept = None
-        while swept is None or self.costs[self.leader] < self.cost(swept) - 1:
+        self.climb(self.best[self.leader], joins=False)
+        for _ in range(sweeps):
             swept = self.best[self.leader]
-            self._climb(swept, True)
-        self._shorten()
+            self.climb(swept)
+            if self.costs[self.leader] > self.cost(swept) - MARGIN:
+                break
 
-    def _climb(self, fit: Fit | None, thorough: bool) -> None:
-        """Go on from a model while each step finds the best yet of some size near the leader's."""
+    def climb(self, start: Fit, *, joins: bool = True) -> None:
+        """Go on from a model while each step finds the best yet of a size near the leader's."""
+        fit: Fit | None = start
         before: set[bytes] = set()
-        while fit and abs(len(fit.terms) - self.leader) <= TUNED["patience"]:
+        while fit and not (self._must_end() and self.leader >= self.limits.sizes.start):
             fit = self._settled(fit)
-            fresh = [j for j, term in enumerate(fit.terms) if outline(term) not in before]
-            before = set(map(outline, fit.terms))
-            fit, thorough = self._step(fit, fresh, thorough), False
+            searched = range(self.limits.given, len(fit.terms))
+            fresh = [j for j in searched if outline(fit.terms[j]) not in before]
+            fit, before = self._step(fit, fresh, joins, not before), {*map(outline, fit.terms)}
+            if fit and abs(len(fit.terms) - self.leader) > TUNED.patience:
+                break
+
+    def shorten(self) -> None:
+        """Drop one term after another from the leader, for the sake of the smaller sizes."""
+        for size in range(self.leader, self.limits.sizes.start, -1):
+            if size in self.best and not self._must_end():
+                fit = self._settled(self.best[size])
+                self._best_of(self._ranked(fit, [Move(())]), fit, 1)
+
+    def offer(self, fit: Fit) -> bool:
+        """Keep a model if it is the best yet of its size."""
+        size, cost = len(fit.terms), self.cost(fit)
+        if not (cost < self.costs.get(size, np.inf) - LEAST_GAIN and self._is_sound(fit)):
+            return False
+        self.best[size], self.costs[size] = fit, cost
+        return True
+
+    def _is_sound(self, fit: Fit) -> bool:
+        found = fit.solution
+        if not found.scales[1 + self.limits.given :].all():
+            return False
+        slopes = (found.coefficients[-1, 1:] * self.rows.family.direction).tolist()
+        return self.limits.keeps_directions(fit.terms, slopes)
+
+    def _price_numbers(self, leader: Fit) -> None:
+        self.per_number = self.prior.per_number(leader)
+        self.costs = {size: self.cost(fit) for size, fit in self.best.items()}
 
     def _settled(self, fit: Fit) -> Fit:
-        """Fit it again, with the shrinkage and the price of a number that suit it."""
-        self.fits += 1
-        new = self.rows.fit(self.rows.reshrunk(fit), fit) or self.rows.fit(self.rows.null, self.rows.null)
-        self.best[len(new.terms)] = new
-        if len(new.terms) == self.leader:
-            self._price_numbers(new)
-        self.costs[len(new.terms)] = self.cost(new)
+        """Fit it again, with the shrinkage that suits it, so that the fitter holds it."""
+        rows, size = self.rows, len(fit.terms)
+        new = rows.fit(rows.reshrunk(fit), fit) or rows.fit(fit, fit, ridges=fit.ridges)
+        assert new is not None
+        if self.best.get(size) is fit and self._is_sound(new):
+            self.best[size], self.costs[size] = new, self.cost(new)
+            if size == self.leader:
+                self._price_numbers(new)
         return new
 
-    def _step(self, fit: Fit, fresh: Sequence[int], thorough: bool) -> Fit | None:
-        self.steps += 1
-        proposer = Proposer(self.rows, fit, self.fixed)
-        moves = [Move(()), *proposer.main_effects(), *proposer.reshapings(fresh)]
-        if self.joins:
-            moves += [*proposer.interactions(), *proposer.sums(fresh), *proposer.mergers()]
-        if thorough:
+    def _step(self, fit: Fit, fresh: Sequence[int], joins: bool, thorough: bool) -> Fit | None:
+        proposer = Proposer(self.rows, fit, self.limits.given)
+        reshaper = Reshaper(proposer)
+        moves = [Move(()), *proposer.main_effects(), *reshaper.reshapings(fresh)]
+        if joins:
+            moves += [*proposer.interactions(), *reshaper.sums(fresh), *reshaper.mergers()]
+        if joins and thorough:
             moves += proposer.pairs()
-        moves = [*filter(None, map(proposer.reconciled, dict.fromkeys(moves)))]
-        return self._best_of(self._trials(fit, moves), fit, TUNED["trials"] * (1 + thorough))
+        new = filter(None, map(proposer.reconciled, dict.fromkeys(moves)))
+        allowed = [move for move in new if all(map(self.limits.allows_term, move.added))]
+        return self._best_of(self._ranked(fit, allowed), fit, TUNED.trials * (1 + (joins and thorough)))
+
+    def _ranked(self, fit: Fit, moves: Sequence[Move]) -> list[Trial]:
+        self.evaluations += len(moves)
+        return ranked(self.rows, self.prior, self.limits, fit, moves, self.per_number)
 
     def _best_of(self, trials: Iterable[Trial], near: Fit, most: int) -> Fit | None:
-        """Fit the most promising. Return the cheapest one that is the best yet of its size."""
-        winner, least = None, np.inf
-        for trial in trials:
-            if not most or trial.cost > least + 1:
+        """Fit the most promising. Return the cheapest of those that are the best of their size."""
+        winner, least, present = None, np.inf, self.cost(near)
+        for rise, terms in trials:
+            if not most or present + rise > least + MARGIN:
                 break
-            key = frozenset(outline(term) if term in near.terms else term for term in trial.terms)
-            if key in self.tried or len(set(map(outline, trial.terms))) < len(trial.terms) or not self._allows(trial.terms):
+            key = frozenset(outline(term) if term in near.terms else term for term in terms)
+            hopeless = present + rise > self.costs.get(len(terms), np.inf) + MARGIN
+            if hopeless or key in self._tried or not self._is_new(terms, near):
                 continue
-            self.tried.add(key)
-            most -= 1
-            if (fit := self._fitted(trial.terms, near)) is None:
-                continue
-            size, own = len(fit.terms), self.cost(fit)
-            if own < self.costs.get(size, np.inf) - LEAST_GAIN:
-                self.best[size], self.costs[size] = fit, own
-                if own < least:
-                    winner, least = fit, own
+            self._tried.add(key)
+            if fit := self.fitted(terms, near):
+                # A move that goes against a stated direction does not use up a trial.
+                most -= self._is_sound(fit)
+                if self.offer(fit) and self.costs[len(terms)] < least:
+                    winner, least = fit, self.costs[len(terms)]
         return winner
 
-    def _allows(self, terms: Sequence[Term]) -> bool:
-        columns = self.rows.columns
-        tables = [j for term in terms for j in compiled(term).columns if j >= columns.inputs]
-        if len(tables) > len(set(tables)):
+    def _is_new(self, terms: Sequence[Term], near: Fit) -> bool:
+        """Whether no term repeats others. Only a model that needs more terms is tempted to."""
+        if len({*map(outline, terms)}) < len(terms):
             return False
-        return len(terms) <= self.most_terms and all(compiled(t).size <= self.most_nodes for t in terms)
+        if not len(near.terms) < len(terms) <= self.limits.sizes.start or terms[-1][-1].shape == "table":
+            return True
+        own = terms if len(terms) < self.rows.count - 1 else terms[-1:]
+        return self.rows.novelty(own, near.levels) > LEAST_NOVELTY
 
-    def _fitted(self, terms: tuple[Term, ...], near: Fit) -> Fit | None:
-        rows, inputs = self.rows, self.rows.columns.inputs
-        model, has_new_table = Model(terms, near.levels, near.table_ridges.copy()), False
-        self.fits += 1
-        for term in set(terms) - set(near.terms):
-            if term and term[-1].shape == "table" and not near.solution.table_freedoms[term[-1].columns[0] - inputs]:
-                rest = rows.values([term[:-1]])[0]
-                model.table_ridges[term[-1].columns[0] - inputs] = 3 * (rest * rest * near.solution.curvature[0]).mean()
-                has_new_table = True
-        fit = rows.fit(model, near)
-        return rows.fit(rows.reshrunk(fit), fit) if fit and has_new_table else fit
+    def fitted(self, terms: tuple[Term, ...], near: Fit) -> Fit | None:
+        """A table that is new to the model gets its shrinkage too."""
+        rows, ridges = self.rows, near.table_ridges.copy()
+        known = {one.columns: term for term in near.terms for one in term if one.shape == "table"}
+        for term in terms:
+            *rest, last = term
+            if last.shape == "table" and outline(known.get(last.columns, ())) != outline(term):
+                values = rows.values([tuple(rest)], near.levels)[0]
+                with np.errstate(all="ignore"):
+                    mass = (values * values * near.solution.curvature[0]).mean()
+                ridges[last.columns[0] - rows.columns.inputs] = FIRST_TABLE_RIDGE * mass
+        fit = rows.fit(Model(terms, near.levels, ridges), near)
+        is_new = fit and (ridges != near.table_ridges).any()
+        return rows.fit(rows.reshrunk(fit), fit) if fit and is_new else fit
 
-    def _trials(self, fit: Fit, moves: list[Move]) -> list[Trial]:
-        rows, prior, terms = self.rows, self.prior, fit.terms
-        groups = [move.probes or move.added if move.gain is None else () for move in moves]
-        self.evaluations += len(moves)
-        sizes = np.array([*map(len, groups)], np.int32)
-        gains, doubts = rows.fitter.gains(programs(chain(*groups)), sizes, rows.ridge(fit))
-        loss, unit = fit.solution.loss, rows.dispersion(fit)
-        inflations = np.maximum(doubts[:, 1] / np.maximum(unit * doubts[:, 2], 1e-300), 1)
-        if rows.family.classes:
-            with np.errstate(invalid="ignore"):
-                gains -= np.nan_to_num(gains[:, :1] * (1 - 1 / np.sqrt(inflations))[:, None], neginf=0)
-            inflations[:] = 1
-        if rows.family.outputs > 1:
-            gains *= 0.6
-        per_number = self.occam + max(1, 0.5 * (rows.family.outputs - 1))
-
-        def rough(own: Iterable[Term]) -> float:
-            return sum([p.nats + per_number * p.numbers + p.links for p in map(prior.of_term, own)])
-
-        saved = [0.0, *(rough([term]) for term in terms)]
-        nets = gains / unit + saved
-        nets[:, 1 : 1 + self.fixed] = -np.inf
-        swaps = (1 + nets[:, 1:].argmax(axis=1)).tolist() if terms else [0] * len(moves)
-        options = []
-        for k, (move, swap, own) in enumerate(zip(moves, swaps, gains.tolist(), strict=True)):
-            if move.gain is not None:
-                choices = [(move.gain, move.dropped)]
-            elif move.dropped:
-                choices = [(own[move.dropped[-1] + 1 if len(move.dropped) > bool(move.probes) else 0], move.dropped)]
-            else:
-                choices = [(own[0], ())] * bool(move.added) + [(own[swap], (swap - 1,))] * (swap > self.fixed)
-            price = rough(move.added)
-            for gain, dropped in choices:
-                if len(terms) + len(move.added) - len(dropped) <= self.most_terms and gain > -np.inf:
-                    net = gain / unit - price + sum([saved[j + 1] for j in dropped])
-                    options.append((-net, k, gain, dropped))
-        base = self.cost(fit) - prior.of_terms(terms, per_number) - rows.nats(loss)
-        trials = []
-        for _, k, gain, dropped in sorted(options)[:MOST_PRICED]:
-            added = moves[k].added
-            new = (*(term for j, term in enumerate(terms) if j not in dropped), *added)
-            guess = base + rows.nats(max(loss - gain, 1e-12 * loss)) + prior.of_terms(new, per_number)
-            if added and not dropped:
-                guess += fragility(rows, prior.of_term(added[-1]).nats, inflations[k], doubts[k, 0])
-            if guess < self.costs.get(len(new), np.inf) + 1:
-                trials.append(Trial(guess, new))
-        return sorted(trials, key=lambda trial: trial.cost)
-
-    def _shorten(self) -> None:
-        """Drop one term after another from the leader, for the smaller sizes."""
-        return
+    def _with_required(self, base: Fit) -> Fit:
+        """Each required column gets a term, or all of them one product if there is no room."""
+        limits, columns = self.limits, self.rows.columns
+        if not (lacking := sorted(limits.lacking(base.terms))):
+            return base
+        assert limits.constraints is not None
+        varies = [one.distinct > 1 for one in columns.spreads]
+        own = np.where(varies, limits.constraints.required[: columns.inputs], -1)
+        factors: list[Factor] = [line(int(np.argmax(own == number))) for number in lacking]
+        for count in range(len(factors), 0, -1):
+            terms = (*base.terms, *(product(*factors[k::count]) for k in range(count)))
+            if limits.allows(terms):
+                break
+        return self.rows.fit(replace(base, terms=terms), base) or base

@@ -1,12 +1,111 @@
-"""What a model costs, in nats: how badly it predicts left-out rows, and the price of its form."""
+"""What a model costs, in nats: how badly it predicts left-out rows, plus the price of its form."""
 
-import json
-import os
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from itertools import accumulate
+from typing import NamedTuple
 
-TUNED = {
-    "width": 0.7, "logit_width": 1.5,
-    "choice": 0.6, "occam": 0.7, "pair": 0.6, "product": 1.0, "sum": 0.5, "weight": 0.5,
-    "log": 0.6, "power": 0.9, "free_power": 1.2, "exp": 1.8, "parabola": 0.5, "hinge": 1.5,
-    "step": 1.5, "step_places": 0.5, "orphan": 1.0, "staged": 1, "table": 1.0, "indicator": 0.5, "sandwich": 1.0, "thin": 2.0, "support": 15,
-    "trials": 3, "patience": 2, "pairs": 8, "mains": 5, "bent": 1.0,
-} | json.loads(os.environ.get("TUNED", "{}"))
+from fcs_hpc._core.terms import log
+from fcs_hpc.terms.fitting import Fit, Rows
+from fcs_hpc.terms.form import HINGES, STEPS, Factor, Free, Term, compiled
+from fcs_hpc.terms.limits import Limits
+from fcs_hpc.terms.tuning import TUNED
+
+MOST_INFLATION = 10.0
+NORMAL_KURTOSIS = 3.0
+
+
+class Price(NamedTuple):
+    nats: float
+    sources: frozenset[int]
+    links: int
+    """How many columns the term joins, or 0 if it has only one."""
+    numbers: int
+    """Its free numbers, with its coefficient."""
+
+
+class Prior:
+    """The prices of terms, for some rows."""
+
+    def __init__(self, rows: Rows, limits: Limits, per_node: float = 0.0) -> None:
+        """`per_node` is a price on top, which steers a search that is short of room."""
+        self._rows, self._columns, self._limits = rows, rows.columns, limits
+        self._per_node, count = per_node, len(Counter(rows.columns.sources))
+        steps = (TUNED.choice * max(0.0, log((count - m) / (m + 1))) for m in range(count))
+        self._choices = [0.0, *accumulate(steps)]
+        self._indicators = {
+            j: TUNED.indicator * log(max(1, sum(i >= 0 for i in own) - 1))
+            for own in rows.columns.indicators
+            for j in own
+        }
+        self.of_term = cache(self._of_term)
+
+    def _of_shape(self, factor: Factor) -> float:
+        is_free = isinstance(factor.number, Free)
+        match factor.shape:
+            case "line":
+                return self._indicators.get(factor.columns[0], 0.0)
+            case "power":
+                return TUNED.usual_power if factor.number in (2, 0.5, -1) else TUNED.power
+            case "log":
+                return TUNED.log + TUNED.shift * is_free
+            case "given":
+                return TUNED.given_node * (compiled((factor,)).size - 1)
+            case shape if shape in HINGES:
+                return TUNED.hinge
+            case shape if shape in STEPS:
+                places = self._columns.spreads[factor.columns[0]].distinct
+                return TUNED.step + TUNED.step_places * log(places) if is_free else TUNED.indicator
+        return getattr(TUNED, factor.shape)
+
+    def _of_term(self, term: Term) -> Price:
+        used = [self._columns.sources[j] for one in term for j in one.columns]
+        nats = sum(map(self._of_shape, term)) + TUNED.product * (len(term) - 1) ** 2
+        for factor in term:
+            nats += sum(TUNED.summand + TUNED.weight * isinstance(w, Free) for w in factor.weights)
+            nats += TUNED.curved_factor * (len(term) > 1 and factor.shape not in ("line", "table"))
+        links, own = len(used) * (len(used) > 1), compiled(term)
+        nats += self._limits.unit_nats(term) * self._rows.mass + self._per_node * (own.size + 3)
+        return Price(nats, frozenset(used), links, 1 + len(own.numbers))
+
+    def of_terms(self, terms: Sequence[Term], per_number: float) -> float:
+        nats, links = 0.0, 0
+        alone: set[int] = set()
+        joined: set[int] = set()
+        for price in map(self.of_term, terms):
+            nats += price.nats + per_number * price.numbers
+            links += price.links
+            (joined if price.links else alone).update(price.sources)
+        used = len(alone | joined)
+        nats += TUNED.orphan * (used - len(alone)) + TUNED.link * links * log(used)
+        return nats + self._choices[used]
+
+    def per_number(self, fit: Fit) -> float:
+        """What a number costs beyond the one nat that leaving rows out charges for it.
+
+        Under a g-prior it costs log(1 + g) / 2, and the terms' mean evidence estimates g. So where
+        effects are weak, a weak one gets in, and beside strong ones it counts as chance.
+        """
+        rows = self._rows
+        explained = rows.nats(rows.null.solution.left_out_loss) - rows.nats(fit.solution.left_out_loss)
+        g = 2 * max(explained, 0) / max(len(fit.terms), 1)
+        return TUNED.occam * max(0.0, log(1 + g) / 2 - 1)
+
+    def fragility(self, term: Term, inflation: float, kurtosis: float) -> float:
+        """What a term that is no plain column pays for resting on noisy rows, or on few."""
+        if not (price := min(self.of_term(term).nats, MOST_INFLATION)):
+            return 0.0
+        thinness = TUNED.support * (kurtosis - NORMAL_KURTOSIS) / self._rows.mass
+        nats = TUNED.noisiness * (min(max(inflation, 1), MOST_INFLATION) - 1) * price
+        return nats + TUNED.thinness * log(max(thinness, 1))
+
+    def cost(self, fit: Fit, per_number: float) -> float:
+        found, linear = fit.solution, slice(1, len(fit.terms) + 1)
+        nats = self._rows.nats(found.left_out_loss) + self.of_terms(fit.terms, per_number)
+        dispersion = self._rows.dispersion(fit)
+        own = (one[linear].tolist() for one in (found.variances, found.sandwiches, found.kurtoses))
+        for term, variance, sandwich, kurtosis in zip(fit.terms, *own, strict=True):
+            if variance > 0:
+                nats += self.fragility(term, sandwich / dispersion / variance, kurtosis)
+        return nats

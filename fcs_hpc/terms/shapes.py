@@ -1,5 +1,6 @@
 """The shapes that a column can take, given its values. Each is defined over their whole range."""
 
+import math
 from collections.abc import Iterator
 
 from fcs_hpc.terms.columns import Spread
@@ -60,7 +61,7 @@ def exponentials(x: Factor, spread: Spread) -> Iterator[Factor]:
 def knotted(x: Factor, spread: Spread, shape: Shape, knot: float) -> Iterator[Factor]:
     """A hinge, a step or a parabola. A step's knot has no slope, and is moved by a scan."""
     if shape in STEPS:
-        yield x.shaped(shape, knot)
+        yield x.shaped(shape, Free(knot, -math.inf, math.inf))
     elif spread.first_knot < spread.last_knot:
         knot = min(max(knot, spread.first_knot), spread.last_knot)
         yield x.shaped(shape, Free(knot, spread.first_knot, spread.last_knot))

@@ -1,0 +1,166 @@
+"""Fits the user's own formulas: their free constants, which are written ?, and their tables.
+
+Random values on the scale of the columns give starts. The score test picks the best of them, and
+the fitter goes on from there.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fcs_hpc.formula.parse import Template
+from fcs_hpc.formula.tree import Formula, subtree_ends
+from fcs_hpc.terms.fitting import Fit, Model, Rows
+from fcs_hpc.terms.form import Free, Term, compiled, formula_of, given, programs
+from fcs_hpc.terms.steps import with_best_knots
+from fcs_hpc.types import Floats
+
+STARTS, FOLLOWED, PROBE_ROWS = 200, 6, 64
+"""So many starts are drawn for each constant, and so many of all are fitted."""
+TURNS = 4
+"""Knots of steps and the ridges of tables are fitted in turn with the other numbers."""
+ALIKE = 1e-6
+"""In nats."""
+SHIFTS = ("add", "sub", "min", "max", "threshold")
+
+
+class UnfittableError(ValueError):
+    """Its argument is the position of a formula for which no finite values were found."""
+
+
+def with_given(rows: Rows, fit: Fit, templates: Sequence[Template]) -> Fit:
+    """Add these formulas to a model, as its last terms."""
+    first, order = len(fit.terms), sorted(range(len(templates)), key=lambda k: bool(templates[k].free))
+    for k in order:
+        if (best := _with_one(rows, fit, templates[k])) is None:
+            raise UnfittableError(k)
+        fit = best
+    if order == sorted(order):
+        return fit
+    terms = (*fit.terms[:first], *(fit.terms[first + order.index(k)] for k in range(len(order))))
+    return rows.fit(replace(fit, terms=terms), fit, exactly=True) or fit
+
+
+def _with_one(rows: Rows, fit: Fit, template: Template) -> Fit | None:
+    model = _with_tables(rows, fit, template.formula)
+    starts: list[Term] = [(given(template),)]
+    if template.free:
+        if rows.fit(model, fit) is None:  # the score test needs it in the fitter
+            return None
+        draw = _Draws(rows, model.levels, template)
+        starts = [draw() for _ in range(STARTS * len(template.free))]
+        gains = rows.fitter.gains(programs(starts), np.ones(len(starts), np.int32), rows.ridge(fit))
+        best = np.argsort(-gains[0][:, 0], kind="stable")[:FOLLOWED].tolist()
+        starts = [starts[k] for k in best]
+    fits = (converged(rows, replace(model, terms=(*fit.terms, term)), fit) for term in starts)
+    usable = [one for one in fits if one and one.solution.scales[-1]]
+    if not usable:
+        return None
+    safe = [one for one in usable if not _has_pole(rows, one)] or usable
+    return _with_positive_signs(rows, min(safe, key=lambda one: one.solution.loss))
+
+
+def converged(rows: Rows, model: Model, near: Fit) -> Fit | None:
+    """Fit every number to the end, the knots of steps and the tables' shrinkage too."""
+    fit = rows.fit(model, near, exactly=True)
+    for _ in range(TURNS):
+        if fit is None:
+            break
+        terms = tuple(with_best_knots(rows, fit, j) for j in range(len(fit.terms)))
+        new = rows.fit(replace(rows.reshrunk(fit), terms=terms), fit, exactly=True)
+        if terms != fit.terms and not (new and new.solution.loss <= fit.solution.loss):
+            new = rows.fit(rows.reshrunk(fit), fit, exactly=True)
+        gained = new and abs(rows.nats(fit.solution.loss) - rows.nats(new.solution.loss)) > 0.01
+        fit = new or fit
+        if not gained:
+            break
+    return fit
+
+
+def _with_tables(rows: Rows, fit: Fit, formula: Formula) -> Model:
+    """A new table starts near 1, where it can be added or multiplied, and is hardly shrunk."""
+    levels, ridges, starts = fit.levels.copy(), fit.table_ridges.copy(), rows.columns.table_starts
+    used = {j for term in fit.terms for j in compiled(term).columns}
+    for t in (j - rows.columns.inputs for j in formula.columns if j not in used):
+        if t >= 0:
+            levels[starts[t] : starts[t + 1]], ridges[t] = 1.0, 0.0
+    return Model(fit.terms, levels, ridges)
+
+
+def _has_pole(rows: Rows, fit: Fit) -> bool:
+    """Whether a denominator of the last term has both signs in the rows."""
+    nodes = formula_of(fit.terms[-1]).nodes
+    ends = subtree_ends(nodes)
+    below = [Formula(nodes[ends[at + 1] : ends[at]]) for at, n in enumerate(nodes) if n == "div"]
+    text = b"".join(one.program().tobytes() for one in below)
+    values = rows.fitter.values(text, len(below), fit.levels)
+    return bool(((values.min(axis=1) < 0) & (values.max(axis=1) > 0)).any())
+
+
+def _with_positive_signs(rows: Rows, fit: Fit) -> Fit:
+    """Under a square, say, a constant's sign is arbitrary."""
+    (factor,) = fit.terms[-1]
+    for k in range(len(factor.weights)):
+        (factor,) = fit.terms[-1]
+        if isinstance(old := factor.weights[k], Free) and old.value < 0:
+            weights = (*factor.weights[:k], old._replace(value=-old.value), *factor.weights[k + 1 :])
+            terms = (*fit.terms[:-1], (factor._replace(weights=weights),))
+            new = rows.fit(replace(fit, terms=terms), fit, ridges=fit.ridges, exactly=True)
+            if new and rows.nats(new.solution.loss) <= rows.nats(fit.solution.loss) + ALIKE:
+                fit = new
+    return fit
+
+
+class _Draws:
+    """Draws values for a template's free constants. The stream is the same for every seed."""
+
+    def __init__(self, rows: Rows, levels: Floats, template: Template) -> None:
+        chosen = np.arange(0, rows.count, -(-rows.count // PROBE_ROWS))
+        self._probe, self._levels, self._template = rows.subset(chosen), levels, template
+        self._random = np.random.RandomState(0)
+        self._joints = [_joint(template.formula, places[0]) for places in template.free]
+
+    def __call__(self) -> Term:
+        """Inner constants come first, since they set the scale of the outer ones."""
+        values = [1.0] * len(self._joints)
+        for k in sorted(range(len(values)), key=lambda k: -self._joints[k][0]):
+            with np.errstate(all="ignore"):
+                value = self._on_scale(self._template.filled(values), *self._joints[k])
+            values[k] = value if math.isfinite(value) else 1.0
+        return (given(self._template, (Free(value, -np.inf, np.inf) for value in values)),)
+
+    def _on_scale(self, formula: Formula, at: int, other: int) -> float:
+        """A constant for the operator at `at`, whose operand at `other` has columns."""
+        random, ends, program = self._random, subtree_ends(formula.nodes), formula.program()
+        parts = b"".join(program[j : ends[j]].tobytes() for j in (other, random.randint(len(ends))))
+        own, elsewhere = self._probe.fitter.values(parts, 2, self._levels)
+        spread, sign = float(np.ptp(own)) / 4 or 1.0, (-1.0, 1.0)[random.randint(2)]
+
+        def factor(least: int, greatest: int) -> float:
+            return math.ldexp(1 + random.rand(), random.randint(least, greatest))
+
+        role = formula.nodes[at] if random.rand() < 0.7 else ("sub", "mul", "pow")[random.randint(3)]
+        if role in SHIFTS:
+            beside = (own.max() if sign > 0 else own.min()) + sign * spread * factor(-8, 4)
+            level = float(own[random.randint(len(own))] if random.rand() < 0.6 else beside)
+            return -level if role == "add" else level
+        if role == "pow":
+            return sign * factor(-2, 2)
+        # The product is near 1, as a function wants it, or near a term that it is added to.
+        size = sign * factor(-4, 5) * (np.ptp(elsewhere) / 4 if random.rand() < 0.4 else 1) or 1.0
+        if role == "div":
+            return float(spread / size if other == at + 1 else size * np.abs(own).mean())
+        return float(size / spread)
+
+
+def _joint(formula: Formula, constant: int) -> tuple[int, int]:
+    """Where a constant first meets a column: the operator, and the operand that has the column."""
+    nodes, ends = formula.nodes, subtree_ends(formula.nodes)
+    for at in reversed(range(constant)):
+        if ends[at] > constant and ends[at + 1] < ends[at]:
+            other = at + 1 if constant >= ends[at + 1] else ends[at + 1]
+            if any(isinstance(node, int) for node in nodes[other : ends[other]]):
+                return at, other
+    raise ValueError("the formula has no column")

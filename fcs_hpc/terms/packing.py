@@ -1,0 +1,79 @@
+"""Packs a model's terms into a given number of formulas, each a weighted sum of some terms."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from fcs_hpc.formula.parse import Template
+from fcs_hpc.formula.tree import Formula, Node
+from fcs_hpc.terms.fitting import Fit, Rows
+from fcs_hpc.terms.form import Free, Term, compiled, formula_of, free_places, given, with_number
+from fcs_hpc.terms.limits import Limits
+from fcs_hpc.types import Floats
+
+
+def packed(rows: Rows, limits: Limits, fit: Fit) -> Fit | None:
+    """With one linear predictor nothing is lost. With more, a formula's terms share a direction."""
+    first, found = limits.given, fit.solution
+    terms = fit.terms[first:]
+    if limits.formulas is None or len(terms) <= limits.formulas:
+        return fit
+    coefficients = found.coefficients[:, 1 + first :].T
+    groups = _by_direction(limits, terms, coefficients) or limits.grouped(terms)
+    if groups is None:
+        return None
+    sums, levels = [], fit.levels
+    for group in groups:
+        group = sorted(group, key=lambda k: (not _has_table(rows, terms[k]), -np.abs(coefficients[k]).max()))
+        lead = coefficients[group[0]]
+        along = [float((coefficients[k] * lead).sum()) for k in group]
+        weights = [a * found.scales[1 + first + k] for a, k in zip(along, group, strict=True)]
+        with np.errstate(all="ignore"):
+            ratios = np.nan_to_num(np.array(weights) / weights[0]).tolist()
+        sums.append(_weighted_sum(rows, [terms[k] for k in group], ratios))
+    return rows.fit(replace(fit, terms=(*fit.terms[:first], *sums), levels=levels), fit, exactly=True)
+
+
+def _by_direction(limits: Limits, terms: Sequence[Term], coefficients: Floats) -> list[list[int]]:
+    """Join the two groups that lose least by one direction, or that share most columns."""
+    groups = [[k] for k in range(len(terms))]
+    products = (coefficients[:, None] * coefficients).sum(axis=2)
+
+    def loss(a: list[int], b: list[int]) -> tuple[float, int]:
+        squares = sorted(sum(products[k, k] for k in one) for one in (a, b))
+        i, j = (max(one, key=lambda k: products[k, k]) for one in (a, b))
+        apart = 1 - products[i, j] * products[i, j] / (products[i, i] * products[j, j] or 1)
+        left, right = ({c for k in one for c in compiled(terms[k]).columns} for one in (a, b))
+        return squares[0] * apart * (coefficients.shape[1] > 1), -len(left & right)
+
+    while len(groups) > (limits.formulas or 0):
+        pairs = [(a, b) for a, b in combinations(groups, 2) if limits.may_join([terms[k] for k in a + b])]
+        if not pairs:
+            return []
+        a, b = min(pairs, key=lambda pair: loss(*pair))
+        groups = [one for one in groups if one not in (a, b)] + [a + b]
+    return groups
+
+
+def _has_table(rows: Rows, term: Term) -> bool:
+    return max(compiled(term).columns) >= rows.columns.inputs
+
+
+def _weighted_sum(rows: Rows, terms: Sequence[Term], weights: Sequence[float]) -> Term:
+    """The first term has no weight, and neither has one whose table can take its place."""
+    if len(terms) == 1:
+        return terms[0]
+    nodes: list[Node] = ["add"] * (len(terms) - 1)
+    places: list[tuple[int, ...]] = []
+    numbers: list[Free] = []
+    for k, (term, weight) in enumerate(zip(terms, weights, strict=True)):
+        if k and not _has_table(rows, term):
+            places.append((len(nodes) + 1,))
+            numbers.append(Free(weight, -np.inf, np.inf))
+            nodes += ["mul", 1.0]
+        places += (tuple(len(nodes) + at for at in own) for own in free_places(term))
+        numbers += compiled(term).numbers
+        nodes += formula_of(term).nodes
+    return (given(Template(Formula(tuple(nodes)), tuple(places)), numbers),)

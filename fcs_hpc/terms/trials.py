@@ -1,0 +1,93 @@
+"""Ranks moves by the score test and the prices, so that only the best few have to be fitted."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from fcs_hpc.terms.fitting import Fit, Rows
+from fcs_hpc.terms.form import Term, programs
+from fcs_hpc.terms.limits import Limits
+from fcs_hpc.terms.moves import Move
+from fcs_hpc.terms.priors import Prior
+from fcs_hpc.types import Floats
+
+MOST_PRICED = 32
+SHARE_OF_A_CLASS = 0.6
+"""As in kernels/terms/leverage.h."""
+LEAST_REMAINDER = 1e-12
+
+
+class Trial(NamedTuple):
+    """A model that may be worth fitting."""
+
+    rise: float
+    """By how much it is thought to cost more than the present one."""
+    terms: tuple[Term, ...]
+
+
+def ranked(
+    rows: Rows, prior: Prior, limits: Limits, fit: Fit, moves: Sequence[Move], per_number: float
+) -> list[Trial]:
+    """The model has to be the last that the rows' fitter has fitted."""
+    gains, inflations, kurtoses = _score_tests(rows, fit, moves)
+    terms, loss, dispersion = fit.terms, fit.solution.loss, rows.dispersion(fit)
+    per_number += max(1, (rows.family.outputs - 1) / 2)  # what leaving rows out will charge
+
+    def roughly(own: Iterable[Term]) -> float:
+        return sum([p.nats + per_number * p.numbers + p.links for p in map(prior.of_term, own)])
+
+    saved = [roughly([term]) for term in terms]
+    swaps = np.full(len(moves), -1)
+    if len(terms) > limits.given:
+        nets = gains[:, 1 + limits.given :] / dispersion + saved[limits.given :]
+        swaps = limits.given + nets.argmax(axis=1)
+    options = []
+    for k, (move, swap, own) in enumerate(zip(moves, swaps.tolist(), gains.tolist(), strict=True)):
+        price = roughly(move.added)
+        for gain, dropped in _uses(move, swap, own):
+            if gain > -np.inf and len(terms) + len(move.added) - len(dropped) < limits.sizes.stop:
+                net = price - gain / dispersion - sum([saved[j] for j in dropped])
+                options.append((net, k, gain, dropped))
+    before, trials = prior.of_terms(terms, per_number) + rows.nats(loss), []
+    for _, k, gain, dropped in sorted(options):
+        added = moves[k].added
+        new = (*(term for j, term in enumerate(terms) if j not in dropped), *added)
+        if not limits.allows(new):
+            continue
+        cost = rows.nats(max(loss - gain, LEAST_REMAINDER * loss)) + prior.of_terms(new, per_number)
+        if added and not dropped:
+            cost += prior.fragility(added[-1], inflations[k], kurtoses[k])
+        trials.append(Trial(cost - before, new))
+        if len(trials) == MOST_PRICED:
+            break
+    return sorted(trials, key=lambda trial: trial.rise)
+
+
+def _uses(move: Move, swap: int, gains: list[float]) -> Iterator[tuple[float, tuple[int, ...]]]:
+    """Each way to make a move, with its gain and the terms that it drops."""
+    if move.gain is not None:
+        yield move.gain, move.dropped
+    elif move.dropped:  # probes stand beside the first term that it drops
+        tested = move.dropped[bool(move.probes) :]
+        yield gains[tested[-1] + 1 if tested else 0], move.dropped
+    else:
+        if move.added:
+            yield gains[0], ()
+        if swap >= 0:
+            yield gains[swap + 1], (swap,)
+
+
+def _score_tests(rows: Rows, fit: Fit, moves: Sequence[Move]) -> tuple[Floats, Floats, Floats]:
+    """Return the gains of `Fitter.gains`, and what `Prior.fragility` needs of each move."""
+    groups = [move.probes or move.added if move.gain is None else () for move in moves]
+    sizes = np.array([*map(len, groups)], np.int32)
+    gains, sums = rows.fitter.gains(programs(chain(*groups)), sizes, rows.ridge(fit))
+    kurtoses, observed, expected = sums.T
+    inflations = np.maximum(observed / np.maximum(rows.dispersion(fit) * expected, 1e-300), 1)
+    if rows.family.classes:
+        # A parabola promises far too much for a few rows that the model is sure of, and has wrong.
+        gains -= (np.maximum(gains[:, 0], 0) * (1 - 1 / np.sqrt(inflations)))[:, None]
+        inflations[:] = 1
+    return gains * (SHARE_OF_A_CLASS if rows.family.outputs > 1 else 1), inflations, kurtoses
