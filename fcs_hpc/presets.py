@@ -88,12 +88,9 @@ PAPER = Preset(
     extrapolates=True,
 )
 USUAL_FUNCTIONS = ("add", "sub", "mul", "div", "square", "exp", "sqrt", "log")
+TERM_FUNCTIONS = (*USUAL_FUNCTIONS, "pow", "min", "max", "threshold")
 DEFAULT = Preset(
-    settings={
-        "search": "anneal",
-        "max_nodes": 15,
-        "functions": (*USUAL_FUNCTIONS, "pow", "min", "max"),
-    },
+    settings={"search": "terms", "max_nodes": 15, "functions": TERM_FUNCTIONS},
     learners={"regression": "ols", "classification": "logistic"},
     screening=Screening("all", max_correlation=0.98, proves_domain=True),
     scaling="range",

@@ -16,8 +16,8 @@ from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.losses import Loss, loss_for
 from fcs_hpc.losses.scorer import check_scoring
-from fcs_hpc.presets import PRESETS, Preset, Reading
-from fcs_hpc.search.kinds import LAW, SEARCHES, SearchKind
+from fcs_hpc.presets import PRESETS, TERM_FUNCTIONS, Preset, Reading
+from fcs_hpc.search.kinds import LAW, SEARCHES, TERMS, USUAL_TERMS, SearchKind
 from fcs_hpc.table import Dataset
 from fcs_hpc.table.weights import BALANCED
 from fcs_hpc.types import Task
@@ -32,7 +32,8 @@ class Settings:
     """
 
     preset: str = "paper"
-    features: int = 2
+    features: int | None = 2
+    """It is None if the search chooses how many, up to `max_terms`."""
     learner: Any = None
     """A name, or a scikit-learn estimator."""
     learner_options: Mapping[str, Any] = field(default_factory=dict)
@@ -71,6 +72,15 @@ class Settings:
     """The sets of formulas that an earlier run found, the best first. They come from its file."""
     max_size: int | None = None
     """The most nodes in all formulas together."""
+    max_terms: int | None = None
+    chooses_link: bool = False
+    """Whether no learner was named for a regression. A result has the one that was chosen."""
+    nonnegative: bool = False
+    """Whether the model predicts 0 in place of anything less. The search decides it."""
+
+    @property
+    def most_features(self) -> int:
+        return self.features or max(self.max_terms or 0, len(self.fix))
 
     @property
     def protocol(self) -> Preset:
@@ -116,11 +126,12 @@ class Settings:
         return {name: v if isinstance(v, plain) else repr(v) for name, v in values.items()} | listed
 
 
-GIVEN = tuple(item.name for item in fields(Settings) if item.name != "start_sets")
+NOT_GIVEN = ("start_sets", "chooses_link", "nonnegative")
+GIVEN = tuple(item.name for item in fields(Settings) if item.name not in NOT_GIVEN)
 """The settings that a user can give."""
 KNOWLEDGE = ("units", "monotone", "require", "define")
 LISTS = ("functions", "start", "fix", *KNOWLEDGE)
-NEED_CONSTANTS = ("pow", "min", "max")
+NEED_CONSTANTS = ("pow", "min", "max", "threshold")
 SIGNS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "plog": "log"}
 CHOICES = {
     "preset": tuple(PRESETS),
@@ -139,6 +150,7 @@ WHOLE_NUMBERS = {
     "seed": (0, 2**32 - 1),
     "max_nodes": (1, 100),
     "max_size": (1, 10_000),
+    "max_terms": (1, 100),
     "search_rows": (50, 10**9),
 }
 MOST_SYMBOLS = 10**8
@@ -167,7 +179,11 @@ def resolve_settings(
     weighted |= settings.class_weight is not None
     if weighted and not settings.learner_config(task).learner.kernel_weighs:
         settings, given = replace(settings, backend="library"), given | {"backend": "library"}
-    if "features" not in {*given, *preset.settings}:
+    if "search" not in given and settings.search == TERMS and _beyond_terms(settings, task):
+        settings = replace(settings, search="anneal")
+    if settings.search == TERMS:
+        settings = _for_terms(settings, task, given)
+    elif "features" not in {*given, *preset.settings}:
         settings = replace(
             settings, features=max(2, len(settings.fix) + max(1, len(settings.start)))
         )
@@ -179,6 +195,34 @@ def resolve_settings(
     _check_together(settings)
     _check_knowledge(settings, task)
     return settings
+
+
+def _beyond_terms(settings: Settings, task: Task) -> str | None:
+    """Name what the search for terms cannot do, if these settings ask for any such thing."""
+    if not settings.protocol.neat:
+        return flag("preset", settings.preset)
+    if (learner := settings.learner_config(task).learner).link is None:
+        return f"the learner {learner.name}"
+    if others := [name for name in settings.functions if name not in TERM_FUNCTIONS]:
+        return f"the function {others[0]}"
+    return next((flag(name) for name in ("scoring", "define") if getattr(settings, name)), None)
+
+
+def _for_terms(settings: Settings, task: Task, given: Mapping[str, Any]) -> Settings:
+    if obstacle := _beyond_terms(settings, task):
+        raise InputError(
+            f"The search {TERMS} does not work with {obstacle}. Leave out {setting('search')}."
+        )
+    is_open = task == "regression" and not {"learner", "learner_options"} & {
+        n for n, v in given.items() if v
+    }
+    usual = USUAL_TERMS if "features" not in given else None
+    return replace(
+        settings,
+        features=given.get("features"),
+        max_terms=given.get("max_terms", usual),
+        chooses_link=is_open,
+    )
 
 
 def settings_for(dataset: Dataset, **given: Any) -> Settings:
@@ -213,8 +257,8 @@ def defaults_beside(settings: Settings, task: Task) -> Settings:
 def _search_defaults(
     settings: Settings, task: Task, evaluations: int | None, classes: int = 0
 ) -> dict[str, Any]:
-    tier = settings.learner_config(task).tier.thrifty(settings.features, classes)
-    defaults = settings.search_kind.defaults(tier, settings.features, evaluations)
+    tier = settings.learner_config(task).tier.thrifty(settings.most_features, classes)
+    defaults = settings.search_kind.defaults(tier, settings.most_features, evaluations)
     usual = settings.protocol.settings.get("functions", PAPER_OPERATORS)
     if settings.search_kind.enumerates:  # it has no constants
         defaults["functions"] = tuple(name for name in usual if name not in NEED_CONSTANTS)
@@ -306,7 +350,9 @@ def _check_knowledge(settings: Settings, task: Task) -> None:
                 f"{flag(name)}. Leave that out, or use the default preset."
             )
         if name in ("require", "define") and not settings.search_kind.joint:
-            raise InputError(f"Only the search anneal takes {flag(name)}. Leave one of them out.")
+            raise InputError(
+                f"Only the searches terms and anneal take {flag(name)}. Leave one of them out."
+            )
     if settings.monotone and (learner := settings.learner_config(task).learner).link is None:
         linear = (name for name, one in LEARNERS.items() if one.link and task in one.tasks)
         raise InputError(
@@ -316,16 +362,29 @@ def _check_knowledge(settings: Settings, task: Task) -> None:
 
 
 def _check_together(settings: Settings) -> None:
-    if (given := len(settings.fix) + len(settings.start)) > settings.features:
+    if (given := len(settings.fix) + len(settings.start)) > settings.most_features:
+        name = setting("features" if settings.features else "max_terms")
         raise InputError(
-            f"fix and start hold {given} formulas, and {setting('features')} is "
-            f"{settings.features}. Raise {setting('features')}, or leave some out."
+            f"fix and start hold {given} formulas, and {name} is {settings.most_features}. Raise "
+            f"{name}, or leave some out."
+        )
+    if settings.max_terms and settings.search != TERMS:
+        raise InputError(
+            f"Only the search {TERMS}, which is the linear learners' default, takes "
+            f"{setting('max_terms')}. Give {setting('features')}."
+        )
+    if (settings.max_terms or math.inf) < (settings.features or 0):
+        raise InputError(
+            f"{settings.features} formulas need as many terms. Raise {setting('max_terms')}."
         )
     if settings.start and not settings.search_kind.joint:
-        raise InputError("Only the search anneal takes start. Use it, or pass the formula to fix.")
+        raise InputError(
+            "Only the searches terms and anneal take start. Use one, or pass the formula to fix."
+        )
     if settings.max_size and not settings.search_kind.joint:
         raise InputError(
-            f"Only the search anneal takes {setting('max_size')}. Give {setting('max_nodes')}."
+            f"Only the searches terms and anneal take {setting('max_size')}. Give "
+            f"{setting('max_nodes')}."
         )
     if settings.evaluations < settings.islands:
         raise InputError(
@@ -339,7 +398,7 @@ def _check_together(settings: Settings) -> None:
         )
     per_individual = 2 ** (settings.height + 1)
     if settings.search_kind.joint:
-        per_individual = 2 * settings.features * (settings.max_nodes or 0)
+        per_individual = 2 * settings.most_features * (settings.max_nodes or 0)
     symbols = settings.islands * settings.population * per_individual
     if symbols > MOST_SYMBOLS:
         raise InputError(

@@ -33,8 +33,6 @@ typedef struct {
     const double *target; /* values, or the classes 0, 1, ... */
     /* Positive with mean 1, or NULL for equal ones: of fits and losses, and of the usual error. */
     const double *fitting_weights, *scoring_weights;
-    /* Or NULL. The logistic loss is taken on these: class c's start at [c * rows]. */
-    const double *soft_labels;
     int32_t criterion;
     int32_t fixed_count;
     const double *fixed; /* column j starts at fixed[j * rows] */

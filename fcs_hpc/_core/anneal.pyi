@@ -1,10 +1,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fcs_hpc._core.constants import ConstantFitter
 from fcs_hpc._core.edits import Editor
 from fcs_hpc._core.search import Search
-from fcs_hpc._core.sieve import Sieve
 from fcs_hpc._core.space import Space
 from fcs_hpc.types import Arrays, Program
 
@@ -20,7 +18,5 @@ class Anneal(Search):
         editor: Editor,
         annealing: Any,
         seeds: Sequence[Program] = (),
-        fitter: ConstantFitter | None = None,
-        sieves: Sequence[Sieve] = (),
     ) -> None:
         """`annealing` is an Annealing of fcs_hpc.search. The first chains start from `seeds`."""

@@ -1,7 +1,5 @@
 from typing import Self
 
-from fcs_hpc._core.constants import ConstantFitter
-from fcs_hpc._core.definitions import Definitions
 from fcs_hpc._core.edits import Editor
 from fcs_hpc._core.rules import Rules
 from fcs_hpc.types import Floats, Integers
@@ -15,7 +13,3 @@ class GuidedEditor(Editor):
         features: int,
     ) -> Self:
         """It has to be called first. `required` lists the inputs that are drawn more often."""
-
-class TiedFitter(ConstantFitter):
-    definitions: Definitions
-    """It has to be set first."""

@@ -19,13 +19,11 @@ class CrossValidator:
         criterion: str = "usual",
         fitting_weights: Floats | None = None,
         scoring_weights: Floats | None = None,
-        soft_labels: Floats | None = None,
     ) -> None:
         """`fixed` has one row for each column. Setting the int32 `stop[0]` cuts a call short.
 
         Options in rows let a Scorer add companions to the fixed columns: row j is for j of them.
         A learner with a loss of its own also has the criteria "loss" and "estimated loss".
-        The logistic loss is taken on `soft_labels`, if given: each row's probability of each class.
         """
 
     def error(self, candidate: Floats) -> float:

@@ -28,7 +28,7 @@ def estimate_text(dataset: Dataset, settings: Settings, repeats: int, flags: Seq
     split = Split.of(dataset, settings)
     with single_threaded_blas():
         cpu_seconds, each = search_seconds(dataset, settings)
-        fits = final_fit_seconds(split, fits=settings.features, baseline=True)
+        fits = final_fit_seconds(split, fits=settings.most_features, baseline=True)
     rows, columns = split.inputs.shape
     searched = min(len(split.train_rows), settings.search_rows or rows)
     worth = math.ceil(cpu_seconds / SECONDS_WORTH_A_RANK)

@@ -34,6 +34,7 @@ from fcs_hpc.engine import Engine
 from fcs_hpc.errors import InputError
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.presets import PRESETS, Reading
+from fcs_hpc.search.kinds import TERMS
 from fcs_hpc.settings import (
     CHOICES,
     FUNCTIONS,
@@ -53,11 +54,11 @@ from fcs_hpc.wording import counted
 
 MOST_REPEATS = 1000
 FIRST_FLAGS = (
-    *("--target", "--drop", "--features", "--learner", "--preset", "--time-limit"),
+    *("--target", "--drop", "--max-terms", "--features", "--learner", "--preset", "--time-limit"),
     *("--assess", "--seed", "--jobs", "--out", "--resume", "--report"),
 )
 PRESET_HELP = "law: one exact equation; paper: as published"
-FEATURES_HELP = "how many formulas (default: 2, or one more than --fix gives: 3 after two of them)"
+FEATURES_HELP = "exactly so many formulas (default: as many terms as pay, or 2 for a tree search)"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,6 +66,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = (group := parser.add_argument_group("what to find")).add_argument
     usual = ", ".join(PRESETS["default"].settings["functions"])
     add("--features", type=int, metavar="K", help=FEATURES_HELP)
+    add("--max-terms", type=int, metavar="N", help="the most terms of the equation (default: 12)")
     add("--max-nodes", type=int, metavar="N", help="nodes in each formula (default: 15)")
     add("--max-size", type=int, metavar="N", help="nodes in all formulas together")
     add_size_argument(group)
@@ -72,7 +74,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--fix", action="append", metavar="FORMULA", help="keep it, and fit any ?; repeatable")
     add("--start", action="append", metavar="FORMULA", help="start from this one; repeatable")
     add("--keep-original", action="store_const", const=True, help="add to the table's columns")
-    add("--learner", metavar="|".join(LEARNERS), help="default: ols or logistic, by the task")
+    add("--learner", metavar="|".join(LEARNERS), help="default: a linear one, by the target")
     add("--learner-option", action="append", metavar="NAME=VALUE", help="such as C=10; repeatable")
     add("--no-scale", dest="scale", action="store_const", const=False, help="raw inputs for svm")
     add("--backend", metavar="|".join(CHOICES["backend"]), help="what cross-validates candidates")
@@ -91,7 +93,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("how to search").add_argument
     add("--preset", metavar="|".join(CHOICES["preset"]), help=PRESET_HELP)
-    add("--search", metavar="|".join(CHOICES["search"]), help="default: anneal")
+    add("--search", metavar="|".join(CHOICES["search"]), help="default: terms, or anneal")
     add("--height", type=int, metavar="H", help="the greatest depth of a formula")
     add("--population", type=int, metavar="P", help="of each island")
     add("--evaluations", type=int, metavar="E", help="for each feature, over all islands")
@@ -254,10 +256,20 @@ def _plan_text(settings: Settings, workers: int) -> str:
             f"Searching for a law, at most {settings.evaluations:,} evaluations, "
             f"seed {settings.seed}, on {counted(workers, 'worker')}."
         )
+    if settings.search == TERMS:
+        wanted = (
+            counted(settings.features, "feature")
+            if settings.features
+            else f"up to {counted(settings.most_features, 'term')}"
+        )
+        return (
+            f"Searching for {wanted} of a linear model, seed {settings.seed}, on "
+            f"{counted(workers, 'worker')}."
+        )
     bounded = settings.time_limit or settings.search_kind.enumerates
     budget = f"{'at most ' * bool(bounded)}{settings.evaluations:,} evaluations each"
     return (
-        f"Searching for {counted(settings.features, 'feature')} for "
+        f"Searching for {counted(settings.most_features, 'feature')} for "
         f"{settings.learner} with {settings.search}, {budget}, "
         f"seed {settings.seed}, on {counted(workers, 'worker')}."
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from fcs_hpc.laws.search import usual_width
 from fcs_hpc.learners.config import LearnerConfig
+from fcs_hpc.search.kinds import TERMS
 from fcs_hpc.search.plan import SearchPlan
 from fcs_hpc.settings import Settings
 from fcs_hpc.wording import flag
@@ -46,8 +47,9 @@ def useful_workers(settings: Settings, config: LearnerConfig, rows: int, seconds
     """The most workers that these settings keep busy, if a cross-validation takes `seconds`."""
     if settings.protocol.is_law:
         return usual_width(settings.evaluations)
-    sifts = settings.search_kind.joint
-    if config.native and config.tier.quick and (sifts or rows <= MOST_ROWS_FOR_WHOLE_ISLANDS):
+    if settings.search == TERMS:
+        return settings.islands + (settings.folds if isinstance(settings.folds, int) else 1) - 1
+    if config.native and config.tier.quick and rows <= MOST_ROWS_FOR_WHOLE_ISLANDS:
         return settings.islands
     lanes = min(settings.islands * settings.population, settings.evaluations)
     by_candidate = int(min(lanes / SPARE, seconds / MASTER_SECONDS))

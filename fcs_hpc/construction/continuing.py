@@ -21,6 +21,8 @@ OF_THE_LEARNER = ("learner_options", "backend", "search_rows")
 def settings_from(old: RunResult, dataset: Dataset, given: Mapping[str, Any]) -> Settings:
     """The old run's question, with its sets to start from and a larger budget, unless `given`."""
     skipped = [*OF_THE_SEARCH]
+    if old.settings.chooses_link:
+        skipped.append("learner")
     if given.get("learner", old.settings.learner) != old.settings.learner:
         skipped += OF_THE_LEARNER
     chosen = {name: getattr(old.settings, name) for name in GIVEN if name not in skipped}
@@ -36,7 +38,9 @@ def settings_from(old: RunResult, dataset: Dataset, given: Mapping[str, Any]) ->
 
     settings = resolved()
     if not settings.search_kind.joint:
-        raise InputError("Only the search anneal takes --from. Leave out --search and --preset.")
+        raise InputError(
+            "Only the searches terms and anneal take --from. Leave out --search and --preset."
+        )
     if "max_nodes" not in given:  # another search may have had no such limit
         chosen["max_nodes"] = max(settings.max_nodes or 1, *(f.size for f in sets[0]))
     if not ({"evaluations", "time_limit"} & given.keys() or "backend" in skipped):

@@ -45,7 +45,7 @@ def final_fit_seconds(split: Split, *, fits: int, baseline: bool) -> float:
 def _widths(split: Split, fits: int, baseline: bool) -> dict[int, int]:
     """How many fits there will be on each number of columns."""
     columns, settings = split.inputs.shape[1], split.settings
-    widths = {settings.features + columns * settings.keep_original: fits}
+    widths = {settings.most_features + columns * settings.keep_original: fits}
     widths[columns] = widths.get(columns, 0) + baseline
     return {width: count for width, count in widths.items() if count}
 

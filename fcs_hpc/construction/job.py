@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from itertools import accumulate
 from typing import Any
 
@@ -19,24 +18,22 @@ from fcs_hpc._core.memo import Memo
 from fcs_hpc._core.scoring import Scorer
 from fcs_hpc._core.search import stream_key
 from fcs_hpc._core.validator import CrossValidator
-from fcs_hpc.construction.sieving import sieves_for
 from fcs_hpc.construction.split import Training
 from fcs_hpc.engine.schedulers import Batch
 from fcs_hpc.knowledge.constraints import Constraints
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.validation import Validation
-from fcs_hpc.losses.base import fitted_classes
 from fcs_hpc.pools.limits import single_threaded_openmp
 from fcs_hpc.presets import Screening
-from fcs_hpc.search.annealing import Sample, Tameness
+from fcs_hpc.search.annealing import Tameness
 from fcs_hpc.search.islands import IslandState, IslandTask
 from fcs_hpc.search.plan import SearchPlan
 from fcs_hpc.table.response import Label, Response
-from fcs_hpc.table.splits import unpacked_folds
+from fcs_hpc.table.splits import packed_folds, unpacked_folds
 from fcs_hpc.types import Arrays, Floats, Integers, Program
 
 CACHED_SUBTREES, LEAST_CACHE_BYTES, MOST_CACHE_BYTES = 16, 512 << 10, 2 << 20
-PROBE_ROWS, FITTING_ROWS = 32, 192
+PROBE_ROWS = 32
 SYMBOL_BYTES = 8
 
 
@@ -54,16 +51,15 @@ def shared_order(training: Training, config: LearnerConfig) -> Integers:
 def arrays_to_share(training: Training, config: LearnerConfig) -> Arrays:
     rows, order = len(training.target), shared_order(training, config)
     place = np.argsort(order).astype(np.int32)
-    lists = [place[part] for fold in training.folds for part in fold]
+    folds = packed_folds([(place[train], place[valid]) for train, valid in training.folds])
     ranges = {} if training.ranges is None else {"ranges": training.ranges}
     return (
         training.response.take(order).arrays()
         | ranges
+        | folds
         | {
             "table": pack_table(training.inputs, order),
             "probe": pack_table(training.inputs, np.arange(PROBE_ROWS) * rows // PROBE_ROWS),
-            "fold_rows": np.concatenate(lists),
-            "fold_starts": np.cumsum([0, *map(len, lists)]),
         }
     )
 
@@ -81,54 +77,24 @@ class SearchJob:
     companions: int = 0
     """The most programs that a candidate may bring with it."""
     smooth: bool = False
-    target: Floats | None = None
-    """In place of the shared one, and in its order."""
-    soft_labels: Floats | None = None
-    """In place of the shared classes, and in their order."""
     tameness: Tameness | None = None
     constraints: Constraints | None = None
 
-    def response(self, shared: Arrays) -> Response:
-        """Return the response that the search aims at, as a view of the shared arrays."""
-        response = Response.from_arrays(shared, self.labels)
-        return response if self.target is None else replace(response, target=self.target)
-
     def plan_on(self, shared: Arrays) -> SearchPlan:
-        fits = self.plan.annealing and self.plan.annealing.fitted_share
-        sample = self.sample(shared, FITTING_ROWS) if fits else None
-        sieves = cache(partial(sieves_for, self, shared))
-        return replace(self.plan, probe=shared["probe"], sample=sample, sieves=sieves)
+        return replace(self.plan, probe=shared["probe"])
 
-    def sample(self, shared: Arrays, most: int) -> Sample:
-        """At most so many evenly spread rows, to fit constants on."""
-        target = self.config.scaled_target(self.response(shared).target)
-        loss = self.config.loss
-        responses, weights = loss.as_least_squares(target, len(self.labels))
-        if self.soft_labels is not None:
-            responses = self.soft_labels.T[fitted_classes(target, len(self.labels))]
-        weights = weights * self.response(shared).unit_weights
-        table = shared["table"]
-        if len(target) > most:
-            rows = np.arange(most) * len(target) // most
-            table, responses, weights = pack_table(table.T, rows), responses[:, rows], weights[rows]
-        definitions = self.constraints.definitions if self.constraints else ()
-        return Sample(table, responses, weights, self.others, definitions)
-
-    def audit(self, shared: Arrays, rows: Integers | None = None) -> Audit | None:
-        """On all rows or on some. Of two classes, the later one counts as the higher."""
+    def audit(self, shared: Arrays) -> Audit | None:
+        """Of two classes, the later one counts as the higher."""
         if self.constraints is None:
             return None
         target = self.config.scaled_target(shared["target"])
         responses, weights = self.config.loss.as_least_squares(target, len(self.labels))
         if len(self.labels):
             responses = (target == np.argsort(self.labels)[-1])[None] * 1.0
-        if (fitting := self.response(shared).fitting_weights) is not None:
+        if (fitting := Response.from_arrays(shared, self.labels).fitting_weights) is not None:
             weights = weights * fitting
         table, response = shared["table"], responses[0]
-        if rows is not None:
-            table, response, weights = pack_table(table.T, rows), response[rows], weights[rows]
-        constraints = self.constraints.with_levels_within(shared.get("ranges"))
-        return constraints.audit(table, response, weights, self.others, self.companions)
+        return self.constraints.audit(table, response, weights, self.others, self.companions)
 
     def memo(self) -> Memo:
         return Memo(min(2 * self.plan.evaluations, self.config.tier.memo_entries))
@@ -165,10 +131,8 @@ class SearchJob:
         evaluator, others = self._evaluate_others(shared)
         folds = unpacked_folds(shared["fold_rows"].copy(), shared["fold_starts"])
         config = self.config
-        response = deepcopy(self.response(shared))
-        validation = Validation(
-            config, response, folds, others.T, self.learner_seed, self.soft_labels
-        )
+        response = deepcopy(Response.from_arrays(shared, self.labels))
+        validation = Validation(config, response, folds, others.T, self.learner_seed)
         validator = validation.native(stop, self.companions, self.smooth) if config.native else None
         scorer = self._scorer(shared, evaluator, others, validator)
         if not config.native:

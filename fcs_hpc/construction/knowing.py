@@ -20,16 +20,19 @@ MOST_KEPT_WITH_DIRECTIONS = 100
 
 
 def constraints_of(problem: Problem, dataset: Dataset) -> Constraints:
-    """`problem` still has all training rows."""
+    """`problem` has all training rows. A table that is still to be fitted may have either sign."""
     settings, inputs = problem.settings, problem.training.inputs
+    tables = [(0, len(problem.inputs) - inputs.shape[1])]
+    low, high = (
+        np.pad(a, tables, constant_values=b) for a, b in ((inputs.min(0), -1), (inputs.max(0), 1))
+    )
     dimensions, target_dimension = _dimensions(problem)
     names = _required_names(problem, dataset)
     numbers = {name: number for number, name in enumerate(names)}
     inside = {node for one in settings.definitions for node in one.body.nodes}
     return Constraints(
-        ranges=np.column_stack([inputs.min(axis=0), inputs.max(axis=0)]),
-        is_level=np.array([item.kind == "level" for item in problem.inputs]),
-        centres=(inputs / len(inputs)).sum(axis=0),
+        ranges=np.column_stack([low, high]),
+        centres=np.pad((inputs / len(inputs)).sum(axis=0), tables),
         dimensions=dimensions,
         target_dimension=target_dimension,
         unit_cost=UNIT_COST + UNIT_NATS / problem.training.response.effective_rows,
@@ -92,7 +95,7 @@ def _required_names(problem: Problem, dataset: Dataset) -> tuple[str, ...]:
     for entry in settings.require:
         names += columns_named(entry, _names(dataset, entry, "require"), "require")
     varies = np.ptp(problem.training.inputs, axis=0) > 0
-    usable = {item.column for item, it_does in zip(problem.inputs, varies, strict=True) if it_does}
+    usable = {item.column for item, it_does in zip(problem.inputs, varies, strict=False) if it_does}
     for name in names:
         if name not in usable:
             raise InputError(
@@ -100,7 +103,7 @@ def _required_names(problem: Problem, dataset: Dataset) -> tuple[str, ...]:
                 "training rows, or text that never repeats. Leave it out."
             )
     names = sorted(set(names))
-    room = settings.features * (((settings.max_nodes or 1) + 1) // 2)
+    room = settings.most_features * (((settings.max_nodes or 1) + 1) // 2)
     if len(names) > MOST_REQUIRED:
         raise InputError(f"{flag('require')} takes at most {MOST_REQUIRED} columns.")
     if len(names) > room and not (settings.keep_original or settings.definitions):

@@ -9,13 +9,13 @@ import numpy as np
 
 from fcs_hpc.construction.forecast import warn_of_slow_fits
 from fcs_hpc.construction.knowing import constraints_of
-from fcs_hpc.construction.levels.tables import Levels
 from fcs_hpc.construction.problem import Problem
 from fcs_hpc.construction.runner import Runner
 from fcs_hpc.construction.sampling import on_sample, rows_within_limit
 from fcs_hpc.construction.split import Split
-from fcs_hpc.construction.stages import STAGES, abide, levels, stages_of
+from fcs_hpc.construction.stages import abide, stages_of
 from fcs_hpc.construction.stages.draft import Draft, Found
+from fcs_hpc.construction.tables import tables_of
 from fcs_hpc.engine import Engine
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import FeatureSet, Formula
@@ -45,7 +45,7 @@ def construct(
     """
     engine = engine or Engine()
     split, problem, features, found, front, _, verdict = find_features(
-        dataset, settings, engine, final_fits=settings.features, baseline=baseline
+        dataset, settings, engine, final_fits=settings.most_features, baseline=baseline
     )
     searched = problem.training
     values = features.values(split.inputs)
@@ -66,7 +66,7 @@ def construct(
     with single_threaded_blas():
         (*scores, (baseline_train, baseline_test)), predictions, on_all = engine.call(final_scores)
     return RunResult(
-        settings=settings,
+        settings=split.settings,
         dataset=dataset.name,
         digest=dataset.digest(),
         target_name=dataset.target_name,
@@ -136,12 +136,12 @@ def find_features(
     remarks = Remarks()
     units = Units.of(settings.units, dataset, remarks) if settings.units else None
     watcher.relay(remarks.notes, remarks.warnings)
-    problem = Problem(training, settings, split.config, split.encoding.inputs, units)
-    if tables := engine.call(lambda: Levels.started(split, training)):
-        problem = tables.offered(problem)
+    tables = engine.call(lambda: [*tables_of(split)]) if settings.protocol.interprets else []
+    items = (*split.encoding.inputs, *(table.item for table in tables))
+    problem = Problem(training, settings, split.config, items, units)
     problem.check()
     if settings.has_knowledge and not settings.protocol.is_law:
-        problem = replace(problem, known=constraints_of(problem, dataset))
+        problem = replace(problem, constraints=constraints_of(problem, dataset))
     saved = engine.checkpoint.load() if engine.checkpoint else None
     if saved is not None and engine.checkpoint and engine.checkpoint.resumes:
         watcher.note("Resuming from the checkpoint.")
@@ -157,12 +157,10 @@ def find_features(
                 f"The search and its CV errors use {rows:,} of the {len(training.target):,} "
                 "training rows; the final models use them all."
             )
-        draft = Draft(problem, Runner(problem, engine, saved), levels=tables, split=split)
-        for name in stages_of(settings):
-            STAGES[name](draft)
-        levels.finish(draft)
-        whole = levels.with_levels(draft, split)
-        allows = abide.uphold(draft, whole)
+        draft = Draft(problem, Runner(problem, engine, saved), split, tables)
+        for stage in stages_of(settings):
+            stage(draft)
+        problem, whole, allows = draft.problem, draft.split, abide.uphold(draft)
     if not (found := draft.found):
         limits = ""
         if settings.protocol.screening.paper_limits:
@@ -175,7 +173,7 @@ def find_features(
             f"No formula is usable: on the training rows every column is constant{limits}, "
             "or the learner cannot score it."
         )
-    if len(found) < settings.features:
+    if len(found) < (settings.features or 0):
         watcher.warn(f"Found only {len(found)} distinct features of {settings.features}.")
 
     def neat(formula: Formula) -> Formula:

@@ -25,9 +25,10 @@ from fcs_hpc.presets import LENIENT
 from fcs_hpc.search.plan import SearchPlan
 from fcs_hpc.settings import Settings
 from fcs_hpc.table import Input
+from fcs_hpc.terms.fitting import Family
 from fcs_hpc.wording import setting
 
-SEARCH, LEARNER, SAMPLE, PROXY, PILOT, SURVEY, CONSTANTS = range(7)
+SEARCH, LEARNER, SAMPLE, RESTARTS = range(4)
 """What a random stream is for."""
 MOST_KEPT_COLUMNS = 1_000
 PLANNED = ("search", "height", "population", "evaluations", "islands",
@@ -40,16 +41,21 @@ class Problem:
     settings: Settings
     config: LearnerConfig
     inputs: Sequence[Input]
+    """Those of the training rows. Until the terms are found, all tables of levels follow them."""
     units: Units | None = None
-    known: Constraints | None = None
-    """Use `constraints`."""
-    free_constants: tuple[tuple[float, ...], ...] = ()
-    """The values of each template's ?, once they are fitted."""
+    constraints: Constraints | None = None
+    fixed: Sequence[Formula] = ()
+    """The user's fixed formulas, once their numbers are fitted."""
 
     def check(self) -> None:
         """Refuse, before any work, settings that do not suit this table."""
-        if not any(template.free for template in self.templates):
-            _ = self.fixed, self.room
+        _ = self.room
+        for text, template in zip(self.settings.fix, self.templates, strict=False):
+            if self.is_complete(template) and not self._varies(template.formula):
+                raise InputError(
+                    f"The fixed formula {text!r} is constant on the training rows, or has no "
+                    "finite value on some. Change it, or leave it out."
+                )
         if len(self.kept) > MOST_KEPT_COLUMNS:
             raise InputError(
                 f"{setting('keep_original')} takes at most {MOST_KEPT_COLUMNS:,} columns, and the "
@@ -57,35 +63,30 @@ class Problem:
             )
 
     @cached_property
-    def constraints(self) -> Constraints | None:
-        return self.known.with_levels_within(self.training.ranges) if self.known else None
-
-    @cached_property
     def templates(self) -> list[Template]:
         """The formulas to fix, and then those to start from."""
         roles = {"fix": self.settings.fix, "start": self.settings.start}
         return [self._given(role, text) for role, texts in roles.items() for text in texts]
 
-    @cached_property
-    def fixed(self) -> list[Formula]:
-        formulas = [*map(self._filled, range(len(self.settings.fix)))]
-        values = evaluate(formulas, self.training.inputs).T
-        for text, column in zip(self.settings.fix, values, strict=True):
-            if not np.isfinite(column).all() or column.min() == column.max():
-                raise InputError(
-                    f"The fixed formula {text!r} is constant on the training rows, or has no "
-                    "finite value on some. Change it, or leave it out."
-                )
-        return formulas
+    def is_complete(self, template: Template) -> bool:
+        """Whether it has no ? and no table that are still to be fitted."""
+        return not template.free and template.formula.columns[-1] < self.training.inputs.shape[1]
+
+    def _varies(self, formula: Formula) -> bool:
+        values = evaluate([formula], self.training.inputs)
+        return bool(np.isfinite(values).all() and values.min() < values.max())
 
     @property
     def room(self) -> int | None:
         """The nodes that the searched formulas may have together."""
-        most, features = self.settings.max_size, self.settings.features
+        most, fixed = self.settings.max_size, self.templates[: len(self.settings.fix)]
         if most is None:
             return None
-        taken = sum(formula.size for formula in self.fixed)
-        if most < (least := taken + features - len(self.fixed)):
+        taken, features = (
+            sum(one.formula.size for one in fixed),
+            self.settings.features or len(fixed),
+        )
+        if most < (least := taken + features - len(fixed)):
             raise InputError(
                 f"These {features} features take at least {least} nodes. Raise "
                 f"{setting('max_size')}, or lower {setting('features')}."
@@ -99,25 +100,30 @@ class Problem:
         return [Formula((j,)) for j, item in enumerate(inputs) if item.is_original]
 
     @cached_property
-    def start(self) -> list[Formula]:
-        return [*map(self._filled, range(len(self.settings.fix), len(self.templates)))]
-
-    @cached_property
-    def start_sets(self) -> list[list[Formula]]:
+    def start_sets(self) -> list[list[Template]]:
         """An earlier run's sets, without the formulas that this table or these settings lack."""
-        free, sets = self.settings.features - len(self.fixed), []
+        free, sets = self.settings.most_features - len(self.settings.fix), []
         for texts in self.settings.start_sets:
-            formulas = []
+            templates = []
             for text in texts:
                 with suppress(InputError):
-                    formulas.append(self._given("start", text).formula)
-            sets.append(formulas[:free])
+                    templates.append(self._given("start", text))
+            sets.append(templates[:free])
         return sets
 
     @cached_property
     def unit(self) -> float:
         """Turns a search's error into one in the target's own units."""
         return self.config.loss.unit(self.training.target, self.config.scaling)
+
+    @property
+    def family(self) -> Family:
+        """The learner's own loss as the fitter knows it, or else that of the plain linear model."""
+        loss, labels = self.config.linear_loss, self.training.labels
+        if len(labels) > 2:
+            return Family("multinomial", 0.0, len(labels))
+        is_reversed = bool(labels) and not np.argsort(labels)[-1]
+        return Family(loss.kernel, getattr(loss, "epsilon", 0.0), len(labels), 1 - 2 * is_reversed)
 
     @cached_property
     def _constants(self) -> tuple[float, float]:
@@ -132,8 +138,8 @@ class Problem:
     def most_nodes(self) -> int | None:
         """Of a program, in which defined operators are written out."""
         return (
-            self.known.written_out
-            if self.known and self.known.definitions
+            self.constraints.written_out
+            if self.constraints and self.constraints.definitions
             else self.settings.max_nodes
         )
 
@@ -176,13 +182,17 @@ class Problem:
 
     def judge(self, config: LearnerConfig | None = None, **own: Any) -> SearchJob:
         """A job that only cross-validates sets of features that are already chosen."""
-        usual = {"screening": LENIENT, "max_nodes": None, "companions": self.settings.features - 1}
+        usual = {
+            "screening": LENIENT,
+            "max_nodes": None,
+            "companions": self.settings.most_features - 1,
+        }
         return self.job(0, [], config=config or self.config, constraints=None, **usual | own)
 
     @cached_property
     def work(self) -> float:
         """How many times dearer a cross-validation is than the budget allows for."""
-        columns = len(self.kept) + self.settings.features
+        columns = len(self.kept) + self.settings.most_features
         return self.config.learner.work(len(self.training.labels), columns)
 
     def trim(self, formula: Formula) -> Formula:
@@ -214,7 +224,7 @@ class Problem:
         if (
             neat
             and formula.columns
-            and not free
+            and self.is_complete(Template(formula, free))
             and not np.isfinite(evaluate([formula], self.training.inputs)).all()
         ):
             return parse_template(text, self.inputs, definitions=definitions)
@@ -230,7 +240,3 @@ class Problem:
                 f"{setting('max_nodes')} is {most}. Raise {setting('max_nodes')}, or shorten it."
             )
         return template
-
-    def _filled(self, k: int) -> Formula:
-        template = self.templates[k]
-        return template.filled(self.free_constants[k]) if template.free else template.formula

@@ -4,7 +4,7 @@ A linear model is monotone in a column if each of its terms is. So every formula
 monotone, and its coefficient, fitted on all training rows, has to have the sign that follows.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -33,24 +33,21 @@ LENIENCE = 0.1
 class Referee:
     """A `fault` is a message, or None if all is well. A set includes its fixed formulas."""
 
-    def __init__(
-        self, split: Split, units: Units | None, positions: Mapping[int, int] | None = None
-    ) -> None:
-        """`positions` has the place among the split's inputs of each that the formulas number."""
+    def __init__(self, split: Split, units: Units | None) -> None:
         training, inputs = split.training(), split.encoding.inputs
         self._problem = Problem(training, split.settings, split.config, inputs, units)
         self._constraints = constraints_of(self._problem, split.dataset)
-        self._split, self._positions, self._rules = split, positions, self._constraints.rules()
+        self._split, self._rules = split, self._constraints.rules()
 
     def allows(self, formulas: Sequence[Formula]) -> bool:
         return self.fault(formulas) is None
 
     def check_given(self, formula: Formula) -> None:
-        if fault := self._fault_of(*self._placed([formula])):
+        if fault := self._fault_of(formula):
             raise InputError(f"{fault} Change it, or leave it out.")
 
     def fault(self, formulas: Sequence[Formula]) -> str | None:
-        for formula in self._placed(formulas):
+        for formula in formulas:
             if fault := self._fault_of(formula):
                 return fault
         if unused := self.unused(formulas):
@@ -58,27 +55,24 @@ class Referee:
                 f"No model was found that uses {listed(unused)}, as {flag('require')} asks. Raise "
                 f"{flag('features')}, {flag('max_nodes')} or {flag('evaluations')}."
             )
-        return self._wrong_sign(self._placed(formulas))
+        return self._wrong_sign(formulas)
 
     def unused(self, formulas: Sequence[Formula]) -> list[str]:
         """Of the required columns."""
         names = self._constraints.required_names
         if not names or not formulas:
             return [] if self._problem.kept else list(names)
-        return [names[k] for k in self._audit.unused(join_programs(self._placed(formulas)))]
+        return [names[k] for k in self._audit.unused(join_programs(formulas))]
 
     def without_effect(self, formulas: Sequence[Formula]) -> list[str]:
         """The required columns that stand only in features whose coefficients print as 0."""
         names = self._constraints.required_names
         if not names or self._split.config.learner.link is None:
             return []
-        features = [*self._problem.kept, *self._placed(formulas)]
+        features = [*self._problem.kept, *formulas]
         counting = np.flatnonzero(self._fitted(features).rounded().slopes.any(axis=0))
         used = {self._problem.inputs[j].column for k in counting for j in features[k].columns}
         return [name for name in names if name not in used]
-
-    def _placed(self, formulas: Sequence[Formula]) -> list[Formula]:
-        return [one.renumber(self._positions) if self._positions else one for one in formulas]
 
     @cached_property
     def _audit(self) -> Audit:
@@ -88,7 +82,7 @@ class Referee:
             (pack_table(problem.training.inputs), ones, ones),
             LENIENCE * LEAST_INFLUENCE,
         )
-        return self._constraints.audit(*rows, kept, problem.settings.features, influence)
+        return self._constraints.audit(*rows, kept, problem.settings.most_features, influence)
 
     def _fault_of(self, formula: Formula) -> str | None:
         program, constraints, text = formula.program(), self._constraints, self._problem.text

@@ -6,7 +6,6 @@ A search is stored under its name. A resumed run asks for it again, and one that
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -52,9 +51,8 @@ def error_name(config: LearnerConfig) -> str:
 class Runner:
     def __init__(self, problem: Problem, engine: Engine, saved: Arrays) -> None:
         self.engine = engine
-        self.share(problem)
+        self.shared: Arrays = {}
         self._so_far = SoFar(problem, saved)
-        self._last: SearchResult | None = None
         self._saved = dict(saved)
         self.seconds = float(saved["seconds"])
         """Of the searches so far, before a resume too."""
@@ -62,6 +60,10 @@ class Runner:
     def share(self, problem: Problem) -> None:
         """Give later jobs this problem's rows."""
         self.shared = self.engine.pool.share(arrays_to_share(problem.training, problem.config))
+        self._so_far.problem = problem
+
+    def note_if_due(self, formulas: Callable[[], list[str]]) -> None:
+        self._so_far.note_if_due(self.engine.watcher, formulas)
 
     def stored(self, name: str) -> Arrays:
         """What the checkpoint holds of a stage that keeps its own state."""
@@ -91,18 +93,9 @@ class Runner:
         # A chain's steps share the learner's set-up, and gain nothing from a common memo.
         workers = self.engine.pool.workers
         enough = workers <= (plan.islands if plan.annealing or workers > FEW_WORKERS else 1)
-        sifts = bool(plan.annealing and plan.annealing.sieve_nats)
-        return config.native and (enough or sifts or (config.tier.quick and small))
+        return config.native and (enough or (config.tier.quick and small))
 
     def run(self, name: str, job: SearchJob, display: Display, seconds: float) -> SearchResult:
-        result = self._search(name, job, display, seconds)
-        if self.engine.cut_short and not result.winners and job.plan.annealing and self._last:
-            # It never began, so the search before it has the best sets.
-            result = replace(result, winners=self._last.winners, by_size=self._last.by_size)
-        self._last = result
-        return result
-
-    def _search(self, name: str, job: SearchJob, display: Display, seconds: float) -> SearchResult:
         ended, running = f"ended/{name}/", f"running/{name}/"
         with restoring():
             if stored := _under(ended, self._saved):
@@ -130,7 +123,7 @@ class Runner:
             count = f"{spent:,}" if seconds < math.inf else f"{spent:,} of {budget:,}"
             status = f"{display.label}, {count} evaluations, {display.error_text(error)}"
             self.engine.watcher.part_done(share)
-            self._so_far.note_if_due(self.engine.watcher, job, islands, status)
+            self.note_if_due(lambda: self._so_far.best_of(job, islands))
             whole = budget / (display.last - display.first)  # if all went at this pace
             return display.first * whole + share * budget, round(whole), status
 

@@ -60,7 +60,7 @@ def _indispensable(training: Training, order: Integers, rows: int) -> Iterator[I
 def rows_within_limit(problem: Problem, engine: Engine) -> int:
     """Time evaluations on more and more rows, until more would leave too few for a search."""
     limit, total = problem.seconds_left(0), len(problem.training.target)
-    wanted = problem.config.tier.timed_evaluations * problem.settings.features
+    wanted = problem.config.tier.timed_evaluations * problem.settings.most_features
     deadline = time.monotonic() + TIMING_SHARE * limit
 
     def seconds_on(rows: int) -> float:

@@ -1,6 +1,7 @@
 """The best formulas of a run that is under way, for its log and its checkpoint."""
 
 import time
+from collections.abc import Callable
 
 from fcs_hpc.construction.job import SearchJob
 from fcs_hpc.construction.problem import Problem
@@ -18,14 +19,16 @@ FIRST_NOTE_SECONDS, MOST_SECONDS_BETWEEN_NOTES = 15.0, 300.0
 
 class SoFar:
     def __init__(self, problem: Problem, saved: Arrays) -> None:
-        self._problem = problem
+        self.problem = problem
         self.formulas, self.status = so_far_in(saved)
         self._noted = self.formulas
         self._began, self._next_note = time.monotonic(), FIRST_NOTE_SECONDS
 
     def update(self, job: SearchJob, islands: Islands, status: str) -> None:
+        self.formulas, self.status = self.best_of(job, islands), status
+
+    def best_of(self, job: SearchJob, islands: Islands) -> list[str]:
         """A search that has no winner yet leaves the formulas of the one before."""
-        self.status = status
         states = [state for state in islands.states if state is not None]
         if job.plan.annealing:
             winners = annealing.winners(states)
@@ -33,15 +36,16 @@ class SoFar:
             ranked = sorted(states, key=lambda state: state["best_error"][0])
             winners = [state["best"] for state in ranked if len(state["best"])]
         if winners:
-            earlier = map(Formula.from_program, job.others[len(self._problem.kept) :])
-            best = map(self._problem.trim, split_programs(winners[0]))
-            self.formulas = [*map(self._problem.text, (*earlier, *best))]
+            earlier = map(Formula.from_program, job.others[len(self.problem.kept) :])
+            best = map(self.problem.trim, split_programs(winners[0]))
+            return [*map(self.problem.text, (*earlier, *best))]
+        return self.formulas
 
-    def note_if_due(self, watcher: Watcher, job: SearchJob, islands: Islands, status: str) -> None:
+    def note_if_due(self, watcher: Watcher, formulas: Callable[[], list[str]]) -> None:
         if (elapsed := time.monotonic() - self._began) < self._next_note:
             return
         self._next_note = elapsed + min(elapsed, MOST_SECONDS_BETWEEN_NOTES)
-        self.update(job, islands, status)
+        self.formulas = formulas()
         if self.formulas != self._noted:
             self._noted = self.formulas
             watcher.note(f"Best so far: {'; '.join(numbered(self.formulas))}")

@@ -69,8 +69,9 @@ class FormulaEstimator(Exports, TableEstimator):
 
     def __init__(
         self,
-        n_features: int = USUAL_FEATURES,
+        n_features: int | None = None,
         *,
+        max_terms: int | None = None,
         learner: Any = None,
         task: Task | None = None,
         search: str | None = None,
@@ -110,6 +111,7 @@ class FormulaEstimator(Exports, TableEstimator):
         extrapolate: bool = False,
     ) -> None:
         self.n_features = n_features
+        self.max_terms = max_terms
         self.learner = learner
         self.task = task
         self.search = search
@@ -274,9 +276,13 @@ class FormulaEstimator(Exports, TableEstimator):
 
     def _settings(self, dataset: Dataset) -> Settings:
         given = self.get_params(deep=False)
-        features = whole_number("n_features", self.n_features, *WHOLE_NUMBERS["features"])
-        if self.preset == "law" and features == USUAL_FEATURES:
-            features = 1
+        features, is_transformer = self.n_features, not hasattr(self, "predict")
+        if features is not None:
+            features = whole_number("n_features", features, *WHOLE_NUMBERS["features"])
+        elif is_transformer and self.max_terms is None and self.preset != "law":
+            features = USUAL_FEATURES
+        if is_transformer and self.learner is None and dataset.task == "regression":
+            given["learner"] = "ols"  # the model after it knows nothing of a link
         return settings_for(
             dataset,
             **{name: value for name, value in given.items() if name not in NOT_SETTINGS},

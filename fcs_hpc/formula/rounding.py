@@ -60,7 +60,7 @@ def _simplest_first(value: float, explores: bool) -> Iterator[list[float]]:
 
 
 def simplest_between(low: float, high: float, near: float | None = None) -> float:
-    """Return a number with the fewest digits in this range: that nearest to `near`, or its middle."""
+    """Return a number of the fewest digits in a range: the nearest to `near`, or to its middle."""
     middle = low / 2 + high / 2 if near is None else near
     if low <= 0 <= high:
         return 0.0

@@ -176,6 +176,11 @@ def evaluate(formulas: Sequence[Formula], inputs: Floats) -> Floats:
     return values
 
 
+def by_kernel(function: str, values: Floats) -> Floats:
+    """Apply an operator by our kernel, whose bits are the same on every machine."""
+    return evaluate([Formula((function, 0))], values.reshape(-1, 1)).reshape(values.shape)
+
+
 def _finite_median(values: Floats) -> float:
     finite = values[np.isfinite(values)]
     # Halving keeps the sum of the two middle values in range.

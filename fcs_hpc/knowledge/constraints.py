@@ -1,12 +1,10 @@
 """The user's knowledge as a search takes it: arrays over the inputs, which any worker can get."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fcs_hpc._core.audit import Audit
 from fcs_hpc._core.evaluator import Evaluator
@@ -30,7 +28,6 @@ MOST_WRITTEN_OUT = 100
 class Constraints:
     ranges: Floats
     """Each input's least and greatest training value."""
-    is_level: NDArray[np.bool_]
     centres: Floats
     dimensions: Floats
     """Each input's, as one number: a sum of its powers with unrelated weights."""
@@ -55,12 +52,6 @@ class Constraints:
         """The most nodes of a program."""
         longest = max((len(one.body.nodes) for one in self.definitions), default=1)
         return min(self.max_nodes * longest, MOST_WRITTEN_OUT)
-
-    def with_levels_within(self, bounds: Floats | None) -> Self:
-        """A level's values change as its table is fitted. `bounds` are those of a Domain."""
-        if bounds is None or not self.is_level.any():
-            return self
-        return replace(self, ranges=np.where(self.is_level[:, None], bounds[:, :2], self.ranges))
 
     def rules(self) -> Rules:
         definitions = compiled(self.definitions) if self.definitions else None

@@ -24,7 +24,6 @@ class Validation(HasResponse):
     fixed: Floats
     """The other features, as a (rows, features) matrix."""
     seed: int
-    soft_labels: Floats | None = None
     """Each row's probability of each class, on which the kernel takes the logistic loss."""
 
     def native(
@@ -63,7 +62,6 @@ class Validation(HasResponse):
             self.seed,
             stop,
             criterion=criterion,
-            soft_labels=self.soft_labels,
             **weights,
         )
 

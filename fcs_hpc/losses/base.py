@@ -139,6 +139,8 @@ class LinearLoss(Loss):
     """
 
     link: Link
+    kernel: str
+    """Its name in kernels/terms/losses.h."""
     ridge_name: str
     """What its linear model is called when it has a ridge penalty."""
 

@@ -18,6 +18,7 @@ from fcs_hpc.types import Floats, Target
 
 class GammaDeviance(NumberLoss):
     name, ridge_name = "gamma deviance", "ridge gamma"
+    kernel = "gamma"
     link, degree = Log(), 0
 
     def pointwise(self, response: Response, raw: Floats) -> Pointwise:

@@ -23,6 +23,7 @@ FALLING_SCALES = (1, 0.1, 0.01, 1e-3, 1e-4, 1e-5, 1e-6)
 
 class HuberLoss(NumberLoss):
     name, ridge_name = "Huber loss", "ridge huber"
+    kernel = "huber"
     link, degree = Identity(), 2
 
     def __init__(self, epsilon: float, least_scale: float = TINY) -> None:

@@ -18,6 +18,7 @@ class LogLoss(ClassLoss, LinearLoss):
     """The columns of `raw` are in the order of the response's class numbers."""
 
     name, ridge_name = "log-loss", "ridge logistic"
+    kernel = "logistic"
     link = Logit()
     nats = Nats(0.25, 1.2, 0.15, 1.5)
     denoises = True

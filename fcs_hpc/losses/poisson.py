@@ -19,6 +19,7 @@ from fcs_hpc.types import Floats, Target
 
 class PoissonDeviance(NumberLoss):
     name, ridge_name = "Poisson deviance", "ridge poisson"
+    kernel = "poisson"
     link, degree = Log(), 1
 
     def pointwise(self, response: Response, raw: Floats) -> Pointwise:

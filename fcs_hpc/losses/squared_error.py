@@ -10,6 +10,7 @@ from fcs_hpc.types import Floats
 
 class SquaredError(NumberLoss):
     name, ridge_name = "mean squared error", "ridge"
+    kernel = "squared"
     link, degree = Identity(), 2
     is_usual = denoises = True
 

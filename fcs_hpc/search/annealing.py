@@ -7,14 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fcs_hpc._core.constants import ConstantFitter
-from fcs_hpc._core.evaluator import Evaluator
-from fcs_hpc._core.guided import TiedFitter
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.operators import operator_named
-from fcs_hpc.formula.tree import Definition, compiled, subtree_ends
+from fcs_hpc.formula.tree import subtree_ends
 from fcs_hpc.knowledge.constraints import Constraints
-from fcs_hpc.types import Arrays, Floats, Program
+from fcs_hpc.types import Arrays, Program
 
 COMPARISONS = ("min", "max", "threshold")
 
@@ -36,8 +33,6 @@ class Penalty(NamedTuple):
     """On top, for a min, a max or a threshold. However long the table, each is more to read."""
     comparison: float = 0.02
     """On top of that, if it compares columns, which seldom share a unit."""
-    by_column: tuple[float, ...] = ()
-    """On top of `column`, for each input in turn. Empty if none costs more."""
 
     def of_error(self, error: float) -> float:
         excess = (error + self.offset) / self.floor
@@ -49,7 +44,7 @@ class Penalty(NamedTuple):
         ends, costs = subtree_ends(nodes), []
         for at, node in enumerate(nodes):
             if isinstance(node, int):
-                costs += [self.column, *self.by_column[node : node + 1]]
+                costs.append(self.column)
             elif not isinstance(node, str):
                 costs.append(self.constant)
             elif node in COMPARISONS:
@@ -79,25 +74,6 @@ class Tameness(NamedTuple):
     """For an operand that only the rows keep in its operator's domain."""
 
 
-class Sample(NamedTuple):
-    """Rows on which constants are fitted, by least squares on each row of `responses`."""
-
-    table: Floats
-    responses: Floats
-    weights: Floats
-    earlier: tuple[Program, ...]
-    definitions: tuple[Definition, ...] = ()
-
-    def fitter(self, companions: int) -> ConstantFitter:
-        evaluator = Evaluator(self.table, len(self.weights), guards="none")
-        arguments = evaluator, self.responses, self.weights, self.earlier, companions
-        if not self.definitions:
-            return ConstantFitter(*arguments)
-        fitter = TiedFitter(*arguments)
-        fitter.definitions = compiled(self.definitions)
-        return fitter
-
-
 @dataclass(frozen=True)
 class Annealing:
     features: int
@@ -112,16 +88,10 @@ class Annealing:
     growth: float = 0.1
     """The share of the search over which sets grow to their full number of features."""
     repairs: bool = True
-    fitted_share: float = 0.0
-    """Of the edits, after which Gauss-Newton fits the constants."""
     pressure: float = 0.0
     """A chain takes each node to cost so many temperatures more, and so keeps room to grow."""
     max_size: int | None = None
     """Of a whole set."""
-    sieve_nats: float | None = None
-    """By which an edit may lose on a sample of the rows, and still be tried on more."""
-    deciding_nats: float = 1.5
-    """A sample accepts edits too, if its rows times the temperature come to this."""
     seeds: tuple[Program, ...] = ()
     """Sets for chains to start from, the best first."""
     seeded_share: float = 0.5

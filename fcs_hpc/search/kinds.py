@@ -7,6 +7,10 @@ from typing import Any
 from fcs_hpc.laws import given
 from fcs_hpc.search.tiers import Tier
 
+TERMS, USUAL_TERMS = "terms", 12
+EVALUATIONS_PER_ISLAND, MOST_ISLANDS = 5_000, 10_000
+"""An island of the search for terms scores about so many moves."""
+
 
 @dataclass(frozen=True)
 class SearchKind:
@@ -35,9 +39,16 @@ def _annealing_defaults(tier: Tier, features: int, evaluations: int | None) -> d
     )
 
 
+def _term_defaults(tier: Tier, features: int, evaluations: int | None) -> dict[str, Any]:
+    evaluations = evaluations or EVALUATIONS_PER_ISLAND
+    islands = max(1, min(evaluations // EVALUATIONS_PER_ISLAND, MOST_ISLANDS))
+    return {"evaluations": evaluations, "islands": islands, "max_nodes": 15, "search_rows": 20_000}
+
+
 # Roughly every second subset changes an active symbol, so costs an evaluation.
 GOMEA = SearchKind(steps=lambda height: 2 ** (height + 1))
 SEARCHES = {
+    TERMS: SearchKind(_term_defaults, joint=True, migrates=False),
     "anneal": SearchKind(_annealing_defaults, joint=True),
     "gomea-rt": GOMEA,
     "gomea-lt": GOMEA,

@@ -1,6 +1,6 @@
 """All that it takes to make one island's search anywhere."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,11 +10,10 @@ from fcs_hpc._core.evaluator import Evaluator
 from fcs_hpc._core.exhaustive import Exhaustive, count_programs
 from fcs_hpc._core.gomea import Gomea
 from fcs_hpc._core.search import Search, stream_key
-from fcs_hpc._core.sieve import Sieve
 from fcs_hpc._core.space import Space
 from fcs_hpc._core.trees import RandomSearch, StandardGP
 from fcs_hpc.formula.operators import NUMBER_OF, PAPER_OPERATORS
-from fcs_hpc.search.annealing import Annealing, Sample
+from fcs_hpc.search.annealing import Annealing
 from fcs_hpc.search.kinds import SEARCHES, SearchKind
 from fcs_hpc.types import Arrays, Floats
 
@@ -36,8 +35,6 @@ class SearchPlan:
     annealing: Annealing | None = None
     probe: Floats | None = None
     """A few rows of the table, packed, from which annealing learns the scale of a subtree."""
-    sample: Sample | None = None
-    sieves: Callable[[], Sequence[Sieve]] = tuple
     draws: tuple[int, ...] = ()
     """The weights with which annealing takes the columns, if they differ."""
 
@@ -79,10 +76,7 @@ def _anneal(plan: SearchPlan, island: int) -> Callable[..., Search]:
         sizes = annealing.max_nodes, annealing.features
         editor = annealing.constraints.editor(plan.space(), probe, *sizes)
     seeds = annealing.seeds_of(island, plan.population)
-    fitter = plan.sample.fitter(annealing.features - 1) if plan.sample else None
-    return partial(
-        Anneal, editor=editor, annealing=annealing, seeds=seeds, fitter=fitter, sieves=plan.sieves()
-    )
+    return partial(Anneal, editor=editor, annealing=annealing, seeds=seeds)
 
 
 MAKERS: dict[str, Callable[[SearchPlan, int], Callable[..., Search]]] = {

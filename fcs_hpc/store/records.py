@@ -40,6 +40,7 @@ def search_columns(settings: Settings, task: Task) -> dict[str, Any]:
     described = {name: value for name, value in settings.describe().items() if name in GIVEN}
     names = ("learner", "search", "height", "population", "evaluations", "features")
     variant = variant_text(changes(described, defaults_beside(settings, task).describe()))
+    described["features"] = settings.most_features
     return {name: described[name] for name in names} | {"variant": variant}
 
 

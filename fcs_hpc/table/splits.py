@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from fcs_hpc.errors import InputError
 from fcs_hpc.reading.limits import FEWEST_ROWS
 from fcs_hpc.table.dataset import Dataset
-from fcs_hpc.types import Floats, Folds, Integers
+from fcs_hpc.types import Arrays, Floats, Folds, Integers
 from fcs_hpc.wording import cause_of, counted, flag
 
 DEFAULT_FOLDS = 5
@@ -186,6 +186,12 @@ def _given_folds(dataset: Dataset, train_rows: Integers, cv: Any) -> Folds:
             "A generator serves only once: pass a list."
         )
     return folds
+
+
+def packed_folds(folds: Folds) -> Arrays:
+    """Return them as two arrays, which workers can share."""
+    parts = [part.astype(np.int32) for fold in folds for part in fold]
+    return {"fold_rows": np.concatenate(parts), "fold_starts": np.cumsum([0, *map(len, parts)])}
 
 
 def unpacked_folds(rows: Integers, starts: Integers) -> Folds:

@@ -6,25 +6,24 @@ from collections.abc import Sequence
 import numpy as np
 
 from fcs_hpc._core.terms import log
-from fcs_hpc.formula import Formula
-from fcs_hpc.formula.values import evaluate
+from fcs_hpc.formula.values import by_kernel
+from fcs_hpc.terms.fitting import Fit, Rows
+from fcs_hpc.terms.islands import Island, predictions, scaling
+from fcs_hpc.terms.outcome import Entry, Outcome
 from fcs_hpc.types import Floats, Integers
 
 LEAST_VARIATION = 0.1
 """Where a target's deviation is a smaller share of its mean, the two links hardly differ."""
 WIDE_LOG_DEVIATION = 1.0
 """A target whose logarithm has a greater deviation spans orders of magnitude."""
+LOG_LINK_NATS = 2.0
+"""The price of a log link."""
 SKEWED = 0.5
 GROSS, BULK = 5.0, 0.9
 """A gross error is so many times the size within which this share of the residuals lie."""
 EXTREME_SHARE = 0.03
 CLEAR_ERRORS, CLEAR_NATS = 2.0, 4.0
 """The folds overrule the cost by so many standard errors, and so many nats, or not at all."""
-
-
-def by_kernel(function: str, values: Floats) -> Floats:
-    """Apply an operator by our kernel, whose bits are the same on every machine."""
-    return evaluate([Formula((function, 0))], values.reshape(-1, 1)).reshape(values.shape)
 
 
 def skewness(target: Floats) -> float:
@@ -59,7 +58,10 @@ def gross_errors(target: Floats, predicted: Floats) -> Integers:
         ratios = target[positive] / np.maximum(predicted[positive], target[positive].min())
         gaps = np.abs((logs := by_kernel("ln", ratios)) - np.median(logs))
         far[positive] &= gaps > GROSS * _bulk(gaps)
-    if not far.any() or np.square(sizes[far] / sizes.max()).sum() < np.square(sizes[~far] / sizes.max()).sum():
+    if (
+        not far.any()
+        or np.square(sizes[far] / sizes.max()).sum() < np.square(sizes[~far] / sizes.max()).sum()
+    ):
         return none
     rank = np.sort(predicted).searchsorted(np.median(predicted[far])) / len(target)
     return np.flatnonzero(far) if EXTREME_SHARE < rank < 1 - EXTREME_SHARE else none
@@ -69,20 +71,43 @@ def _bulk(sizes: Floats) -> float:
     return float(np.sort(sizes)[int(BULK * len(sizes))])
 
 
-def chosen_size(leader: int, sizes: Sequence[int], losses: Floats, mass: float, dispersed: bool) -> int:
-    """Return the cheapest size, unless the folds' held-out rows clearly call for another.
+def link_costs(target: Floats, fitted: Sequence[tuple[Island, Rows, Fit]]) -> Floats:
+    """Return how badly each model predicts left-out rows, in nats: the mean by all their losses.
 
-    `losses` has a row for each size: its held-out loss in blocks of rows that belong together.
-    Sizes are compared by the smallest that is about as good as the best.
+    So neither link is judged by its own loss alone.
     """
-    totals = losses.sum(axis=1)
-    best, own = int(totals.argmin()), sizes.index(leader)
+    least, costs = target[target > 0].min() / 2, np.zeros(len(fitted))
+    for k, (own, _, fit) in enumerate(fitted):
+        predicted = predictions(target, own, fit)
+        for island, rows, _ in fitted:
+            origin, unit = scaling(island, target)
+            eta = (np.maximum(predicted, least * island.family.has_log_link) - origin) / unit
+            eta = by_kernel("ln", eta) if island.family.has_log_link else eta
+            padded = np.pad(eta, (0, len(rows.target) - rows.count))
+            costs[k] += rows.nats(float(rows.fitter.losses(padded[None]).sum())) / len(fitted)
+    return costs + LOG_LINK_NATS * np.array([one.family.has_log_link for one, *_ in fitted])
 
-    def is_clearly_worse(k: int) -> bool:
-        gaps = losses[k] - losses[best]
-        nats = mass / 2 * log(totals[k] / totals[best]) if dispersed and totals[best] > 0 else gaps.sum()
-        return bool(nats > CLEAR_NATS and gaps.sum() > CLEAR_ERRORS * gaps.std() * math.sqrt(len(gaps)))
 
-    if not is_clearly_worse(own):
+def chosen(best: Outcome, folds: Sequence[Outcome], sizes: range, rows: int | None) -> Entry:
+    """Return the cheapest model, unless the folds' held-out rows clearly call for another size.
+
+    Then the size is the nearest that is not clearly worse than the folds' best. `rows` is given
+    for a loss whose dispersion is unknown.
+    """
+    leader, entries = best.leader(sizes), [one for one in best.entries if one.size in sizes]
+    if not (folds and entries):
         return leader
-    return min((sizes[k] for k in range(len(sizes)) if not is_clearly_worse(k)), key=lambda size: abs(size - leader) if best > own else size)
+
+    def held_out(fold: Outcome, size: int) -> tuple[float, ...]:
+        return min(fold.entries, key=lambda one: abs(one.size - size)).held_out
+
+    losses = np.array([[x for fold in folds for x in held_out(fold, one.size)] for one in entries])
+    lowest = losses[losses.sum(axis=1).argmin()]
+
+    def is_clearly_worse(own: Floats) -> bool:
+        gap, error = float((own - lowest).sum()), float((own - lowest).std()) * math.sqrt(len(own))
+        nats = gap if rows is None else rows / 2 * log(1 + gap / (lowest.sum() or 1.0))
+        return nats > CLEAR_NATS and gap > CLEAR_ERRORS * error
+
+    good = (one for one, own in zip(entries, losses, strict=True) if not is_clearly_worse(own))
+    return min(good, key=lambda one: abs(one.size - leader.size))

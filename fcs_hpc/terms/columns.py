@@ -71,12 +71,16 @@ class Columns:
 
     @classmethod
     def of(
-        cls, inputs: Floats, categories: Sequence[Categories], sources: Sequence[int]
+        cls,
+        inputs: Floats,
+        categories: Sequence[Categories],
+        sources: Sequence[int],
+        is_indicator: Sequence[bool],
     ) -> tuple[Self, NDArray[np.uint8]]:
         """Return them with every row's bin in each screened column."""
         by_column = np.ascontiguousarray(inputs.T)
         spreads = tuple(map(Spread.of, by_column))
-        indicating = {j for one in categories for j in one.indicators}
+        indicating = {j for j, it_is in enumerate(is_indicator) if it_is and categories}
         numeric = [j for j, one in enumerate(spreads) if one.distinct > 1 and j not in indicating]
         bins = np.zeros((len(categories) + len(numeric), len(inputs)), np.uint8)
         centres, edges = np.full((len(bins), MOST_BINS), np.nan), []

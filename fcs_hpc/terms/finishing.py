@@ -10,7 +10,7 @@ import numpy as np
 from fcs_hpc.formula.rounding import simplest_between
 from fcs_hpc.formula.tree import Formula
 from fcs_hpc.terms.fitting import Fit, Model, Rows, residuals
-from fcs_hpc.terms.form import Term, compiled, formula_of, with_number
+from fcs_hpc.terms.form import Term, compiled, formula_of, with_number, with_numbers
 from fcs_hpc.terms.limits import Limits
 from fcs_hpc.terms.steps import cuts_of
 from fcs_hpc.types import Floats
@@ -36,9 +36,11 @@ class Finished(NamedTuple):
     """The shift and the factor that took each of those to the printed one."""
 
 
-def finished(rows: Rows, limits: Limits, fit: Fit, unit: float, ranks: Sequence[int]) -> Finished:
-    """`unit` is that of the linear predictor. The first `ranks[t]` values of table t have an order."""
-    fit = rounded(rows, limits, fit)
+def finished(
+    rows: Rows, limits: Limits, fit: Fit, unit: float, ranks: Sequence[int], refits: bool
+) -> Finished:
+    """`unit` is the linear predictor's. The first `ranks[t]` values of table t have an order."""
+    fit = rounded(rows, limits, fit) if refits else _rounded_at_once(rows, limits, fit)
     fit = replace(fit, terms=(*fit.terms[: limits.given], *_in_order(rows, fit, limits.given)))
     starts, tables, scalings = rows.columns.table_starts, {}, {}
     for j in sorted({j for term in fit.terms for j in compiled(term).columns}):
@@ -55,7 +57,7 @@ def rounded(rows: Rows, limits: Limits, fit: Fit) -> Fit:
     """Fix each free number in turn at the simplest value near it, and fit the others again."""
     for j in range(len(fit.terms)):
         while numbers := compiled(fit.terms[j]).numbers:
-            for value in (*_simplest(rows, fit, j), numbers[0].value):
+            for value in (*_simplest(rows, fit, j, 0), numbers[0].value):
                 terms = (*fit.terms[:j], with_number(fit.terms[j], 0, value), *fit.terms[j + 1 :])
                 new = rows.fit(replace(fit, terms=terms), fit, ridges=fit.ridges, exactly=True)
                 if new and _is_as_good(rows, limits, new, fit):
@@ -64,28 +66,44 @@ def rounded(rows: Rows, limits: Limits, fit: Fit) -> Fit:
     return fit
 
 
+def _rounded_at_once(rows: Rows, limits: Limits, fit: Fit) -> Fit:
+    """The same with one fit in place of many, unless the numbers depend on each other."""
+    terms = tuple(
+        with_numbers(
+            term, (next(_simplest(rows, fit, j, k)) for k, _ in enumerate(compiled(term).numbers))
+        )
+        for j, term in enumerate(fit.terms)
+    )
+    if terms == fit.terms:
+        return fit
+    new = rows.fit(replace(fit, terms=terms), fit, ridges=fit.ridges)
+    return new if new and _is_as_good(rows, limits, new, fit) else rounded(rows, limits, fit)
+
+
 def _is_as_good(rows: Rows, limits: Limits, new: Fit, old: Fit) -> bool:
     """A standard error describes the loss only near its optimum."""
-    slopes = (new.solution.coefficients[-1, 1:] * rows.family.direction).tolist()
     rise = rows.nats(new.solution.loss) - rows.nats(old.solution.loss)
-    return (rise < 0.5 or rows.is_exact(new)) and limits.keeps_directions(new.terms, slopes)
+    return (rise < 0.5 or rows.is_exact(new)) and limits.keeps_directions(
+        new.terms, rows.slopes(new)
+    )
 
 
-def _simplest(rows: Rows, fit: Fit, j: int) -> Iterator[float]:
-    """Ever closer values for the first free number of term j."""
-    found, (value, lower, upper) = fit.solution, compiled(fit.terms[j]).numbers[0]
-    cuts = next(cuts_of(rows, fit, j), None)
-    if cuts and not cuts.number:
+def _simplest(rows: Rows, fit: Fit, j: int, k: int) -> Iterator[float]:
+    """Ever closer values for free number k of term j."""
+    found, (value, lower, upper) = fit.solution, compiled(fit.terms[j]).numbers[k]
+    if cuts := next((one for one in cuts_of(rows, fit, j) if one.number == k), None):
         best = int(cuts.losses.argmin())
         close = cuts.losses <= cuts.losses[best] + ROUNDING_SHARE * rows.dispersion(fit)
         far = np.concatenate([[-1], np.flatnonzero(~close), [len(close)]])
         yield simplest_between(*cuts.knot(far[far < best][-1] + 1, far[far > best][0] - 1))
         yield simplest_between(*cuts.knot(best))
         return
-    at = len(found.scales) + sum(len(compiled(term).numbers) for term in fit.terms[:j])
+    at = len(found.scales) + k + sum(len(compiled(term).numbers) for term in fit.terms[:j])
     weight = math.sqrt(np.square(found.coefficients[:, j + 1]).sum()) or 1.0
     error = math.sqrt(max(found.variances[at], 0) * rows.dispersion(fit)) / weight
-    reach = max(ROUNDING_SHARE * error if error else MOST_SHARE * abs(value), LEAST_SHARE * abs(value))
+    reach = max(
+        ROUNDING_SHARE * error if error else MOST_SHARE * abs(value), LEAST_SHARE * abs(value)
+    )
     for share in (1, 0.1, 0.01):
         near = min(share * reach, abs(value) / 2) or share * reach  # it keeps its sign
         yield simplest_between(max(value - near, lower), min(value + near, upper), value)
@@ -117,10 +135,15 @@ def _monotone(values: Floats, masses: Floats) -> Floats:
     return np.interp(np.arange(len(values)), seen, best)
 
 
-def _natural_scale(rows: Rows, fit: Fit, t: int, masses: Floats, unit: float) -> tuple[float, float]:
+def _natural_scale(
+    rows: Rows, fit: Fit, t: int, masses: Floats, unit: float
+) -> tuple[float, float]:
     """A table that is only added gets a mean of 0, and one that only multiplies a mean of 1."""
     own = slice(*rows.columns.table_starts[t : t + 2])
-    values, terms = fit.levels[own], [one for one in fit.terms if rows.columns.inputs + t in compiled(one).columns]
+    values, terms = (
+        fit.levels[own],
+        [one for one in fit.terms if rows.columns.inputs + t in compiled(one).columns],
+    )
     mean, size = float((values * masses).sum() / masses.sum()), float(np.abs(values).max()) or 1.0
 
     def is_free(changed: Floats) -> bool:
@@ -151,7 +174,9 @@ def _with_few_digits(values: Floats, precision: float) -> Floats:
     return np.array([round(value, decimals) + 0.0 for value in values.tolist()])
 
 
-def out_of_fold(rows: Rows, done: Finished, folds: Sequence[tuple[Floats, Floats]]) -> dict[int, Floats]:
+def out_of_fold(
+    rows: Rows, done: Finished, folds: Sequence[tuple[Floats, Floats]]
+) -> dict[int, Floats]:
     """Return each table's value in every row, as it is fitted without that row's fold.
 
     A row that no fold validates, such as the earliest, has the first fold's.
@@ -160,7 +185,9 @@ def out_of_fold(rows: Rows, done: Finished, folds: Sequence[tuple[Floats, Floats
     found = {j: np.zeros(rows.count) for j in done.tables}
     for k, (train, validation) in reversed([*enumerate(folds)]):
         part = rows.subset(train)
-        refitted = part.fit(Model(fit.terms, fit.levels, fit.table_ridges), part.null, ridges=fit.ridges)
+        refitted = part.fit(
+            Model(fit.terms, fit.levels, fit.table_ridges), part.null, ridges=fit.ridges
+        )
         if not k:
             others = np.concatenate([train[:0], *(one for _, one in folds[1:])])
             validation = np.union1d(validation, np.setdiff1d(np.arange(rows.count), others))

@@ -10,14 +10,24 @@ from numpy.typing import NDArray
 from fcs_hpc._core.evaluator import pack_table
 from fcs_hpc._core.terms import Fitter, Solution, log
 from fcs_hpc.terms.columns import Columns, Spread
-from fcs_hpc.terms.form import Factor, Free, Term, compiled, frozen, programs, with_numbers
+from fcs_hpc.terms.form import (
+    Factor,
+    Free,
+    Term,
+    compiled,
+    frozen,
+    programs,
+    value_of,
+    with_numbers,
+)
 from fcs_hpc.terms.tuning import TUNED
 from fcs_hpc.types import Floats, Integers
 
 ROUNDING, EXACT, LEAST_LOSS = 1e-24, 1e-20, 1e-200
 """The share of the loss of a constant model that is only rounding."""
 SEARCH_STEPS, SEARCH_NATS = 8, 0.1
-FINAL_STEPS, FINAL_NATS = 100, 1e-9
+MOST_RIDGES, RIDGE_FALL = 6, 10.0
+FINAL_STEPS, FINAL_NATS = 100, 1e-3
 LEAST_TABLE_FREEDOM, LEAST_SQUARES = 1e-3, 1e-20
 
 
@@ -128,18 +138,29 @@ class Rows:
         moves_numbers: bool = True,
     ) -> Fit | None:
         """Start from the predictions of a `near` model. Return None if a term is not finite."""
-        if ridges is None:
-            ridges = np.full(len(model.terms), self.ridge(near))
         if not moves_numbers:
             model = Model(tuple(map(frozen, model.terms)), model.levels, model.table_ridges)
-        return self._solved(model, ridges, near.solution.eta, exactly)
+        if ridges is not None:
+            return self._solved(model, ridges, near.solution.eta, exactly)
+        # The ridge follows the noise, and so must not itself be all the noise that is left.
+        for _ in range(MOST_RIDGES):
+            ridge = self.ridge(near)
+            fit = self._solved(model, np.full(len(model.terms), ridge), near.solution.eta, exactly)
+            if fit is None or self.ridge(fit) > ridge / RIDGE_FALL:
+                break
+            model, near = self.reshrunk(fit), fit
+        return fit
 
     def _solved(self, model: Model, ridges: Floats, eta: Floats, exactly: bool) -> Fit | None:
         numbers = [number for term in model.terms for number in compiled(term).numbers]
         steps, nats = (FINAL_STEPS, FINAL_NATS) if exactly else (SEARCH_STEPS, SEARCH_NATS)
-        enough = (0.0, nats) if self.family.classes else (2 * nats / self.mass, self._floor / self.mass)
+        enough = (
+            (0.0, nats) if self.family.classes else (2 * nats / self.mass, self._floor / self.mass)
+        )
         tables = model.levels, model.table_ridges
-        found = self.fitter.fit(programs(model.terms), len(numbers), ridges, *tables, eta, *enough, steps)
+        found = self.fitter.fit(
+            programs(model.terms), len(numbers), ridges, *tables, eta, *enough, steps
+        )
         if found is None or not np.isfinite(found.left_out_loss):
             return None
         terms = model.terms
@@ -168,7 +189,15 @@ class Rows:
         """The spread of what a factor's shape is taken of."""
         if len(factor.columns) == 1:
             return self.columns.spreads[factor.columns[0]]
-        return Spread.of(self.values([(factor.shaped("line"),)])[0, : self.count])
+        spread = Spread.of(self.values([(factor.shaped("line"),)])[0, : self.count])
+        # A root has to be defined for every combination of the columns, and not just for the rows.
+        lows = [self.columns.spreads[j].low for j in factor.columns]
+        is_positive = min(*lows, *map(value_of, factor.weights)) >= 0
+        return spread._replace(low=lows[0] if is_positive else min(spread.low, -spread.deviation))
+
+    def slopes(self, fit: Fit) -> list[float]:
+        """The coefficients of the prediction that stated directions speak of."""
+        return list((fit.solution.coefficients[-1, 1:] * self.family.direction).tolist())
 
     def novelty(self, terms: Sequence[Term], levels: Floats) -> float:
         """Return the share of the last term's variance that the others leave."""
@@ -192,7 +221,9 @@ class Rows:
         eta = np.repeat(found.coefficients[:, :1], len(self.target), axis=1)
         with np.errstate(all="ignore"):
             for j, values in enumerate(self.values(fit.terms, fit.levels), 1):
-                eta += found.coefficients[:, j, None] * ((values - found.centres[j]) * found.scales[j])
+                eta += found.coefficients[:, j, None] * (
+                    (values - found.centres[j]) * found.scales[j]
+                )
         return eta
 
 

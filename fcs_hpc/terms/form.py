@@ -51,7 +51,10 @@ class Factor(NamedTuple):
     template: Template | None = None
 
     def shaped(self, shape: Shape, number: Number = 0.0) -> "Factor":
-        return Factor(shape, self.columns, number, self.weights)
+        weights = self.weights
+        if weights and shape in ("power", "log") and min(map(value_of, weights)) >= 0:
+            weights = tuple(w._replace(lower=0.0) if isinstance(w, Free) else w for w in weights)
+        return Factor(shape, self.columns, number, weights)
 
     @property
     def value(self) -> float:
@@ -151,7 +154,9 @@ def compiled(term: Term) -> Compiled:
             parts.append(struct.pack("Q", bits_of(node)))
     numbers = tuple(n for one in term for n in (*one.weights, one.number) if isinstance(n, Free))
     columns = frozenset(term[0].columns if term else ())
-    return Compiled(b"".join(parts), numbers, len(nodes), columns, b"".join(one[:8] for one in parts))
+    return Compiled(
+        b"".join(parts), numbers, len(nodes), columns, b"".join(one[:8] for one in parts)
+    )
 
 
 def _divides(factor: Factor) -> bool:

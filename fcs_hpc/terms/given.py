@@ -32,7 +32,10 @@ class UnfittableError(ValueError):
 
 def with_given(rows: Rows, fit: Fit, templates: Sequence[Template]) -> Fit:
     """Add these formulas to a model, as its last terms."""
-    first, order = len(fit.terms), sorted(range(len(templates)), key=lambda k: bool(templates[k].free))
+    first, order = (
+        len(fit.terms),
+        sorted(range(len(templates)), key=lambda k: bool(templates[k].free)),
+    )
     for k in order:
         if (best := _with_one(rows, fit, templates[k])) is None:
             raise UnfittableError(k)
@@ -105,7 +108,11 @@ def _with_positive_signs(rows: Rows, fit: Fit) -> Fit:
     for k in range(len(factor.weights)):
         (factor,) = fit.terms[-1]
         if isinstance(old := factor.weights[k], Free) and old.value < 0:
-            weights = (*factor.weights[:k], old._replace(value=-old.value), *factor.weights[k + 1 :])
+            weights = (
+                *factor.weights[:k],
+                old._replace(value=-old.value),
+                *factor.weights[k + 1 :],
+            )
             terms = (*fit.terms[:-1], (factor._replace(weights=weights),))
             new = rows.fit(replace(fit, terms=terms), fit, ridges=fit.ridges, exactly=True)
             if new and rows.nats(new.solution.loss) <= rows.nats(fit.solution.loss) + ALIKE:
@@ -141,7 +148,9 @@ class _Draws:
         def factor(least: int, greatest: int) -> float:
             return math.ldexp(1 + random.rand(), random.randint(least, greatest))
 
-        role = formula.nodes[at] if random.rand() < 0.7 else ("sub", "mul", "pow")[random.randint(3)]
+        role = (
+            formula.nodes[at] if random.rand() < 0.7 else ("sub", "mul", "pow")[random.randint(3)]
+        )
         if role in SHIFTS:
             beside = (own.max() if sign > 0 else own.min()) + sign * spread * factor(-8, 4)
             level = float(own[random.randint(len(own))] if random.rand() < 0.6 else beside)

@@ -2,28 +2,30 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from fcs_hpc._core.search import stream_key
 from fcs_hpc.formula.parse import Template
-from fcs_hpc.formula.tree import Formula
+from fcs_hpc.formula.values import by_kernel
 from fcs_hpc.table.splits import unpacked_folds
 from fcs_hpc.terms.columns import Columns
 from fcs_hpc.terms.fitting import Family, Fit, Model, Rows
-from fcs_hpc.terms.form import Factor, Free, Number, compiled, line
+from fcs_hpc.terms.form import line
 from fcs_hpc.terms.given import UnfittableError, with_given
 from fcs_hpc.terms.limits import Limits
+from fcs_hpc.terms.outcome import Outcome
 from fcs_hpc.terms.path import Path
 from fcs_hpc.types import Arrays, Floats, Integers
 
 BLOCKS = 8
 """A fold's held-out loss is summed in so many parts, for its standard error."""
+WORST_LOSS, LARGEST_LOG = 1e100, 60.0
 IGNORED = 1e-12
 """The share of its weight that a gross error keeps."""
 NODE_PRICES = (0.0, 0.1, 0.4)
@@ -42,30 +44,6 @@ class Island(NamedTuple):
     seconds: float = math.inf
 
 
-class Outcome(NamedTuple):
-    models: list[Model]
-    """The best of each size."""
-    evaluations: int
-    held_out: list[list[float]]
-    """For a fold, each model's loss by block."""
-
-    def plain(self) -> Any:
-        """Return it as JSON values, in which a named tuple is a list."""
-        models = [[_plain_terms(one), one.levels.tolist(), one.table_ridges.tolist()] for one in self.models]
-        return [models, self.evaluations, self.held_out]
-
-    @classmethod
-    def of(cls, plain: Any) -> Self:
-        models, evaluations, held_out = plain
-        restored = [
-            Model(tuple(tuple(map(_factor, term)) for term in terms), *map(_floats, tables))
-            for terms, *tables in models
-        ]
-        for model in restored:
-            [*map(compiled, model.terms)]
-        return cls(restored, int(evaluations), [_floats(one).tolist() for one in held_out])
-
-
 @dataclass(frozen=True, eq=False)
 class TermsJob:
     columns: Columns
@@ -77,8 +55,7 @@ class TermsJob:
 
     def rows(self, shared: Arrays, island: Island, chosen: Integers | None = None) -> Rows:
         """The target is in the unit of `scaling`."""
-        target, weights = shared["target"], shared["weights"].copy()
-        weights[list(island.gross)] *= IGNORED
+        target, weights = shared["target"], _weights(shared, island)
         origin, unit = scaling(island, target)
         columns = replace(self.columns, centres=shared["centres"].copy())
         chosen = np.arange(len(target)) if chosen is None else chosen
@@ -102,23 +79,30 @@ class TermsJob:
         limits = replace(self.limits, most_terms=island.most_terms or self.limits.most_terms)
         if island.fold is None:
             rows = self.rows(shared, island)
-            path = self._restarted(rows, island, must_end) if island.restart else self._first(rows, must_end)
+            path = (
+                self._restarted(rows, island, must_end)
+                if island.restart
+                else self._first(rows, must_end)
+            )
             path.shorten()
-            return Outcome(_models(path), path.evaluations, [])
+            return Outcome.of(path)
         train, validation = unpacked_folds(shared["fold_rows"], shared["fold_starts"])[island.fold]
         rows, held_out = self.rows(shared, island, train), self.rows(shared, island, validation)
-        blocks, weights = shared["blocks"][validation], shared["weights"][validation]
+        blocks, weights = shared["blocks"][validation], _weights(shared, island)[validation]
         try:
             path = Path(rows, limits, self.base(rows), must_end=must_end)
         except UnfittableError:
-            return Outcome([], 0, [])
+            return Outcome()
         path.search(sweeps=1)
         own = rows.table[:, : rows.count]
         held_out.table[:] = held_out.table.clip(own.min(axis=1)[:, None], own.max(axis=1)[:, None])
-        losses = (held_out.fitter.losses(held_out.predictors(fit)) for fit in _fits(path))
+        fits = (path.best[size] for size in sorted(path.best))
+        losses = (held_out.fitter.losses(held_out.predictors(fit))[: len(blocks)] for fit in fits)
         scale = float(weights.sum()) / held_out.mass
-        by_block = [np.bincount(blocks, one[: len(blocks)], BLOCKS) * scale for one in losses]
-        return Outcome(_models(path), path.evaluations, [np.nan_to_num(one, nan=1e100, posinf=1e100).tolist() for one in by_block])
+        by_block = np.array([np.bincount(blocks, one, BLOCKS) * scale for one in losses])
+        return Outcome.of(
+            path, np.nan_to_num(by_block, nan=WORST_LOSS).clip(max=WORST_LOSS).tolist()
+        )
 
     def _first(self, rows: Rows, must_end: Callable[[], bool]) -> Path:
         path = Path(rows, self.limits, base := self.base(rows), must_end=must_end)
@@ -138,7 +122,11 @@ class TermsJob:
     def _restarted(self, rows: Rows, island: Island, must_end: Callable[[], bool]) -> Path:
         """Search on other weights, or at a price for each node, and go on from that result."""
         random = np.random.RandomState(stream_key(self.key, island.restart) % 2**32)
-        path, per_node, other = Path(rows, self.limits, self.base(rows), must_end=must_end), 0.0, rows
+        path, per_node, other = (
+            Path(rows, self.limits, self.base(rows), must_end=must_end),
+            0.0,
+            rows,
+        )
         is_crowded = self.limits.formulas is not None or self.limits.room is not None
         if is_crowded:
             path.climb(path.best[path.leader], joins=False)
@@ -158,6 +146,12 @@ class TermsJob:
         return path
 
 
+def _weights(shared: Arrays, island: Island) -> Floats:
+    weights = shared["weights"].copy()
+    weights[list(island.gross)] *= IGNORED
+    return weights
+
+
 def scaling(island: Island, target: Floats) -> tuple[float, float]:
     """Return the origin and the unit that bring a regression's target near 1."""
     if island.family.classes:
@@ -167,37 +161,15 @@ def scaling(island: Island, target: Floats) -> tuple[float, float]:
     return origin, float((np.abs(usual - origin) / len(usual)).sum()) or 1.0
 
 
-def refitted(rows: Rows, model: Model) -> Fit | None:
+def predictions(target: Floats, island: Island, fit: Fit) -> Floats:
+    """Return a regression's prediction for each row as if it had been left out, in its own unit."""
+    eta, (origin, unit) = fit.solution.left_out[0, : len(target)], scaling(island, target)
+    return origin + unit * (
+        by_kernel("exp", eta.clip(max=LARGEST_LOG)) if island.family.has_log_link else eta
+    )
+
+
+def refitted(rows: Rows, model: Model, near: Fit | None = None) -> Fit | None:
     """Fit a model of which no predictions are at hand, with the ridge that suits it."""
-    fit = rows.fit(model, rows.null, exactly=True, moves_numbers=False)
+    fit = rows.fit(model, near or rows.null, moves_numbers=False)
     return fit and rows.fit(model, fit, exactly=True)
-
-
-def _fits(path: Path) -> list[Fit]:
-    return [path.best[size] for size in sorted(path.best)]
-
-
-def _models(path: Path) -> list[Model]:
-    return [Model(fit.terms, fit.levels, fit.table_ridges) for fit in _fits(path)]
-
-
-def _plain_terms(model: Model) -> list[Any]:
-    def plain(factor: Factor) -> list[Any]:
-        own = factor.template and [factor.template.formula.nodes, factor.template.free]
-        return [*factor[:-1], own]
-
-    return [[*map(plain, term)] for term in model.terms]
-
-
-def _factor(plain: Sequence[Any]) -> Factor:
-    def number(value: Any) -> Number:
-        return Free(*map(float, value)) if isinstance(value, list) else float(value)
-
-    shape, columns, own, weights, template = plain
-    if template:
-        template = Template(Formula(tuple(template[0])), tuple(map(tuple, template[1])))
-    return Factor(shape, tuple(map(int, columns)), number(own), tuple(map(number, weights)), template)
-
-
-def _floats(values: Any) -> Floats:
-    return np.array(values, float)

@@ -21,7 +21,7 @@ SAME_DIMENSION = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Limits:
-    """A model's first terms are the `kept` columns and the `fixed` formulas. The others are found."""
+    """A model begins with the `kept` columns and the `fixed` formulas, and the rest is found."""
 
     most_terms: int
     """Those found and those fixed, together."""
@@ -96,7 +96,11 @@ class Limits:
         """Whether the weighted sum of these terms may be one formula."""
         if nodes_of(group) > self.most_nodes or not {"add", "mul"} <= self.operators:
             return False
-        first, last = (self.dimension(formula_of(term)) for term in (group[0], group[-1])) if self.constraints else (0, 0)
+        first, last = (
+            (self.dimension(formula_of(term)) for term in (group[0], group[-1]))
+            if self.constraints
+            else (0, 0)
+        )
         return abs(first - last) <= SAME_DIMENSION
 
     def grouped(self, terms: Sequence[Term]) -> list[list[int]] | None:

@@ -83,7 +83,11 @@ class Proposer:
             if j is not None and j not in move.dropped:
                 has_knot = any(one.shape in HINGES + STEPS for one in term)
                 is_plain = len(move.added) == 1 and not move.dropped and j >= self.fixed
-                return Move(move.added, (), (j,)) if has_knot and is_plain and term != self.fit.terms[j] else None
+                return (
+                    Move(move.added, (), (j,))
+                    if has_knot and is_plain and term != self.fit.terms[j]
+                    else None
+                )
         return move
 
     def main_effects(self) -> Iterator[Move]:
@@ -108,7 +112,9 @@ class Proposer:
 
     def pairs(self) -> Iterator[Move]:
         """Products of two columns of which neither need matter alone."""
-        indicators = [max(own) for own in self.columns.indicators if 0 < sum(j >= 0 for j in own) <= 2]
+        indicators = [
+            max(own) for own in self.columns.indicators if 0 < sum(j >= 0 for j in own) <= 2
+        ]
         yield from self._products([(line(j),) for j in (*self.lines, *indicators)[:MOST_PAIRED]])
 
     def _products(self, parents: list[Term]) -> Iterator[Move]:
@@ -144,7 +150,9 @@ class Proposer:
         gains[:, : self.tables, LINE] = freedom * (ratio - 1) ** 2 / (2 * ratio + 2)
         return gains, places
 
-    def _leads(self, parents: list[Term], gains: Floats, places: NDArray[np.uint8], most: int) -> Iterator[Lead]:
+    def _leads(
+        self, parents: list[Term], gains: Floats, places: NDArray[np.uint8], most: int
+    ) -> Iterator[Lead]:
         best = (gains - SHAPE_NATS).max(axis=2)
         for flat in np.argsort(-best, axis=None, kind="stable")[: 3 * most].tolist():
             p, k = divmod(flat, len(self.screened))
@@ -210,7 +218,11 @@ class Proposer:
         for factor in [*shapes.smooth(x, spread)][1 : 3 if parent else None]:
             yield from self._times(parent, factor, False)
         for term in self.fit.terms if parent else ():
-            if len(term) == 1 and term[0].columns == x.columns and term[0].shape not in ("line", "given"):
+            if (
+                len(term) == 1
+                and term[0].columns == x.columns
+                and term[0].shape not in ("line", "given")
+            ):
                 yield from self._times(parent, term[0])
         centres = self.columns.centres[lead.screened]
         knots = [spread.low + (spread.high - spread.low) * float(centres[at]) for at in lead.places]
@@ -239,7 +251,14 @@ class Proposer:
         table = Factor("table", (self._column(lead.screened),))
         if self.columns.has_table[lead.screened] and self.rows.family.outputs == 1:
             within = {outline(product(*parent, line(j))) for j in own} | {outline(parent)}
-            dropped = sorted(j for key, j in self.present.items() if key in within and j >= self.fixed)
+            dropped = sorted(
+                j for key, j in self.present.items() if key in within and j >= self.fixed
+            )
+            # A column has one table, so a table that the model has moves to the new term.
+            moved = [
+                j for j, term in enumerate(self.fit.terms) if table in term and j >= self.fixed
+            ]
+            dropped = sorted({*dropped, *moved}) if parent else dropped
             gain = (lead.gains[LINE] + len(dropped) / 2) * self.dispersion
             yield Move((product(*parent, table),), (), tuple(dropped), gain)
 

@@ -9,7 +9,7 @@ import numpy as np
 from fcs_hpc.formula.parse import Template
 from fcs_hpc.formula.tree import Formula, Node
 from fcs_hpc.terms.fitting import Fit, Rows
-from fcs_hpc.terms.form import Free, Term, compiled, formula_of, free_places, given, with_number
+from fcs_hpc.terms.form import Free, Term, compiled, formula_of, free_places, given
 from fcs_hpc.terms.limits import Limits
 from fcs_hpc.types import Floats
 
@@ -26,14 +26,18 @@ def packed(rows: Rows, limits: Limits, fit: Fit) -> Fit | None:
         return None
     sums, levels = [], fit.levels
     for group in groups:
-        group = sorted(group, key=lambda k: (not _has_table(rows, terms[k]), -np.abs(coefficients[k]).max()))
+        group = sorted(
+            group, key=lambda k: (not _has_table(rows, terms[k]), -np.abs(coefficients[k]).max())
+        )
         lead = coefficients[group[0]]
         along = [float((coefficients[k] * lead).sum()) for k in group]
         weights = [a * found.scales[1 + first + k] for a, k in zip(along, group, strict=True)]
         with np.errstate(all="ignore"):
             ratios = np.nan_to_num(np.array(weights) / weights[0]).tolist()
         sums.append(_weighted_sum(rows, [terms[k] for k in group], ratios))
-    return rows.fit(replace(fit, terms=(*fit.terms[:first], *sums), levels=levels), fit, exactly=True)
+    return rows.fit(
+        replace(fit, terms=(*fit.terms[:first], *sums), levels=levels), fit, exactly=True
+    )
 
 
 def _by_direction(limits: Limits, terms: Sequence[Term], coefficients: Floats) -> list[list[int]]:
@@ -49,7 +53,9 @@ def _by_direction(limits: Limits, terms: Sequence[Term], coefficients: Floats) -
         return squares[0] * apart * (coefficients.shape[1] > 1), -len(left & right)
 
     while len(groups) > (limits.formulas or 0):
-        pairs = [(a, b) for a, b in combinations(groups, 2) if limits.may_join([terms[k] for k in a + b])]
+        pairs = [
+            (a, b) for a, b in combinations(groups, 2) if limits.may_join([terms[k] for k in a + b])
+        ]
         if not pairs:
             return []
         a, b = min(pairs, key=lambda pair: loss(*pair))

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fcs_hpc.terms.fitting import Fit, Model, Rows
-from fcs_hpc.terms.form import Factor, Term, compiled, line, outline, product
+from fcs_hpc.terms.form import Factor, Term, line, outline, product
 from fcs_hpc.terms.limits import Limits
 from fcs_hpc.terms.moves import Move, Proposer
 from fcs_hpc.terms.priors import Prior
@@ -42,7 +42,7 @@ class Path:
 
     @property
     def leader(self) -> int:
-        """The size of the cheapest model, among the sizes that a result may have if there are any."""
+        """The size of the cheapest model that may be a result, or else the largest size."""
         whole = [size for size in self.costs if size >= self.limits.sizes.start]
         return min(whole, key=self.costs.__getitem__) if whole else max(self.costs)
 
@@ -86,11 +86,8 @@ class Path:
         return True
 
     def _is_sound(self, fit: Fit) -> bool:
-        found = fit.solution
-        if not found.scales[1 + self.limits.given :].all():
-            return False
-        slopes = (found.coefficients[-1, 1:] * self.rows.family.direction).tolist()
-        return self.limits.keeps_directions(fit.terms, slopes)
+        varies = fit.solution.scales[1 + self.limits.given :].all()
+        return bool(varies) and self.limits.keeps_directions(fit.terms, self.rows.slopes(fit))
 
     def _price_numbers(self, leader: Fit) -> None:
         self.per_number = self.prior.per_number(leader)
@@ -117,7 +114,9 @@ class Path:
             moves += proposer.pairs()
         new = filter(None, map(proposer.reconciled, dict.fromkeys(moves)))
         allowed = [move for move in new if all(map(self.limits.allows_term, move.added))]
-        return self._best_of(self._ranked(fit, allowed), fit, TUNED.trials * (1 + (joins and thorough)))
+        return self._best_of(
+            self._ranked(fit, allowed), fit, TUNED.trials * (1 + (joins and thorough))
+        )
 
     def _ranked(self, fit: Fit, moves: Sequence[Move]) -> list[Trial]:
         self.evaluations += len(moves)
@@ -145,7 +144,10 @@ class Path:
         """Whether no term repeats others. Only a model that needs more terms is tempted to."""
         if len({*map(outline, terms)}) < len(terms):
             return False
-        if not len(near.terms) < len(terms) <= self.limits.sizes.start or terms[-1][-1].shape == "table":
+        if (
+            not len(near.terms) < len(terms) <= self.limits.sizes.start
+            or terms[-1][-1].shape == "table"
+        ):
             return True
         own = terms if len(terms) < self.rows.count - 1 else terms[-1:]
         return self.rows.novelty(own, near.levels) > LEAST_NOVELTY

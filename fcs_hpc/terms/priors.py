@@ -88,7 +88,9 @@ class Prior:
         effects are weak, a weak one gets in, and beside strong ones it counts as chance.
         """
         rows = self._rows
-        explained = rows.nats(rows.null.solution.left_out_loss) - rows.nats(fit.solution.left_out_loss)
+        explained = rows.nats(rows.null.solution.left_out_loss) - rows.nats(
+            fit.solution.left_out_loss
+        )
         g = 2 * max(explained, 0) / max(len(fit.terms), 1)
         return TUNED.occam * max(0.0, log(1 + g) / 2 - 1)
 

@@ -87,7 +87,9 @@ class Reshaper:
                 if not is_plain and (slope := self._slope(factor)) is not None:
                     slopes[j, at] = replaced(term, at, *slope)
         numeric, parents = proposer.screened[proposer.tables :], programs(slopes.values())
-        screens = (self.rows.fitter.screen(parents, len(slopes), c, numeric) for c in proposer.outputs)
+        screens = (
+            self.rows.fitter.screen(parents, len(slopes), c, numeric) for c in proposer.outputs
+        )
         gains = np.sum([found[..., LINE] for found, _ in screens], axis=0) if slopes else []
         for ((j, at), slope), own in zip(slopes.items(), gains, strict=True):
             for k in np.argsort(-own, kind="stable")[:SUMMANDS_TRIED].tolist():
@@ -99,10 +101,14 @@ class Reshaper:
                         yield Move((new,), probes, (j, main))
 
     def _with_summand(self, term: Term, at: int, column: int) -> Term | None:
-        """It starts at the weight 0. Under a root or a logarithm, it cannot turn the sum negative."""
+        """Its weight starts at 0. Under a root or a logarithm, it stays positive."""
         factor, spread, other = term[at], self.rows.spread(term[at]), self.columns.spreads[column]
         stays_positive = factor.shape in ("power", "log")
-        if column in compiled(term).columns or not shapes.is_curved(other) or (stays_positive and other.low < 0):
+        if (
+            column in compiled(term).columns
+            or not shapes.is_curved(other)
+            or (stays_positive and other.low < 0)
+        ):
             return None
         most, number = HEAVIEST_SUMMAND * spread.deviation / other.deviation, factor.number
         if factor.shape in (*HINGES, "parabola"):
@@ -122,10 +128,10 @@ class Reshaper:
         power = factor.value if factor.shape == "power" else 0.0
         if factor.shape in ("power", "log") and (power >= 1 or spread.low > 0):
             return (factor.shaped("power", power - 1),)
-        return {"line": (), "exp": (factor,)}.get(factor.shape)
+        return () if factor.shape == "line" else None
 
     def mergers(self) -> Iterator[Move]:
-        """Joins two plain columns that have nearly one coefficient, such as the parts of a total."""
+        """Joins two plain columns of nearly one coefficient, such as the parts of a total."""
         found, fixed = self.fit.solution, self._proposer.fixed
         slopes = (found.coefficients[0] * found.scales)[1:].tolist()
         with np.errstate(over="ignore"):

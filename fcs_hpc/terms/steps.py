@@ -26,7 +26,10 @@ class Cuts(NamedTuple):
 
     def knot(self, first: int, last: int | None = None) -> tuple[float, float]:
         """Return the least and the greatest knot that cuts at one of these places."""
-        low, high = float(self.values[first]), float(self.values[(last or first) + 1])
+        low, high = (
+            float(self.values[first]),
+            float(self.values[(first if last is None else last) + 1]),
+        )
         return (np.nextafter(low, high), high) if self.is_upper else (low, np.nextafter(high, low))
 
 
@@ -48,7 +51,11 @@ def cuts_of(rows: Rows, fit: Fit, j: int) -> Iterator[Cuts]:
         variants = [term, with_number(term, number, FAR), with_number(term, number, -FAR)]
         values = rows.values(variants, fit.levels)[:, :count]
         with np.errstate(all="ignore"):
-            changes = (values[1:, None] - values[0]) * found.scales[j + 1] * found.coefficients[:, j + 1, None]
+            changes = (
+                (values[1:, None] - values[0])
+                * found.scales[j + 1]
+                * found.coefficients[:, j + 1, None]
+            )
             rises = changes * (found.slope[:, :count] + changes * found.curvature[:, :count] / 2)
             below, above = np.nan_to_num(rises.sum(axis=1))
             order = np.argsort(x, kind="stable")

@@ -8,16 +8,16 @@ from typing import NamedTuple
 class Tuning(NamedTuple):
     """A price is in nats: what a part of a model has to gain in log-likelihood to be worth it."""
 
-    log: float = 0.6
-    usual_power: float = 0.9
+    log: float = 1.2
+    usual_power: float = 1.5
     """The price of a square, a root or a reciprocal."""
-    power: float = 1.2
+    power: float = 1.8
     shift: float = 0.7
     """The price of a fitted shift inside a logarithm."""
-    exp: float = 1.8
-    parabola: float = 0.5
-    hinge: float = 1.5
-    step: float = 1.5
+    exp: float = 2.5
+    parabola: float = 1.3
+    hinge: float = 2.5
+    step: float = 2.5
     step_places: float = 0.5
     """A step also pays this times the logarithm of the number of places where it could stand."""
     table: float = 1.0
@@ -25,30 +25,30 @@ class Tuning(NamedTuple):
     """An indicator pays this times the logarithm of the number of other categories."""
     summand: float = 0.5
     weight: float = 0.5
-    product: float = 1.0
+    product: float = 2.0
     """A product pays this times the square of its number of multiplications."""
     curved_factor: float = 0.5
     given_node: float = 0.5
     """The price of each node but the first in a formula to start from."""
 
-    choice: float = 0.6
+    choice: float = 0.4
     """Using m of p columns costs this times the logarithm of p choose m."""
     link: float = 0.6
     """Each column of a product or a sum also costs this times the logarithm of m."""
     orphan: float = 1.0
     """The price of a column that has no term of its own, which makes hierarchy the prior."""
-    occam: float = 0.7
+    occam: float = 0.3
     """The share of the Occam factor of a g-prior that each fitted number pays."""
 
     noisiness: float = 1.0
     """A term's price grows by this times the excess of its sandwich variance over the usual."""
     support: float = 15.0
-    thinness: float = 2.0
+    thinness: float = 1.0
     """A term that rests on r rows, fewer than `support`, pays this times log(support / r)."""
 
     width: float = 0.7
     """The prior deviation of a z-score's coefficient, as a share of the target's deviation."""
-    logit_width: float = 1.5
+    logit_width: float = 3.0
 
     main_leads: int = 5
     product_leads: int = 8

@@ -7,6 +7,8 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pytest
+from fcs_hpc.construction.levels.shrinkage import monotone
+from fcs_hpc.construction.levels.tables import Levels
 from numpy.testing import assert_allclose
 from sklearn import linear_model
 from sklearn.isotonic import IsotonicRegression
@@ -15,8 +17,6 @@ from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, TimeSeries
 from fcs_hpc import FormulaClassifier, FormulaRegressor, load_results
 from fcs_hpc._core.paths import PATHS
 from fcs_hpc.construction import Split
-from fcs_hpc.construction.levels.shrinkage import monotone
-from fcs_hpc.construction.levels.tables import Levels
 from fcs_hpc.construction.problem import Problem
 from fcs_hpc.engine import Engine, Stopped, loop
 from fcs_hpc.formula import Formula

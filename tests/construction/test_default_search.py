@@ -3,8 +3,8 @@ from itertools import combinations_with_replacement, pairwise, product
 import numpy as np
 import pandas as pd
 import pytest
-
 from fcs_hpc.construction.denoising import denoise
+
 from fcs_hpc.construction.stages import anneal
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula

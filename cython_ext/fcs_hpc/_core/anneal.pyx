@@ -3,25 +3,20 @@
 Each lane is a chain that holds a set. In a generation it edits one of the set's programs, step
 by step, and the next generation takes the next program. Between generations, some chains give
 way to better ones.
-
-On a long table a sieve rejects most edits. While the chains are so hot that a sample's noise does
-not matter, it also accepts them, and a generation's last step cross-validates what they came to.
 """
 
 import numpy as np
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fcs_hpc._core.constants cimport ConstantFitter
 from fcs_hpc._core.edits cimport ROOM, Editor, Tree, is_comparison
 from fcs_hpc._core.program cimport (
     fcs_arity, fcs_below, fcs_hash_symbols, fcs_is_column, fcs_is_constant, fcs_key,
-    fcs_last_start, fcs_number, fcs_set_size, fcs_subtree_end, fcs_symbol, fcs_uniform,
+    fcs_last_start, fcs_set_size, fcs_subtree_end, fcs_symbol, fcs_uniform,
 )
-from fcs_hpc._core.search cimport DONOR, ORDER, VARIATION, Search
-from fcs_hpc._core.sieve cimport ACCEPTED, REJECTED, UNDECIDED, Sieve, Verdict, misfit_of
+from fcs_hpc._core.search cimport DONOR, VARIATION, Search
 
 cdef extern from "logarithm.h" nogil:
     double fcs_log(double)
@@ -29,7 +24,6 @@ cdef extern from "logarithm.h" nogil:
 
 cdef enum:
     MOST_SLOTS = 80
-    FITTING_STEPS = 2
     RESERVED = 5
     WINNER = 0  # its slot in the archive
 
@@ -41,17 +35,20 @@ cdef struct Chain:
     int64_t edited         # where the program being edited starts; `length` if it is a new one
 
 
+cdef inline double misfit_of(double error, double offset, double floor) noexcept nogil:
+    """As `Penalty.of_error` in search/annealing.py."""
+    cdef double excess = (error + offset) / floor
+    return fcs_log(1 + excess) / 2 if excess >= 0 else -fcs_log(1 - excess) / 2
+
+
 cdef class Anneal(Search):
     cdef Editor editor
-    cdef ConstantFitter fitter
-    cdef Sieve sieve  # this generation's, or None
     cdef int64_t features, steps, stride, slots, max_size
     cdef int64_t reserved  # of max_size, for each feature that a set still lacks
     cdef double offset, floor, operator_cost, function_cost, column_cost, constant_cost
     cdef double bend_cost, comparison_cost
-    cdef const double[::1] column_costs
-    cdef double hottest, coldest, contests, growth, fitted_share, deciding_nats, pressure
-    cdef object seeds, sieves
+    cdef double hottest, coldest, contests, growth, pressure
+    cdef object seeds
 
     cdef Chain* chains
     cdef fcs_symbol[::1] sets, archive
@@ -62,32 +59,25 @@ cdef class Anneal(Search):
 
     cdef fcs_symbol[:, ::1] candidates
     cdef int64_t[::1] candidate_lengths
-    cdef uint8_t[::1] verdicts
 
     def __init__(
         self, space, size, budget, key, state=None, *, Editor editor not None, annealing, seeds=(),
-        ConstantFitter fitter=None, sieves=(),
     ):
-        self.editor, self.seeds, self.fitter, self.sieves = editor, seeds, fitter, sieves
-        self.fitted_share = 0 if fitter is None else annealing.fitted_share
+        self.editor, self.seeds = editor, seeds
         self.features, self.steps = annealing.features, annealing.steps
         self.offset, self.floor = annealing.penalty[:2]
         self.operator_cost, self.function_cost = annealing.penalty[2:4]
         self.column_cost, self.constant_cost = annealing.penalty[4:6]
         self.bend_cost, self.comparison_cost = annealing.penalty[6:8]
-        self.column_costs = np.array(annealing.penalty.by_column or np.zeros(space.columns), float)
-        if self.column_costs.shape[0] != space.columns:
-            raise ValueError("the penalty is for other columns")
         self.hottest, self.coldest = annealing.hottest, annealing.coldest
         self.contests, self.growth = annealing.contests, annealing.growth
-        self.deciding_nats, self.pressure = annealing.deciding_nats, annealing.pressure
+        self.pressure = annealing.pressure
         self.stride = self.features * editor.max_nodes
         self.max_size = annealing.max_size or self.stride
         self.reserved = min(RESERVED, self.max_size // self.features)
         self.slots = 1 + min(self.stride, MOST_SLOTS)
         self.candidates = np.zeros((size, self.stride + ROOM), np.uint64)
         self.candidate_lengths = np.zeros(size, np.int64)
-        self.verdicts = np.zeros(size, np.uint8)
         super().__init__(space, size, budget, key, state)
 
     cdef int64_t most_steps(self) noexcept:
@@ -165,9 +155,6 @@ cdef class Anneal(Search):
     cdef int prepare(self) except -1 nogil:
         cdef double cooling = fcs_log(self.coldest / self.hottest)
         self.temperature = self.hottest * fcs_exp(self.done[0] * cooling)
-        with gil:  # they take turns, so that no sample's quirks bar an edit for good
-            if self.sieves:
-                self.sieve = self.sieves[self.stream(ORDER, 0) % len(self.sieves)]
         return 0
 
     cdef void take_up(self, int64_t lane, Tree genome, int64_t wanted) noexcept nogil:
@@ -195,31 +182,16 @@ cdef class Anneal(Search):
         cdef Tree donor = self.genome(fcs_below(&stream, self.size))
         cdef int64_t length = chain.length
         memcpy(out, self.set_of(lane), length * sizeof(fcs_symbol))
-        cdef int64_t step = self.lanes[lane].cursor
-        cdef bint midway = self.sieve is not None and 0 < step < self.steps - 1
         cdef int64_t lacking = self.features - chain.count - (not edited.length)
         cdef int64_t most = self.max_size - lacking * self.reserved
-        cdef Verdict verdict = UNDECIDED
-        if self.is_untried(lane) and not (midway and edited.length):
+        if self.is_untried(lane):
             pass
         elif edited.length:
             length = chain.edited + self.editor.edit(&stream, edited, donor, out + chain.edited)
-            if length <= most and fcs_uniform(&stream) < self.fitted_share:
-                self.fitter.fit(out, chain.edited, length, FITTING_STEPS)
-            if length <= most and self.sieve is not None:
-                verdict = self.sift(lane, Tree(out, length), midway)
         else:
             length += self.editor.invent(&stream, out + length)
-        self.candidate_lengths[lane] = length
-        self.verdicts[lane] = verdict if length <= most else REJECTED
+        self.candidate_lengths[lane] = length if length <= most else 0
         return True
-
-    cdef Verdict sift(self, int64_t lane, Tree child, bint may_accept) noexcept nogil:
-        cdef Tree parent = Tree(self.set_of(lane), self.chains[lane].length)
-        cdef double slack = self.tolerance(lane, child)
-        slack += self.cost_of(parent, 0) - self.cost_of(child, 0)
-        cdef double enough = self.deciding_nats / self.temperature if may_accept else INFINITY
-        return self.sieve.judge(parent, child, slack, enough)
 
     cdef double tolerance(self, int64_t lane, Tree child) noexcept nogil:
         """How much more the lane's candidate may cost than its set, by Metropolis's rule."""
@@ -232,16 +204,14 @@ cdef class Anneal(Search):
 
     cdef void express(self, int64_t lane) noexcept nogil:
         self.program = &self.candidates[lane, 0]
-        self.length = self.candidate_lengths[lane] if self.verdicts[lane] == UNDECIDED else 0
+        self.length = self.candidate_lengths[lane]
 
     cdef double cost_of(self, Tree set, double cost) noexcept nogil:
         """In nats a row: the `cost` of the errors, and the symbols that it takes to say the set."""
         cdef int64_t i, columns = 0, constants = 0, functions = 0, bends = 0, comparisons = 0
         set = self.editor.as_priced(set)
         for i in range(set.length):
-            if fcs_is_column(set.symbols[i]):
-                columns += 1
-                cost += self.column_costs[fcs_number(set.symbols[i])]
+            columns += fcs_is_column(set.symbols[i])
             constants += fcs_is_constant(set.symbols[i])
             functions += fcs_arity(set.symbols[i]) == 1
             if is_comparison(set.symbols[i]):
@@ -259,18 +229,9 @@ cdef class Anneal(Search):
     cdef void accept(self, int64_t lane, double error) noexcept nogil:
         cdef Chain* chain = self.chains + lane
         cdef Tree set = Tree(&self.candidates[lane, 0], self.candidate_lengths[lane])
-        if self.verdicts[lane] == ACCEPTED:
-            memcpy(self.set_of(lane), set.symbols, set.length * sizeof(fcs_symbol))
-            chain.length, self.costs[lane] = set.length, INFINITY
-            return
         if error == INFINITY:
-            if not self.is_untried(lane):
-                pass
-            elif not self.lanes[lane].cursor:  # a seed that has no score
+            if self.is_untried(lane) and not self.lanes[lane].cursor:  # a seed that has no score
                 chain[0] = Chain(0, 0, 0)
-            elif self.verdicts[lane] == UNDECIDED:  # the sample has misled the chain
-                self.take_up(lane, self.genome(lane), 0)
-                self.costs[lane] = self.errors[lane]
             return
         cdef int64_t count = chain.count + (chain.edited == chain.length < set.length)
         cdef double cost = self.cost_of(set, misfit_of(error, self.offset, self.floor))

@@ -10,7 +10,6 @@ from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
-from fcs_hpc._core.constants cimport ConstantFitter
 from fcs_hpc._core.definitions cimport HIDDEN, LONGEST, MOST_PARAMETERS, Call, Definitions, Reading
 from fcs_hpc._core.edits cimport ROOM, Editor, Scale, Tree
 from fcs_hpc._core.program cimport (
@@ -340,49 +339,3 @@ cdef class GuidedEditor(Editor):
         if arguments[i].length > self.max_nodes or not self.put_call(call.number, arguments):
             self.put_tree(old)
         self.put_tree(Tree(old.symbols + old.length, parent.length - at - old.length))
-
-
-cdef class TiedFitter(ConstantFitter):
-    """It leaves the constants of a definition alone, and fits an argument's copies as one.
-
-    Gauss-Newton gets only the free constants in place of the program, and `load` fills them in.
-    """
-
-    cdef public Definitions definitions
-    cdef const fcs_symbol* constants
-    cdef int64_t length
-    cdef fcs_symbol program[LONGEST]
-    cdef int sources[LONGEST]  # of each node among the constants, or HIDDEN
-
-    cdef void fill_in(self) noexcept nogil:
-        cdef int64_t i
-        for i in range(self.length):
-            if self.sources[i] != HIDDEN:
-                self.program[i] = self.constants[self.sources[i]]
-
-    cdef bint load(self, const fcs_symbol* program, int64_t length, double* out) noexcept nogil:
-        if program != self.constants:
-            return ConstantFitter.load(self, program, length, out)
-        self.fill_in()
-        return ConstantFitter.load(self, self.program, self.length, out)
-
-    cdef void fit(self, fcs_symbol* set, int64_t last, int64_t length, int steps) noexcept nogil:
-        cdef Reading reading
-        cdef int64_t i, count = 0
-        if length - last > LONGEST:
-            return
-        self.constants, self.length = set + last, length - last
-        memcpy(self.program, set + last, self.length * sizeof(fcs_symbol))
-        self.definitions.read(self.program, &reading)
-        for i in range(self.length):
-            self.sources[i] = HIDDEN
-            if fcs_is_constant(self.program[i]) and reading.leaders[i] == i:
-                set[last + count], self.sources[i] = self.program[i], count
-                count += 1
-        for i in range(self.length):
-            if reading.leaders[i] != HIDDEN:
-                self.sources[i] = self.sources[reading.leaders[i]]
-        ConstantFitter.fit(self, set, last, last + count, steps)
-        self.fill_in()
-        memcpy(set + last, self.program, self.length * sizeof(fcs_symbol))
-        self.constants = NULL

@@ -16,7 +16,6 @@ cdef extern from "learner.h" nogil:
         int32_t rows, classes, fixed_count, folds, criterion
         const double* fitting_weights
         const double* scoring_weights
-        const double* soft_labels
         const double* target
         const double* fixed
         const int64_t* train_start

@@ -8,7 +8,6 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 cdef extern from "logarithm.h" nogil:
     double fcs_log(double)
-    double fcs_exp(double)
 
 cdef extern from "terms.h" nogil:
     """
@@ -68,10 +67,6 @@ def log(double x):
     return fcs_log(x)
 
 
-def exp(double x):
-    return fcs_exp(x)
-
-
 cdef double* data(double[::1] array):
     return &array[0]
 
@@ -97,7 +92,7 @@ cdef class Fitter:
     cdef const fcs_term_kernels* kernels
     cdef const double[:, ::1] centres
     cdef object kept
-    cdef readonly Solution last
+    cdef Solution last
 
     def __cinit__(
         self,
@@ -119,7 +114,7 @@ cdef class Fitter:
             raise ValueError("the rows' shapes do not agree")
         if (centres.shape[0], centres.shape[1]) != (bins.shape[0], MOST_BINS):
             raise ValueError("each binned column needs its centres")
-        sizes, highest = np.diff(table_starts), np.asarray(bins).max(axis=1)
+        sizes, highest = np.diff(table_starts), np.asarray(bins).max(axis=1, initial=0)
         if not 0 <= tables <= bins.shape[0] or table_starts[0] or (highest[:tables] >= sizes).any():
             raise ValueError("a category lies outside its table")
         if highest.max(initial=0) >= MOST_BINS or (outputs > 1) != (loss == "multinomial"):

@@ -44,7 +44,7 @@ def _checked(weights, target):
 cdef class CrossValidator:
     def __cinit__(
         self, str learner, target, int classes, folds, fixed, options=(), seed=0, stop=None,
-        *, criterion="usual", fitting_weights=None, scoring_weights=None, soft_labels=None,
+        *, criterion="usual", fitting_weights=None, scoring_weights=None,
     ):
         target = np.asarray(target, dtype=np.float64)
         fixed = np.asarray(fixed, dtype=np.float64).reshape(-1, len(target))
@@ -73,9 +73,6 @@ cdef class CrossValidator:
             self.problem.fitting_weights = <double*>self.copy_in(_checked(fitting_weights, target))
         if scoring_weights is not None:
             self.problem.scoring_weights = <double*>self.copy_in(_checked(scoring_weights, target))
-        if soft_labels is not None:
-            soft_labels = np.asarray(soft_labels, dtype=np.float64).reshape(len(target), classes)
-            self.problem.soft_labels = <double*>self.copy_in(soft_labels.T)
         self.problem.target = <double*>self.copy_in(target)
         self.problem.fixed = <double*>self.copy_in(np.pad(fixed, [(0, self.most_companions), (0, 0)]))
         self.options = <double*>self.copy_in(options)

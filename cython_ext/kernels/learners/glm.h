@@ -275,7 +275,6 @@ static void allocate(glm *g, fcs_arena *arena) {
     d->x = FCS_NEW(arena, float, d->width * d->rows);
     d->eta = FCS_NEW(arena, float, d->outputs * d->rows);
     d->slope = FCS_NEW(arena, float, d->outputs * d->rows);
-    if (g->problem->soft_labels) d->softening = FCS_NEW(arena, float, d->outputs * d->rows);
     float **columns[] = {&d->y, &d->log_y, &d->weight, &d->curvature, &d->scratch};
     double **vectors[] = {&g->start, &g->fitted, &g->theta, &g->step, &g->diagonal};
     for (int i = 0; i < 5; i++) {
@@ -299,9 +298,6 @@ static void pack_target(glm *g) {
             const int64_t row = g->segments.all[s].first_row + i;
             d->x[at] = 1;
             d->weight[at] = p->fitting_weights ? (float)p->fitting_weights[row] : 1;
-            for (int c = 1; d->softening && c <= d->outputs; c++)
-                d->softening[(c - 1) * d->rows + at] =
-                    d->weight[at] * (float)((p->target[row] == c) - p->soft_labels[(int64_t)c * p->rows + row]);
             if (FAMILY == POISSON || FAMILY == GAMMA)
                 d->log_y[at] = (float)scalar_log(p->target[row] / g->unit);
         }

@@ -21,8 +21,6 @@ typedef struct {
     float *x, *y, *log_y, *weight;
     /* For each output: its linear predictor, and the weighted loss's slope in it. */
     float *eta, *slope;
-    /* Or NULL. For each output: what soft labels add to that slope, whatever the predictor. */
-    float *softening;
     float *curvature, *scratch;
     float epsilon; /* Huber's */
 } design;
@@ -141,11 +139,6 @@ INLINE void sum_at_width(const design *d, range r, const double *theta, sums *to
     for (int c = 0; c < d->outputs; c++) {
         for (int j = 0; j < width; j++)
             to->gradient[c * width + j] = dot(r, d->slope + c * d->rows, column_of(d, j));
-        for (int j = 0; d->softening && j < width; j++) {
-            const double slope = dot(r, d->softening + c * d->rows, column_of(d, j));
-            to->gradient[c * width + j] += slope;
-            to->loss += slope * theta[c * width + j];
-        }
         for (int e = c; e < d->outputs; e++) {
             if (d->outputs > 1) pair_curvature(d, r, c, e);
             second_moments(d, r, d->curvature, to->hessian + (c * count + e) * width, count, width);

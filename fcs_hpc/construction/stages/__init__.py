@@ -2,43 +2,21 @@
 
 from collections.abc import Callable
 
-from fcs_hpc.construction.stages import (
-    abide,
-    anneal,
-    finish,
-    given,
-    law,
-    levels,
-    polish,
-    sequential,
-)
+from fcs_hpc.construction.stages import abide, anneal, finish, law, polish, sequential
 from fcs_hpc.construction.stages.draft import Draft
+from fcs_hpc.construction.stages.terms import find_terms
+from fcs_hpc.search.kinds import TERMS
 from fcs_hpc.settings import Settings
 
-STAGES: dict[str, Callable[[Draft], None]] = {
-    "given": given.take_given,
-    "sequential": sequential.one_by_one,
-    "start": anneal.start,
-    "proxy": anneal.proxy,
-    "pilot": anneal.pilot,
-    "anneal": anneal.anneal,
-    "survey": levels.survey,
-    "refit": levels.refit,
-    "refit given": given.refit_given,
-    "law": law.find_law,
-    "shorten": polish.shorten,
-    "round": polish.round_constants,
-    "abide": abide.abide,
-    "order": finish.order,
-    "front": finish.front,
-}
 
-
-def stages_of(settings: Settings) -> tuple[str, ...]:
+def stages_of(settings: Settings) -> list[Callable[[Draft], None]]:
     if settings.protocol.is_law:
-        return ("law",)
-    if settings.search_kind.joint and len(settings.fix) < settings.features:
-        searching = ("start", "proxy", "pilot", "survey", "anneal", "refit", "refit given")
-        tidying = ("shorten", "round", "abide") if settings.protocol.neat else ()
-        return ("given", *searching, *tidying, "order", "front")
-    return ("given", "sequential")
+        return [law.find_law]
+    if not settings.search_kind.joint or len(settings.fix) == settings.features:
+        return [find_terms, sequential.one_by_one]
+    if settings.search == TERMS:
+        return [find_terms, finish.score, finish.front]
+    tidying = (
+        [polish.shorten, polish.round_constants, abide.abide] if settings.protocol.neat else []
+    )
+    return [find_terms, anneal.anneal, *tidying, finish.order, finish.score, finish.front]

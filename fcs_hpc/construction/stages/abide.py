@@ -4,9 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from fcs_hpc.construction.levels.settling import settled
 from fcs_hpc.construction.referee import Referee
-from fcs_hpc.construction.split import Split
 from fcs_hpc.construction.stages.draft import Draft
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula
@@ -22,8 +20,12 @@ def abide(draft: Draft) -> None:
     problem, referee = draft.problem, referee_of(draft)
     if referee is None or referee.allows([*problem.fixed, *draft.formulas]):
         return
-    met = [*map(split_programs, draft.searches[-1].winners), *draft.archive()]
-    sets = [draft.formulas, *(draft.shorter or ()), *([*map(problem.trim, one)] for one in met)]
+    met = [*map(split_programs, draft.annealed.winners if draft.annealed else ()), *draft.archive()]
+    sets = [
+        draft.formulas,
+        *(one[len(problem.fixed) :] for one in draft.shorter),
+        *([*map(problem.trim, one)] for one in met),
+    ]
     sets += [[*one[:k], *one[k + 1 :]] for one in sets for k in range(len(one))]
     sets += _with_required(draft, referee)
     distinct = dict.fromkeys((*problem.fixed, *one) for one in sets)
@@ -37,7 +39,7 @@ def _with_required(draft: Draft, referee: Referee) -> list[list[Formula]]:
     """The last resort of a search that was too short to take in the required columns."""
     problem = draft.problem
     assert problem.constraints is not None
-    kept = draft.formulas[: problem.settings.features - len(problem.fixed) - 1]
+    kept = draft.formulas[: problem.settings.most_features - len(problem.fixed) - 1]
     unused = referee.unused([*problem.fixed, *kept])
     columns = {item.column: j for j, item in enumerate(problem.inputs) if item.column in unused}
     names = (name for name in ("mul", "add") if columns and name in problem.operators)
@@ -45,14 +47,14 @@ def _with_required(draft: Draft, referee: Referee) -> list[list[Formula]]:
     return [[*kept, one] for one in joined if one.size <= problem.constraints.max_nodes]
 
 
-def uphold(draft: Draft, split: Split) -> Callable[[Sequence[Formula]], bool]:
+def uphold(draft: Draft) -> Callable[[Sequence[Formula]], bool]:
     """Keep the most features that the referee accepts, or say why none will do.
 
-    `split` has the result's inputs. Return what tells whether another set may be on its front.
+    Return what tells whether another set may be on its front.
     """
-    if not (draft.problem.known and draft.found):
+    if not (draft.found and (referee := referee_of(draft))):
         return lambda formulas: True
-    referee, formulas = Referee(split, draft.problem.units), [one.formula for one in draft.found]
+    formulas = [one.formula for one in draft.found]
     counts = range(len(formulas), max(len(draft.problem.fixed), 1) - 1, -1)
     if not (count := next((k for k in counts if referee.allows(formulas[:k])), 0)):
         raise InputError(referee.fault(formulas))
@@ -65,12 +67,5 @@ def uphold(draft: Draft, split: Split) -> Callable[[Sequence[Formula]], bool]:
 
 
 def referee_of(draft: Draft) -> Referee | None:
-    """For the levels' tables as they now are. There is none if the user has stated nothing."""
-    problem, split = draft.problem, draft.split
-    if not (problem.known and split):
-        return None
-    if not draft.levels:
-        return Referee(split, problem.units)
-    every = [Formula((j,)) for j in range(len(problem.inputs))]
-    split, positions = settled(split, draft.levels, every)
-    return Referee(split, problem.units, positions)
+    """There is none if the user has stated nothing."""
+    return Referee(draft.split, draft.problem.units) if draft.problem.constraints else None

@@ -4,15 +4,15 @@ import math
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from fcs_hpc.construction.denoising import Denoised
 from fcs_hpc.construction.job import SearchJob
-from fcs_hpc.construction.levels.tables import Levels
 from fcs_hpc.construction.problem import Problem
 from fcs_hpc.construction.runner import Runner
 from fcs_hpc.construction.split import Split
+from fcs_hpc.construction.tables import Table
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.tree import join_programs, split_programs
@@ -37,47 +37,38 @@ class Found:
         return cls(formula, error, 0, np.array([[0, error]]), 0.0)
 
 
+class Effort(NamedTuple):
+    """What a search for all features at once has spent."""
+
+    evaluations: int = 0
+    convergence: Floats | None = None
+
+
 @dataclass
 class Draft:
     problem: Problem
     runner: Runner
-    split: Split | None = None
-    """For a referee of what the user knows, who needs all training rows."""
+    split: Split
+    """It has all rows, where the problem may have a sample."""
+    tables: Sequence[Table] = ()
+    """The tables of levels that a formula could use."""
     seeds: tuple[Program, ...] = ()
     """Sets for annealing to start from."""
-    denoised: Denoised | None = None
-    done: float = 0.0
-    """The share of the run's progress that the stages so far have shown."""
-    searches: list[SearchResult] = field(default_factory=list)
-    """Those whose sets may become the result. The main one is last."""
-    proxy_evaluations: int = 0
-    """Of each feature's budget, those that a proxy learner has spent."""
+    annealed: SearchResult | None = None
     job: SearchJob | None = None
-    """Of the main search."""
+    """The job of annealing."""
+    effort: Effort = field(default_factory=Effort)
     formulas: list[Formula] = field(default_factory=list)
-    """Their best set, without the fixed features."""
-    shorter: list[list[Formula]] | None = None
-    """Sets for the front, if they are not the searches' own."""
+    """The best set, without the fixed features."""
+    shorter: list[list[Formula]] = field(default_factory=list)
+    """Sets for the front, with the fixed features."""
     verdict: Verdict | None = None
     found: list[Found] = field(default_factory=list)
     alternatives: list[FrontEntry] = field(default_factory=list)
-    levels: Levels | None = None
-    """Those among the problem's inputs."""
-    front_levels: Levels | None = None
-    """Those with which the alternatives were scored."""
-
-    @property
-    def unit(self) -> float:
-        """Turns an error of the main search into one in the target's own units."""
-        config = self.problem.config
-        if self.denoised is None:
-            return self.problem.unit
-        return config.loss.unit(self.denoised.target, config.scaling)
 
     def archive(self) -> list[list[Formula]]:
-        """The best set that the searches met at each size."""
-        by_size = {len(programs): programs for one in self.searches for programs in one.by_size}
-        return [*map(split_programs, by_size.values())]
+        """The best set that annealing met at each size."""
+        return [*map(split_programs, self.annealed.by_size if self.annealed else ())]
 
     def losses(self, sets: Sequence[Sequence[Formula]], status: str) -> list[float]:
         """Cross-validate whole sets by what the search lowers, on the scaled target."""

@@ -1,4 +1,4 @@
-"""The stages that make a result of the best set that annealing met."""
+"""The stages that make a result of the best set of features."""
 
 import numpy as np
 
@@ -13,30 +13,28 @@ def order(draft: Draft) -> None:
         errors = draft.losses([[*ordered, one] for one in left], "ordering the features")
         ordered.append(left.pop(int(np.argmin(errors))))
     ordered += left
-    while len(ordered) < problem.settings.features and (one := draft.first_usable_column(ordered)):
+    wanted = problem.settings.most_features
+    while len(ordered) < wanted and (one := draft.first_usable_column(ordered)):
         ordered.append(one)
-    found = draft.in_order(ordered)
-    draft.found = found[: len(problem.fixed)] + _credited(draft, found[len(problem.fixed) :])
+    draft.formulas = ordered[len(problem.fixed) :]
 
 
-def _credited(draft: Draft, searched: list[Found]) -> list[Found]:
-    """Share the one search's effort among its features. The last one has its convergence."""
-    result = draft.searches[-1]
-    spent = result.evaluations + (draft.searches[0].evaluations if draft.proxy_evaluations else 0)
+def score(draft: Draft) -> None:
+    """Score the features, which share the search's effort. The last one has its convergence."""
+    fixed, (spent, convergence) = draft.problem.fixed, draft.effort
+    draft.found = draft.in_order([*fixed, *draft.formulas])
+    searched = draft.found[len(fixed) :]
     for k, one in enumerate(searched):
         evaluations = (spent + k) // len(searched)
         curve = np.array([[evaluations, one.error]])
-        if k == len(searched) - 1 and len(result.convergence):
-            curve = result.convergence * [1, draft.unit]
+        if k == len(searched) - 1 and convergence is not None and len(convergence):
+            curve = convergence * [1, draft.problem.unit]
         seconds = draft.runner.seconds / len(searched)
-        searched[k] = Found(one.formula, one.error, evaluations, curve, seconds)
-    return searched
+        draft.found[len(fixed) + k] = Found(one.formula, one.error, evaluations, curve, seconds)
 
 
 def front(draft: Draft) -> None:
     """Score the best set that was met at each size."""
-    problem = draft.problem
-    if problem.hurried:
-        return
-    sets = [(*problem.fixed, *one) for one in draft.shorter or draft.archive()]
-    draft.alternatives = [*map(FrontEntry, sets, draft.errors(sets, "scoring shorter sets"))]
+    if not draft.problem.hurried:
+        sets = [tuple(one) for one in draft.shorter if one]
+        draft.alternatives = [*map(FrontEntry, sets, draft.errors(sets, "scoring shorter sets"))]

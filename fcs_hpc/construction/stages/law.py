@@ -69,6 +69,7 @@ def find_law(draft: Draft) -> None:
             f"The target reaches {size:g}, and the search for a law needs that to lie between "
             f"{1 / LARGEST:g} and {LARGEST:g}. Give it in another unit."
         )
+    runner.share(problem)
     job = LawJob(settings.functions, _dimensions(problem), settings.max_nodes)
     with restoring():
         state, seconds = from_array(stored["state"]) if stored else (None, 0.0)

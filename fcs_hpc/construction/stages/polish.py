@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from fcs_hpc.construction.constants import ConstantFitter
 from fcs_hpc.construction.penalty import nat
 from fcs_hpc.construction.stages.draft import Draft
 from fcs_hpc.formula import Formula
@@ -17,7 +18,6 @@ NOISE = 0.1
 """Of the standard error of a set's cost: a shorter set may cost so much more."""
 PRUNING_SHARE = 0.05
 """Of the search's evaluations, for trying shorter sets."""
-FITTING_ROWS, FITTING_STEPS, PRUNING_STEPS = 2_000, 20, 2
 ROWS_FOR_A_CONDITION = 200
 EXACT = 1e-18
 """Of a loss's floor: the error that is only rounding."""
@@ -45,9 +45,8 @@ class _Judge:
         assert job is not None and job.plan.annealing is not None
         self.penalty, self.tidier = job.plan.annealing.penalty, draft.problem.tidier
         self._errors = draft.runner.scorer(job, "shortening the formulas")
-        self._fitter, self._written = None, draft.problem.written
-        if job.plan.annealing.fitted_share:
-            self._fitter = job.sample(draft.runner.shared, FITTING_ROWS).fitter(job.companions)
+        self._written = draft.problem.written
+        self._fitter = ConstantFitter(draft.problem) if job.config.learner.link else None
         dearness = max(1, job.plan.annealing.features / MANY_FEATURES)
         self.allowance = PRUNING_SHARE * job.plan.evaluations / dearness
 
@@ -60,12 +59,11 @@ class _Judge:
             for one, misfit in zip(sets, misfits, strict=True)
         ]
 
-    def with_last_fitted(self, formulas: Set, steps: int) -> Iterator[Set]:
+    def with_last_fitted(self, formulas: Set) -> Iterator[Set]:
         """The set as it is, and with its last formula's constants fitted."""
         yield formulas
         if self._fitter and any(isinstance(node, float) for node in formulas[-1].nodes):
-            fitted = self._fitter.fitted(join_programs(formulas), steps)
-            yield [*formulas[:-1], Formula.from_program(fitted)]
+            yield [*formulas[:-1], self._fitter.last_of([*map(self._written, formulas)])]
 
     def simplified(self, formulas: Set) -> Scored:
         simple, as_it_is = self.scored([[*map(self.tidier.simplified, formulas)], formulas])
@@ -76,7 +74,7 @@ class _Judge:
         best = self.simplified(formulas)
         for _ in range(2 * len(formulas) if self._fitter else 0):
             turned = [*best.formulas[1:], best.formulas[0]]
-            best = _cheapest(self.scored([*self.with_last_fitted(turned, FITTING_STEPS)]))
+            best = _cheapest(self.scored([*self.with_last_fitted(turned)]))
         return best
 
     def pruned(self, start: Scored) -> Iterator[Scored]:
@@ -89,9 +87,7 @@ class _Judge:
                 fitted
                 for k, formula in enumerate(formulas)
                 for short in dict.fromkeys(shorter_forms(formula))
-                for fitted in self.with_last_fitted(
-                    [*formulas[:k], *formulas[k + 1 :], short], PRUNING_STEPS
-                )
+                for fitted in self.with_last_fitted([*formulas[:k], *formulas[k + 1 :], short])
             ]
             if not cuts or not math.isfinite((best := _cheapest(self.scored(cuts))).cost):
                 return
@@ -114,15 +110,16 @@ def shorten(draft: Draft) -> None:
     found = [winner, *judge.pruned(winner), *_undominated(judge.scored(draft.archive()))]
     whole = [one for one in found if len(one.formulas) == len(winner.formulas)]
     rows = problem.training.response.effective_rows
-    kept = draft.denoised.kept if draft.denoised else 1
-    most = _cheapest(whole).misfit + kept * NOISE / math.sqrt(2 * rows)
+    most = _cheapest(whole).misfit + NOISE / math.sqrt(2 * rows)
     chosen = min((one for one in whole if one.misfit <= most), key=lambda one: (one.size, one.cost))
     draft.formulas = judge.polished(chosen.formulas).formulas
     if rows >= ROWS_FOR_A_CONDITION:  # which says more than a min or a max that no row reaches
         bare = [problem.tidier.simplified(one, unguarded=True) for one in draft.formulas]
         if bare != draft.formulas and math.isfinite(judge.scored([bare])[0].cost):
             draft.formulas = bare
-    draft.shorter = [judge.simplified(one.formulas).formulas for one in _undominated(found)]
+    draft.shorter = [
+        [*problem.fixed, *judge.simplified(one.formulas).formulas] for one in _undominated(found)
+    ]
 
 
 def _undominated(sets: Sequence[Scored]) -> Iterator[Scored]:
@@ -140,7 +137,7 @@ def round_constants(draft: Draft) -> None:
     if problem.hurried:
         draft.formulas = [*map(tidier.rounded, draft.formulas)]
         return
-    penalty, unit = job.plan.annealing.penalty, nat(problem.training, draft.denoised)
+    penalty, unit = job.plan.annealing.penalty, nat(problem.training)
     if job.config.loss.can_be_exact:
         penalty = penalty._replace(floor=penalty.floor * EXACT)
     errors = draft.runner.scorer(replace(job, tameness=Tameness()), "rounding the constants")
@@ -159,9 +156,10 @@ def round_constants(draft: Draft) -> None:
 
     chosen, draft.formulas = draft.formulas, rounded(draft.formulas)
     size = sum(formula.size for formula in draft.formulas)
-    others = (one for one in draft.shorter or () if set(one) != set(chosen))
-    draft.shorter = [
+    others = [one[len(problem.fixed) :] for one in draft.shorter]
+    sets = [
         rounded(one) if quick else [*map(tidier.rounded, one)]
         for one in others
-        if sum(formula.size for formula in one) != size
-    ] + [draft.formulas]
+        if set(one) != set(chosen) and sum(formula.size for formula in one) != size
+    ]
+    draft.shorter = [[*problem.fixed, *one] for one in (*sets, draft.formulas)]

@@ -19,19 +19,22 @@ MOST_ISLANDS = 256
 def one_by_one(draft: Draft) -> None:
     problem, runner, settings = draft.problem, draft.runner, draft.problem.settings
     # The features that an earlier run had finished stand as they are.
-    inherited = problem.start_sets[0] if problem.start_sets else []
+    inherited = [one.formula for one in problem.start_sets[0]] if problem.start_sets else []
     draft.found = found = draft.in_order([*problem.fixed, *inherited])
-    if len(found) == settings.features:
+    if len(found) == settings.most_features:
         return
     sizes = _whole_space(draft) if settings.search_kind.enumerates else {}
     runner.advise(problem.job(0, [], plan=problem.plan(SEARCH, 0, **sizes)))
-    for k in range(len(found) + 1, settings.features + 1):
+    for k in range(len(found) + 1, settings.most_features + 1):
         earlier = [one.formula for one in found]
         job = problem.job(k, earlier, plan=problem.plan(SEARCH, k, **sizes))
-        shares = (k - 1) / settings.features, k / settings.features
-        seconds = problem.seconds_left(runner.seconds) / (settings.features + 1 - k)
+        shares = (k - 1) / settings.most_features, k / settings.most_features
+        seconds = problem.seconds_left(runner.seconds) / (settings.most_features + 1 - k)
         display = Display(
-            f"feature {k} of {settings.features}", *shares, problem.unit, error_name(problem.config)
+            f"feature {k} of {settings.most_features}",
+            *shares,
+            problem.unit,
+            error_name(problem.config),
         )
         result = runner.run(f"feature-{k}", job, display, seconds)
         if result.winners:
@@ -68,9 +71,9 @@ def _whole_space(draft: Draft) -> dict[str, int]:
         raise InputError(
             f"An exhaustive search of {plan.columns:,} columns at height {plan.height} takes "
             f"{count:.3g} evaluations for each feature, about "
-            f"{duration(count * each * problem.settings.features)} on one core, and the limit is "
-            f"{plan.evaluations:,}. You can {more}drop columns, choose fewer {flag('functions')} "
-            f"or lower {flag('height')}."
+            f"{duration(count * each * problem.settings.most_features)} on one core, and the "
+            f"limit is {plan.evaluations:,}. You can {more}drop columns, choose fewer "
+            f"{flag('functions')} or lower {flag('height')}."
         )
     islands = max(plan.islands, min(count // PROGRAMS_PER_ISLAND, MOST_ISLANDS))
     return {"evaluations": count, "islands": min(islands, count)}

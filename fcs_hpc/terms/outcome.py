@@ -1,0 +1,107 @@
+"""What an island found, in a form that can be sent, compared and stored."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from fcs_hpc.formula.parse import Template
+from fcs_hpc.formula.tree import Formula
+from fcs_hpc.terms.fitting import Model
+from fcs_hpc.terms.form import Factor, Free, Number, compiled, formula_of
+from fcs_hpc.terms.path import LEAST_GAIN, Path
+
+
+class Entry(NamedTuple):
+    model: Model
+    cost: float
+    """Without the price of its numbers."""
+    held_out: tuple[float, ...] = ()
+    """On a fold, its loss in each block of the validation rows."""
+
+    @property
+    def size(self) -> int:
+        return len(self.model.terms)
+
+
+class Outcome(NamedTuple):
+    entries: tuple[Entry, ...] = ()
+    """The best model of each size, the smallest first."""
+    per_number: float = 0.0
+    evaluations: int = 0
+
+    @classmethod
+    def of(cls, path: Path, held_out: Sequence[Sequence[float]] = ()) -> Self:
+        entries = []
+        for k, fit in enumerate(path.best[size] for size in sorted(path.best)):
+            model = Model(fit.terms, fit.levels, fit.table_ridges)
+            entries.append(
+                Entry(model, path.prior.cost(fit, 0), tuple(held_out[k] if held_out else ()))
+            )
+        return cls(tuple(entries), path.per_number, path.evaluations)
+
+    def cost(self, entry: Entry) -> float:
+        numbers = sum(1 + len(compiled(term).numbers) for term in entry.model.terms)
+        return entry.cost + self.per_number * numbers
+
+    def leader(self, sizes: range) -> Entry:
+        """The cheapest model of one of these sizes, or else the largest."""
+        return min(
+            (one for one in self.entries if one.size in sizes),
+            key=self.cost,
+            default=self.entries[-1],
+        )
+
+    def merged(self, other: Self) -> Self:
+        best = {one.size: one for one in self.entries}
+        for one in other.entries:
+            if one.size not in best or self.cost(one) < self.cost(best[one.size]) - LEAST_GAIN:
+                best[one.size] = one
+        entries = tuple(best[size] for size in sorted(best))
+        return self._replace(entries=entries, evaluations=self.evaluations + other.evaluations)
+
+    def plain(self) -> Any:
+        """Return it as JSON values, in which a named tuple is a list."""
+        return [[[_plain(model), *rest] for model, *rest in self.entries], *self[1:]]
+
+    @classmethod
+    def restored(cls, plain: Any, columns: int, levels: int, tables: int) -> Self:
+        """Undo `plain`. Raises ValueError unless the models suit a table of these sizes."""
+        stored, per_number, evaluations = plain
+        entries = [Entry(_model(*a), float(b), tuple(map(float, c))) for a, b, c in stored]
+        for model, *_ in entries:
+            used = [j for term in model.terms for j in formula_of(term).columns]
+            shapes = model.levels.shape, model.table_ridges.shape
+            if max(used, default=0) >= columns + tables or shapes != ((levels,), (tables,)):
+                raise ValueError("a model does not suit the table")
+        return cls(tuple(entries), float(per_number), int(evaluations))
+
+
+def _plain(model: Model) -> list[Any]:
+    def plain(factor: Factor) -> list[Any]:
+        return [
+            *factor[:-1],
+            factor.template and [factor.template.formula.nodes, factor.template.free],
+        ]
+
+    return [
+        [[*map(plain, term)] for term in model.terms],
+        model.levels.tolist(),
+        model.table_ridges.tolist(),
+    ]
+
+
+def _model(terms: Any, levels: Any, ridges: Any) -> Model:
+    def number(value: Any) -> Number:
+        return Free(*map(float, value)) if isinstance(value, list) else float(value)
+
+    def factor(shape: Any, columns: Any, own: Any, weights: Any, template: Any) -> Factor:
+        template = template and Template(
+            Formula(tuple(template[0])), tuple(map(tuple, template[1]))
+        )
+        return Factor(
+            shape, tuple(map(int, columns)), number(own), tuple(map(number, weights)), template
+        )
+
+    restored = tuple(tuple(factor(*one) for one in term) for term in terms)
+    return Model(restored, np.array(levels, float), np.array(ridges, float))
