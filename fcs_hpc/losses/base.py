@@ -10,8 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fcs_hpc._core.scoring import scaling
-from fcs_hpc.formula import Formula
-from fcs_hpc.formula.values import evaluate
 from fcs_hpc.losses import metrics
 from fcs_hpc.losses.links import Link
 from fcs_hpc.table.response import Response
@@ -33,15 +31,6 @@ class Nats(NamedTuple):
     column: float
     """Times the logarithm of the number of columns."""
     constant: float
-
-
-class Expansion(NamedTuple):
-    """A loss near some scores, as weighted least squares. The arrays are (responses, rows)."""
-
-    losses: Floats
-    residuals: Floats
-    """The steps of the scores that Newton's method would take."""
-    weights: Floats
 
 
 class Pointwise(NamedTuple):
@@ -80,8 +69,6 @@ class Loss(ABC):
     """Whether every kernel can, from its predictions. If not, only the loss's own kernel can."""
     can_be_exact = False
     """Whether errors far below its floor still tell a constant's digits."""
-    denoises = False
-    """Whether a search may aim at a calmer target than the real one."""
 
     @abstractmethod
     def error(self, model: Any, columns: Floats, response: Response) -> float:
@@ -121,11 +108,6 @@ class Loss(ABC):
         if not classes:
             return scaled_target[None], ones
         return (scaled_target == fitted_classes(scaled_target, classes)[:, None]) * 1.0, ones
-
-    def expansion(self, observed: Floats, scores: Floats) -> Expansion:
-        """At a linear model's scores. `observed` is the scaled target, or 0 or 1 by class."""
-        residuals = observed - scores
-        return Expansion(residuals * residuals, residuals, np.ones(scores.shape))
 
     def warmth(self, features: int) -> float:
         """Return a factor on the temperatures of annealing."""
@@ -233,11 +215,6 @@ def exact_mean(values: Floats) -> float:
 def negligible_variance(target: Floats) -> float:
     mean = math.fsum(target) / len(target)
     return NEGLIGIBLE_VARIANCE * math.fsum((target - mean) ** 2) / len(target) or 1.0
-
-
-def by_kernel(function: str, values: Floats) -> Floats:
-    """Apply an operator by our kernel, whose bits are the same on every machine."""
-    return evaluate([Formula((function, 0))], values.reshape(-1, 1)).reshape(values.shape)
 
 
 def fitted_classes(target: Floats, classes: int) -> Integers:

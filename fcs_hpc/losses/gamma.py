@@ -2,12 +2,11 @@
 
 import numpy as np
 
+from fcs_hpc.formula.values import by_kernel
 from fcs_hpc.losses.base import (
     NEGLIGIBLE_VARIANCE,
-    Expansion,
     NumberLoss,
     Pointwise,
-    by_kernel,
     exact_mean,
     negligible_variance,
 )
@@ -42,7 +41,3 @@ class GammaDeviance(NumberLoss):
 
     def as_least_squares(self, scaled_target: Floats, classes: int) -> tuple[Floats, Floats]:
         return by_kernel("ln", scaled_target[None]), np.ones(len(scaled_target))
-
-    def expansion(self, observed: Floats, scores: Floats) -> Expansion:
-        ratios = observed * by_kernel("exp", -scores)
-        return Expansion(2 * (ratios + scores), ratios - 1, np.ones(scores.shape))

@@ -6,7 +6,6 @@ import numpy as np
 
 from fcs_hpc.losses.base import (
     NEGLIGIBLE_VARIANCE,
-    Expansion,
     LinearLoss,
     NumberLoss,
     Pointwise,
@@ -66,9 +65,3 @@ class HuberLoss(NumberLoss):
     def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
         spread = exact_mean(np.abs(scaled_target - np.median(scaled_target)))
         return 0.0, NEGLIGIBLE_VARIANCE * spread**2 or 1.0
-
-    def expansion(self, observed: Floats, scores: Floats) -> Expansion:
-        """The losses are absolute errors, in the units of the squares within the bend."""
-        sizes = np.abs(observed - scores)
-        bend = self.epsilon * float(np.median(sizes) or sizes.mean() or 1.0)
-        return Expansion(sizes * sizes.mean(), observed - scores, bend / np.maximum(sizes, bend))

@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 
 from fcs_hpc.losses import metrics
-from fcs_hpc.losses.base import ClassLoss, Expansion, LinearLoss, Nats, Pointwise, Total, by_kernel
+from fcs_hpc.losses.base import ClassLoss, LinearLoss, Nats, Pointwise, Total
 from fcs_hpc.losses.links import Logit
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats
 
 FLOOR = 0.25
-MOST_LOG_ODDS = 12
 
 
 class LogLoss(ClassLoss, LinearLoss):
@@ -21,7 +20,6 @@ class LogLoss(ClassLoss, LinearLoss):
     kernel = "logistic"
     link = Logit()
     nats = Nats(0.25, 1.2, 0.15, 1.5)
-    denoises = True
 
     def pointwise(self, response: Response, raw: Floats) -> Pointwise:
         """The gradient is p - y, and the Hessian is p (1 - p), or diag(p) - p p'."""
@@ -51,14 +49,6 @@ class LogLoss(ClassLoss, LinearLoss):
 
     def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
         return 0.0, FLOOR
-
-    def expansion(self, observed: Floats, scores: Floats) -> Expansion:
-        """Each class against the rest."""
-        scores = scores.clip(-MOST_LOG_ODDS, MOST_LOG_ODDS)
-        odds = by_kernel("exp", scores)
-        weights = odds / (1 + odds) ** 2
-        losses = 2 * (by_kernel("ln", 1 + odds) - observed * scores)
-        return Expansion(losses, (observed - odds / (1 + odds)) / weights, weights)
 
 
 def _multinomial(response: Response, raw: Floats) -> tuple[Floats, Floats, Floats]:

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from fcs_hpc.formula.values import by_kernel
 from fcs_hpc.losses.base import (
-    Expansion,
     NumberLoss,
     Pointwise,
-    by_kernel,
     exact_mean,
     negligible_variance,
 )
@@ -52,7 +51,3 @@ class PoissonDeviance(NumberLoss):
         least = scaled_target.min(where=scaled_target > 0, initial=scaled_target.max() or 1.0)
         counts = np.maximum(scaled_target, least / 2)
         return by_kernel("ln", counts[None]), counts / counts.max()
-
-    def expansion(self, observed: Floats, scores: Floats) -> Expansion:
-        means = by_kernel("exp", scores)
-        return Expansion(2 * (means - observed * scores), observed / means - 1, means)

@@ -12,7 +12,7 @@ class SquaredError(NumberLoss):
     name, ridge_name = "mean squared error", "ridge"
     kernel = "squared"
     link, degree = Identity(), 2
-    is_usual = denoises = True
+    is_usual = True
 
     def pointwise(self, response: Response, raw: Floats) -> Pointwise:
         residuals = raw - response.target
