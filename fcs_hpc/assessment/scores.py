@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -72,7 +73,9 @@ class Scores:
         return self._rounds.estimate(Tallier.loss, self._within(nodes)).error
 
     def _score(self, tallies: Sequence[Tally]) -> tuple[float, Interval]:
-        estimate = self._rounds.estimate(self._tallier.score, tallies)
+        # The next stretch of time may differ as much as those before it: this predicts its score.
+        rounds = replace(self._rounds, held_to_trained=1) if self._tallier.drifts else self._rounds
+        estimate = rounds.estimate(self._tallier.score, tallies)
         return estimate.value, estimate.score_interval(self._tallier.metric, self._rows)
 
     def _lead(self, ours: Sequence[Tally], theirs: Sequence[Tally]) -> Estimate:

@@ -7,10 +7,13 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 from sklearn.linear_model import LinearRegression
+from sklearn.metrics import r2_score
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from fcs_hpc.assessment.resamples import Resampling
+from fcs_hpc.assessment.scores import Scores
 from fcs_hpc.assessment.tallies import Rounds, Tallier
+from fcs_hpc.assessment.trials import Finding
 from fcs_hpc.table import dataset_from_arrays
 from tests.assessment.common import assess
 
@@ -53,16 +56,18 @@ def test_following_the_commonest_class_earns_nothing():
     assert assess(dataset, **FIXED).assessment.score < 0.5
 
 
-@pytest.mark.parametrize("memory", [0, 0.8])
-def test_the_interval_covers_the_true_score_however_many_rounds_there_are(memory):
-    """The model is the true one, so its score is known. Four rounds repeat five stretches."""
+@pytest.mark.parametrize("memory", [0, 0.8, 1])
+def test_the_interval_covers_the_score_on_the_next_stretch(memory):
+    """Four rounds repeat five stretches. The model knows the mean of all earlier errors."""
     rng, rounds = np.random.default_rng(0), Rounds(np.repeat(range(4), 5), 1 / 7, distinct=1 / 4)
-    errors = lfilter([1], [1, -memory], rng.normal(size=(400, 300)))[:, 150:].reshape(-1, 5, 30)
-    target = 2 * rng.normal(size=errors.shape) + errors
-    true, covered = 1 - np.mean(errors**2) / target.var(axis=2).mean(), 0
+    noise = lfilter([1], [1, -memory], rng.normal(size=(400, 330))).reshape(400, 11, 30)
+    learnt = noise.mean(axis=2).cumsum(axis=1) / np.arange(1, 12)
+    errors = noise[:, 5:] - learnt[:, 4:-1, None]
+    target, covered = 2 * rng.normal(size=errors.shape) + noise[:, 5:], []
     parts = np.ones_like(target), errors**2, target, target**2, errors**2
-    for tallies in np.stack(parts, axis=2).sum(axis=3):
-        score = Tallier("R2", (), 0, 1, drifts=True).score
-        low, high = rounds.estimate(score, [*tallies] * 4).score_interval("R2", 150)
-        covered += low <= true <= high
-    assert 0.88 <= covered / 400 <= 0.98
+    for series, tallies in enumerate(np.stack(parts, axis=2).sum(axis=3)):
+        findings = [Finding([*tally], [], [], {}, {}) for tally in tallies[:5]] * 4
+        _, (low, high) = Scores(findings, [], rounds, Tallier("R2", (), 0, 1, True), 150).own()
+        true = r2_score(target[series, 5], target[series, 5] - errors[series, 5])
+        covered.append(low <= true <= high)
+    assert 0.85 <= np.mean(covered) <= 0.95
