@@ -80,8 +80,8 @@ def test_the_column_of_time_gives_its_parts_unless_it_is_dropped(command):
     printed = command("run", "t.csv", *fix, "--features", 2, "--out", "run.h5").out
     assert "y = 0.1*f1 + 5*f2" in printed and "trend(day) is in days since 2020-01-01." in printed
     pd.DataFrame({"day": ["2021-01-04"]}).to_csv("new.csv", index=False)
-    applied = command("apply", "run.h5", "new.csv", "--header", 1)
-    assert float(applied.out.split(",")[-1]) == pytest.approx(36.9 + 5)
+    applied = command("apply", "run.h5", "new.csv", "--extrapolate")
+    assert float(applied.out.split(",")[-2]) == pytest.approx(36.9 + 5)
     assert "Outside the training range" in applied.err
     for flags in (["--drop", "day"], ["--preset", "paper"]):
         with pytest.raises(AssertionError, match="calls trend, which is no"):
