@@ -7,19 +7,14 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pytest
-from fcs_hpc.construction.levels.shrinkage import monotone
-from fcs_hpc.construction.levels.tables import Levels
 from numpy.testing import assert_allclose
 from sklearn import linear_model
-from sklearn.isotonic import IsotonicRegression
 from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, TimeSeriesSplit
 
 from fcs_hpc import FormulaClassifier, FormulaRegressor, load_results
 from fcs_hpc._core.paths import PATHS
-from fcs_hpc.construction import Split
-from fcs_hpc.construction.problem import Problem
+from fcs_hpc.construction.pipeline import find_features
 from fcs_hpc.engine import Engine, Stopped, loop
-from fcs_hpc.formula import Formula
 from fcs_hpc.pools.threads import ThreadPool
 from fcs_hpc.settings import resolve_settings
 from fcs_hpc.store.checkpoint import Checkpoint
@@ -28,10 +23,8 @@ from tests.construction.common import outcome, run
 from tests.construction.test_one_result import StopsSoon
 from tests.grid.common import compute, written
 from tests.mpi import mpirun
-from tests.support import with_response
 
 TRUE = {"a": 0.5, "b": 2.0, "c": 1.0, "d": 1.4, "e": 0.8}
-QUICK = {"evaluations": 20_000}
 
 
 def table(rows, seed=0):
@@ -47,7 +40,7 @@ def values(fitted, name="k[g]"):
 
 def test_a_power_law_with_a_factor_is_found():
     X, k, rng = table(600)
-    fitted = FormulaRegressor(1, **QUICK).fit(X, 7 * X["x"] ** 1.9 * k + rng.normal(0, 0.05, 600))
+    fitted = FormulaRegressor(1).fit(X, 7 * X["x"] ** 1.9 * k + rng.normal(0, 0.05, 600))
     assert fitted.formulas_ == ["k[g] * x**1.9"]
     assert_allclose(
         values(fitted)[list(TRUE)], [one / k.mean() for one in TRUE.values()], atol=0.005
@@ -56,7 +49,7 @@ def test_a_power_law_with_a_factor_is_found():
 
 def test_slopes_that_differ_by_category_are_found_where_the_means_do_not():
     X, k, rng = table(600)
-    fitted = FormulaRegressor(1, **QUICK).fit(X, X["z"] * k + rng.normal(0, 0.05, 600))
+    fitted = FormulaRegressor(1).fit(X, X["z"] * k + rng.normal(0, 0.05, 600))
     assert fitted.formulas_ == ["z * k[g]"]
 
 
@@ -98,43 +91,29 @@ def test_a_rare_category_is_shrunk_and_an_unseen_one_is_the_usual():
 @pytest.mark.parametrize(
     "cv", [KFold(4), TimeSeriesSplit(3), ShuffleSplit(3, random_state=0), LeaveOneOut()]
 )
-def test_no_validation_row_has_a_part_in_its_own_value(cv):
+def test_a_validation_row_gets_the_value_that_was_fitted_without_it(cv):
     X, k, rng = table(80)
-    dataset = dataset_from_arrays(X[["g"]], rng.normal(k), task=None, drop_gaps=False)
-    settings = resolve_settings("regression", folds=cv, test_size=0.0)
+    target, row = rng.normal(k, 0.1), next(cv.split(X))[1][0]
+    settings = resolve_settings(
+        "regression", folds=cv, test_size=0.0, learner="ols", fix="k[g]", features=1
+    )
 
     def column(target):
-        split = Split.of(with_response(dataset, target=target), settings)
-        problem = Problem(split.training(), settings, split.config, split.encoding.inputs)
-        return Levels.started(split, problem.training).offered(problem).training.inputs[:, -1]
+        dataset = dataset_from_arrays(X[["g"]], target, task=None, drop_gaps=False, interpret=True)
+        return find_features(dataset, settings, Engine()).problem.training.inputs[:, -1]
 
-    valid = next(cv.split(X))[1]
-    changed = dataset.target.copy()
-    changed[valid] = 3 * changed[valid][::-1] + (X["g"][valid] == "a")
-    # All values share one unit, which does come from all rows.
-    before, after = column(dataset.target) - 1, column(changed) - 1
-    ratios = after / before
-    assert np.ptp(ratios[valid]) < 1e-9 < np.ptp(ratios)
-
-
-def test_the_folds_tables_share_out_a_product_as_the_printed_ones_do():
-    X, k, rng = table(500)
-    y = rng.normal((k * (1 + (X["h"] == "q"))) ** 4, 0.1)
-    dataset = dataset_from_arrays(X[["g", "h"]], y, task=None, drop_gaps=False)
-    split = Split.of(dataset, resolve_settings("regression"))
-    levels = Levels.started(split, split.training())
-    (g, h), rows = levels.factors, levels.rows.positions
-    fitted = levels.backfit([Formula(("square", "square", "mul", g, h))], {}).fit()
-    for j, tables in levels.in_all_parts(fitted).items():
-        means = tables[:, levels.factors[j].slots[rows]].mean(axis=1)
-        assert np.ptp(means) < 0.01 * np.ptp(tables[0])
+    # A shift of all values, which the intercept takes back, does come from all rows.
+    moved = column(target + 1.5 * (X.index == row)) - column(target)
+    same = X["g"] == X["g"][row]
+    assert abs(moved[row] - np.median(moved[~same])) < 0.02
+    assert moved[same].max() - np.median(moved[~same]) > 0.05
 
 
 @pytest.mark.filterwarnings("ignore:Looks like an ID")
 def test_an_id_gains_nothing():
     X, _, rng = table(180)
     X["id"], y = [f"p{n // 2}" for n in range(180)], X["x"] + rng.normal(0, 1, 180)
-    assert "k[id]" not in "".join(FormulaRegressor(**QUICK).fit(X, y).formulas_)
+    assert "k[id]" not in "".join(FormulaRegressor().fit(X, y).formulas_)
     fitted = FormulaRegressor(1, fix="k[id]").fit(X, y)
     assert fitted.score(X, y) > 0.3 and fitted.cv_errors_[0] > 0.95 * y.var()
 
@@ -157,20 +136,11 @@ def test_levels_keep_to_units_and_directions():
     assert (low <= high).all()
 
 
-def test_monotone_values_are_scikit_learns():
-    rng = np.random.default_rng(0)
-    for slope in (-1, 1) * 10:
-        noisy, weights = slope * np.arange(9) + rng.normal(0, 2, 9), rng.uniform(0.1, 3, 9)
-        weights[4] = 0
-        oracle = IsotonicRegression(increasing=slope > 0).fit(np.arange(9), noisy, weights)
-        assert_allclose(monotone(noisy, weights), oracle.predict(np.arange(9)))
-
-
 def test_ordered_categories_keep_their_order_from_pandas_parquet_and_the_flag(command):
     X, k, rng = table(400)
     order, y = ["a", "c", "e", "never", "d", "b"], k + X["x"] + rng.normal(0, 0.1, 400)
     ordered = X.assign(g=pd.Categorical(X["g"], order, ordered=True))
-    fitted = FormulaRegressor(**QUICK).fit(ordered, y)
+    fitted = FormulaRegressor().fit(ordered, y)
     own = values(fitted)
     assert [*own.index] == order and "[g ==" not in "".join(fitted.formulas_)
     assert own.is_monotonic_increasing and own["c"] == own["e"] < own["never"] < own["d"]

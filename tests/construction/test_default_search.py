@@ -3,9 +3,8 @@ from itertools import combinations_with_replacement, pairwise, product
 import numpy as np
 import pandas as pd
 import pytest
-from fcs_hpc.construction.denoising import denoise
 
-from fcs_hpc.construction.stages import anneal
+from fcs_hpc import FormulaRegressor
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula
 from fcs_hpc.table import dataset_from_arrays
@@ -42,7 +41,7 @@ def test_numpy_gets_every_stored_error_and_the_front_is_undominated(task, given)
     assert all(a.size < b.size and a.cv_error > b.cv_error for a, b in pairwise(front))
 
 
-@pytest.mark.parametrize("search", ["anneal", "gomea-rt", "sgp", "random"])
+@pytest.mark.parametrize("search", ["terms", "anneal", "gomea-rt", "sgp", "random"])
 @pytest.mark.parametrize("most", [1, 2, 6])
 def test_the_cap_the_functions_and_no_near_copies(search, most):
     given = {"search": search, "max_nodes": most, "functions": "+,square", "evaluations": 2000}
@@ -63,13 +62,11 @@ def test_more_features_than_distinct_ones_exist():
 
 @pytest.mark.parametrize("law", LAWS)
 @pytest.mark.parametrize("rescaled", [False, True])
-def test_a_known_law_comes_back(law, rescaled):
-    def recovered(seed):
-        dataset = law_table(law, seed, rescaled)
-        result = run(dataset, features=1, seed=seed)
-        return is_recovered(law, result.features.formulas[0], result.inputs, seed, rescaled)
-
-    assert recovered(0) or recovered(1)
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_known_law_comes_back(law, rescaled, seed):
+    result = run(law_table(law, seed, rescaled), features=1, seed=seed)
+    found = result.features.formulas[0]
+    assert is_recovered(law, found, result.inputs, seed, rescaled), result.features.texts
 
 
 @pytest.mark.parametrize(
@@ -81,19 +78,23 @@ def test_a_near_miss_or_a_spare_term_is_no_recovery(nodes):
     assert not is_recovered("a*b/c", Formula(nodes), inputs, 0, False)
 
 
-@pytest.mark.parametrize("search", ["anneal", "gomea-rt", "exhaustive"])
+@pytest.mark.parametrize("search", ["terms", "anneal", "gomea-rt", "exhaustive"])
 def test_a_fixed_formula_comes_first_unchanged(search):
-    result = run(made_table(), search=search, fix="x3 + 1.5", features=2, evaluations=20_000)
+    result = run(made_table(), search=search, fix="x3 + 1.5", features=2, evaluations=10_000)
     assert result.features.texts[0] == "x3 + 1.5"
     assert result.rounds[1].cv_error < result.rounds[0].cv_error / 3
 
 
-def test_a_start_is_improved_and_never_lost():
-    given = {"features": 1, "evaluations": 8}
-    assert run(made_table(), start="x0 * x1 / x2", **given).features.texts == ["x0 * x1 / x2"]
-    assert run(made_table(), **given).rounds[0].cv_error > 1
-    start = "x0 * x1 / x2 + x3"
-    assert run(made_table(), start=start, features=1, evaluations=2000).rounds[0].cv_error < 0.2
+@pytest.mark.parametrize("search", ["terms", "anneal"])
+def test_a_start_is_improved_and_never_lost(search):
+    """No search finds this form by itself without the function tanh."""
+    columns, given = made_table().features, {"search": search, "features": 1, "evaluations": 8}
+    target = np.tanh(columns.x0 - columns.x1)
+    dataset = dataset_from_arrays(columns, target, task="regression", drop_gaps=False)
+    assert run(dataset, start="tanh(x0 - x1)", **given).features.texts == ["tanh(x0 - x1)"]
+    assert run(dataset, **given).rounds[0].cv_error > 1e-4
+    given |= {"start": "x0 * x1 / x2 + x3", "evaluations": 2000, "learner": "ols"}
+    assert run(made_table(), **given).rounds[0].cv_error < 0.2
 
 
 @pytest.mark.parametrize(
@@ -106,7 +107,7 @@ def test_a_start_is_improved_and_never_lost():
         ({"fix": "x0 * x1", "max_nodes": 2}, "Raise max-nodes"),
         ({"fix": ["x0", "x1"], "features": 1}, "Raise features"),
         ({"start": "1 / (x0 - 3)"}, "crosses zero"),
-        ({"start": "x0", "search": "sgp"}, "Only the search anneal"),
+        ({"start": "x0", "search": "sgp"}, "Only the searches terms and anneal"),
         ({"functions": "sqr"}, "sqrt"),
         ({"search": "exhaustive", "height": 3}, "evaluations for each feature, about"),
     ],
@@ -159,12 +160,18 @@ def test_a_costly_learner_starts_from_what_a_cheap_one_found(learner):
     assert result.rounds[-1].test_score > 0.85
 
 
-@pytest.mark.parametrize("search", ["anneal", "gomea-rt"])
 @pytest.mark.parametrize(
-    ("learner", "backend"), [("ols", "native"), ("svm", "native"), ("svm", "library")]
+    ("search", "learner", "backend"),
+    [("terms", "ols", "native")]
+    + [
+        (search, *learner)
+        for search in ("anneal", "gomea-rt")
+        for learner in [("ols", "native"), ("svm", "native"), ("svm", "library")]
+    ],
 )
 def test_a_time_limit_ends_an_endless_search_with_every_feature(search, learner, backend):
-    given = {"search": search, "learner": learner, "backend": backend, "islands": 2}
+    given = {"search": search, "learner": learner, "backend": backend}
+    given["islands"] = None if search == "terms" else 2
     result = run(made_table(rows=600), features=3, evaluations=10**12, time_limit=0.3, **given)
     assert len(result.rounds) == 3
     assert all(np.isfinite(one.cv_error) for one in result.rounds)
@@ -191,22 +198,25 @@ def noisy_table(noise, unit=1.0):
     return dataset_from_arrays(columns, target, task="regression", drop_gaps=False), law * unit
 
 
-def aim_of(dataset, monkeypatch):
-    aims = []
-    monkeypatch.setattr(anneal, "denoise", lambda *a: aims.append(denoise(*a)) or aims[-1])
-    return run(dataset, evaluations=anneal.PILOT_EVALUATIONS), *aims
-
-
 @pytest.mark.parametrize("unit", [1e-40, 1, 1e40])
-def test_a_noisy_target_is_denoised_and_the_stored_errors_are_the_true_ones(unit, monkeypatch):
+def test_a_law_is_found_under_as_much_noise_and_the_stored_error_is_true(unit):
     dataset, law = noisy_table(1.0, unit)
-    result, aim = aim_of(dataset, monkeypatch)
-    rows = result.train_rows
-    assert np.std(aim.target - law[rows]) < 0.6 * np.std(dataset.target[rows] - law[rows])
+    result = run(dataset, learner="ols")
     expected = oracle_error(result, result.features.formulas)
     assert result.rounds[-1].cv_error == pytest.approx(expected, rel=1e-6, abs=0)
     assert np.corrcoef(result.values[:, 0], law)[0, 1] ** 2 > 0.8
 
 
-def test_a_clean_target_is_left_alone(monkeypatch):
-    assert aim_of(noisy_table(0.05)[0], monkeypatch)[1] is None
+def test_a_column_that_few_rows_have_is_found():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.uniform(1, 5, (3_500, 3)), rng.random(3_500) < 0.004])
+    y = X[:, 0] * X[:, 1] + 30 * X[:, 3] + rng.normal(size=3_500)
+    assert FormulaRegressor().fit(X, y).score(X, y) > 0.95
+
+
+def test_a_denominator_may_span_orders_of_magnitude():
+    rng = np.random.default_rng(0)
+    people = np.exp(rng.uniform(1, 10, 400))
+    X = np.column_stack([people * rng.uniform(1, 3, 400), people])
+    y = X[:, 0] / people + 0.01 * rng.normal(size=400)
+    assert FormulaRegressor(1).fit(X, y).formulas_ == ["x0 / x1"]

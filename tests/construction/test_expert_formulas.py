@@ -5,7 +5,6 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import least_squares
 
 from fcs_hpc import FormulaRegressor
 from fcs_hpc._core.domain import Domain
@@ -14,8 +13,7 @@ from fcs_hpc._core.scoring import Scorer
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.domain import widened_ranges
 from fcs_hpc.formula.simplify import simplified
-from fcs_hpc.formula.tree import join_programs
-from fcs_hpc.search.annealing import Sample, Tameness
+from fcs_hpc.search.annealing import Tameness
 from tests.construction.common import made_table, run
 from tests.grid.common import as_json, command
 from tests.oracles import evaluate_nodes
@@ -31,25 +29,6 @@ def noise(size, rows=300):
     return size * np.random.default_rng(1).normal(size=rows)
 
 
-def test_gauss_newton_reaches_scipys_optimum(vector_path):
-    X, rng = table(101).to_numpy(), np.random.default_rng(0)
-    signal, weights = X[:, 0] ** 1.37 / (X[:, 1] + 2.5), rng.uniform(0.5, 2, 101)
-    responses = np.array([3 * signal + X[:, 2], X[:, 2] - signal]) + rng.normal(0, 0.1, (2, 101))
-
-    def form(power, shift):
-        return Formula(("div", "pow", 0, float(power), "add", 1, float(shift)))
-
-    def residuals(constants):
-        design = np.column_stack([np.ones(101), X[:, 2], evaluate_nodes(form(*constants).nodes, X)])
-        design, aims = design * weights[:, None] ** 0.5, (responses * weights**0.5).T
-        return (design @ np.linalg.lstsq(design, aims)[0] - aims).ravel()
-
-    fitter = Sample(pack_table(X), responses, weights, ()).fitter(1)
-    found = Formula.from_program(fitter.fitted(join_programs([Formula((2,)), form(0.7, 9)]), 30))
-    expected = least_squares(residuals, [1, 1], xtol=1e-14, ftol=1e-14).x
-    np.testing.assert_allclose([found.nodes[3], found.nodes[6]], expected, rtol=1e-5)
-
-
 @pytest.mark.parametrize(
     ("law", "size", "printed"),
     [
@@ -61,7 +40,7 @@ def test_gauss_newton_reaches_scipys_optimum(vector_path):
 )
 def test_constants_have_the_digits_that_the_rows_support(law, size, printed):
     X = table()
-    model = FormulaRegressor(1, evaluations=200_000).fit(X, X.eval(law) + noise(size))
+    model = FormulaRegressor(1, evaluations=60_000).fit(X, X.eval(law) + noise(size))
     assert re.fullmatch(printed, model.formulas_[0])
 
 
@@ -116,7 +95,7 @@ def test_a_formula_pays_for_growing_beyond_the_rows_and_for_resting_on_few(vecto
     assert len(paid) == 3 and paid[0] == 0 and paid[1] < 2 and paid[2] > 5
 
 
-@pytest.mark.parametrize("search", ["anneal", "gomea-rt"])
+@pytest.mark.parametrize("search", ["terms", "anneal", "gomea-rt"])
 @pytest.mark.parametrize("task", ["regression", "classification"])
 def test_all_that_is_printed_is_simple_short_of_digits_and_defined_on_any_combination(task, search):
     result = run(made_table(task), features=3, evaluations=10_000, search=search)

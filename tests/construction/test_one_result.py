@@ -10,7 +10,6 @@ from fcs_hpc._core.paths import PATHS
 from fcs_hpc.construction import identity
 from fcs_hpc.construction.job import SearchJob
 from fcs_hpc.construction.runner import Runner
-from fcs_hpc.construction.stages import anneal
 from fcs_hpc.engine import Engine, Stopped, Watcher, loop
 from fcs_hpc.pools.base import Done
 from fcs_hpc.pools.threads import ThreadPool
@@ -72,13 +71,13 @@ def choose_grain(monkeypatch, by_island, memo):
     monkeypatch.setattr(SearchJob, "memo", lambda job: Memo(memo))
 
 
-@pytest.mark.parametrize("search", CHOICES["search"])
+@pytest.mark.parametrize("search", [name for name in CHOICES["search"] if name != "terms"])
 @pytest.mark.parametrize(("islands", "topology"), [(1, "ring"), (3, "ring"), (4, "full")])
 def test_any_order_grain_memo_and_resume_give_the_serial_result(
     search, islands, topology, monkeypatch, tmp_path
 ):
     dataset = made_table("classification")  # F1 ties often
-    given = SMALL | {"search": search, "islands": islands, "topology": topology}
+    given = SMALL | {"search": search, "islands": islands, "topology": topology, "learner": "nb"}
     if search == "exhaustive":
         given, count = given | {"height": 2, "functions": "mul,log"}, 4 + 18 + 18 * 19 // 2
     serial = outcome(run(dataset, **given))
@@ -101,22 +100,23 @@ def test_any_order_grain_memo_and_resume_give_the_serial_result(
     assert resumed == serial and stops > 0
 
 
-def test_a_denoised_run_is_the_same_on_threads_and_after_resumes(monkeypatch, tmp_path):
-    monkeypatch.setattr(anneal, "PILOT_EVALUATIONS", 600)
-    dataset, given = made_table(), {"evaluations": 600, "max_nodes": 1}  # far from the law
+@pytest.mark.parametrize(
+    ("task", "given"),
+    [("regression", {}), ("regression", {"features": 2}), ("classification", {"max_terms": 3})],
+    ids=str,
+)
+def test_the_terms_are_the_same_on_threads_and_after_resumes(task, given, monkeypatch, tmp_path):
+    dataset, given = made_table(task), given | {"islands": 3}
     serial = outcome(run(dataset, **given))
     assert outcome(run(dataset, Engine(ThreadPool(3)), **given)) == serial
     monkeypatch.setattr(loop, "TICK_SECONDS", 0)
     checkpoint = Checkpoint(tmp_path / "state", {})
     for stops in range(1000):
         with suppress(Stopped):
-            resumed = run(
-                dataset, Engine(ErraticPool(0), StopsSoon(3 + stops), checkpoint), **given
-            )
+            engine = Engine(ErraticPool(stops), StopsSoon(3 + stops), checkpoint)
+            resumed = run(dataset, engine, **given)
             break
     assert outcome(resumed) == serial and stops > 0
-    monkeypatch.setattr(anneal, "denoise", lambda *_: None)
-    assert outcome(run(dataset, **given)) != serial
 
 
 @pytest.mark.parametrize("backend", ["native", "library"])
@@ -128,11 +128,11 @@ def test_a_costly_learner_on_threads_gives_the_serial_result(backend):
 
 
 @pytest.mark.parametrize("task", ["regression", "classification"])
-@pytest.mark.parametrize("preset", ["paper", "default"])
-def test_every_vector_path_gives_the_same_run(task, preset, monkeypatch):
+@pytest.mark.parametrize("given", [{"preset": "paper"}, {}, {"search": "anneal"}], ids=str)
+def test_every_vector_path_gives_the_same_run(task, given, monkeypatch):
     outcomes = []
     for path in PATHS:
         monkeypatch.setenv("FCS_HPC_SIMD", path)
-        outcomes.append(outcome(run(made_table(task), preset=preset, evaluations=5000)))
+        outcomes.append(outcome(run(made_table(task), evaluations=5000, **given)))
     assert all(other == outcomes[0] for other in outcomes)
-    assert outcome(run(made_table(task), preset=preset, evaluations=5000, seed=1)) != outcomes[0]
+    assert outcome(run(made_table(task), evaluations=5000, seed=1, **given)) != outcomes[0]

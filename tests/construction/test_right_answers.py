@@ -87,7 +87,7 @@ def test_a_longer_paper_run_contains_a_shorter_one():
 
 
 @pytest.mark.parametrize("preset", ["paper", "default"])
-@pytest.mark.parametrize("learner", ["ols", "svm"])
+@pytest.mark.parametrize("learner", [None, "svm"])
 def test_test_rows_reach_nothing_but_the_test_scores(preset, learner):
     dataset, given = made_table(), {"preset": preset, "learner": learner, "evaluations": 600}
     clean = run(dataset, **given)
@@ -106,7 +106,7 @@ def test_extreme_units_work_outside_the_paper_preset(unit, task):
     plain = made_table(task, rows=300)
     target = plain.target * unit if task == "regression" else plain.target
     scaled = dataset_from_arrays(plain.features * unit, target, task=task, drop_gaps=False)
-    usual, found = run(plain, evaluations=20_000), run(scaled, evaluations=20_000)
+    usual, found = run(plain), run(scaled)
     assert found.baseline_test_score == pytest.approx(usual.baseline_test_score)
     assert found.rounds[-1].test_score > usual.rounds[-1].test_score - 0.1
 

@@ -6,17 +6,21 @@ from tests.knowledge.common import NOISE, X, fitted
 pytestmark = pytest.mark.filterwarnings("ignore:Outside")
 TABLE = X.assign(site=["a", "b", "c"] * 100, flat=1.0)
 Y = X.m * X.v + NOISE / 9
-ENOUGH = {"evaluations": 60_000}
-"""Chains take the required columns first, and a few of them may all be stuck there."""
 
 
 @pytest.mark.parametrize(
     ("features", "given"),
-    [(1, {}), (2, {}), (1, {"evaluations": 2}), (2, {"learner": "svm", "evaluations": 30})],
+    [
+        (None, {}),
+        (1, {}),
+        (2, {}),
+        (1, {"evaluations": 2}),
+        (2, {"learner": "svm", "evaluations": 30}),
+    ],
     ids=str,
 )
 def test_the_prediction_depends_on_columns_that_the_rows_do_not_need(features, given):
-    model = fitted(Y, features, table=TABLE, require=["t", "site"], **ENOUGH | given)
+    model = fitted(Y, features, table=TABLE, require=["t", "site"], **given)
     for column in ("t", "site"):
         shuffled = TABLE.assign(**{column: np.roll(TABLE[column].to_numpy(), 1)})
         assert np.abs(model.predict(shuffled) - model.predict(TABLE)).max() > 1e-4
@@ -41,7 +45,7 @@ def test_a_coefficient_of_zero_is_pointed_out():
         ({"require": "m,tt"}, "no column 'tt'"),
         ({"require": "flat"}, "'flat'"),
         ({"require": "m,v,t", "max_nodes": 3}, "room for 2 columns"),
-        ({"require": "t", "search": "sgp"}, "Only the search anneal"),
+        ({"require": "t", "search": "sgp"}, "Only the searches terms and anneal"),
     ],
 )
 def test_what_cannot_hold_gets_a_message(given, message):
