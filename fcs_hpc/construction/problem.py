@@ -68,6 +68,10 @@ class Problem:
         roles = {"fix": self.settings.fix, "start": self.settings.start}
         return [self._given(role, text) for role, texts in roles.items() for text in texts]
 
+    @property
+    def fixed_templates(self) -> list[Template]:
+        return self.templates[: len(self.settings.fix)]
+
     def is_complete(self, template: Template) -> bool:
         """Whether it has no ? and no table that are still to be fitted."""
         return not template.free and template.formula.columns[-1] < self.training.inputs.shape[1]
@@ -79,13 +83,11 @@ class Problem:
     @property
     def room(self) -> int | None:
         """The nodes that the searched formulas may have together."""
-        most, fixed = self.settings.max_size, self.templates[: len(self.settings.fix)]
+        most, fixed = self.settings.max_size, self.fixed_templates
         if most is None:
             return None
-        taken, features = (
-            sum(one.formula.size for one in fixed),
-            self.settings.features or len(fixed),
-        )
+        taken = sum(one.formula.size for one in fixed)
+        features = self.settings.features or len(fixed)
         if most < (least := taken + features - len(fixed)):
             raise InputError(
                 f"These {features} features take at least {least} nodes. Raise "

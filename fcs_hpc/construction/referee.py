@@ -12,7 +12,7 @@ import numpy as np
 
 from fcs_hpc._core.audit import Audit
 from fcs_hpc._core.evaluator import pack_table
-from fcs_hpc._core.rules import dimension
+from fcs_hpc._core.rules import Rules, dimension
 from fcs_hpc.construction.knowing import constraints_of
 from fcs_hpc.construction.problem import Problem
 from fcs_hpc.construction.split import Split
@@ -35,20 +35,17 @@ class Referee:
 
     def __init__(self, split: Split, units: Units | None) -> None:
         training, inputs = split.training(), split.encoding.inputs
-        self._problem = Problem(training, split.settings, split.config, inputs, units)
-        self._constraints = constraints_of(self._problem, split.dataset)
+        problem = Problem(training, split.settings, split.config, inputs, units)
+        self._constraints = constraints_of(problem, split.dataset)
+        self._problem = replace(problem, constraints=self._constraints)
         self._split, self._rules = split, self._constraints.rules()
 
     def allows(self, formulas: Sequence[Formula]) -> bool:
         return self.fault(formulas) is None
 
-    def check_given(self, formula: Formula) -> None:
-        if fault := self._fault_of(formula):
-            raise InputError(f"{fault} Change it, or leave it out.")
-
     def fault(self, formulas: Sequence[Formula]) -> str | None:
         for formula in formulas:
-            if fault := self._fault_of(formula):
+            if fault := _fault_of(self._problem, self._rules, formula):
                 return fault
         if unused := self.unused(formulas):
             return (
@@ -78,33 +75,9 @@ class Referee:
     def _audit(self) -> Audit:
         problem = self._problem
         ones, kept = np.ones(len(problem.training.target)), [one.program() for one in problem.kept]
-        rows, influence = (
-            (pack_table(problem.training.inputs), ones, ones),
-            LENIENCE * LEAST_INFLUENCE,
-        )
+        rows = pack_table(problem.training.inputs), ones, ones
+        influence = LENIENCE * LEAST_INFLUENCE
         return self._constraints.audit(*rows, kept, problem.settings.most_features, influence)
-
-    def _fault_of(self, formula: Formula) -> str | None:
-        program, constraints, text = formula.program(), self._constraints, self._problem.text
-        if (at := dimension(program, constraints.dimensions)[1]) is not None:
-            units, inputs = self._problem.units, self._problem.inputs
-            assert units is not None
-            part = replace(formula, nodes=formula.nodes[at : subtree_ends(formula.nodes)[at]])
-            operands = (
-                units.text(units.of_formula(one, inputs)) for one in split_nodes(part.nodes[1:])
-            )
-            return (
-                f"The formula {quoted(text(formula))} contradicts {flag('units')}: "
-                f"{quoted(text(part))} is taken of {' and '.join(operands)}, where a sum or a "
-                "comparison needs like quantities, a function needs a pure number, and a constant "
-                "is a pure number."
-            )
-        if self._rules.sign(program) is None:
-            return (
-                f"The formula {quoted(text(formula))} cannot be proven to keep to "
-                f"{self._directions_in(formula)} over the training ranges."
-            )
-        return None
 
     def _wrong_sign(self, formulas: Sequence[Formula]) -> str | None:
         if not self._problem.settings.monotone or not formulas:
@@ -115,23 +88,51 @@ class Referee:
         for formula, sign, slope in zip(features, signs, slopes, strict=True):
             if sign is None or not sign * slope >= 0:
                 return (
-                    f"The rows contradict {self._directions_in(formula)}: in the fitted model, the "
-                    f"term {quoted(self._problem.text(formula))} goes the other way. Check the "
-                    "direction, or do without that term."
+                    f"The rows contradict {_directions_in(self._problem, formula)}: in the fitted "
+                    f"model, the term {quoted(self._problem.text(formula))} goes the other way. "
+                    "Check the direction, or do without that term."
                 )
         return None
 
     def _fitted(self, features: Sequence[Formula]) -> Linear:
         split, rows = self._split, self._split.train_rows
-        columns, response = (
-            evaluate(features, self._problem.training.inputs),
-            split.response.take(rows),
-        )
+        columns = evaluate(features, self._problem.training.inputs)
+        response = split.response.take(rows)
         columns[:, ~np.isfinite(columns).all(axis=0)] = 0
         model = Model.fitted(split.config, columns, response, split.settings.seed)
         return Linear.of(model, columns, response.labelled)
 
-    def _directions_in(self, formula: Formula) -> str:
-        inputs, directions = self._problem.inputs, self._constraints.directions
-        names = dict.fromkeys(inputs[j].column for j in formula.columns if directions[j])
-        return f"{flag('monotone')} for {listed([*names])}"
+
+def check_given(problem: Problem, formula: Formula) -> None:
+    """Refuse a formula of the user's that contradicts the units or cannot keep a direction."""
+    if problem.constraints and (fault := _fault_of(problem, problem.constraints.rules(), formula)):
+        raise InputError(f"{fault} Change it, or leave it out.")
+
+
+def _fault_of(problem: Problem, rules: Rules, formula: Formula) -> str | None:
+    assert problem.constraints is not None
+    program, text, units = formula.program(), problem.text, problem.units
+    if units and (at := dimension(program, problem.constraints.dimensions)[1]) is not None:
+        part = replace(formula, nodes=formula.nodes[at : subtree_ends(formula.nodes)[at]])
+        operands = (
+            units.text(units.of_formula(one, problem.inputs)) for one in split_nodes(part.nodes[1:])
+        )
+        return (
+            f"The formula {quoted(text(formula))} contradicts {flag('units')}: "
+            f"{quoted(text(part))} is taken of {' and '.join(operands)}, where a sum or a "
+            "comparison needs like quantities, a function needs a pure number, and a constant "
+            "is a pure number."
+        )
+    if rules.sign(program) is None:
+        return (
+            f"The formula {quoted(text(formula))} cannot be proven to keep to "
+            f"{_directions_in(problem, formula)} over the training ranges."
+        )
+    return None
+
+
+def _directions_in(problem: Problem, formula: Formula) -> str:
+    assert problem.constraints is not None
+    directions = problem.constraints.directions
+    names = dict.fromkeys(problem.inputs[j].column for j in formula.columns if directions[j])
+    return f"{flag('monotone')} for {listed([*names])}"

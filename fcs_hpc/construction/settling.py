@@ -16,6 +16,7 @@ from fcs_hpc.terms.finishing import Finished, out_of_fold
 from fcs_hpc.terms.fitting import Rows
 from fcs_hpc.terms.form import compiled, outline
 from fcs_hpc.terms.islands import IGNORED, Island
+from fcs_hpc.types import Folds, Integers
 from fcs_hpc.wording import counted
 
 MARGIN = -1e-9
@@ -42,7 +43,7 @@ def settle(draft: Draft, rows: Rows | None, sets: Sequence[Finished]) -> list[li
             for j in done.tables
         }
         new = [j for j, key in keys.items() if key not in places]
-        by_row = out_of_fold(rows, done, _at_most_ten(training.folds)) if new else {}
+        by_row = out_of_fold(rows, done, _joined(training.folds)) if new else {}
         for j in new:
             places[keys[j]], table = first + len(items), draft.tables[j - first]
             items.append(table.input(done.tables[j]))
@@ -54,14 +55,9 @@ def settle(draft: Draft, rows: Rows | None, sets: Sequence[Finished]) -> list[li
         encoding = replace(split.encoding, inputs=(*split.encoding.inputs, *items))
         split = replace(split, encoding=encoding, inputs=np.column_stack([split.inputs, *columns]))
         both = np.vstack([np.column_stack(searched), np.column_stack(columns)[split.train_rows]])
-        ranges = (
-            training.ranges
-            if training.ranges is None
-            else np.vstack([training.ranges, widened_ranges(both)])
-        )
-        training = replace(
-            training, inputs=np.column_stack([training.inputs, *searched]), ranges=ranges
-        )
+        training = replace(training, inputs=np.column_stack([training.inputs, *searched]))
+        if training.ranges is not None:
+            training = replace(training, ranges=np.vstack([training.ranges, widened_ranges(both)]))
     problem = replace(problem, training=training, inputs=split.encoding.inputs)
     if problem.constraints and draft.tables:
         whole = replace(problem, training=split.training())
@@ -70,9 +66,7 @@ def settle(draft: Draft, rows: Rows | None, sets: Sequence[Finished]) -> list[li
     return renumbered
 
 
-def _at_most_ten(
-    folds: Sequence[tuple[np.ndarray, np.ndarray]],
-) -> list[tuple[np.ndarray, np.ndarray]]:
+def _joined(folds: Folds) -> Folds:
     joined = []
     for group in np.array_split(np.arange(len(folds)), min(len(folds), MOST_FOLDS)):
         validation = np.concatenate([folds[k][1] for k in group])
@@ -84,31 +78,38 @@ def _at_most_ten(
 
 def with_learner(draft: Draft, island: Island, formulas: Sequence[Formula]) -> None:
     """Name the learner of the link that was chosen, and take the weight off any gross errors."""
-    split, problem, watcher = draft.split, draft.problem, draft.runner.engine.watcher
-    kernel, training, response = island.family.kernel, problem.training, split.response
-    settings = replace(
-        split.settings, learner="ols" if kernel == "squared" else kernel, nonnegative=False
-    )
     if island.gross:
-        weights, gross = response.unit_weights.copy(), training.rows[list(island.gross)]
-        weights[gross] *= IGNORED
-        response = replace(response, class_weighted=weights)
-        training = replace(training, response=response.take(training.rows))
-        numbers = [str(row + 1) for row in np.sort(split.dataset.source_rows[gross]).tolist()]
-        watcher.warn(
-            f"The fit ignores {counted(len(gross), 'row')} whose target is grossly off: data "
-            f"row{'s' * (len(gross) > 1)} {', '.join(numbers[:MOST_LISTED])}"
-            f"{', ...' * (len(gross) > MOST_LISTED)}. Correct any that are mistyped, or name a "
-            "learner to fit them all."
-        )
-    config = settings.learner_config(split.dataset.task)
-    draft.split = split = replace(split, settings=settings, config=config, response=response)
+        _ignore(draft, draft.problem.training.rows[list(island.gross)])
+    kernel = island.family.kernel
+    _set_learner(draft, "ols" if kernel == "squared" else kernel, nonnegative=False)
     if kernel == "squared" and formulas and _needs_floor(draft, island, formulas):
-        settings = replace(settings, nonnegative=True)
-        draft.split = replace(
-            split, settings=settings, config=settings.learner_config("regression")
-        )
-    draft.problem = replace(problem, training=training, settings=settings, config=config)
+        _set_learner(draft, "ols", nonnegative=True)
+
+
+def _set_learner(draft: Draft, name: str, *, nonnegative: bool) -> None:
+    """Only the final model gets the floor, since a kernel's cross-validation has none."""
+    plain = replace(draft.split.settings, learner=name, nonnegative=False)
+    settings = replace(plain, nonnegative=nonnegative)
+    final, searched = (one.learner_config("regression") for one in (settings, plain))
+    draft.split = replace(draft.split, settings=settings, config=final)
+    draft.problem = replace(draft.problem, settings=settings, config=searched)
+
+
+def _ignore(draft: Draft, gross: Integers) -> None:
+    split, training = draft.split, draft.problem.training
+    weights = split.response.unit_weights.copy()
+    weights[gross] *= IGNORED
+    response = replace(split.response, class_weighted=weights)
+    training = replace(training, response=response.take(training.rows))
+    draft.split = replace(split, response=response)
+    draft.problem = replace(draft.problem, training=training)
+    numbers = [str(row + 1) for row in np.sort(split.dataset.source_rows[gross]).tolist()]
+    draft.runner.engine.watcher.warn(
+        f"The fit ignores {counted(len(gross), 'row')} whose target is grossly off: data "
+        f"row{'s' * (len(gross) > 1)} {', '.join(numbers[:MOST_LISTED])}"
+        f"{', ...' * (len(gross) > MOST_LISTED)}. Correct any that are mistyped, or name a "
+        "learner to fit them all."
+    )
 
 
 def _needs_floor(draft: Draft, island: Island, formulas: Sequence[Formula]) -> bool:
@@ -122,6 +123,4 @@ def _needs_floor(draft: Draft, island: Island, formulas: Sequence[Formula]) -> b
     bounds = np.array([domain.bounds(one.program()) or (np.nan, np.nan) for one in formulas]).T
     model = split.fit(np.nan_to_num(evaluate(formulas, split.inputs)))
     corner = np.where(model.estimator.coef_ > 0, *bounds)
-    return (
-        not model.predict(corner[None])[0] > MARGIN * float(usual.max()) or np.isnan(corner).any()
-    )
+    return bool(np.isnan(corner).any() or model.predict(corner[None])[0] <= MARGIN * usual.max())

@@ -1,0 +1,153 @@
+"""Makes the job of the search for terms from a problem: its rows, its limits and its starts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fcs_hpc._core.domain import Domain
+from fcs_hpc._core.evaluator import Evaluator, pack_table
+from fcs_hpc._core.search import stream_key
+from fcs_hpc.construction.problem import RESTARTS, Problem
+from fcs_hpc.construction.referee import check_given
+from fcs_hpc.construction.split import Split, Training
+from fcs_hpc.construction.tables import Table
+from fcs_hpc.engine import Watcher
+from fcs_hpc.errors import InputError
+from fcs_hpc.formula import Formula
+from fcs_hpc.formula.domain import Bounds
+from fcs_hpc.formula.parse import Template
+from fcs_hpc.table import Dataset
+from fcs_hpc.table.splits import packed_folds
+from fcs_hpc.terms.columns import Columns
+from fcs_hpc.terms.form import formula_of
+from fcs_hpc.terms.given import UnfittableError, with_given
+from fcs_hpc.terms.islands import BLOCKS, Island, TermsJob
+from fcs_hpc.terms.limits import JOINING_NODES, Limits
+from fcs_hpc.types import Arrays, Integers
+from fcs_hpc.wording import quoted
+
+MOST_PACKED_TERMS = 40
+
+
+def term_job(
+    problem: Problem, split: Split, tables: Sequence[Table], watcher: Watcher
+) -> tuple[TermsJob, Arrays]:
+    """Return the job, and the arrays that its workers share.
+
+    Shapes are chosen for the range of all training rows, though the search may have a sample.
+    """
+    training, every = problem.training, split.train_rows
+    names = [(item.column, item.part) for item in problem.inputs]
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
+    columns, bins = Columns.of(
+        split.inputs[every],
+        [table.on(every) for table in tables],
+        [numbers[name] for name in names],
+        [item.kind == "indicator" for item in split.encoding.inputs],
+    )
+    place = np.zeros(len(split.inputs), np.intp)
+    place[every] = np.arange(len(every))
+    arrays = {
+        "table": pack_table(training.inputs),
+        "bins": np.ascontiguousarray(bins[:, place[training.rows]]),
+        "centres": columns.centres,
+        "target": training.target.astype(np.float64),
+        "weights": training.response.unit_weights,
+        "blocks": _blocks(split.dataset, training),
+        **packed_folds(training.folds),
+    }
+    job = TermsJob(
+        columns=replace(columns, centres=columns.centres[:0]),
+        limits=_limits(problem),
+        fixed=tuple(problem.fixed_templates),
+        starts=(),
+        key=stream_key(problem.settings.seed, RESTARTS),
+    )
+    return replace(job, starts=_starts(problem, job, arrays, watcher)), arrays
+
+
+def _limits(problem: Problem) -> Limits:
+    settings, fixed = problem.settings, len(problem.settings.fix)
+    most_nodes = settings.max_nodes or 1
+    formulas = settings.features and settings.features - fixed
+    if formulas == 0 or not settings.search_kind.joint:
+        formulas, most_terms = 0, fixed
+    else:
+        packed = (formulas or 0) * (most_nodes + JOINING_NODES) // (1 + JOINING_NODES)
+        usual = min(fixed + packed, max(MOST_PACKED_TERMS, settings.most_features))
+        most_terms = max(fixed, settings.max_terms or usual)
+    return Limits(
+        most_terms=most_terms,
+        most_nodes=most_nodes,
+        operators=frozenset(problem.operators),
+        kept=len(problem.kept),
+        fixed=fixed,
+        formulas=formulas,
+        room=problem.room,
+        constraints=problem.constraints,
+    )
+
+
+def _blocks(dataset: Dataset, training: Training) -> Integers:
+    """Return each row's block. Rows of one group, or of one stretch of time, share one."""
+    if dataset.groups is not None:
+        return dataset.groups[training.rows] % BLOCKS
+    order = training.rows if dataset.time is None else dataset.time[training.rows]
+    blocks = np.zeros(len(order), np.intp)
+    for _, validation in training.folds:
+        ranked = validation[np.argsort(order[validation], kind="stable")]
+        blocks[ranked] = np.arange(len(ranked)) * BLOCKS // len(ranked)
+    return blocks
+
+
+def _starts(
+    problem: Problem, job: TermsJob, arrays: Arrays, watcher: Watcher
+) -> tuple[tuple[Template, ...], ...]:
+    """Refuse a formula of the user's that cannot be used, and return the sets to start from."""
+    if not (problem.templates or problem.start_sets):
+        return ()
+    rows = job.rows(arrays, Island(problem.family))
+    texts = (*problem.settings.fix, *problem.settings.start)
+    try:
+        fit = with_given(rows, rows.null, problem.templates)
+    except UnfittableError as error:
+        (k,) = error.args
+        cause = "No value of ? was found with which it varies and is finite on the training rows"
+        if not problem.templates[k].free:
+            cause = "It is constant on the training rows, or has no finite value on some"
+        raise InputError(
+            f"The formula {quoted(texts[k])} is of no use. {cause}. Change it, or leave it out."
+        ) from None
+    tables = len(problem.inputs) - job.columns.inputs
+    low, high = np.pad(Bounds.of(problem.training.inputs), [(0, 0), (0, tables)], constant_values=1)
+    domain, start = Domain(np.column_stack([low, high, low >= 0])), []
+    for k in range(len(job.fixed), len(texts)):
+        formula = formula_of(fit.terms[k])
+        if formula.columns[-1] < job.columns.inputs:
+            _check_start(problem, arrays, formula, texts[k])
+        if domain.bounds(formula.program()) and job.limits.allows_term(fit.terms[k]):
+            start.append(problem.templates[k])
+        else:
+            watcher.warn(
+                f"The search does not start from {quoted(texts[k])}, which may be undefined within "
+                "its columns' ranges, or goes against what you have stated. Pass it to fix."
+            )
+    sets = [
+        [one for one in own if domain.bounds(one.formula.program())] for own in problem.start_sets
+    ]
+    if sets:
+        usable = sum(map(bool, sets))
+        tell = watcher.note if usable == len(sets) else watcher.warn
+        tell(f"Starting from {usable} of the earlier run's {len(sets)} sets.")
+    return tuple(tuple(one) for one in (start, *sets) if one)
+
+
+def _check_start(problem: Problem, arrays: Arrays, formula: Formula, text: str) -> None:
+    check_given(problem, formula)
+    evaluator = Evaluator(arrays["table"], len(arrays["target"]), guards="division")
+    if evaluator.values(formula.program()) is None:
+        raise InputError(
+            f"The search cannot start from {quoted(text)}: a denominator crosses zero on the "
+            "training rows. Change it, or pass it to fix."
+        )
