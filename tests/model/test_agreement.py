@@ -114,20 +114,25 @@ def cases(tmp_path_factory):
         )
         train.assign(y=y).to_csv(folder / "train.csv", index=False)
         new.to_csv(folder / "new.csv", index=False)
-        flags = [f"--fix={one}" for one in formulas(rng)] + ["--learner", *learner.split()]
+        flags = ["--learner", *learner.split(), "--categorical", "code"]
         flags += ["--time-format", "%Y-%j"] * (dates == "day of the year")
-        flags += ["--features", 12, "--categorical", "code", "--test-size", 0, "--quiet"]
-        fcs_hpc("run", folder / "train.csv", *flags, "--out", run := folder / "run.h5")
-        free = ["--extrapolate"] * (seed % 3 == 1)
-        flags = [*free, *["--probabilities"] * has_classes, "--only-predictions"]
-        fcs_hpc("apply", run, folder / "new.csv", *flags, "--out", folder / "applied.csv")
-        for form, name in {"python": "m.py", "sql": "m.sql", "c": "m.c", "excel": "m.xlsx"}.items():
-            flags = ["--model", "--format", form, "--rows", NEW_ROWS + 2, *free]
-            fcs_hpc("export", run, *flags, "--out", folder / name)
-        applied = pd.read_csv(folder / "applied.csv").fillna({"caution": ""})
-        model = read_run(run).model.extrapolating(bool(free))
-        found[dates] = SimpleNamespace(folder=folder, new=new, applied=applied, model=model)
+        found[dates] = prepared(folder, formulas(rng), flags, extrapolate=seed % 3 == 1)
     return found
+
+
+def prepared(folder, fixed, flags=(), extrapolate=False):
+    """Train on the folder's train.csv, apply the result to new.csv, and export it."""
+    flags = [*flags, *(f"--fix={one}" for one in fixed), "--features", len(fixed), "--quiet"]
+    fcs_hpc("run", folder / "train.csv", *flags, "--test-size", 0, "--out", run := folder / "r.h5")
+    model, free = read_run(run).model.extrapolating(extrapolate), ["--extrapolate"] * extrapolate
+    flags = [*free, *["--probabilities"] * bool(model.classes), "--only-predictions"]
+    fcs_hpc("apply", run, folder / "new.csv", *flags, "--out", folder / "applied.csv")
+    applied = pd.read_csv(folder / "applied.csv", dtype={"caution": str}).fillna({"caution": ""})
+    for form, name in {"python": "m.py", "sql": "m.sql", "c": "m.c", "excel": "m.xlsx"}.items():
+        flags = ["--model", "--format", form, "--rows", len(applied) + 2, *free]
+        fcs_hpc("export", run, *flags, "--out", folder / name)
+    new = pd.read_csv(folder / "new.csv", dtype=object, keep_default_na=False)
+    return SimpleNamespace(folder=folder, new=new, applied=applied, model=model)
 
 
 @pytest.fixture(params=DATES)
@@ -154,7 +159,7 @@ def test_the_cases_have_every_kind_of_row(cases):
         assert len(case.applied) == NEW_ROWS and case.applied["prediction"].nunique() > 1
 
 
-def test_python_after_pandas_read_csv(case):
+def check_python(case):
     exec((case.folder / "m.py").read_text(), module := {})
     rows = pd.read_csv(case.folder / "new.csv")
     found = {"prediction": module["predict"](rows), "caution": module["caution"](rows)}
@@ -166,8 +171,8 @@ def test_python_after_pandas_read_csv(case):
 def sqlite_import(path: Path):
     """As the shell's .import --csv, which makes every cell text."""
     header, *rows = csv.reader(path.read_text().splitlines())
-    connection = sqlite3.connect(":memory:")
-    connection.execute(f"CREATE TABLE data ({', '.join(f'{name} TEXT' for name in header)})")
+    connection, columns = sqlite3.connect(":memory:"), ", ".join(map('"{}" TEXT'.format, header))
+    connection.execute(f"CREATE TABLE data ({columns})")
     connection.executemany(f"INSERT INTO data VALUES ({', '.join('?' * len(header))})", rows)
     return connection
 
@@ -178,8 +183,7 @@ def duckdb_read_csv(path: Path):
     return connection
 
 
-@pytest.mark.parametrize("load", [sqlite_import, duckdb_read_csv])
-def test_sql(case, load):
+def check_sql(case, load):
     with closing(load(case.folder / "new.csv")) as connection:
         cursor = connection.execute((case.folder / "m.sql").read_text())
         names = [column[0] for column in cursor.description]
@@ -217,10 +221,12 @@ def test_what_an_export_cannot_read_is_refused_when_it_is_written(form, refused)
             getattr(fitted, method)()
 
 
-def test_c(case, tmp_path):
+def check_c(case, tmp_path):
     """Its caller parses the plain numbers."""
     rows = case.new.copy()
-    for name in ("x", "z", "amount", "rate"):
+    for name in set(rows).difference(
+        case.model.features.encoding.layout.durations, case.model.features.encoding.text_columns
+    ):
         plain = rows[name].str.replace(",", "").str.replace("%", "e-2")
         rows[name] = pd.to_numeric(plain, errors="coerce")
     source = (case.folder / "m.c").read_text()
@@ -246,7 +252,14 @@ def pasted(text):
     return text
 
 
-def test_workbooks(cases, tmp_path):
+def check_programs(case, tmp_path):
+    check_python(case)
+    check_sql(case, sqlite_import)
+    check_sql(case, duckdb_read_csv)
+    check_c(case, tmp_path)
+
+
+def check_workbooks(cases, tmp_path):
     """All in one start of LibreOffice, which takes seconds."""
     tables = {}
     for number, case in enumerate(cases.values()):
@@ -256,3 +269,11 @@ def test_workbooks(cases, tmp_path):
         tables[path] = case.new.map(pasted)
     for case, sheet in zip(cases.values(), by_libreoffice(tables, tmp_path), strict=True):
         assert_as_applied(case, sheet[list(case.applied)])
+
+
+def test_python_sql_and_c(case, tmp_path):
+    check_programs(case, tmp_path)
+
+
+def test_workbooks(cases, tmp_path):
+    check_workbooks(cases, tmp_path)

@@ -58,15 +58,23 @@ class ExcelLanguage(TextLanguage):
         if is_duration:  # a spreadsheet counts its own in days
             value = f"IF(ISTEXT({cell}),{self.duration_of(text)},ROUND({cell}*{DAY},4))"
         else:
-            mark, plain = self._layout.decimal, text
-            changes = dict.fromkeys([*SPACERS, *UNITS.replace("%", ""), ")"], "")
-            changes |= {"true": "1", "false": "0"} | dict.fromkeys("(\u2212", "-")
-            for part, by in changes.items():
-                plain = self.replaced(plain, part, self.string(by))
-            value = f"IF(ISTEXT({cell}),{_number_value(plain, mark)},{cell}+0)"
+            value = f"IF(ISTEXT({cell}),{self._written_number(column, text)},{cell}+0)"
         value = self.step(f"{column} as a number", f'IF({text}="","",{value})')
         codes = [f"{value}={excel_number(code)}" for code in gap_numbers]
         return self.when(self.either(codes), '""', value) if codes else value
+
+    def _written_number(self, column: str, text: str) -> str:
+        """Read text such as $46,832.50, with the decimal mark of the training file."""
+        mark, plain = self._layout.decimal, text
+        changes = dict.fromkeys([*SPACERS, *UNITS, ")"], "") | dict.fromkeys("(\u2212", "-")
+        for part, by in (changes | {"true": "1", "false": "0"}).items():
+            plain = self.replaced(plain, part, self.string(by))
+        plain, group = self.step(f"digits of {column}", plain), "." if mark == "," else ","
+        # A mark of thousands has three digits after it, or else it is another decimal mark.
+        grouped = f'MID({plain},FIND("{mark}",{plain}&"{mark}")-4,1)="{group}"'
+        is_number = self.when(f"{self.find(plain, group)}>0", grouped, "TRUE")
+        per = self.when(f"{self.find(text, '%')}>0", excel_number(1 / self._layout.percent), "1")
+        return self.when(is_number, f"{_number_value(plain, mark)}/{per}", self.failure(text))
 
     def category(self, column: str, categories: Categories) -> str:
         cell, text = self._read(column)
@@ -76,15 +84,16 @@ class ExcelLanguage(TextLanguage):
         searches: list[tuple[dict[Any, int], str]] = [
             (_as_trimmed(column, categories.in_each_form()), f"EXACT({text},{{}})"),
             (_as_trimmed(column, categories.in_lower_case()), f"EXACT(LOWER({text}),{{}})"),
-            (categories.numbers, f"IFERROR({spelt}={{}},FALSE)"),
-            (serials, f"IFERROR(ABS({cell}-{{}})<1E-6,FALSE)"),
+            (categories.numbers, f"{spelt}={{}}"),
+            (serials, f"ABS({cell}-{{}})<1E-6"),
         ]
         found = "0"
         for table, test in searches:
             if table:
                 keys = self._note(f"spellings in {column}", list(table))
                 places = self._note("their places", [at + 1 for at in table.values()])
-                search = f"SUMPRODUCT(({test.format(keys)})*{places})"
+                # Inside SUMPRODUCT, Excel would not take IFERROR over a whole range.
+                search = f"IFERROR(SUMPRODUCT(({test.format(keys)})*{places}),0)"
                 found = self.step(f"search in {column}", f"IF({found}>0,{found},{search})")
         position = f"IF({found}>0,{found}-1,{categories.unseen})"
         if categories.needs_text:

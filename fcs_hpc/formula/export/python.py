@@ -64,11 +64,14 @@ class PythonLanguage(Language):
         return f"number(columns[{column!r}]{f', {gap_numbers!r}' if gap_numbers else ''})"
 
     def category(self, column: str, categories: Categories) -> str:
-        words = {folded(text): at for text, at in categories.with_other_spellings().items()}
+        words: dict[object, int] = {
+            folded(text): at for text, at in categories.with_other_spellings().items()
+        }
+        words.update(categories.numbers.items())
         arguments: list[object] = [
             categories.gap,
             categories.exact,
-            {**words, **categories.numbers},
+            words,
         ]
         if lost := [name for name in categories.names if name in GAPS_OF_PANDAS]:
             arguments.append((lost[0], len(lost) == 1 and column not in self._gapped))
