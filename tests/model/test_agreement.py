@@ -106,6 +106,7 @@ def cases(tmp_path_factory):
             LEARNERS[seed % len(LEARNERS)],
             train["x"].astype(float) + rng.gamma(2, size=300),
         )
+        y += sum(pd.factorize(train[name])[0] + 1 for name in ("town", "code", "kind"))
         has_classes = learner in ("logistic", "nb")
         y = (
             pd.qcut(y, 2 + seed % 2, labels=["low", "it's", "top"][: 2 + seed % 2])
