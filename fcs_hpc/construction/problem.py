@@ -15,8 +15,9 @@ from fcs_hpc.construction.split import Training
 from fcs_hpc.construction.tidying import Tidier
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula, formula_text
-from fcs_hpc.formula.operators import FUNCTIONS, PLAIN
+from fcs_hpc.formula.operators import FUNCTIONS, PLAIN, operator_named
 from fcs_hpc.formula.parse import Template, parse_template
+from fcs_hpc.formula.tree import Definition
 from fcs_hpc.formula.values import evaluate
 from fcs_hpc.knowledge.constraints import Constraints
 from fcs_hpc.knowledge.units import Units
@@ -26,6 +27,7 @@ from fcs_hpc.search.plan import SearchPlan
 from fcs_hpc.settings import Settings
 from fcs_hpc.table import Input
 from fcs_hpc.terms.fitting import Family
+from fcs_hpc.terms.limits import OPERATORS
 from fcs_hpc.wording import setting
 
 SEARCH, LEARNER, SAMPLE, RESTARTS = range(4)
@@ -135,6 +137,15 @@ class Problem:
     def operators(self) -> tuple[str, ...]:
         plain = PLAIN if self.settings.protocol.neat else {}
         return tuple(plain.get(name, name) for name in self.settings.functions if name in FUNCTIONS)
+
+    @cached_property
+    def calls(self) -> list[Definition]:
+        """The user's own operators, and the chosen functions of one argument that terms lack."""
+        names = (name for name in self.operators if name not in OPERATORS)
+        unary = (name for name in names if operator_named(name).arity == 1)
+        own = [Definition(name, ("x",), Formula((name, 0))) for name in unary]
+        is_used = self.settings.search_kind.joint and self.settings.protocol.neat
+        return [*self.settings.definitions, *own] if is_used else []
 
     @property
     def most_nodes(self) -> int | None:

@@ -115,7 +115,8 @@ def _with_positive_signs(rows: Rows, fit: Fit) -> Fit:
             )
             terms = (*fit.terms[:-1], (factor._replace(weights=weights),))
             new = rows.fit(replace(fit, terms=terms), fit, ridges=fit.ridges, exactly=True)
-            if new and rows.nats(new.solution.loss) <= rows.nats(fit.solution.loss) + ALIKE:
+            rise = rows.nats(new.solution.loss) - rows.nats(fit.solution.loss) if new else np.inf
+            if new and (rise <= ALIKE or rows.is_exact(new)):
                 fit = new
     return fit
 

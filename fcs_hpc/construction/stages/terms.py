@@ -5,6 +5,7 @@ For a linear learner the terms are the result. A search over trees starts from t
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from fcs_hpc.construction.problem import Problem
 from fcs_hpc.construction.referee import check_given
@@ -15,6 +16,7 @@ from fcs_hpc.construction.term_search import TermSearch
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula.tree import join_programs
 from fcs_hpc.search.kinds import TERMS
+from fcs_hpc.terms.calls import with_calls
 from fcs_hpc.terms.choices import log_link_loss
 from fcs_hpc.terms.finishing import Finished, finished
 from fcs_hpc.terms.fitting import Family, Fit, Model, Rows
@@ -117,6 +119,8 @@ def _finished_sets(
     if draft.problem.settings.search != TERMS:
         alike = [one for one in others if len(one.terms) == len(result.terms)]
         others = _started(rows, job) + alike[:1]
+        if called := _with_calls(draft.problem, rows, limits, best, chosen):
+            result, others = called, [*others[: len(job.starts)], result]
     unit = 1.0 if rows.family.has_log_link else scaling(island, draft.problem.training.target)[1]
     ranks = [table.item.ranked for table in draft.tables]
     exact = converged(rows, result, result)
@@ -148,6 +152,17 @@ def _cheapest_when_packed(
 
     whole = (one for one in best.entries if one.size in limits.sizes and one.size in fits)
     return min(whole, key=cost, default=None)
+
+
+def _with_calls(
+    problem: Problem, rows: Rows, limits: Limits, best: Outcome, chosen: Entry
+) -> Fit | None:
+    """Return a model with calls of the functions that terms lack, if it is the better one."""
+    if not (problem.calls and not problem.hurried and (plain := refitted(rows, chosen.model))):
+        return None
+    cost = partial(Prior(rows, limits).cost, per_number=best.per_number)
+    fit = with_calls(rows, limits, plain, problem.calls, cost)
+    return None if fit is plain else packed(rows, limits, fit)
 
 
 def _started(rows: Rows, job: TermsJob) -> list[Fit]:
