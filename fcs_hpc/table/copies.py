@@ -33,7 +33,8 @@ def copy_groups(features: Parts, responses: Sequence[NDArray[Any]]) -> Integers 
             yield features.texts.get(position, features.numbers[:, position])
 
     rows = np.arange(len(features.numbers))
-    twins, key = rows, np.zeros_like(rows)
+    twins: Integers = rows
+    key: Integers = np.zeros_like(rows)
     for cells in columns():  # most tables have no equal rows, which a column or two show
         key = _joined(key, _codes(cells[twins]))
         shared = _counts(key) > 1

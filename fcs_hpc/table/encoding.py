@@ -139,7 +139,9 @@ class Encoding:
                 if not isinstance(stored["inputs"], list):
                     raise ValueError("no list of inputs")
                 inputs = tuple(map(stored_input, stored["inputs"]))
-                layout = Layout(*(strings(stored.get(key, [])) for key in ("missing", "places")))
+                layout = Layout(
+                    strings(stored.get("missing", [])), strings(stored.get("places", []))
+                )
                 codes = tuple((str(name), float(one)) for name, one in stored.get("gap_codes", []))
                 layout = replace(
                     layout,

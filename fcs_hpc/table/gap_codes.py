@@ -40,7 +40,8 @@ def blank_gap_codes(
     Returns the columns' codes too.
     """
     codes = [code for code in CODES if code not in options.not_missing]
-    numbers, found = features.numbers, []
+    numbers = features.numbers
+    found: Found = []
     places: dict[tuple[bool, float], list[str]] = {}
     blanked = dict.fromkeys(codes, 0)
 
