@@ -16,7 +16,7 @@ from fcs_hpc.formula.values import by_kernel
 from fcs_hpc.table.splits import unpacked_folds
 from fcs_hpc.terms.columns import Columns
 from fcs_hpc.terms.fitting import Family, Fit, Model, Rows
-from fcs_hpc.terms.form import line
+from fcs_hpc.terms.form import compiled, line
 from fcs_hpc.terms.given import UnfittableError, with_given
 from fcs_hpc.terms.limits import Limits
 from fcs_hpc.terms.outcome import Outcome
@@ -113,11 +113,31 @@ class TermsJob:
                 if self.limits.allows(fit.terms):
                     started.append(fit)
         path.search()
+        if fit := self._with_new_constants(rows, path.best[path.leader]):
+            started.append(fit)
         for fit in started:
             path.offer(fit)
         for fit in started[:2]:
             path.climb(fit)
         return path
+
+    def _with_new_constants(self, rows: Rows, fit: Fit) -> Fit | None:
+        """Fit the fixed formulas afresh beside the found terms, which may have hidden their form.
+
+        A found term of their own columns is left out, since it only patches a bad first fit.
+        """
+        kept, given = self.limits.kept, self.limits.given
+        columns = {j for one in self.fixed if one.free for j in one.formula.columns}
+        found = tuple(term for term in fit.terms[given:] if not compiled(term).columns <= columns)
+        others = replace(fit, terms=(*fit.terms[:kept], *found))
+        with suppress(UnfittableError):
+            if columns and found and (base := rows.fit(others, fit)):
+                new = with_given(rows, base, self.fixed)
+                terms = (*new.terms[:kept], *new.terms[-len(self.fixed) :], *base.terms[kept:])
+                return (
+                    rows.fit(replace(new, terms=terms), new) if self.limits.allows(terms) else None
+                )
+        return None
 
     def _restarted(self, rows: Rows, island: Island, must_end: Callable[[], bool]) -> Path:
         """Search on other weights, or at a price for each node, and go on from that result."""

@@ -142,7 +142,8 @@ class Path:
 
     def _is_new(self, terms: Sequence[Term], near: Fit) -> bool:
         """Whether no term repeats others. Only a model that needs more terms is tempted to."""
-        if len({*map(outline, terms)}) < len(terms):
+        given, found = terms[: self.limits.given], terms[self.limits.given :]
+        if len({*map(outline, found)} - {*map(outline, given)}) < len(found):
             return False
         if (
             not len(near.terms) < len(terms) <= self.limits.sizes.start
