@@ -25,11 +25,13 @@ class StopsWhenWarned(Watcher):
     "start",
     [
         lambda engine: run(made_table(), engine, preset="paper", evaluations=10**14),
+        lambda engine: run(made_table(), engine, evaluations=10**14),
         lambda engine: analyse(made_table(), SynergySettings(generations=10**9), engine),
     ],
 )
 def test_an_endless_search_is_announced(start, monkeypatch):
     monkeypatch.setattr(loop, "SETTLING_SECONDS", 0.2)
+    monkeypatch.setattr(loop, "LONG_SECONDS", 60)  # even 10,000 islands are quick on this table
     with pytest.raises(Stopped):
         start(Engine(watcher=(watcher := StopsWhenWarned())))
     assert "At its present pace" in watcher.warnings[0]

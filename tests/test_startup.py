@@ -16,14 +16,15 @@ def loaded_by(code):
 
 
 def test_a_small_run():
-    runs = (f"main('run {name} --evaluations 100 --quiet'.split())" for name in BUNDLED)
+    runs = (f"main('run {name} --max-terms 2 --folds 2 --quiet'.split())" for name in BUNDLED)
     loaded = loaded_by("from fcs_hpc.cli.main import main\n" + "\n".join(runs))
     assert "fcs_hpc.assessment.linear" in loaded
     assert not loaded & {"matplotlib", "sympy"}
 
 
 def test_a_worker_rank():
-    loaded = loaded_by("import fcs_hpc.cli.main, fcs_hpc.pools.mpi, fcs_hpc.construction.job")
+    modules = ("cli.main", "pools.mpi", "construction.job", "terms.islands")
+    loaded = loaded_by("\n".join(f"import fcs_hpc.{name}" for name in modules))
     unused = {"pandas", "scipy", "h5py", "fcs_hpc.reading.files", "fcs_hpc.construction.pipeline"}
     assert not loaded & unused
 

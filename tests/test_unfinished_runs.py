@@ -8,15 +8,17 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import f1_score, r2_score
 
 from fcs_hpc.cli import console, signals
 from fcs_hpc.cli.main import main
 from fcs_hpc.construction import so_far
-from fcs_hpc.construction.runner import Runner
 from fcs_hpc.store.attempts import read_attempts
+from fcs_hpc.store.checkpoint import Checkpoint, as_array, from_array, read_checkpoint
 from fcs_hpc.store.run_file import read_run
+from fcs_hpc.terms import islands
 from tests.construction.common import made_table
 from tests.grid.common import SMALL, as_json, command, compute, written
 from tests.mpi import mpirun
@@ -31,21 +33,18 @@ def table(tmp_path, monkeypatch):
     dataset.features.assign(y=dataset.target).to_csv("table.csv", index=False)
 
 
-def stop_in(search, flags, monkeypatch, capsys):
-    """Run until this search has saved some work."""
-    run, stops = Runner.run, []
+def stop_at(status, flags, monkeypatch, capsys):
+    """Run until the progress line matches a pattern."""
+    stops = []
 
-    def watched(runner, name, *rest):
-        engine = runner.engine
-        if name == search:
-            engine.watcher.progress = lambda *_: stops.extend([15] * (engine.load.busy > busy))
-        busy = engine.load.busy
-        return run(runner, name, *rest)
+    def progress(self, done, total, text):
+        stops.extend([15] * bool(re.search(status, text)))
 
     with monkeypatch.context() as patch:
-        patch.setattr(Runner, "run", watched)
+        patch.setattr(console.Console, "progress", progress)
         patch.setattr(signals, "_received", stops)
-        patch.setattr("fcs_hpc.engine.loop.TICK_SECONDS", 0.0)
+        patch.setattr("fcs_hpc.engine.loop.TICK_SECONDS", 0.001)
+        patch.setattr(islands, "GLIMPSE_SECONDS", 0.0)
         assert command(capsys, "run", *flags)[0] == 143
 
 
@@ -54,25 +53,27 @@ def formulas_in(text):
 
 
 @pytest.mark.parametrize(
-    ("search", "flags", "features"),
+    ("status", "flags", "features"),
     [
-        ("pilot", ["--evaluations", 60_000], 2),
-        ("anneal", ["--evaluations", 60_000], 2),
-        ("proxy", ["--learner", "svm", "--evaluations", 300], 2),
-        ("feature-2", ["--search", "gomea-rt", "--islands", 3, "--features", 3], 2),
+        ("terms, 0 of .* [1-9][0-9]{2} evaluations", ["--learner", "ols", "--folds", 2], None),
+        ("terms, [4-7] of", ["--islands", 6, "--folds", 2], None),
+        ("terms, [1-3] of", ["--features", 2, "--folds", 2], 2),
+        ("annealing, [1-9]", ["--learner", "svm", "--evaluations", 300], 2),
+        ("feature 2.*, [1-9]", ["--search", "gomea-rt", "--islands", 3, "--features", 3], 2),
     ],
 )
 def test_a_stopped_run_is_shown_finished_and_still_resumed(
-    search, flags, features, monkeypatch, capsys
+    status, flags, features, monkeypatch, capsys
 ):
     flags = ["table.csv", *flags]
-    stop_in(search, [*flags, "--out", "run.h5"], monkeypatch, capsys)
+    stop_at(status, [*flags, "--out", "run.h5"], monkeypatch, capsys)
     status, shown, _ = command(capsys, "show", "run.h5")
     assert status == 0 and "unfinished" in shown and formulas_in(shown)
 
     early = as_json(capsys, "run", *flags, "--out", "run.h5", "--resume", "--finish")
     whole = as_json(capsys, "run", *flags)
-    assert early["cut_short"] and "cut_short" not in whole and len(early["formulas"]) == features
+    assert early["cut_short"] and "cut_short" not in whole
+    assert features in (None, len(early["formulas"]))
     assert (
         early["evaluations"] < whole["evaluations"]
         and "cut short" in command(capsys, "show", "run.h5")[1]
@@ -89,6 +90,30 @@ def test_a_stopped_run_is_shown_finished_and_still_resumed(
     assert not read_run(Path("run.h5")).cut_short
 
 
+def test_finishing_while_gross_errors_are_left_out_keeps_the_terms_so_far(monkeypatch, capsys):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(400, 4)), columns=[*"abcd"])
+    table["y"] = table.sum(axis=1) + 0.1 * rng.normal(size=400)
+    table.loc[table["y"].abs().nsmallest(4).index, "y"] = -15
+    table.to_csv("typos.csv", index=False)
+    flags = ["typos.csv", "--folds", 2, "--test-size", 0, "--out", "run.h5"]
+    stop_at("terms, 1 of 4", flags, monkeypatch, capsys)
+    status, printed, said = command(capsys, "run", *flags, "--resume", "--finish", "--json")
+    assert status == 0 and "ignores 4 rows" in said
+    assert sorted(json.loads(printed)["formulas"]) == [*"abcd"]
+
+
+def test_a_time_limit_ends_the_islands_and_a_resume_does_not_renew_it(monkeypatch, capsys):
+    flags = ["table.csv", "--evaluations", 10**9, "--time-limit", 1000, "--out", "run.h5"]
+    stop_at("terms, [1-9]", flags, monkeypatch, capsys)
+    identity, arrays = read_checkpoint(path := Path("run.h5.checkpoint"))
+    *state, _ = from_array(arrays["terms/state"])
+    Checkpoint(path, identity).save(arrays | {"terms/state": as_array([*state, 1000.0])})
+    found = as_json(capsys, "run", *flags, "--resume")
+    assert found["train_scores"][-1] > 0.95 and found["evaluations"] < 20_000
+    assert as_json(capsys, "run", *flags[:4], 0.001)["formulas"]
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [(["--finish"], "Add --resume"), (["--finish", "--resume", "--out", "a.h5"], "no checkpoint")],
@@ -99,27 +124,29 @@ def test_there_has_to_be_something_to_finish(flags, message, capsys):
 
 
 def test_a_run_from_another_keeps_its_split_and_starts_from_its_formulas(capsys, tmp_path):
-    flags = ["--seed", 3, "--test-size", 0.3, "--max-nodes", 9, "--evaluations", 10_000]
+    flags = ["--seed", 3, "--test-size", 0.3, "--max-nodes", 9, "--folds", 2, "--max-terms", 3]
     old = as_json(capsys, "run", "table.csv", *flags, "--out", "old.h5")
     again = ["run", "table.csv", "--from", "old.h5"]
-    brief = as_json(capsys, *again, "--evaluations", 20)
-    afresh = as_json(capsys, "run", "table.csv", *flags, "--evaluations", 20)
-    assert brief["cv_errors"][-1] <= 1.05 * old["cv_errors"][-1] < 0.5 * afresh["cv_errors"][-1]
+    brief = as_json(capsys, *again, "--time-limit", 1e-6)
+    afresh = as_json(capsys, "run", "table.csv", *flags, "--time-limit", 1e-6)
+    assert brief["formulas"] == old["formulas"]
+    assert 1 - brief["train_scores"][-1] < 0.5 * (1 - afresh["train_scores"][-1])
 
-    as_json(capsys, "run", "table.csv", *flags[:-1], 100_000, "--features", 1, "--out", "one.h5")
-    as_json(capsys, "run", "table.csv", "--from", "one.h5", "--out", "new.h5")
-    one, new = read_run(tmp_path / "one.h5"), read_run(tmp_path / "new.h5")
+    as_json(capsys, *again, "--out", "new.h5")
+    one, new = read_run(tmp_path / "old.h5"), read_run(tmp_path / "new.h5")
     assert np.array_equal(new.test_rows, one.test_rows) and new.settings.max_nodes == 9
-    assert new.settings.evaluations >= 400_000 and new.settings.features == 1
-    assert len(new.settings.start_sets) >= len(one.front) > 1
+    assert (one.settings.islands, new.settings.islands, new.settings.max_terms) == (1, 4, 3)
+    assert new.settings.chooses_link and len(new.settings.start_sets) >= len(one.front) >= 1
 
     assert command(capsys, *again, "--evaluations", 20, "--test-size", 0.1)[0] == 0
+    other = as_json(capsys, *again, "--learner", "svm", "--evaluations", 20)
+    assert (other["learner"], len(other["formulas"])) == ("svm", 2)
     for more, message in [
         (["--seed", 4], "were training rows"),
         (["--test-size", 0.4], "were training rows"),
         (["--repeats", 2], "were training rows"),
         (["--drop", "x3"], "other data"),
-        (["--search", "sgp"], "Only the search anneal"),
+        (["--search", "sgp"], "Only the searches terms and anneal"),
         (["--out", "old.h5", "--overwrite"], "an input of this command"),
     ]:
         status, _, said = command(capsys, *again, *more)
@@ -132,20 +159,18 @@ def test_a_dry_run_gives_a_job_for_the_same_flags_and_writes_nothing(capsys, tmp
         assert status == 0 and "Time:" in printed and "Memory:" in printed
         return shlex.split(printed.splitlines()[-1])
 
-    flags = ["--evaluations", "2000000000", "--islands", "40", "--out", "my run.h5"]
-    large = job(*flags)
-    assert large[:3] == ["sbatch", "-n", "41"] and large[-8:] == [
-        "slurm/run.sh",
-        "table.csv",
-        *flags,
-    ]
+    flags = ["--search", "anneal", "--evaluations", "2000000000", "--islands", "40"]
+    large = job(*flags, "--out", "my run.h5")
+    assert large[:3] == ["sbatch", "-n", "41"]
+    assert large[-10:] == ["slurm/run.sh", "table.csv", *flags, "--out", "my run.h5"]
+    assert 10 < int(job("--evaluations", 50_000_000)[2]) < 10_000
     assert job("--evaluations", 1000)[:3] == ["sbatch", "-n", "1"]
     assert [path.name for path in tmp_path.iterdir()] == ["table.csv"]
 
 
 def test_a_result_records_its_ranks_and_their_time(tmp_path, monkeypatch):
     monkeypatch.setenv("SLURM_JOB_ID", "71")
-    flags = ["table.csv", "--evaluations", "100000", "--out", "run.h5"]
+    flags = ["table.csv", "--evaluations", "20000", "--out", "run.h5"]
     done = mpirun(3, "-m", "fcs_hpc.run", *flags)
     (attempt,) = read_attempts(tmp_path / "run.h5")
     assert (attempt.command, attempt.job) == (shlex.join(["fcs-hpc", "run", *flags]), "71")
@@ -164,10 +189,10 @@ def test_a_log_has_times_formulas_and_no_long_silence(monkeypatch, capsys):
     monkeypatch.setattr(console, "MOST_SECONDS_BETWEEN_LINES", 0.05)
     monkeypatch.setattr(console, "FIRST_LINE_SECONDS", 0.0)
     monkeypatch.setattr(so_far, "FIRST_NOTE_SECONDS", 0.0)
-    said = command(capsys, "run", "table.csv", "--evaluations", 100_000)[2]
+    said = command(capsys, "run", "table.csv", "--evaluations", 30_000)[2]
     assert all(re.match(TIME, line) for line in said.splitlines())
     assert "Still reading the table." in said and "Best so far: f1 = " in said
-    counts = re.findall(r"(\d+)%  annealing (\d+) of (\d+) ", said.replace(",", ""))
+    counts = re.findall(r"(\d+)%  terms (\d+) of (\d+) ", said.replace(",", ""))
     assert counts and all(int(shown) == 100 * int(a) // int(b) for shown, a, b in counts)
 
 
@@ -176,7 +201,7 @@ def test_a_grids_percentage_is_that_of_its_cells(monkeypatch, capsys, tmp_path):
     monkeypatch.setattr(console, "FIRST_LINE_SECONDS", 0.0)
     workflow = written(
         tmp_path,
-        'datasets = ["table.csv"]\nsettings = { time_limit = 3, evaluations = 1_000_000_000 }',
+        'datasets = ["table.csv"]\nsettings = { time_limit = 2, evaluations = 1_000_000_000 }',
     )
     monkeypatch.setattr(console, "MOST_SECONDS_BETWEEN_LINES", 0.5)
     said = command(capsys, "grid", workflow, "--workers", 1)[2]
@@ -193,7 +218,7 @@ def datasets_of(file):
 @pytest.mark.parametrize("data", ["table.csv", "iris"])
 def test_plain_h5py_gets_names_predictions_and_descriptions(data, capsys):
     weights = ["--class-weight", "balanced"] if data == "iris" else []
-    summary = as_json(capsys, "run", data, *weights, "--evaluations", 500, "--out", "run.h5")
+    summary = as_json(capsys, "run", data, *weights, "--folds", 2, "--out", "run.h5")
     with h5py.File("run.h5") as file:
         truth, predicted = file["data/target"][:][file["split/test"]], file["test_predictions"][:]
         score = (
@@ -209,7 +234,7 @@ def test_plain_h5py_gets_names_predictions_and_descriptions(data, capsys):
 def test_large_datasets_are_compressed_and_other_files_are_described(capsys, tmp_path):
     dataset = made_table(rows=20_000)
     dataset.features.round().assign(y=dataset.target).to_csv("large.csv", index=False)
-    assert main(["run", "large.csv", "--evaluations", "20", "--out", "run.h5"]) == 0
+    assert main(["run", "large.csv", "--search-rows", "200", "--out", "run.h5"]) == 0
     with h5py.File("run.h5") as file:
         assert (inputs := file["data/inputs"]).id.get_storage_size() < inputs.nbytes / 4
     assert np.array_equal(read_run(tmp_path / "run.h5").inputs, dataset.features.round())

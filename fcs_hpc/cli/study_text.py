@@ -83,13 +83,18 @@ def scores_text(study: Study, results: pd.DataFrame, k: int | None) -> str:
 
 def formulas_text(study: Study, results: pd.DataFrame, k: int | None) -> str:
     """For each setup, the run with the median cross-validation error."""
-    ends = _at(study, results, k).dropna(subset="cv_error").sort_values(["setup", "cv_error"])
+    ends = _at(study, results, k).dropna(subset="cv_error")
+    # Runs that chose different learners have their errors in different losses.
+    is_mixed = ends.groupby("setup")["chosen_learner"].transform("nunique") > 1
+    ends = ends.assign(error=ends["cv_error"].mask(is_mixed, -ends["train_score"]))
+    ends = ends.sort_values(["setup", "error"])
     groups = ends.groupby("setup")
     chosen = ends[groups.cumcount() == (groups["k"].transform("size") - 1) // 2]
     formulas = results[results["cell"].isin(chosen["cell"])].groupby("cell")["formula"].agg(list)
     blocks = []
     for run in chosen.itertuples():
         title = cell_text(study.tables.setups[run.setup], run.seed)
+        title += f", which chose {run.chosen_learner}" * bool(run.chosen_learner)
         lines = [f"  f{n} = {text}" for n, text in enumerate(formulas[run.cell][: run.k], 1)]
         blocks.append("\n".join([f"{title} (test {score_text(run.test_score)})", *lines]))
     return "\n\n".join(["The runs with the median CV error:", *blocks]) if blocks else ""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fcs_hpc.laws.search import usual_width
 from fcs_hpc.learners.config import LearnerConfig
-from fcs_hpc.search.kinds import TERMS
+from fcs_hpc.search.kinds import EVALUATIONS_PER_ISLAND, MOST_ISLANDS, TERMS
 from fcs_hpc.search.plan import SearchPlan
 from fcs_hpc.settings import Settings
 from fcs_hpc.wording import flag
@@ -41,6 +41,19 @@ def advice(
         return
     islands = SPARE * workers if by_island or crowded else -(-SPARE * workers // plan.population)
     yield f"{problem} {_flags_for(plan, config, islands)} would keep them busy."
+
+
+def advice_on_terms(settings: Settings, searches: int, workers: int) -> Iterator[str]:
+    """`searches` are those of the folds and the restarts, which can all run at once."""
+    islands = min(SPARE * workers, MOST_ISLANDS)
+    if workers > max(searches, SPARE) and islands > settings.islands:
+        budget = islands * EVALUATIONS_PER_ISLAND
+        follows = settings.islands == max(1, settings.evaluations // EVALUATIONS_PER_ISLAND)
+        yield (
+            f"Only {max(searches, 1)} of {workers} workers will be busy, since each takes a whole "
+            f"search. {flag('evaluations', budget) if follows else _flags(islands, budget)} would "
+            "keep them busy."
+        )
 
 
 def useful_workers(settings: Settings, config: LearnerConfig, rows: int, seconds: float) -> int:

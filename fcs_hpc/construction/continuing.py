@@ -7,14 +7,15 @@ import numpy as np
 
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import formula_text
+from fcs_hpc.search.kinds import EVALUATIONS_PER_ISLAND, TERMS
 from fcs_hpc.settings import GIVEN, Settings, settings_for
 from fcs_hpc.store.run_result import RunResult
 from fcs_hpc.table import Dataset, split_rows
 
 BUDGET_FACTOR = 4
 OF_THE_SEARCH = ("preset", "search", "height", "population", "evaluations", "time_limit", "start",
-                 "islands", "migration_interval", "migrants", "topology")  # fmt: skip
-"""The settings that a new run does not inherit."""
+                 "islands", "migration_interval", "migrants", "topology", "max_terms")  # fmt: skip
+"""The settings that a new run does not inherit, or only with the same search."""
 OF_THE_LEARNER = ("learner_options", "backend", "search_rows")
 
 
@@ -41,12 +42,23 @@ def settings_from(old: RunResult, dataset: Dataset, given: Mapping[str, Any]) ->
         raise InputError(
             "Only the searches terms and anneal take --from. Leave out --search and --preset."
         )
+    if settings.search == TERMS and not {"features", "max_terms"} & given.keys():
+        chosen["max_terms"] = old.settings.max_terms
     if "max_nodes" not in given:  # another search may have had no such limit
         chosen["max_nodes"] = max(settings.max_nodes or 1, *(f.size for f in sets[0]))
     if not ({"evaluations", "time_limit"} & given.keys() or "backend" in skipped):
-        spent = max(one.evaluations for one in old.rounds)
-        chosen["evaluations"] = max(settings.evaluations, BUDGET_FACTOR * spent)
+        chosen["evaluations"] = max(settings.evaluations, BUDGET_FACTOR * _spent(old))
     return resolved()
+
+
+def _spent(old: RunResult) -> int:
+    """Return the budget that the run used. The search for terms counts it in whole islands."""
+    counts, settings = [one.evaluations for one in old.rounds], old.settings
+    if settings.search != TERMS:
+        return max(counts)
+    whole = settings.islands * EVALUATIONS_PER_ISLAND
+    ended_early = old.cut_short or settings.time_limit is not None
+    return min(whole, max(sum(counts), EVALUATIONS_PER_ISLAND)) if ended_early else whole
 
 
 def check_test_rows(old: RunResult, dataset: Dataset, settings: Settings) -> None:

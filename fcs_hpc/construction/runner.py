@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fcs_hpc.construction.advice import MOST_ROWS_FOR_WHOLE_ISLANDS, advice
+from fcs_hpc.construction.advice import MOST_ROWS_FOR_WHOLE_ISLANDS, advice, advice_on_terms
 from fcs_hpc.construction.candidates import CandidateScheduler
 from fcs_hpc.construction.job import SearchJob, arrays_to_share
 from fcs_hpc.construction.problem import Problem
@@ -22,6 +22,7 @@ from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.search.migration import MigratingIslands
 from fcs_hpc.search.plan import SearchPlan
 from fcs_hpc.search.result import SearchResult
+from fcs_hpc.settings import Settings
 from fcs_hpc.store.checkpoint import restoring
 from fcs_hpc.types import Arrays, Floats, Program
 
@@ -74,6 +75,12 @@ class Runner:
         self._so_far.formulas, self._so_far.status = formulas, status
         self._saved |= {f"{name}/{key}": a for key, a in arrays.items()} | self._so_far.arrays()
         return self._saved
+
+    def advise_on_terms(self, settings: Settings, searches: int) -> None:
+        if not (self.engine.followed or self.engine.finishing):
+            self.engine.watcher.relay(
+                (), advice_on_terms(settings, searches, self.engine.pool.workers)
+            )
 
     def advise(self, job: SearchJob) -> None:
         plan, config = job.plan, job.config

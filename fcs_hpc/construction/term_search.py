@@ -2,6 +2,7 @@
 
 It has two rounds. The first searches all rows, once for each link that is in question, and again if
 it finds gross errors. The second searches each fold, and restarts as often as the budget allows.
+A stop loses the islands that are under way. Their glimpses serve only to show and to finish early.
 """
 
 import math
@@ -17,12 +18,13 @@ from fcs_hpc.store.checkpoint import as_array, from_array, restoring
 from fcs_hpc.store.hdf5 import expect
 from fcs_hpc.terms.choices import chosen, gross_errors, link_costs
 from fcs_hpc.terms.fitting import Family, Fit, Model, Rows
-from fcs_hpc.terms.islands import Island, TermsJob, predictions, refitted
+from fcs_hpc.terms.islands import BLOCKS, Island, TermsJob, predictions, refitted
 from fcs_hpc.terms.outcome import Entry, Outcome
 from fcs_hpc.terms.tuning import TUNED
 from fcs_hpc.types import Arrays
 
 NAME = "terms"
+SECOND, MERGED = "second", "merged"
 FIRST_ROUND_SHARE = 0.6
 """Of the time that is left."""
 GROSS_TURNS = 3
@@ -65,29 +67,39 @@ class TermSearch:
         job: TermsJob,
         arrays: Arrays,
         runner: Runner,
-        seconds: float,
         texts: Callable[[Model], list[str]],
+        *,
+        seconds: float,
+        folds: int,
+        restarts: int,
     ) -> None:
-        """`seconds` is its time limit, and `texts` prints a model for the log."""
+        """`texts` prints a model for the log, and `seconds` is the time limit."""
         self.job, self.shared = job, runner.engine.pool.share(arrays)
         self._runner, self._engine, self._texts, self._limit = runner, runner.engine, texts, seconds
+        self._folds, self._counts = folds, {SECOND: folds + restarts}
         self._outcomes: dict[str, Outcome] = {}
+        self._glimpses: dict[str, Outcome] = {}
         self._taken: dict[str, int] = {}
-        self._best, spent = Outcome(), 0.0
-        if stored := runner.stored(NAME):
-            with restoring():
-                outcomes, taken, spent = from_array(stored["state"])
-                sizes = (
-                    job.columns.inputs,
-                    int(job.columns.table_starts[-1]),
-                    len(job.columns.indicators),
-                )
-                self._outcomes = {
-                    key: Outcome.restored(one, *sizes) for key, one in dict(outcomes).items()
-                }
-                self._taken = {key: int(count) for key, count in dict(taken).items()}
-                expect(0 <= spent < math.inf, "seconds")
-        self._began = time.monotonic() - spent
+        self._best = Outcome()
+        with restoring():
+            self._began = time.monotonic() - self._restore(runner.stored(NAME))
+
+    def _restore(self, stored: Arrays) -> float:
+        """Take in a checkpoint's state, and return the seconds that it has cost."""
+        if not stored:
+            return 0.0
+        *found, taken, spent = from_array(stored["state"])
+        columns = self.job.columns
+        sizes = columns.inputs, int(columns.table_starts[-1]), len(columns.indicators)
+        for own, plain in zip((self._outcomes, self._glimpses), found, strict=True):
+            own |= {key: Outcome.restored(one, *sizes) for key, one in dict(plain).items()}
+            for key, one in own.items():
+                blocks = {len(entry.held_out) for entry in one.entries}
+                expect(blocks <= {BLOCKS} if "fold" in key else blocks == {0}, key)
+                expect(all(entry.size >= self.job.limits.given for entry in one.entries), key)
+        self._taken = {key: int(count) for key, count in dict(taken).items()}
+        expect(min(self._taken.values()) >= 0 and 0 <= spent < math.inf, "progress")
+        return float(spent)
 
     @property
     def seconds(self) -> float:
@@ -99,15 +111,23 @@ class TermSearch:
 
     def first_round(self, families: Sequence[Family], trims: bool) -> Island:
         """Return the island of the best family. If it `trims`, that ignores any gross errors."""
-        island, rows, fit = self._best_link([Island(one) for one in families])
-        if trims and (gross := self._engine.call(lambda: self._gross(island, rows, fit))):
-            return self._best_link([Island(one, gross) for one in families])[0]
+        islands = [Island(one) for one in families]
+        done = self._searched(islands) or self._engine.call(lambda: self._unsearched(islands))
+        island, rows, fit = self._engine.call(lambda: self._compared(done))
+        self._best = self._outcomes[_key(island)]
+        if not (trims and (gross := self._engine.call(lambda: self._gross(island, rows, fit)))):
+            return island
+        if len(done := self._searched([Island(one, gross) for one in families])) == len(families):
+            return self._engine.call(lambda: self._compared(done))[0]
+        # It was finished early, and so the terms that it has are fitted without those rows.
+        island = island._replace(gross=gross)
+        self._outcomes.setdefault(_key(island), self._best._replace(evaluations=0))
         return island
 
-    def second_round(self, first: Island, folds: int, restarts: int) -> tuple[Outcome, Entry]:
+    def second_round(self, first: Island) -> tuple[Outcome, Entry]:
         """Return the best model of each size, and the one that is chosen."""
-        own, sizes = self._outcomes[_key(first)], self.job.limits.sizes
-        self._best = self._outcomes.setdefault("merged", own._replace(evaluations=0))
+        own, sizes, folds = self._outcomes[_key(first)], self.job.limits.sizes, self._folds
+        self._best = self._outcomes.setdefault(MERGED, own._replace(evaluations=0))
         most = own.leader(sizes).size + TUNED.patience - self.job.limits.kept
 
         def island(number: int) -> Island:
@@ -117,30 +137,39 @@ class TermSearch:
 
         def take(island: Island, outcome: Outcome) -> None:
             if island.restart:
-                self._best = self._outcomes["merged"] = self._best.merged(outcome)
+                self._best = self._outcomes[MERGED] = self._best.merged(outcome)
             else:
                 self._outcomes[_key(island)] = outcome
 
-        self._drive("second", folds + restarts, island, take, self._began + self._limit)
+        self._drive(SECOND, island, take, self._began + self._limit)
         held_out = [self._outcomes.get(_key(island(fold))) for fold in range(folds)]
         rows = None if first.family.classes else len(self.shared["target"])
         return self._best, chosen(
             self._best, [one for one in held_out if one and one.entries], sizes, rows
         )
 
-    def _best_link(self, islands: Sequence[Island]) -> tuple[Island, Rows, Fit]:
-        seconds = FIRST_ROUND_SHARE * (self._limit - self.seconds) / len(islands)
+    def _searched(self, islands: Sequence[Island]) -> list[Island]:
+        """Search all rows, and return the islands that have ended: all, unless it is finishing."""
+        turns = math.ceil(len(islands) / self._engine.pool.workers)
+        seconds = FIRST_ROUND_SHARE * (self._limit - self.seconds) / turns
 
         def take(island: Island, outcome: Outcome) -> None:
-            self._best = self._outcomes[_key(island)] = outcome
+            self._outcomes[_key(island)] = outcome
 
-        name = f"first, {len(islands[0].gross)} ignored"
-        self._drive(name, len(islands), lambda k: islands[k]._replace(seconds=seconds), take)
-        if not (done := [one for one in islands if _key(one) in self._outcomes]):
-            work = self.job.worker(self.shared, np.zeros(1, np.int32))
-            take(islands[0], self._engine.call(lambda: work(islands[0]._replace(seconds=0))))
-            done = [islands[0]]
-        return self._engine.call(lambda: self._compared(done))
+        self._counts[name := f"first, {len(islands[0].gross)} ignored"] = len(islands)
+        self._drive(name, lambda k: islands[k]._replace(seconds=seconds), take)
+        done = [one for one in islands if _key(one) in self._outcomes]
+        with restoring():
+            expect(len(done) == self._taken.get(name, 0), name)
+        return done
+
+    def _unsearched(self, islands: Sequence[Island]) -> Sequence[Island]:
+        """Make outcomes of the glimpses and the sets to start from, or else of a single step."""
+        work = self.job.worker(self.shared, np.ones(1, np.int32))
+        for island in islands:
+            key, outcome = _key(island), work(island)
+            self._outcomes[key] = self._glimpses.get(key, outcome).merged(outcome)
+        return islands
 
     def _compared(self, islands: Iterable[Island]) -> tuple[Island, Rows, Fit]:
         fitted, prices = [], []
@@ -166,36 +195,44 @@ class TermSearch:
             fit = refitted(rows, fit) or rows.null
         return island.gross
 
+    def _formulas(self) -> list[str]:
+        """The best so far. Until the links have been compared, these are the first link's."""
+        known = (self._best, *self._outcomes.values(), *self._glimpses.values())
+        best = next((one for one in known if one.entries), None)
+        return self._texts(best.leader(self.job.limits.sizes).model) if best else []
+
+    def _take_glimpses(self) -> None:
+        """An island that began again after a stop may not yet be as far as it was."""
+        for island, new in self.job.glimpses.copy().items():
+            if new.evaluations > self._glimpses.get(_key(island), Outcome()).evaluations:
+                self._glimpses[_key(island)] = new
+        self._glimpses = {k: one for k, one in self._glimpses.items() if k not in self._outcomes}
+
     def _drive(
         self,
         name: str,
-        count: int,
         island: Callable[[int], Island],
         take: Callable[[Island, Outcome], None],
         deadline: float = math.inf,
     ) -> None:
-        scheduler = _Scheduler(count, island, take, self._taken.get(name, 0))
-        before = sum(taken for key, taken in self._taken.items() if key != name)
-        later = 0 if name == "second" else len(self.shared["fold_starts"]) // 2
+        scheduler = _Scheduler(self._counts[name], island, take, self._taken.get(name, 0))
+        total = sum(self._counts.values())
 
         def progress() -> tuple[float, float, str]:
-            done, total = before + scheduler.taken, before + count + later
-            status = f"terms, {done:,} of {total:,} searches, {self.evaluations:,} evaluations"
-            self._runner.note_if_due(formulas)
+            self._taken[name] = scheduler.taken
+            self._take_glimpses()
+            self._runner.note_if_due(self._formulas)
+            done = sum(self._taken.get(key, 0) for key in self._counts)
+            spent = self.evaluations + sum(one.evaluations for one in self._glimpses.values())
+            status = f"terms, {done:,} of {total:,} searches, {spent:,} evaluations"
             return max(done, total * min(1, self.seconds / self._limit)), total, status
 
-        def formulas() -> list[str]:
-            return (
-                self._texts(self._best.leader(self.job.limits.sizes).model)
-                if self._best.entries
-                else []
-            )
-
         def snapshot() -> Arrays:
-            self._taken[name] = scheduler.taken
-            outcomes = {key: one.plain() for key, one in self._outcomes.items()}
-            arrays = {"state": as_array([outcomes, self._taken, self.seconds])}
-            return self._runner.storing(NAME, arrays, formulas(), progress()[2])
+            status = progress()[2]
+            found = (self._outcomes, self._glimpses)
+            plain = [{key: one.plain() for key, one in some.items()} for some in found]
+            arrays = {"state": as_array([*plain, self._taken, self.seconds])}
+            return self._runner.storing(NAME, arrays, self._formulas(), status)
 
         if self._engine.finishing:
             self._engine.cut_short |= not scheduler.finished
@@ -206,4 +243,5 @@ class TermSearch:
 
 
 def _key(island: Island) -> str:
-    return f"{island.family.kernel}, {len(island.gross)} ignored, fold {island.fold}"
+    rows = "all rows" if island.fold is None else f"fold {island.fold}"
+    return f"{island.family.kernel}, {len(island.gross)} ignored, {rows}"

@@ -1,7 +1,9 @@
 """Measures what a plan will cost, by a short search for each table and learner."""
 
 import json
+import time
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,12 +11,16 @@ from fcs_hpc.construction.pipeline import find_features
 from fcs_hpc.engine import Engine, Watcher
 from fcs_hpc.errors import InputError
 from fcs_hpc.grid.bundle import cached_dataset
-from fcs_hpc.grid.costs import evaluation_seconds, forecast_of, guess, scored_share
+from fcs_hpc.grid.costs import evaluation_seconds, forecast_of, guess, island_seconds, scored_share
 from fcs_hpc.grid.plan import Plan
+from fcs_hpc.pools.base import Job
+from fcs_hpc.pools.threads import ThreadPool
+from fcs_hpc.search.kinds import TERMS
 from fcs_hpc.settings import Settings
 from fcs_hpc.store.records import search_columns
 from fcs_hpc.store.tables import COLUMNS, DONE, Tables, table
 from fcs_hpc.table import Dataset
+from fcs_hpc.terms.islands import Island, TermsJob
 from fcs_hpc.types import Floats
 
 PROBE_SECONDS = 0.3
@@ -22,6 +28,24 @@ FEWEST_EVALUATIONS = 4
 FEWEST_UNLIMITED = 1_000
 MOST_SECONDS = 20.0
 MOST_PROBED_FEATURES = 5
+MOST_PROBED_ROWS, MOST_PROBED_FOLDS = 2_000, 5
+"""For the search for terms, which a small budget does not shorten."""
+
+
+class _Counting(ThreadPool):
+    """Counts the islands of the search for terms, and notes when another job first begins."""
+
+    islands = 0
+    other_began = 0.0
+
+    def start(self, job: Job) -> None:
+        if not (self.other_began or isinstance(job, TermsJob)):
+            self.other_began = time.process_time()
+        super().start(job)
+
+    def submit(self, task: Any) -> None:
+        self.islands += isinstance(task, Island)
+        super().submit(task)
 
 
 def calibrate(plan: Plan, stored: Tables, watcher: Watcher) -> Floats:
@@ -52,11 +76,13 @@ def search_seconds(dataset: Dataset, wanted: Settings) -> tuple[float, float]:
     The trial's budget is a count, since a time limit would shrink on a busy login node.
     """
     rows = min(len(dataset.target), wanted.search_rows or len(dataset.target))
+    if wanted.search == TERMS:
+        return _term_seconds(dataset, wanted, rows)
     blank = dict.fromkeys(COLUMNS["setups"].names or (), 0)
     described = {"task": dataset.task, "settings": json.dumps(wanted.describe()), "rows": rows}
     (row,) = table("setups", [blank | described | search_columns(wanted, dataset.task)])
     config = wanted.learner_config(dataset.task)
-    features = min(wanted.features, MOST_PROBED_FEATURES + len(getattr(wanted, "fix", ())))
+    features = min(wanted.most_features, MOST_PROBED_FEATURES + len(wanted.fix))
     affordable = int(PROBE_SECONDS / features / evaluation_seconds(row))
     evaluations = min(wanted.evaluations, max(FEWEST_EVALUATIONS, affordable))
     # A time limit shortens annealing's generations, which a quick learner would feel.
@@ -66,12 +92,27 @@ def search_seconds(dataset: Dataset, wanted: Settings) -> tuple[float, float]:
     )
     if wanted.search_kind.enumerates:
         settings = replace(settings, search="random")
-    found = find_features(dataset, settings, Engine(), fit_rows_to_time=False)
-    each = found.cpu_seconds / max(1, sum(one.evaluations for one in found.rounds))
+    found = find_features(dataset, settings, Engine(pool := _Counting()), fit_rows_to_time=False)
+    on_trees = time.process_time() - pool.other_began if pool.islands else found.cpu_seconds
+    each = on_trees / max(1, sum(one.evaluations for one in found.rounds))
     # The memo hardly helps at the start of a search.
     share = scored_share(row) if evaluations < wanted.evaluations / 10 else 1.0
     needed = wanted.evaluations
     if wanted.search_kind.enumerates:
         needed = min(needed, found.problem.plan(0).count_programs())
-    whole = each * share * wanted.features * needed
+    whole = found.cpu_seconds - on_trees + each * share * wanted.most_features * needed
     return float(whole), each
+
+
+def _term_seconds(dataset: Dataset, wanted: Settings, rows: int) -> tuple[float, float]:
+    """Time a run without restarts on a sample, and take each island to cost as much as its own."""
+    folds, islands = wanted.folds, wanted.islands - 1
+    if isinstance(folds, int) and folds > MOST_PROBED_FOLDS:
+        folds, islands = MOST_PROBED_FOLDS, islands + folds - MOST_PROBED_FOLDS
+    probed = min(rows, MOST_PROBED_ROWS)
+    settings = replace(wanted, islands=1, folds=folds, search_rows=probed, time_limit=None)
+    found = find_features(dataset, settings, Engine(pool := _Counting()))
+    rows = min(rows, len(found.split.train_rows))
+    growth = island_seconds(rows, 0) / island_seconds(min(rows, probed), 0)
+    whole = found.cpu_seconds * growth * (1 + islands / pool.islands if pool.islands else 1)
+    return whole, found.cpu_seconds / max(1, sum(one.evaluations for one in found.rounds))

@@ -1,10 +1,12 @@
 """What a cell will cost: a first guess, from what its learner and its search declare."""
 
+import json
+
 import numpy as np
 
 from fcs_hpc.learners.base import Learner
 from fcs_hpc.learners.kinds import LEARNERS
-from fcs_hpc.search.kinds import SEARCHES
+from fcs_hpc.search.kinds import SEARCHES, TERMS
 from fcs_hpc.store.tables import DONE, Tables
 from fcs_hpc.timing import Forecast
 
@@ -19,13 +21,31 @@ LIBRARY_SECONDS, LIBRARY_FACTOR = 5e-3, 30
 LEAST_SECONDS = 0.01
 FIT_IN_EVALUATIONS = 10
 """A final model is fitted by its library."""
+ISLAND_SECONDS, ISLAND_SECONDS_PER_ROW, DOUBLING_COLUMNS = 0.2, 1.1e-4, 50
+"""Of one search for terms. So many columns double its time."""
 
 
 def guess(setup: np.void) -> float:
     features = max(1, int(setup["features"]))
     fits = features * FIT_IN_EVALUATIONS * _native_seconds(setup)
     scored = features * int(setup["evaluations"]) * scored_share(setup)
-    return LEAST_SECONDS + fits + scored * evaluation_seconds(setup)
+    scored *= setup["search"].decode() != TERMS
+    return LEAST_SECONDS + fits + _term_seconds(setup) + scored * evaluation_seconds(setup)
+
+
+def _term_seconds(setup: np.void) -> float:
+    """A search over all features at once starts from one island's terms."""
+    search = setup["search"].decode()
+    if not (search in SEARCHES and SEARCHES[search].joint):
+        return 0.0
+    settings = json.loads(setup["settings"])
+    rows = min(setup["rows"], settings.get("search_rows") or setup["rows"])
+    islands = settings["islands"] + settings["folds"] if search == TERMS else 1
+    return float(islands * island_seconds(rows, setup["columns"]))
+
+
+def island_seconds(rows: int, columns: int) -> float:
+    return (ISLAND_SECONDS + ISLAND_SECONDS_PER_ROW * rows) * (1 + columns / DOUBLING_COLUMNS)
 
 
 def evaluation_seconds(setup: np.void) -> float:

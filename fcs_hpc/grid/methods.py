@@ -84,8 +84,9 @@ class Construction:
         columns = {"learner": settings.learner, "variant": variant, "metric": metric}
         baseline = Setup("baseline", data, fit, columns)
         if pca:
-            columns = columns | {"search": PCA, "features": settings.features}
-            return Setup(PCA, data, replace(fit, features=settings.features), columns, baseline)
+            features = settings.features or fit.features
+            columns = columns | {"search": PCA, "features": features}
+            return Setup(PCA, data, replace(fit, features=features), columns, baseline)
         return Setup(
             "search", data, settings, columns | search_columns(settings, data.task), baseline
         )
@@ -137,7 +138,7 @@ def _principal_components(cell: Cell, dataset: Dataset, engine: Engine, folder: 
     settings = cell.settings
     split = Split.of(dataset, settings)
     inputs, scale = split.inputs, settings.scale
-    values = principal_components(inputs, inputs[split.train_rows], settings.features, scale)
+    values = principal_components(inputs, inputs[split.train_rows], settings.most_features, scale)
     return score_rows({k: split.scores(values[:, :k]) for k in range(1, values.shape[1] + 1)})
 
 

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from fcs_hpc.grid.costs import forecast_of
-from fcs_hpc.search.kinds import SEARCHES
+from fcs_hpc.search.kinds import SEARCHES, TERMS
 from fcs_hpc.store.files import remove_leftovers, write_whole
 from fcs_hpc.store.folder import Folder
 from fcs_hpc.store.tables import DONE, FAILED, LEFT, Tables
@@ -69,7 +69,7 @@ class Progress:
 def setup_text(setup: np.void) -> str:
     """Such as 'gomea-rt h=4 scale=false'."""
     search = (setup["search"] or setup["kind"]).decode()
-    ignored = search in SEARCHES and SEARCHES[search].own_height
+    ignored = search == TERMS or (search in SEARCHES and SEARCHES[search].own_height)
     height = f"h={setup['height']}" if setup["height"] and not ignored else ""
     return " ".join(filter(None, [search, height, setup["variant"].decode()]))
 

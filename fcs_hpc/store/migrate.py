@@ -121,6 +121,7 @@ def _put(file: h5py.File, name: str, value: Any) -> None:
 
 def _study_from_1(file: h5py.File) -> None:
     """Only the cells of synergy, and of `paper` with the study's searches, can be added to."""
+    _features_from_1(file)
     setups = read_array(file, "setups")
     for setup in setups:
         settings = json.loads(setup["settings"])
@@ -132,6 +133,17 @@ def _study_from_1(file: h5py.File) -> None:
             if setup["baseline"] and not _cells_live_on(settings | {"search": ""}):
                 setup["baseline"] = RETIRED_KEY + setup["baseline"]
     file["setups"][...] = setups
+
+
+def _features_from_1(file: h5py.File) -> None:
+    """No search chose its learner yet."""
+    import h5py
+
+    old = read_array(file, "features")
+    columns = [(name, old.dtype[name]) for name in old.dtype.names or ()]
+    new = np.zeros(len(old), [*columns, ("chosen_learner", h5py.string_dtype())])
+    new[[name for name, _ in columns]], new["chosen_learner"] = old, b""
+    _put(file, "features", new)
 
 
 STEPS: dict[str, dict[int, Callable[[h5py.File], None]]] = {

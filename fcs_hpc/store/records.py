@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fcs_hpc.search.kinds import TERMS, USUAL_TERMS
 from fcs_hpc.settings import GIVEN, Settings, defaults_beside
 from fcs_hpc.store.run_result import RunResult
 from fcs_hpc.store.tables import COLUMNS, DONE, FAILED, Rows, Tables, table
@@ -16,6 +17,8 @@ from fcs_hpc.version import VERSION
 
 OWN_COLUMNS = ("preset", "features", "learner", "search", "height", "seed")
 """Settings that `variant` leaves out."""
+FIXED_LINK = "link=identity"
+"""In `variant`, it tells a search for terms that was given `ols` from one that chooses."""
 
 Scores = tuple[float | None, float | None]
 
@@ -39,16 +42,23 @@ def search_columns(settings: Settings, task: Task) -> dict[str, Any]:
     """The columns of `setups` that a construction's settings fill."""
     described = {name: value for name, value in settings.describe().items() if name in GIVEN}
     names = ("learner", "search", "height", "population", "evaluations", "features")
-    variant = variant_text(changes(described, defaults_beside(settings, task).describe()))
+    usual = defaults_beside(settings, task).describe()
+    usual["max_terms"] = None if settings.features else USUAL_TERMS
+    variant = variant_text(changes(described, usual))
     described["features"] = settings.most_features
+    if settings.chooses_link:  # a result names the learner that was chosen
+        described["learner"] = settings.protocol.learners[task]
+    elif settings.search == TERMS and settings.learner == "ols":
+        variant = f"{variant} {FIXED_LINK}".strip()
     return {name: described[name] for name in names} | {"variant": variant}
 
 
 def score_rows(scores: Mapping[int, Scores]) -> Tables:
     """The training and test score for each k, where there is no formula."""
     blank = {"cell": 0, "formula": "", "size": 0, "cv_error": math.nan, "evaluations_spent": 0}
+    blank |= {"seconds": math.nan, "chosen_learner": ""}
     rows = (
-        blank | {"k": k, "train_score": train, "test_score": test, "seconds": math.nan}
+        blank | {"k": k, "train_score": train, "test_score": test}
         for k, (train, test) in scores.items()
     )
     return Tables(features=table("features", rows))
@@ -56,10 +66,11 @@ def score_rows(scores: Mapping[int, Scores]) -> Tables:
 
 def run_rows(result: RunResult) -> Tables:
     found = zip(result.rounds, result.features.formulas, result.features.texts, strict=True)
+    chosen = result.settings.learner if result.settings.chooses_link else ""
     features = (
         vars(one)
         | {"cell": 0, "k": k, "formula": text, "size": formula.size}
-        | {"evaluations_spent": one.evaluations}
+        | {"evaluations_spent": one.evaluations, "chosen_learner": chosen}
         for k, (one, formula, text) in enumerate(found, 1)
     )
     curves = [one.convergence for one in result.rounds]

@@ -25,7 +25,7 @@ RESULT_COLUMNS = [
     *NAMING,
     *["k", "formula", "size", "cv_error", "train_score", "test_score"],
     *["baseline_train_score", "baseline_test_score", "metric", "population", "evaluations"],
-    *["evaluations_spent", "seconds", "cpu_seconds", "cell"],
+    *["evaluations_spent", "seconds", "cpu_seconds", "cell", "chosen_learner"],
 ]
 
 

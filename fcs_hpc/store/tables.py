@@ -52,6 +52,7 @@ COLUMNS = {
         ("size", "<i4"),
         ("cv_error train_score test_score seconds", "<f8"),
         ("evaluations_spent", "<i8"),
+        ("chosen_learner", TEXT),
     ),
     "convergence": _columns(("feature", "<i4"), ("evaluation", "<i8"), ("cv_error", "<f8")),
 }

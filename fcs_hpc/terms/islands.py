@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -30,6 +30,7 @@ IGNORED = 1e-12
 """The share of its weight that a gross error keeps."""
 NODE_PRICES = (0.0, 0.1, 0.4)
 """Shares of what the average node explains. Restarts that are short of room take them in turn."""
+GLIMPSE_SECONDS = 0.5
 
 
 class Island(NamedTuple):
@@ -52,6 +53,8 @@ class TermsJob:
     fixed: tuple[Template, ...]
     starts: tuple[tuple[Template, ...], ...]
     key: int
+    glimpses: dict[Island, Outcome] = field(default_factory=dict)
+    """What this process's first searches on all rows have found while they are under way."""
 
     def rows(self, shared: Arrays, island: Island, chosen: Integers | None = None) -> Rows:
         """The target is in the unit of `scaling`."""
@@ -82,7 +85,7 @@ class TermsJob:
             path = (
                 self._restarted(rows, island, must_end)
                 if island.restart
-                else self._first(rows, must_end)
+                else self._first(rows, island, must_end)
             )
             path.shorten()
             return Outcome.of(path)
@@ -104,15 +107,24 @@ class TermsJob:
             path, np.nan_to_num(by_block, nan=WORST_LOSS).clip(max=WORST_LOSS).tolist()
         )
 
-    def _first(self, rows: Rows, must_end: Callable[[], bool]) -> Path:
-        path = Path(rows, self.limits, base := self.base(rows), must_end=must_end)
+    def _first(self, rows: Rows, island: Island, must_end: Callable[[], bool]) -> Path:
+        shown_at = time.monotonic()
+
+        def after_step() -> bool:
+            nonlocal shown_at
+            if path.evaluations and time.monotonic() >= shown_at + GLIMPSE_SECONDS:
+                self.glimpses[island], shown_at = Outcome.of(path), time.monotonic()
+            return must_end()
+
+        path = Path(rows, self.limits, base := self.base(rows), must_end=after_step)
         started = []
         for templates in self.starts:
             with suppress(UnfittableError):
                 fit = with_given(rows, base, templates)
                 if self.limits.allows(fit.terms):
                     started.append(fit)
-        path.search()
+        if not (started and must_end()):
+            path.search()
         if fit := self._with_new_constants(rows, path.best[path.leader]):
             started.append(fit)
         for fit in started:

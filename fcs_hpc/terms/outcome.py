@@ -1,14 +1,15 @@
 """What an island found, in a form that can be sent, compared and stored."""
 
+import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, get_args
 
 import numpy as np
 
 from fcs_hpc.formula.parse import Template
 from fcs_hpc.formula.tree import Formula
 from fcs_hpc.terms.fitting import Model
-from fcs_hpc.terms.form import Factor, Free, Number, compiled, formula_of
+from fcs_hpc.terms.form import Factor, Free, Number, Shape, compiled, formula_of
 from fcs_hpc.terms.path import LEAST_GAIN, Path
 
 
@@ -69,11 +70,16 @@ class Outcome(NamedTuple):
         """Undo `plain`. Raises ValueError unless the models suit a table of these sizes."""
         stored, per_number, evaluations = plain
         entries = [Entry(_model(*a), float(b), tuple(map(float, c))) for a, b, c in stored]
-        for model, *_ in entries:
-            used = [j for term in model.terms for j in formula_of(term).columns]
+        for model, cost, held_out in entries:
+            if not np.isfinite([cost, *held_out, *model.levels, *model.table_ridges]).all():
+                raise ValueError("a model is not finite")
+            used = [j for term in model.terms for j in compiled(term).columns]
+            used += [j for term in model.terms for j in formula_of(term).columns]
             shapes = model.levels.shape, model.table_ridges.shape
             if max(used, default=0) >= columns + tables or shapes != ((levels,), (tables,)):
                 raise ValueError("a model does not suit the table")
+        if not (math.isfinite(per_number) and 0 <= evaluations < 2**53):
+            raise ValueError("an island's totals are out of range")
         return cls(tuple(entries), float(per_number), int(evaluations))
 
 
@@ -96,12 +102,16 @@ def _model(terms: Any, levels: Any, ridges: Any) -> Model:
         return Free(*map(float, value)) if isinstance(value, list) else float(value)
 
     def factor(shape: Any, columns: Any, own: Any, weights: Any, template: Any) -> Factor:
-        template = template and Template(
-            Formula(tuple(template[0])), tuple(map(tuple, template[1]))
-        )
+        is_given = template is not None
+        if shape not in get_args(Shape) or is_given != (shape == "given") or not columns:
+            raise ValueError("a factor is malformed")
+        if is_given:
+            template = Template(Formula(tuple(template[0])), tuple(map(tuple, template[1])))
         return Factor(
             shape, tuple(map(int, columns)), number(own), tuple(map(number, weights)), template
         )
 
     restored = tuple(tuple(factor(*one) for one in term) for term in terms)
+    if not all(restored):
+        raise ValueError("a term is empty")
     return Model(restored, np.array(levels, float), np.array(ridges, float))

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import h5py
 import numpy as np
 
+from fcs_hpc.cli.execution import checkpoint_path
 from fcs_hpc.cli.main import main
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import formula_text
@@ -21,8 +22,9 @@ from fcs_hpc.formula.values import evaluate
 from fcs_hpc.grid.plan import make_plan
 from fcs_hpc.grid.workflow import read_workflow
 from fcs_hpc.reading import TableOptions
-from fcs_hpc.store.checkpoint import Checkpoint, read_checkpoint
+from fcs_hpc.store.checkpoint import Checkpoint, as_array, from_array, read_checkpoint
 from fcs_hpc.table import Encoding, Input, load_dataset
+from tests.stored.make import mixed_table, stop_early
 
 STORED = Path(__file__).parents[1] / "stored" / "v1"
 INPUTS = [Input("a"), Input("b c"), Input("exp"), Input("site", "indicator", "north")]
@@ -96,6 +98,27 @@ def state(data):
     _command(*flags.split(), "--out", path.with_suffix(""), "--resume")
 
 
+@cache
+def _stopped_search():
+    """A command, and the checkpoint that it leaves among its folds. It has a table of levels."""
+    mixed_table().to_csv(data := written("mixed.csv", b""), index=False)
+    line = f"run {data} --target amount --drop grade --max-terms 3 --folds 2 --islands 2"
+    with redirect_stderr(StringIO()):
+        stop_early(line, str(out := data.with_name("stopped.h5")), 0.6)
+    return line, *read_checkpoint(checkpoint_path(out))
+
+
+def terms(data):
+    """The same for the state of the search for terms, which is one JSON value."""
+    rng, (line, identity, arrays) = random.Random(data), _stopped_search()
+    state = _edited_json(from_array(arrays["terms/state"]), rng, depth=0.93)
+    path = written("terms.h5.checkpoint", b"")
+    Checkpoint(path, identity).save(arrays | {"terms/state": as_array(state)})
+    path.with_suffix("").unlink(missing_ok=True)
+    finish = ["--finish"] * (rng.random() < 0.8)
+    _command(*line.split(), "--out", path.with_suffix(""), "--resume", *finish)
+
+
 def _edited(old, rng):
     if isinstance(old, str | bytes):
         try:
@@ -112,10 +135,10 @@ def _edited(old, rng):
     return new
 
 
-def _edited_json(value, rng):
-    if isinstance(value, dict | list) and value and rng.random() < 0.85:
+def _edited_json(value, rng, depth=0.85):
+    if isinstance(value, dict | list) and value and rng.random() < depth:
         key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
-        value[key] = _edited_json(value[key], rng)
+        value[key] = _edited_json(value[key], rng, depth)
         return value
     return rng.choice(ODD_JSON)
 
@@ -167,4 +190,5 @@ TARGETS = {
     "workflow": Target(workflow, WORKFLOWS),
     "result": Target(result, [b"%d" % n for n in range(30)]),
     "state": Target(state, [b"%d" % n for n in range(4)]),
+    "terms": Target(terms, [b"%d" % n for n in range(16)]),
 }

@@ -1,7 +1,9 @@
 import itertools
+import re
 import signal
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_diabetes
 from sklearn.decomposition import PCA
@@ -10,9 +12,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import fcs_hpc
+from fcs_hpc.construction.so_far import so_far_in
 from fcs_hpc.grid import bundle
 from fcs_hpc.grid.setup import Cell
 from fcs_hpc.reading import TableOptions
+from fcs_hpc.store.checkpoint import read_checkpoint
 from fcs_hpc.store.folder import Folder
 from fcs_hpc.store.study import Study
 from fcs_hpc.synergy import read_synergy
@@ -44,6 +48,26 @@ def test_a_cell_equals_the_same_run_of_the_command(preset, tmp_path, capsys):
         for name in ("formula", "size", "cv_error", "train_score", "test_score"):
             assert rows[name].tolist() == alone[f"{name}s"]
         assert set(rows["baseline_test_score"]) == {alone["baseline_test_score"]}
+
+
+def test_a_cell_of_the_search_for_terms_equals_the_command_and_names_its_link(tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.uniform(0, 2, (150, 3)), columns=[*"abc"])
+    table["y"] = np.exp(table["a"] + table["b"] + 0.1 * rng.normal(size=150))
+    table.to_csv(path := tmp_path / "growth.csv", index=False)
+    text = 'datasets = ["growth.csv"]\nlearners = [{}, "ols"]\n'
+    text += "settings = { max_terms = [1, 12], folds = 2 }"
+    results = fcs_hpc.load_results(compute(written(tmp_path, text), tmp_path / "out").path)
+    variants = ["folds=2 max_terms=1", "folds=2"]
+    assert [*results["variant"].unique()] == [*variants, *(f"{v} link=identity" for v in variants)]
+    assert results.groupby("variant")["k"].max()[variants].tolist() == [1, 2]
+    alone = as_json(capsys, "run", path, "--folds", 2, "--out", tmp_path / "run.h5")
+    assert alone["learner"] in ("poisson", "gamma")
+    assert set(results["chosen_learner"]) >= {alone["learner"], ""}
+    others = ["seconds", "cpu_seconds", "cell", "baseline_train_score", "baseline_test_score"]
+    cell = results.query("variant == 'folds=2'").drop(columns=others).reset_index(drop=True)
+    assert cell.equals(fcs_hpc.load_results(tmp_path / "run.h5").drop(columns=others))
+    assert f"which chose {alone['learner']}" in command(capsys, "show", tmp_path / "out")[1]
 
 
 def test_a_single_runs_file_loads_and_shows_like_a_cell(small, tmp_path, capsys):
@@ -81,6 +105,21 @@ def test_a_synergy_cell_equals_the_command(tmp_path, capsys):
     assert read_synergy(path).summary() == as_json(capsys, "synergy", *flags)
     assert str(path) in command(capsys, "show", out)[1]
     assert command(capsys, "show", path)[1] == command(capsys, "synergy", *flags)[1]
+
+
+def test_a_stopped_cell_of_the_search_for_terms_goes_on_from_its_checkpoint(tmp_path):
+    text = 'datasets = ["diabetes"]\nsettings = { max_terms = 3, folds = 2, islands = 4 }'
+    workflow, folder = written(tmp_path, text), Folder(tmp_path / "stopped")
+    compute(workflow, folder.path, most=1, finish=False)
+    cell = Cell(plan_of(workflow).setups[1], 0)
+    checkpoint = bundle.checkpoint_path(folder, cell)
+
+    def stopping():
+        status = checkpoint.exists() and so_far_in(read_checkpoint(checkpoint)[1])[1]
+        return signal.SIGTERM * bool(re.match("terms, [2-9]", status or ""))
+
+    assert bundle.Bundle(folder, 0, stopping).run([cell]) == []
+    assert_same_results(compute(workflow, folder.path).path, compute(workflow, tmp_path / "a").path)
 
 
 def test_a_stopped_cell_goes_on_from_its_checkpoint_and_a_damaged_one_starts_again(tmp_path):

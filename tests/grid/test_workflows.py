@@ -8,6 +8,7 @@ from fcs_hpc.datasets import CATALOGUE
 from fcs_hpc.grid.backlog import Backlog
 from fcs_hpc.grid.bundle import BUNDLE_SECONDS
 from fcs_hpc.grid.calibration import search_seconds
+from fcs_hpc.grid.costs import forecast_of
 from fcs_hpc.grid.plan import make_plan
 from fcs_hpc.grid.site import read_site
 from fcs_hpc.grid.workflow import read_workflow
@@ -170,7 +171,7 @@ def test_a_dry_run_prints_cells_script_and_cost_and_writes_nothing(small, tmp_pa
 
 
 def test_a_dry_run_counts_an_exhaustive_search_and_not_its_limit(tmp_path, capsys):
-    text = 'datasets = ["diabetes"]\nsearches = ["anneal", "exhaustive"]\n'
+    text = 'datasets = ["diabetes"]\nsearches = ["terms", "anneal", "exhaustive"]\n'
     workflow = written(tmp_path, text + "settings = { height = 1, evaluations = 1_000 }")
     plan = plan_of(workflow)
     (small,) = (one for one in plan.setups if one.columns.get("search") == "exhaustive")
@@ -180,6 +181,14 @@ def test_a_dry_run_counts_an_exhaustive_search_and_not_its_limit(tmp_path, capsy
     )
     status, printed, said = command(capsys, "grid", workflow, "--dry-run", "--quiet")
     assert status == 0 and "anneal" in printed and not said
+
+
+def test_the_cost_of_a_search_for_terms_follows_its_islands_and_not_its_most_terms(tmp_path):
+    text = 'datasets = ["diabetes"]\nsearches = [{}, { max_terms = 24 }, { islands = 61 }, "pca"]'
+    plan = plan_of(written(tmp_path, text))
+    _, usual, roomy, long, _ = forecast_of(plan.tables).seconds()
+    assert roomy == pytest.approx(usual, rel=0.05) and long == pytest.approx(11 * usual, rel=0.05)
+    assert plan.setups[-1].settings.features == 2
 
 
 def test_init_writes_the_shipped_files_and_keeps_the_users(tmp_path, capsys):

@@ -6,10 +6,10 @@ import sys
 import time
 
 from fcs_hpc.cli.main import program
-from fcs_hpc.construction.job import SearchJob
 from fcs_hpc.pools import guard
 from fcs_hpc.pools.launcher import detect_launch
 from fcs_hpc.pools.mpi import world
+from fcs_hpc.terms.islands import TermsJob
 
 
 def die():
@@ -23,7 +23,7 @@ def die_and_leave_a_process():
     die()
 
 
-def ring_the_guards_alarm(job, *arguments, worker=SearchJob.worker):
+def ring_the_guards_alarm(job, *arguments, worker=TermsJob.worker):
     if detect_launch().by_hydra:
         os.kill(os.getppid(), signal.SIGALRM)
     return worker(job, *arguments)
@@ -47,9 +47,9 @@ if __name__ == "__main__":
         elif fault == "absent":
             sys.modules["mpi4py"] = None
         elif fault == "late alarm":
-            SearchJob.worker = ring_the_guards_alarm
+            TermsJob.worker = ring_the_guards_alarm
         elif fault == "path":
             os.environ["FCS_HPC_SIMD"] = "baseline"
         else:
-            SearchJob.worker = lambda *_: lambda task: FAULTS[fault]()
+            TermsJob.worker = lambda *_: lambda task: FAULTS[fault]()
     program(["run", *flags])

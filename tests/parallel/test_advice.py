@@ -19,13 +19,16 @@ class Advised(Exception):
 @pytest.fixture
 def warnings(monkeypatch):
     """What a run says before any search."""
-    advise = Runner.advise
 
-    def advise_and_stop(*arguments):
-        advise(*arguments)
-        raise Advised
+    def and_stop(advise):
+        def advise_and_stop(*arguments):
+            advise(*arguments)
+            raise Advised
 
-    monkeypatch.setattr(Runner, "advise", advise_and_stop)
+        return advise_and_stop
+
+    for name in ("advise", "advise_on_terms"):
+        monkeypatch.setattr(Runner, name, and_stop(getattr(Runner, name)))
     monkeypatch.delattr(Runner, "run")
 
     def of(workers, **given):
@@ -44,6 +47,8 @@ def warnings(monkeypatch):
     [
         {},
         {"islands": 3},
+        {"evaluations": 20_000, "features": 2},
+        {"search": "anneal"},
         {"learner": "svm"},
         {"learner": "svm", "features": 5, "evaluations": 70_000},
         {"learner": "svm", "backend": "library"},
@@ -65,7 +70,9 @@ def test_the_defaults_suit_two_workers(warnings, given):
     assert not warnings(2, **given)
 
 
-@pytest.mark.parametrize("given", [{"migration_interval": 500}, {"preset": "paper", "islands": 8}])
+@pytest.mark.parametrize(
+    "given", [{"search": "anneal", "migration_interval": 500}, {"preset": "paper", "islands": 8}]
+)
 def test_islands_that_would_not_migrate_are_pointed_out(warnings, given):
     (said,) = warnings(1, **given)
     assert "hardly migrate" in said

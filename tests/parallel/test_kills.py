@@ -1,14 +1,20 @@
 import contextlib
 import random
+import re
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import h5py
 import psutil
 import pytest
 
+from fcs_hpc.cli import signals
+from fcs_hpc.cli.main import main
+from fcs_hpc.construction.so_far import so_far_in
+from fcs_hpc.store.checkpoint import read_checkpoint
 from tests.mpi import mpirun, mpirun_command
 from tests.support import ROOT, fcs_hpc, wait_until
 
@@ -16,16 +22,14 @@ RUN = ("-m", "fcs_hpc.run")
 
 
 def start(ranks, flags, out, interval=0):
-    """Start a resumable run, and return once it has written a new checkpoint."""
+    """Start a resumable run, and return once its checkpoint has a further search."""
     checkpoint = out.with_name("run.h5.checkpoint")
 
-    def stamp():
-        try:
-            return checkpoint.stat().st_mtime_ns
-        except FileNotFoundError:
-            return None
+    def searches():
+        status = so_far_in(read_checkpoint(checkpoint)[1])[1] if checkpoint.exists() else "0"
+        return int(re.search(r"\d+", status)[0])
 
-    before = stamp()
+    before = searches()
     arguments = [
         *RUN,
         *map(str, [*flags, "--out", out, "--resume", "--checkpoint-interval", interval]),
@@ -33,7 +37,7 @@ def start(ranks, flags, out, interval=0):
     command = mpirun_command(ranks, *arguments) if ranks > 1 else [sys.executable, *arguments]
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     process = subprocess.Popen(command, text=True, **pipes)
-    wait_until(lambda: stamp() != before or process.poll() is not None)
+    wait_until(lambda: searches() > before or process.poll() is not None, pause=0.05)
     return process
 
 
@@ -51,8 +55,8 @@ def test_signals_checkpoint_and_any_ranks_carry_on(long_run, tmp_path):
 
     again = fcs_hpc("run", *flags, "--out", out, check=False)
     assert again.returncode == 2 and "unfinished run" in again.stderr
-    changed = fcs_hpc("run", *flags, "--out", out, "--resume", "--height", 3, check=False)
-    assert changed.returncode == 2 and "height was 8 and is now 3" in changed.stderr
+    changed = fcs_hpc("run", *flags, "--out", out, "--resume", "--max-terms", 3, check=False)
+    assert changed.returncode == 2 and "max-terms was 12 and is now 3" in changed.stderr
     done = mpirun(5, *RUN, *flags, "--out", out, "--resume")
     assert done.stdout == undisturbed and "Resuming" in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["run.h5"]
@@ -84,9 +88,26 @@ def test_a_damaged_checkpoint_gets_a_message(long_run, tmp_path, damage):
         checkpoint.write_bytes(checkpoint.read_bytes()[:-100])
     else:
         with h5py.File(checkpoint, "r+") as file:
-            file["int64"][0] += 1
+            file["uint8"][0] += 1
     done = fcs_hpc("run", *flags, "--out", tmp_path / "run.h5", "--resume", check=False)
     assert done.returncode == 2 and "is damaged" in done.stderr
+
+
+@pytest.mark.parametrize("stuck", ["terms.path.Path.search", "construction.stages.terms.finished"])
+def test_a_signal_stops_a_run_inside_an_island_and_while_it_rounds(table, stuck, monkeypatch):
+    stops, release = [], threading.Event()
+
+    def endless(*_, **__):
+        stops.append(signal.SIGINT)
+        release.wait()
+        raise RuntimeError("the test has ended")
+
+    monkeypatch.setattr(f"fcs_hpc.{stuck}", endless)
+    monkeypatch.setattr(signals, "_received", stops)
+    try:
+        assert main(["run", str(table), "--max-terms", "1", "--folds", "2"]) == 130
+    finally:
+        release.set()
 
 
 BLOCKED_FIT = """

@@ -9,11 +9,11 @@ from tests.support import ROOT, unavailable
 
 RUN = ("-m", "fcs_hpc.run")
 FAULTY = ("-m", "tests.parallel.faulty_run")
-ISLANDS = ["--islands", 6, "--evaluations", 20_000, "--json"]
+ISLANDS = ["--islands", 3, "--folds", 3, "--json"]
 SEARCHES = {
     "default": ISLANDS,
     "default svm": ["--learner", "svm", "--islands", 2, "--evaluations", 300, "--json"],
-    "paper": [*ISLANDS, "--preset", "paper", "--population", 20],
+    "paper": ["--preset", "paper", "--islands", 6, "--population", 20, "--json"],
     "paper svm": ["--preset", "paper", "--learner", "svm", "--evaluations", 400, "--json"],
 }
 
@@ -37,7 +37,7 @@ def test_any_ranks_and_threads_print_the_same_bytes(table, printed, flags):
         assert done.stderr.count(f"on {ranks * jobs} workers") == 1
 
 
-@pytest.mark.parametrize(("ranks", "said"), [(1, "on 1 worker"), (17, "Only 6 of 16 workers")])
+@pytest.mark.parametrize(("ranks", "said"), [(1, "on 1 worker"), (17, "Only 5 of 16 workers")])
 def test_the_master_works_in_a_small_world_alone(table, printed, ranks, said):
     done = mpirun(ranks, *RUN, table, *ISLANDS)
     assert done.stdout == printed(*ISLANDS) and said in done.stderr

@@ -31,6 +31,9 @@ def cases():
         for task in learner.tasks:
             for rows in (60, 700):  # some learners have a kernel for each size
                 yield f"{name}, {task}, {rows} rows", task, rows, given | {"evaluations": 30}
+                if learner.link:
+                    yield f"terms, {name}, {task}, {rows} rows", task, rows, {"learner": name}
+    yield "terms, restarts", "regression", 300, {"islands": 4, "features": 2}
     for search in CHOICES["search"]:
         given = {"search": search, "evaluations": 30_000 if search == "anneal" else 2000}
         yield search, "regression", 60, given | ({"height": 1} if search == "exhaustive" else {})

@@ -2,6 +2,7 @@ import csv
 from statistics import mean, median, median_low
 
 import numpy as np
+import pandas as pd
 import pytest
 from statsmodels.stats.multitest import multipletests
 
@@ -170,6 +171,24 @@ def test_tests_that_lack_data_are_left_out(tmp_path, searches, more, wanted):
     assert not {"friedman", "outcomes", "pca"} & set(report.tables)
     assert ("scores" in report.tables) == bool(len(report.study.results))
     assert "too few datasets" in report.omissions or "missing" in report.tables
+
+
+def test_runs_that_choose_their_size_are_compared_whole(tmp_path):
+    rng = np.random.default_rng(0)
+    for count in (1, 3):
+        table = pd.DataFrame(rng.uniform(-1, 1, (120, 3))).add_prefix("x")
+        table["y"] = table.iloc[:, :count].sum(axis=1) + 0.05 * rng.normal(size=120)
+        table.to_csv(tmp_path / f"of{count}.csv", index=False)
+    text = 'datasets = ["of1.csv", "of3.csv"]\nlearners = ["ols"]\nsettings = { folds = 2 }\n'
+    text += 'searches = ["terms", { search = "random", height = 4 }]'
+    report = Report(make_store(tmp_path, text))
+    whole = [report.scores(f"of{k}", "terms", k)[0] for k in (1, 3)]
+    assert not report.scores("of1", "terms", 2)
+    assert [row["median"] for row in report.rows("outcomes-by-dataset", search="terms")] == whole
+    assert report.rows("scores", search="terms", k=3)[0]["test"] == pytest.approx(mean(whole))
+    assert {row["search"] for row in report.rows("scores")} == {"terms", "random", "all columns"}
+    shown = [[row[f"f{k}"] for k in (1, 2, 3)] for row in report.rows("formulas", search="terms")]
+    assert [*map(sorted, shown)] == [["", "", "x0"], ["x0", "x1", "x2"]]
 
 
 def test_runs_with_other_settings_are_never_pooled(tmp_path):

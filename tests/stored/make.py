@@ -23,12 +23,13 @@ from tests.grid.common import compute, plan_of
 
 ISLANDS = "--islands 2 --population 8 --migration-interval 1 --evaluations 300"
 COMMANDS = {
-    "run": "run iris --evaluations 2000",
+    "run": "run iris --evaluations 10000",
     "synergy": "synergy iris --runs 2 --generations 5 --population 8",
 }
 UNFINISHED = {
     "gomea": f"run iris --preset paper --search gomea-lt --height 2 {ISLANDS}",
     "sgp": f"run iris --preset paper --search sgp-bounded --height 2 {ISLANDS}",
+    "terms": "run diabetes --max-terms 4 --folds 3 --islands 6",
     "synergy": "synergy iris --runs 2 --generations 10 --population 4",
 }
 WORKFLOW = """runs = 2
@@ -38,7 +39,7 @@ settings = { preset = "paper", evaluations = 300 }
 """
 AMOUNT, GRADE = "mixed.csv --target amount --drop grade", "mixed.csv --target grade --drop amount"
 STOPPED = {  # the command, and the share of it that is done
-    "default": (f"run {AMOUNT} --evaluations 4000 --seed 2", 0.6),
+    "default": (f"run {AMOUNT} --evaluations 20000 --seed 2", 0.6),
     "classes": (f"run {GRADE} --evaluations 3000 --test-size 0.3 --fix dose --features 3", 0.6),
     "forest": ("run iris --learner rf --learner-option n_estimators=5 --evaluations 60", 0.6),
     "law": (f"run {AMOUNT} --drop day --preset law --evaluations 30000", 0.3),
@@ -80,6 +81,7 @@ def mixed_table():
 
 
 def stop_early(command, out, after=0.7, during=""):
+    """Stop once a share of the work is done, counting only while the status has a given text."""
     share = [0.0]
 
     def progress(self, done, total, status):
@@ -123,7 +125,7 @@ def write_work():
     unfinished["assessment"] = ASSESSMENT
     record = {"unfinished": unfinished, "results": RESULTS, "printed": {}, "test_rows": {}}
     for name, (command, share) in STOPPED.items():
-        stop_early(command, f"{name}.h5", share)
+        stop_early(command, f"{name}.h5", share, during="anneal" * (name == "forest"))
     stop_early(ASSESSMENT, "assessment.h5", 0.5, during="ssess")
     for name, command in unfinished.items():
         record["printed"][command] = printed(f"{command} --out whole.h5")

@@ -81,5 +81,6 @@ def test_a_studys_cv_errors_in_another_loss_are_kept_apart(learner, retired):
     fields = [(name, "S100") for name in ("kind", "key", "baseline", "settings")]
     with h5py.File(io.BytesIO(), "w") as file:
         file["setups"] = np.array([("construction", "key", "", settings)], fields)
+        file["features"] = np.zeros(0, [("cell", int)])
         migrate.STEPS["study"][1](file)
         assert file["setups"][0]["key"].startswith(migrate.RETIRED_KEY) == retired

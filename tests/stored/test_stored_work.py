@@ -55,6 +55,10 @@ def assert_same_end(printed, stored):
         assert_holds(printed[name], stored[name], name)
 
 
+def columns_in(formula):
+    return {name for name in pd.read_csv("mixed.csv").columns if name in formula}
+
+
 def resuming(record, name, *more):
     return [*record["unfinished"][name].split(), "--out", f"{name}.h5", "--resume", *more]
 
@@ -146,6 +150,10 @@ def test_a_handover_survives_another_stop(record, name, capsys):
 def test_finishing_a_retired_checkpoint_gives_a_result_as_good_as_its_formulas(record, capsys):
     stored = record["printed"][record["unfinished"]["default"]]
     found = as_json(capsys, *resuming(record, "default", "--finish"))
+    (handed,) = read_run(Path("default.h5")).settings.start_sets
+    assert len(found["formulas"]) == len(handed)
+    for text in handed:  # its tables are fitted again, and so only the columns have to be the same
+        assert columns_in(text) in map(columns_in, found["formulas"])
     assert found["cut_short"] and found["train_scores"][-1] > stored["train_scores"][-1] - 0.1
 
 

@@ -65,9 +65,12 @@ def _search(draft: Draft) -> None:
         return [problem.text(formula_of(term)) for term in model.terms[kept:]]
 
     seconds = problem.seconds_left(runner.seconds) * (1 if is_final else SEEDING_SHARE)
-    search = TermSearch(job, arrays, runner, seconds, texts)
+    folds, restarts = _folds_and_restarts(problem, job.limits)
+    if is_final and _searches(problem):
+        runner.advise_on_terms(settings, folds + restarts)
+    search = TermSearch(job, arrays, runner, texts, seconds=seconds, folds=folds, restarts=restarts)
     island = search.first_round(_families(problem), settings.chooses_link)
-    best, chosen = search.second_round(island, *_folds_and_restarts(problem, job.limits))
+    best, chosen = search.second_round(island)
     runner.seconds += search.seconds
     rows = job.rows(search.shared, island)
     engine.watcher.phase("rounding the numbers")

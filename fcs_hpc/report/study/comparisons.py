@@ -31,7 +31,7 @@ PER_DATASET = (
 def ranking_section(runs: Runs) -> Section:
     section = Section(
         "Searches against each other",
-        f"Test scores on {counted(runs.k, 'feature')}. A subject is a learner on a dataset, and "
+        f"Test scores on {runs.k_text}. A subject is a learner on a dataset, and "
         "its score is the median over runs. A cell holds the p-value of a one-sided Wilcoxon "
         "signed-rank test that its row beats its column, after Holm's correction over the matrix.",
     )
@@ -126,7 +126,8 @@ def _add_outcomes(section: Section, name: str, rows: pd.DataFrame, rival: str, k
             f"{untested:,} of {counted(cases, 'test')} left out: too few runs share a split with "
             f"{rival} and have test scores."
         )
-    add_by_dataset(section, name, rows, "test_score", lambda metric: f"test {metric} at K = {k}")
+    at = f" at K = {k}" * (not rows.chooses.any())
+    add_by_dataset(section, name, rows, "test_score", lambda metric: f"test {metric}{at}")
     if len(tests):
         tests = tests.rename(columns={"test_score": "median", "rival": rival, "pairs": "runs"})
         section.add(

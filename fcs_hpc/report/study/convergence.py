@@ -10,6 +10,7 @@ from fcs_hpc.report.study import figures
 from fcs_hpc.report.study.exhibits import Section
 from fcs_hpc.report.study.runs import BASELINE, PCA, Runs, View, in_order
 from fcs_hpc.report.study.scores import batches
+from fcs_hpc.search.kinds import TERMS
 
 STEPS = 25
 FIRST_SHARE = 0.01
@@ -25,7 +26,7 @@ def convergence_section(runs: Runs) -> Section:
     )
     points = runs.study.convergence
     points = points[(points.k == 1) & np.isfinite(points.cv_error)]
-    views = [view for view in runs.views if set(view.rows.search) - {BASELINE, PCA}]
+    views = [view for view in runs.views if set(view.rows.search) - {BASELINE, PCA, TERMS}]
     for name, task, batch in batches("convergence", views):
         section.add(name, _figure(batch, points), f"{task}: error by evaluations.")
     return section
@@ -34,6 +35,7 @@ def convergence_section(runs: Runs) -> Section:
 def curves(view: View, points: pd.DataFrame) -> pd.DataFrame:
     """A row for each of some numbers of evaluations, and a column for each search."""
     cells = view.rows[view.rows.cell.isin(points.cell) & (view.rows.k == 1)]
+    cells = cells[cells.search != TERMS]  # it keeps no curve
     if cells.empty:
         return pd.DataFrame()
     most = cells.evaluations.max()

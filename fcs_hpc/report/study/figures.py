@@ -20,6 +20,7 @@ from fcs_hpc.wording import counted
 
 T = TypeVar("T")
 LOOKS = {
+    "terms": (style.WINE, "p"),
     "anneal": (style.RED, "*"),
     "exhaustive": (style.INDIGO, "v"),
     "gomea-rt": (style.BLUE, "o"),
@@ -30,7 +31,7 @@ LOOKS = {
     PCA: (style.GREY, "X"),
     BASELINE: (style.INK, "|"),
 }
-OTHER_LOOK = (style.WINE, "p")
+OTHER_LOOK = (style.GREY, "h")
 PANELS_ACROSS = 4
 MOST_DATASETS_DRAWN = 20
 HARD_TO_READ = 15

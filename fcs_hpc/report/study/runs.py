@@ -9,13 +9,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
+from fcs_hpc.search.kinds import TERMS
+from fcs_hpc.store.records import FIXED_LINK
 from fcs_hpc.store.study import Study
+from fcs_hpc.wording import counted
 
 BASELINE, PCA = "all columns", "pca"
 SEARCH_ORDER = ("gomea-rt", "gomea-lt", "sgp-bounded", "random", "sgp", PCA, BASELINE)
-WITHOUT_HEIGHT = ("sgp", PCA)
+WITHOUT_HEIGHT = ("sgp", TERMS, PCA)
 TESTED_K = 2
 SCORES = {"train_score": "training", "test_score": "test"}
 PAIR = ["model", "dataset", "seed"]
@@ -61,8 +65,16 @@ class View:
         return str(self.rows.metric.iloc[0])
 
     def means(self, column: str) -> pd.DataFrame:
-        """The mean over datasets of the median over runs, by k; the baseline's k is 0."""
-        medians = self.rows.groupby(["k", "search", "dataset"])[column].median().unstack()
+        """The mean over datasets of the median over runs, by k; the baseline's k is 0.
+
+        A run that chose to stop at fewer features keeps its last score.
+        """
+        rows = self.rows
+        if column in SCORES and rows.chooses.any():
+            last = rows[rows.chooses].drop_duplicates("cell", keep="last")
+            later = last.loc[last.index.repeat(rows.k[rows.chooses].max() - last.k)]
+            rows = pd.concat([rows, later.assign(k=later.k + 1 + later.groupby("cell").cumcount())])
+        medians = rows.groupby(["k", "search", "dataset"])[column].median().unstack()
         return medians.mean(axis=1, skipna=False).unstack()[in_order(self.rows.search)]
 
 
@@ -85,8 +97,18 @@ class Runs:
 
     @cached_property
     def at_k(self) -> pd.DataFrame:
-        """One row for each run: at k, or for the baseline its only one."""
-        return self.rows[self.rows.k.isin([0, self.k])]
+        """One row for each run: at k, or at its end if it chose how many features it has."""
+        rows = self.rows
+        is_last = ~rows.cell.duplicated(keep="last")
+        return rows[is_last.where(rows.chooses, rows.k.isin([0, self.k]))]
+
+    @property
+    def k_text(self) -> str:
+        """The features that `at_k` has, in words."""
+        chooses = self.cells.chooses[self.cells.search != BASELINE]
+        if chooses.all():
+            return "all chosen features"
+        return counted(self.k, "feature") + f" (or all that {TERMS} chose)" * bool(chooses.any())
 
     @cached_property
     def views(self) -> list[View]:
@@ -131,15 +153,18 @@ def _named(cells: pd.DataFrame) -> pd.DataFrame:
     fitting = setups.baseline.mask(is_baseline, setups.key).map(
         setups[is_baseline].set_index("key").variant
     )
+    settings = [json.loads(text) for text in setups.settings]
+    # The link tells searches apart only in a study in which some choose it.
+    idle = [] if any(one.get("chooses_link") for one in settings) else [FIXED_LINK]
     searching = pd.Series(
         [
-            " ".join(word for word in own.split() if word not in shared.split())
+            " ".join(word for word in own.split() if word not in [*shared.split(), *idle])
             for own, shared in zip(setups.variant, fitting, strict=True)
         ],
         setups.index,
         dtype=str,
     )
-    presets = [f"preset={json.loads(text)['preset']} " for text in setups.settings]
+    presets = [f"preset={one['preset']} " for one in settings]
     fitting = _differing(pd.Series(presets, setups.index, dtype=str) + fitting)
     search = setups.search.mask(is_baseline, BASELINE)
     names = pd.DataFrame(
@@ -156,6 +181,7 @@ def _named(cells: pd.DataFrame) -> pd.DataFrame:
         twins = names.duplicated(keep=False)
         names.loc[twins, "budget"] += f" {name}=" + setups[name][twins].astype(str).str[:8]
     names["budget"] = names.budget.str.strip()
+    names["chooses"] = np.array([one["features"] is None for one in settings], bool)
     names["arm"] = [
         joined(one.search, height_text(one.height), one.budget) for one in names.itertuples()
     ]

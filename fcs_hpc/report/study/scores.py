@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from fcs_hpc.report.study import figures
 from fcs_hpc.report.study.exhibits import Section, table_of
 from fcs_hpc.report.study.runs import BASELINE, PCA, SCORES, Runs, View, height_text, views_of
-from fcs_hpc.wording import counted
 
 AVERAGING = (
     "For each dataset the median over runs, then the mean over datasets. All lines of a panel "
@@ -93,7 +92,7 @@ def _by_k(view: View, columns: list[str]) -> pd.DataFrame:
 def formulas_section(runs: Runs) -> Section:
     section = Section(
         "The median run's formulas",
-        f"The run whose test score on {counted(runs.k, 'feature')} is the median, or the lower "
+        f"The run whose test score on {runs.k_text} is the median, or the lower "
         "of the middle two. Without test rows, the training score decides.",
     )
     found = runs.at_k[~runs.at_k.search.isin([BASELINE, PCA])]
@@ -101,8 +100,9 @@ def formulas_section(runs: Runs) -> Section:
     groups = ranked.groupby("order")
     middle = ranked[groups.cumcount() == (groups.seed.transform("size") - 1) // 2]
     table = middle[[*RUN, "seed", "test_score"]].rename(columns=SCORES)
-    for k in range(1, runs.k + 1):
-        table[f"f{k}"] = middle.cell.map(runs.rows[runs.rows.k == k].set_index("cell").formula)
+    for k in range(1, max([runs.k, *middle.k]) + 1):
+        formulas = runs.rows[runs.rows.k == k].set_index("cell").formula
+        table[f"f{k}"] = middle.cell.map(formulas).where(middle.k >= k, "")
     leading = (middle.search == LEADING_SEARCH) | (LEADING_SEARCH not in set(middle.search))
     if leading.any():
         section.add("formulas", table_of(table[leading]), "The seed repeats the run.", "Formulas")
