@@ -44,6 +44,7 @@ def stop_at(status, flags, monkeypatch, capsys):
         patch.setattr(console.Console, "progress", progress)
         patch.setattr(signals, "_received", stops)
         patch.setattr("fcs_hpc.engine.loop.TICK_SECONDS", 0.001)
+        patch.setattr("fcs_hpc.search.islands.LONGEST_TASK_SECONDS", 0)
         patch.setattr(islands, "GLIMPSE_SECONDS", 0.0)
         assert command(capsys, "run", *flags)[0] == 143
 

@@ -13,10 +13,12 @@ from typing import Any, NamedTuple
 
 from fcs_hpc.assessment.held import Held
 from fcs_hpc.assessment.tables import Outline
+from fcs_hpc.construction.advice import parallel_islands
 from fcs_hpc.engine import Engine, Watcher
 from fcs_hpc.pools.base import Done
 from fcs_hpc.pools.inline import InlinePool
 from fcs_hpc.pools.limits import single_threaded_blas, single_threaded_openmp
+from fcs_hpc.search.kinds import TERMS
 from fcs_hpc.settings import Settings
 from fcs_hpc.table import Dataset
 from fcs_hpc.types import Arrays, Integers
@@ -36,6 +38,8 @@ FIT_SHARE = 0.1
 
 def side_by_side_pays(count: int, settings: Settings, dataset: Dataset, workers: int) -> bool:
     """Whether so many searches keep as many workers busy as one of them alone can."""
+    if settings.search == TERMS:
+        return count >= min(workers, parallel_islands(settings))
     quick = settings.learner_config(dataset.task).tier.quick
     return count >= min(workers, settings.islands * (1 if quick else settings.population))
 

@@ -56,12 +56,17 @@ def advice_on_terms(settings: Settings, searches: int, workers: int) -> Iterator
         )
 
 
+def parallel_islands(settings: Settings) -> int:
+    """The search for terms can run its restarts and its folds all at once."""
+    return settings.islands - 1 + (settings.folds if isinstance(settings.folds, int) else 1)
+
+
 def useful_workers(settings: Settings, config: LearnerConfig, rows: int, seconds: float) -> int:
     """The most workers that these settings keep busy, if a cross-validation takes `seconds`."""
     if settings.protocol.is_law:
         return usual_width(settings.evaluations)
     if settings.search == TERMS:
-        return settings.islands + (settings.folds if isinstance(settings.folds, int) else 1) - 1
+        return parallel_islands(settings)
     if config.native and config.tier.quick and rows <= MOST_ROWS_FOR_WHOLE_ISLANDS:
         return settings.islands
     lanes = min(settings.islands * settings.population, settings.evaluations)

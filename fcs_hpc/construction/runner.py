@@ -70,11 +70,14 @@ class Runner:
         """What the checkpoint holds of a stage that keeps its own state."""
         return _under(f"{name}/", self._saved)
 
-    def storing(self, name: str, arrays: Arrays, formulas: list[str], status: str) -> Arrays:
-        """Replace that, and return the whole checkpoint."""
+    def storing(
+        self, name: str, arrays: Arrays, formulas: list[str], status: str, has_ended: bool
+    ) -> Arrays:
+        """Replace that, and return the whole checkpoint. A search that is running may be paused."""
         self._so_far.formulas, self._so_far.status = formulas, status
         self._saved |= {f"{name}/{key}": a for key, a in arrays.items()} | self._so_far.arrays()
-        return self._saved
+        self._saved.pop(running := f"running/{name}", None)
+        return self._saved if has_ended else self._saved | {running: np.array(1)}
 
     def advise_on_terms(self, settings: Settings, searches: int) -> None:
         if not (self.engine.followed or self.engine.finishing):

@@ -232,7 +232,7 @@ class TermSearch:
             found = (self._outcomes, self._glimpses)
             plain = [{key: one.plain() for key, one in some.items()} for some in found]
             arrays = {"state": as_array([*plain, self._taken, self.seconds])}
-            return self._runner.storing(NAME, arrays, self._formulas(), status)
+            return self._runner.storing(NAME, arrays, self._formulas(), status, scheduler.finished)
 
         if self._engine.finishing:
             self._engine.cut_short |= not scheduler.finished
