@@ -71,7 +71,7 @@ typedef struct {
     /* The last two work on the last model fitted, whose arrays have to be alive. See screen.h. */
     int (*gains)(fcs_fitter *, const uint64_t *programs, int64_t length, const int32_t *sizes,
                  int groups, double ridge, double *gains, double *doubts);
-    int (*screen)(fcs_fitter *, const uint64_t *parents, int64_t length, int count, int output,
+    int (*screen)(fcs_fitter *, const uint64_t *parents, int64_t length, int count, int output, double observed,
                   const int32_t *columns, int column_count, const double *centres, double *gains,
                   uint8_t *places);
 } fcs_term_kernels;

@@ -72,6 +72,6 @@ class Fitter:
         """Test groups of formulas beside the last fit. Return their gains and their doubts."""
 
     def screen(
-        self, parents: bytes, count: int, output: int, columns: NDArray[np.int32]
+        self, parents: bytes, count: int, output: int, observed: float, columns: NDArray[np.int32]
     ) -> tuple[Floats, NDArray[np.uint8]]:
         """Return the best gain beside the last fit, and its bin, by parent, column and shape."""

@@ -180,6 +180,12 @@ class Rows:
                 ridges[t] = self.dispersion(fit) * freedom / squares
         return replace(fit, table_ridges=ridges)
 
+    def screen(
+        self, parents: bytes, count: int, output: int, columns: NDArray[np.int32]
+    ) -> tuple[Floats, NDArray[np.uint8]]:
+        observed = TUNED.observed_share * bool(self.family.classes)
+        return self.fitter.screen(parents, count, output, observed, columns)
+
     def values(self, terms: Sequence[Term], levels: Floats | None = None) -> Floats:
         """Return a padded row of values for each term."""
         levels = self.null.levels if levels is None else levels

@@ -138,7 +138,7 @@ class Proposer:
             with np.errstate(all="ignore"):
                 means = self.rows.values(parents, self.fit.levels).mean(axis=1)
             text = b"".join(map(centred, parents, np.nan_to_num(means).tolist()))
-        screen = self.rows.fitter.screen
+        screen = self.rows.screen
         gains, places = screen(text, len(parents), self.outputs[0], self.screened)
         for output in self.outputs[1:]:
             more, others = screen(text, len(parents), output, self.screened)

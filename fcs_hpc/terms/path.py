@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fcs_hpc.terms.collapsing import collapses
 from fcs_hpc.terms.fitting import Fit, Model, Rows
 from fcs_hpc.terms.form import Factor, Term, line, outline, product
 from fcs_hpc.terms.limits import Limits
@@ -36,6 +37,7 @@ class Path:
         self.rows, self.limits, self.prior = rows, limits, Prior(rows, limits, per_node)
         self.evaluations = 0
         self._must_end, self._tried = must_end, set[frozenset[object]]()
+        self._collapsed: set[tuple[frozenset[bytes], int]] = set()
         base = self._with_required(base)
         self.best = {len(base.terms): base}
         self._price_numbers(base)
@@ -52,9 +54,11 @@ class Path:
     def search(self, *, sweeps: int = 4) -> None:
         """Main effects come first, so that an interaction has to improve on them."""
         self.climb(self.best[self.leader], joins=False)
+        self._collapse()
         for _ in range(sweeps):
             swept = self.best[self.leader]
             self.climb(swept)
+            self._collapse()
             if self.costs[self.leader] > self.cost(swept) - MARGIN:
                 break
 
@@ -69,6 +73,24 @@ class Path:
             fit, before = self._step(fit, fresh, joins, not before), {*map(outline, fit.terms)}
             if fit and abs(len(fit.terms) - self.leader) > TUNED.patience:
                 break
+
+    def _collapse(self) -> None:
+        """Put single terms in place of several, for as long as that makes a new leader."""
+        leader = None
+        while leader is not (leader := self.best[self.leader]) and not self._must_end():
+            for move in collapses(self.rows, leader, self.limits.given):
+                kept = (term for j, term in enumerate(leader.terms) if j not in move.dropped)
+                terms, key = (
+                    (*kept, *move.added),
+                    frozenset(map(outline, leader.terms + move.added)),
+                )
+                allowed = all(map(self.limits.allows_term, move.added)) and self.limits.allows(
+                    terms
+                )
+                if allowed and (key, len(terms)) not in self._collapsed:
+                    self._collapsed.add((key, len(terms)))
+                    if fit := self.fitted(terms, leader):
+                        self.offer(fit)
 
     def shorten(self) -> None:
         """Drop one term after another from the leader, for the sake of the smaller sizes."""
@@ -109,7 +131,9 @@ class Path:
         reshaper = Reshaper(proposer)
         moves = [Move(()), *proposer.main_effects(), *reshaper.reshapings(fresh)]
         if joins:
-            moves += [*proposer.interactions(), *reshaper.sums(fresh), *reshaper.mergers()]
+            moves += [*proposer.interactions(), *reshaper.sums(fresh)]
+        if joins and len(fit.terms) == self.limits.sizes.stop - 1:
+            moves += reshaper.mergers()
         if joins and thorough:
             moves += proposer.pairs()
         new = filter(None, map(proposer.reconciled, dict.fromkeys(moves)))

@@ -6,6 +6,8 @@ from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
 
+import numpy as np
+
 from fcs_hpc._core.terms import log
 from fcs_hpc.terms.fitting import Fit, Rows
 from fcs_hpc.terms.form import HINGES, STEPS, Factor, Free, Term, compiled
@@ -21,6 +23,8 @@ class Price(NamedTuple):
     sources: frozenset[int]
     links: int
     """How many columns the term joins, or 0 if it has only one."""
+    curves: int
+    """It is 1 for a term of one numeric column, and else 0."""
     numbers: int
     """Its free numbers, with its coefficient."""
 
@@ -31,6 +35,7 @@ class Prior:
     def __init__(self, rows: Rows, limits: Limits, per_node: float = 0.0) -> None:
         """`per_node` is a price on top, which steers a search that is short of room."""
         self._rows, self._columns, self._limits = rows, rows.columns, limits
+        self._gravity = 1 + rows.mass / TUNED.long_rows + TUNED.short_rows / rows.mass
         self._per_node, count = per_node, len(Counter(rows.columns.sources))
         steps = (TUNED.choice * max(0.0, log((count - m) / (m + 1))) for m in range(count))
         self._choices = [0.0, *accumulate(steps)]
@@ -65,34 +70,47 @@ class Prior:
         for factor in term:
             nats += sum(TUNED.summand + TUNED.weight * isinstance(w, Free) for w in factor.weights)
             nats += TUNED.curved_factor * (len(term) > 1 and factor.shape not in ("line", "table"))
+        nats *= self._gravity
         links, own = len(used) * (len(used) > 1), compiled(term)
         nats += self._limits.unit_nats(term) * self._rows.mass + self._per_node * (own.size + 3)
-        return Price(nats, frozenset(used), links, 1 + len(own.numbers))
+        first = term[0].columns[0]
+        is_numeric = first < self._columns.inputs and self._columns.spreads[first].distinct > 2
+        curves = int(is_numeric and not links)
+        return Price(nats, frozenset(used), links, curves, 1 + len(own.numbers))
 
     def of_terms(self, terms: Sequence[Term], per_number: float) -> float:
-        nats, links = 0.0, 0
-        alone: set[int] = set()
-        joined: set[int] = set()
+        nats, links, curves = 0.0, 0, 0
+        sources: set[int] = set()
+        curved: set[int] = set()
         for price in map(self.of_term, terms):
             nats += price.nats + per_number * price.numbers
             links += price.links
-            (joined if price.links else alone).update(price.sources)
-        used = len(alone | joined)
-        nats += TUNED.orphan * (used - len(alone)) + TUNED.link * links * log(used)
+            sources |= price.sources
+            if price.curves:
+                curves += 1
+                curved |= price.sources
+        used = len(sources)
+        nats += TUNED.link * links * log(used)
+        nats += TUNED.repeat * self._gravity * (curves - len(curved))
         return nats + self._choices[used]
 
     def per_number(self, fit: Fit) -> float:
         """What a number costs beyond the one nat that leaving rows out charges for it.
 
-        Under a g-prior it costs log(1 + g) / 2, and the terms' mean evidence estimates g. So where
-        effects are weak, a weak one gets in, and beside strong ones it counts as chance.
+        Under a g-prior it costs log(1 + g) / 2, and the geometric mean of the terms' Wald
+        statistics estimates g. So among weak effects a weak one gets in, and beside strong ones
+        it counts as chance.
         """
-        rows = self._rows
-        explained = rows.nats(rows.null.solution.left_out_loss) - rows.nats(
-            fit.solution.left_out_loss
-        )
-        g = 2 * max(explained, 0) / max(len(fit.terms), 1)
-        return TUNED.occam * max(0.0, log(1 + g) / 2 - 1)
+        found, dispersion = fit.solution, self._rows.dispersion(fit)
+        squares = np.square(found.coefficients[:, 1:]).sum(axis=0).tolist()
+        pairs = zip(squares, found.variances[1:].tolist(), strict=False)
+        logs = [
+            log(1 + square / dispersion / variance) for square, variance in pairs if variance > 0
+        ]
+        if not logs:  # it has only tables
+            gain = self._rows.nats(self._rows.null.solution.loss) - self._rows.nats(found.loss)
+            logs = [log(1 + 2 * max(gain, 0))]
+        return TUNED.occam * max(0.0, sum(logs) / len(logs) / 2 - TUNED.free_nats)
 
     def fragility(self, term: Term, inflation: float, kurtosis: float) -> float:
         """What a term that is no plain column pays for resting on noisy rows, or on few."""

@@ -26,6 +26,7 @@ from fcs_hpc.terms.steps import with_best_knots
 MOST_SUMMED, SUMMANDS_TRIED = 6, 3
 HEAVIEST_SUMMAND = 30.0
 """In deviations of the sum that it joins."""
+ALIKE = 4.0
 NUDGE = 0.1
 """A power that is so much higher stands in for the slope in the power."""
 
@@ -47,8 +48,17 @@ class Reshaper:
                     others = [*shapes.neighbours(factor, spread, len(term) == 1)]
                     others += [alone(factor)] * (len(term) == 1)
                     yield from (Move((replaced(term, at, other),)) for other in others)
+                    yield from self._exponentials(j, at, spread)
                     yield from self._freed(j, at, spread)
                     yield from self._simpler_sums(j, at)
+
+    def _exponentials(self, j: int, at: int, spread: Spread) -> Iterator[Move]:
+        """Each is tested together with its slope in the rate."""
+        term = self.fit.terms[j]
+        if term[at].shape in ("power", "log", "parabola", "floor", "cap") and not term[at].weights:
+            for factor in shapes.exponentials(term[at], spread):
+                new = replaced(term, at, factor)
+                yield Move((new,), ((*new, factor.shaped("line")), new))
 
     def _freed(self, j: int, at: int, spread: Spread) -> Iterator[Move]:
         """Lets a fixed power, or the shift of a logarithm, be fitted."""
@@ -87,9 +97,7 @@ class Reshaper:
                 if not is_plain and (slope := self._slope(factor)) is not None:
                     slopes[j, at] = replaced(term, at, *slope)
         numeric, parents = proposer.screened[proposer.tables :], programs(slopes.values())
-        screens = (
-            self.rows.fitter.screen(parents, len(slopes), c, numeric) for c in proposer.outputs
-        )
+        screens = (self.rows.screen(parents, len(slopes), c, numeric) for c in proposer.outputs)
         gains = np.sum([found[..., LINE] for found, _ in screens], axis=0) if slopes else []
         for ((j, at), slope), own in zip(slopes.items(), gains, strict=True):
             for k in np.argsort(-own, kind="stable")[:SUMMANDS_TRIED].tolist():
@@ -144,9 +152,16 @@ class Reshaper:
         ]
         for (i, a), (j, b) in combinations(lines, 2):
             ratio, columns = slopes[j] / (slopes[i] or np.inf), a.columns + b.columns
-            if len({*columns}) == len(columns) <= MOST_SUMMED and 0.5 < abs(ratio) < 2:
+            is_near = len({*columns}) == len(columns) <= MOST_SUMMED and 0.5 < abs(ratio) < 2
+            if is_near and _are_alike(*(self.columns.spreads[one.columns[0]] for one in (a, b))):
                 sign = 1.0 if ratio > 0 else -1.0
                 weights = (*a.weights, sign, *(sign * value_of(w) for w in b.weights))
                 gap = slopes[j] - sign * slopes[i]
                 gain = -gap * gap / (2 * (variances[i] + variances[j]) or np.inf)
                 yield Move(((Factor("line", columns, 0.0, weights),),), (), (i, j), gain)
+
+
+def _are_alike(a: Spread, b: Spread) -> bool:
+    """Whether two columns could be the same kind of quantity, for all that their values tell."""
+    sizes = [abs(one.mean) + one.deviation for one in (a, b)]
+    return (a.low >= 0) == (b.low >= 0) and max(sizes) < ALIKE * min(sizes)

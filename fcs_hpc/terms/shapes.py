@@ -80,8 +80,6 @@ def neighbours(factor: Factor, spread: Spread, alone: bool) -> Iterator[Factor]:
     if not is_curved(spread):
         return
     yield from smooth(factor, spread)
-    if factor.shape in ("power", "log", "exp", "parabola") and not factor.weights:
-        yield from exponentials(factor, spread)
     if factor.shape == "power":
         nearest = sorted(USUAL_POWERS, key=lambda p: abs(p - factor.value))
         yield from powers(factor, spread, *nearest[:2])

@@ -23,7 +23,7 @@ class Tuning(NamedTuple):
     table: float = 1.0
     indicator: float = 0.5
     """An indicator pays this times the logarithm of the number of other categories."""
-    summand: float = 0.5
+    summand: float = 1.5
     weight: float = 0.5
     product: float = 2.0
     """A product pays this times the square of its number of multiplications."""
@@ -31,13 +31,18 @@ class Tuning(NamedTuple):
     given_node: float = 0.5
     """The price of each node but the first in a formula to start from."""
 
-    choice: float = 0.4
+    choice: float = 0.8
     """Using m of p columns costs this times the logarithm of p choose m."""
     link: float = 0.6
     """Each column of a product or a sum also costs this times the logarithm of m."""
-    orphan: float = 1.0
-    """The price of a column that has no term of its own, which makes hierarchy the prior."""
-    occam: float = 0.3
+    repeat: float = 2.0
+    """The price of each further term of one numeric column."""
+    long_rows: float = 30_000.0
+    """On so many rows a form costs twice as much, since there any flaw of a model is significant."""
+    short_rows: float = 40.0
+    """On so few it does too, since there the rows hardly tell one shape from another."""
+    free_nats: float = 1.5
+    occam: float = 1.3
     """The share of the Occam factor of a g-prior that each fitted number pays."""
 
     noisiness: float = 1.0
@@ -46,10 +51,12 @@ class Tuning(NamedTuple):
     thinness: float = 1.0
     """A term that rests on r rows, fewer than `support`, pays this times log(support / r)."""
 
-    width: float = 0.7
+    width: float = 0.55
     """The prior deviation of a z-score's coefficient, as a share of the target's deviation."""
     logit_width: float = 3.0
 
+    observed_share: float = 0.5
+    """See `fill_parents` in kernels/terms/screen.h."""
     main_leads: int = 5
     product_leads: int = 8
     """So many of the screen's best columns, and products, get all their shapes tested."""

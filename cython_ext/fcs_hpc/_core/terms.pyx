@@ -54,7 +54,8 @@ cdef extern from "terms.h" nogil:
         void (*losses)(const fcs_rows*, const double*, double*, double*, double*) noexcept nogil
         int (*gains)(fcs_fitter*, const uint64_t*, int64_t, const int32_t*, int, double, double*, double*) noexcept nogil
         int (*screen)(
-            fcs_fitter*, const uint64_t*, int64_t, int, int, const int32_t*, int, const double*,
+            fcs_fitter*, const uint64_t*, int64_t, int, int, double, const int32_t*, int,
+            const double*,
             double*, uint8_t*,
         ) noexcept nogil
     const fcs_term_kernels* fcs_terms_of(int)
@@ -207,7 +208,7 @@ cdef class Fitter:
         check(status)
         return found, doubts
 
-    def screen(self, bytes parents not None, int count, int output, const int32_t[::1] columns not None):
+    def screen(self, bytes parents not None, int count, int output, double observed, const int32_t[::1] columns not None):
         chosen = np.asarray(columns)
         if self.last is None or not 0 <= output < self.rows.outputs:
             raise ValueError("there is no such fit")
@@ -222,7 +223,7 @@ cdef class Fitter:
         cdef int status
         with nogil:
             status = self.kernels.screen(
-                self.state, symbols, length, count, output, &columns[0], columns.shape[0],
+                self.state, symbols, length, count, output, observed, &columns[0], columns.shape[0],
                 &self.centres[0, 0], to, &at[0],
             )
         check(status)

@@ -143,8 +143,11 @@ static void score_categories(const bin_sums *bin, int count, vf64 mass, best_sha
     }
 }
 
-/* Writes each row's pull and mass for up to F64_LANES parents, scaled to a mean size of 1. */
-static int fill_parents(fcs_fitter *f, const uint64_t **at, const uint64_t *end, int count, int output, bin_sums *by_row) {
+/* Writes each row's pull and mass for up to F64_LANES parents, scaled to a mean size of 1.
+ *
+ * Where a model is sure of its classes the curvature is nearly 0, and one wrong row would promise
+ * any gain. So `observed` of the mass is the squared slope, whose expectation is the curvature. */
+static int fill_parents(fcs_fitter *f, const uint64_t **at, const uint64_t *end, int count, int output, double observed, bin_sums *by_row) {
     const double *slope = of_output(f, f->model.slope, output), *curvature = of_output(f, f->model.curvature, output);
     double *p = f->spare, size;
     memset(by_row, 0, f->rows.count * sizeof *by_row);
@@ -155,7 +158,7 @@ static int fill_parents(fcs_fitter *f, const uint64_t **at, const uint64_t *end,
         double *to = (double *)by_row + lane;
         for (int i = 0; unit && i < f->rows.count; i++, to += 2 * F64_LANES) {
             to[0] = -slope[i] * (p[i] * unit);
-            to[F64_LANES] = curvature[i] * (p[i] * unit) * (p[i] * unit);
+            to[F64_LANES] = (curvature[i] + observed * (slope[i] * slope[i] - curvature[i])) * (p[i] * unit) * (p[i] * unit);
         }
     }
     return 1;
@@ -163,7 +166,7 @@ static int fill_parents(fcs_fitter *f, const uint64_t **at, const uint64_t *end,
 
 /* `columns` are positions among the bins, and `centres` has FCS_MOST_BINS for each: the bins' means,
  * and then NaN. Writes the best gain and its bin by parent, column and shape. */
-static int screen(fcs_fitter *f, const uint64_t *parents, int64_t length, int count, int output,
+static int screen(fcs_fitter *f, const uint64_t *parents, int64_t length, int count, int output, double observed,
                   const int32_t *columns, int column_count, const double *centres, double *gains, uint8_t *places) {
     const fcs_rows *r = &f->rows;
     const uint64_t *at = parents;
@@ -171,7 +174,7 @@ static int screen(fcs_fitter *f, const uint64_t *parents, int64_t length, int co
     bin_sums *by_row = (bin_sums *)(f->spare + r->padded), bin[FCS_MOST_BINS];
     for (int first = 0; first < count; first += F64_LANES) {
         const int lanes = count - first < F64_LANES ? count - first : F64_LANES;
-        if (!fill_parents(f, &at, parents + length, lanes, output, by_row)) return FCS_MALFORMED;
+        if (!fill_parents(f, &at, parents + length, lanes, output, observed, by_row)) return FCS_MALFORMED;
         for (int j = 0; j < column_count; j++) {
             const uint8_t *codes = r->bins + (int64_t)columns[j] * r->padded;
             const double *x = centres + (int64_t)columns[j] * FCS_MOST_BINS;
