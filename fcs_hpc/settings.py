@@ -77,6 +77,15 @@ class Settings:
     """Whether no learner was named for a regression. A result has the one that was chosen."""
     nonnegative: bool = False
     """Whether the model predicts 0 in place of anything less. The search decides it."""
+    refit: bool = False
+    """Whether the result is that of a second search on all rows, once the test is scored."""
+    resampled: bool = False
+    """Whether the table is too short to spare test rows, so that resamples give the score."""
+
+    @property
+    def as_asked(self) -> "Settings":
+        """A result's settings without what its search has decided."""
+        return replace(self, learner="ols", nonnegative=False) if self.chooses_link else self
 
     @property
     def most_features(self) -> int:
@@ -115,6 +124,7 @@ class Settings:
             own_scaling=self.scale,
             kernels=self.backend == "native",
             as_is=self.protocol.is_law,
+            nonnegative=self.nonnegative,
         )
 
     def describe(self) -> dict[str, Any]:
@@ -126,7 +136,7 @@ class Settings:
         return {name: v if isinstance(v, plain) else repr(v) for name, v in values.items()} | listed
 
 
-NOT_GIVEN = ("start_sets", "chooses_link", "nonnegative")
+NOT_GIVEN = ("start_sets", "chooses_link", "nonnegative", "resampled")
 GIVEN = tuple(item.name for item in fields(Settings) if item.name not in NOT_GIVEN)
 """The settings that a user can give."""
 KNOWLEDGE = ("units", "monotone", "require", "define")
@@ -287,7 +297,7 @@ def check_setting(name: str, value: Any) -> Any:
         if not (_is_number(value) and 0 < value < math.inf):
             raise InputError(f"{spoken} must be a positive number of seconds, not {value!r}.")
         return float(value)
-    if name in ("scale", "keep_original"):
+    if name in ("scale", "keep_original", "refit"):
         if value not in (True, False):
             raise InputError(f"{spoken} must be true or false, not {value!r}.")
         return bool(value)

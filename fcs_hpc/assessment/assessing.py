@@ -22,6 +22,7 @@ from fcs_hpc.assessment.trials import (
     ResampleSearch,
     RivalFinding,
     ShuffledSearch,
+    comparable,
 )
 from fcs_hpc.engine import Engine
 from fcs_hpc.errors import InputError
@@ -34,6 +35,7 @@ from fcs_hpc.store.fold_models import FoldModel
 from fcs_hpc.store.run_result import FrontEntry, RunResult
 from fcs_hpc.store.typed_json import typed
 from fcs_hpc.table import Dataset, split_rows
+from fcs_hpc.table.response import Response
 from fcs_hpc.types import Arrays, Floats
 from fcs_hpc.wording import counted, flag
 
@@ -71,6 +73,10 @@ class Subject(NamedTuple):
     features: FeatureSet
     front: Sequence[FrontEntry]
     cv_error: float
+    settings: Settings
+    """They name the learner that it chose."""
+    response: Response
+    """The training rows, with the weights that it fitted them by."""
 
 
 def check_resamples(dataset: Dataset, settings: Settings) -> None:
@@ -79,9 +85,11 @@ def check_resamples(dataset: Dataset, settings: Settings) -> None:
 
 
 def assessed(result: RunResult, dataset: Dataset, request: Request, engine: Engine) -> RunResult:
-    subject = Subject(result.features, result.front, result.rounds[-1].cv_error)
+    found = result.features, result.front, result.rounds[-1].cv_error
+    subject = Subject(*found, result.settings, result.response.take(result.train_rows))
     # The sets that the run started from have seen the rows that a resample holds out.
-    settings = replace(result.settings, start_sets=())
+    settings = replace(result.settings.as_asked, start_sets=())
+    settings = replace(settings, test_size=0.0) if result.tested else settings
     assessment, fold_models = assess(dataset, settings, subject, request, engine)
     cut_short = result.cut_short or engine.cut_short
     return replace(result, assessment=assessment, fold_models=fold_models, cut_short=cut_short)
@@ -200,7 +208,7 @@ class _Assessing:
             stand_ins=stability.stand_ins(self._inputs),
             parts=stability.parts(),
             coefficients=coefficient_bands(
-                training, self._settings, subject.features, self._inputs
+                training, subject.settings, subject.response, subject.features, self._inputs
             ),
             effects=effect_bands(findings, self._levels),
             permutations=self._request.permutations,
@@ -224,6 +232,6 @@ class _Assessing:
         names = [f"shuffle {number}" for number in range(self._request.permutations)]
         if not names or not answers.keys() >= set(names):
             return None
-        own = self._subject.cv_error
+        own = comparable(self._subject.cv_error, self._subject.settings, self._subject.response)
         as_good = sum(float(answers[name]["cv_error"]) <= own + TIED * abs(own) for name in names)
         return (1 + as_good) / (1 + len(names))

@@ -15,6 +15,7 @@ from fcs_hpc.settings import Settings
 from fcs_hpc.store.assessment import Band, Coefficient
 from fcs_hpc.store.metrics import LEVEL
 from fcs_hpc.table import Dataset
+from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Integers
 
 COEFFICIENT_BLOCKS = 30
@@ -33,14 +34,13 @@ def effect_bands(findings: Sequence[Finding], levels: Mapping[str, Levels]) -> l
 
 
 def coefficient_bands(
-    training: Dataset, settings: Settings, features: FeatureSet, inputs: Floats
+    training: Dataset, settings: Settings, response: Response, features: FeatureSet, inputs: Floats
 ) -> list[Coefficient]:
     """By a jackknife of the training rows, with the formulas as they are."""
     config, rows = settings.learner_config(training.task), np.arange(len(inputs))
     if config.learner.link is None:
         return []
     outputs, target = features.outputs(inputs), training.labelled_target
-    response = training.response.with_class_weights(settings.class_weight, rows)
     classes = np.unique(target).tolist() if training.labels else []
     labels = [*map(str, classes)] if len(classes) > 2 else [None]
     terms = ["intercept", *map(input_name, features.kept), *features.names]

@@ -19,6 +19,7 @@ from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.model import Model
 from fcs_hpc.losses.base import NumberLoss
 from fcs_hpc.pools.limits import single_threaded_blas
+from fcs_hpc.settings import Settings
 from fcs_hpc.store.fold_models import FoldModel
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats
@@ -39,23 +40,27 @@ class PredictionIntervals:
                 "Prediction intervals need searches on resamples, and this model has none. "
                 f"Make it again with {flag('assess', 5)}."
             )
-        loss = config.linear_loss
-        assert isinstance(loss, NumberLoss)
-        self._forward, self._back = loss.stabilized, loss.unstabilized
-        self._features, self._models, self._residuals = [one.features for one in folds], [], []
+        self._features = [one.features for one in folds]
+        self._models: list[tuple[Model, NumberLoss]] = []
+        self._residuals: list[Floats] = []
+        self._least = 0.0 if config.link in ("floored", "log") else -np.inf
         with single_threaded_blas():
             for fold in folds:
-                target, weights = fold.trained[:, :2].T
+                # Each resample measures its errors on the scale of the link that it chose.
+                chosen = Settings("default", learner=fold.learner, nonnegative=fold.nonnegative)
+                own = chosen.learner_config(config.task) if fold.learner else config
+                loss, (target, weights) = own.linear_loss, fold.trained[:, :2].T
+                assert isinstance(loss, NumberLoss)
                 response = Response(target, weights=weights if np.ptp(weights) else None)
-                model = Model.fitted(config, fold.trained[:, 2:], response, seed)
-                predicted = self._forward(model.predict(fold.held[:, 2:]))
-                self._models.append(model)
-                self._residuals.append(np.abs(self._forward(fold.held[:, 0]) - predicted))
+                model = Model.fitted(own, fold.trained[:, 2:], response, seed)
+                predicted = loss.stabilized(model.predict(fold.held[:, 2:]))
+                self._models.append((model, loss))
+                held = fold.held[:, 0].clip(0 if own.link == "log" else -np.inf)
+                self._residuals.append(np.abs(loss.stabilized(held) - predicted))
 
     def of(self, frame: DataFrame, level: Any, extrapolates: bool = False) -> Floats:
         """Return the lower and the upper end for each row."""
-        residuals = np.concatenate(self._residuals)
-        rank = _rank(level, len(residuals))
+        rank = _rank(level, count := sum(map(len, self._residuals)))
         try:
             outputs = [
                 replace(one, extrapolates=extrapolates).outputs(one.encoding.transform(frame))
@@ -65,16 +70,19 @@ class PredictionIntervals:
             raise InputError(f"{error} Intervals use the resamples' columns too.") from None
         with single_threaded_blas():
             pairs = zip(self._models, outputs, strict=True)
-            centres = np.column_stack([self._forward(model.predict(x)) for model, x in pairs])
-        counts, ends = [*map(len, self._residuals)], np.empty((len(frame), 2))
-        step = max(1, CELLS_AT_ONCE // len(residuals))
+            centres = [loss.stabilized(model.predict(x)) for (model, loss), x in pairs]
+        folds = [*zip(self._models, centres, self._residuals, strict=True)]
+        step, ends = max(1, CELLS_AT_ONCE // count), np.empty((len(frame), 2))
         with np.errstate(over="ignore"):
-            for start in range(0, len(frame), step):
-                repeated = np.repeat(centres[start : start + step], counts, axis=1)
+            for rows in (slice(start, start + step) for start in range(0, len(frame), step)):
                 for side, sign in enumerate((-1, 1)):
-                    ranked = np.partition(sign * repeated + residuals, rank - 1, axis=1)
-                    ends[start : start + step, side] = sign * ranked[:, rank - 1]
-            return np.nan_to_num(self._back(ends))
+                    each = [
+                        loss.unstabilized(centre[rows, None] + sign * residuals)
+                        for (_, loss), centre, residuals in folds
+                    ]
+                    ranked = np.partition(sign * np.hstack(each), rank - 1, axis=1)
+                    ends[rows, side] = sign * ranked[:, rank - 1]
+        return np.nan_to_num(ends.clip(self._least))
 
 
 def _rank(level: Any, count: int) -> int:

@@ -35,18 +35,18 @@ class Held(Checkpoint):
         self._pass_on(arrays)
 
 
-def in_parts(engine: Engine) -> tuple[Engine, Engine]:
+def in_parts(engine: Engine, prefix: str = FURTHER) -> tuple[Engine, Engine]:
     """Two engines that share one checkpoint: for a run, and for the searches that follow it."""
     if (file := engine.checkpoint) is None:
         return engine, replace(engine)
     stored = file.load() or {}
 
     def save(arrays: Arrays) -> None:
-        more = {FURTHER + name: array for name, array in (further.arrays or {}).items()}
+        more = {prefix + name: array for name, array in (further.arrays or {}).items()}
         file.save((own.arrays or {}) | more)
 
-    first = {name: array for name, array in stored.items() if not name.startswith(FURTHER)}
-    rest = {name.removeprefix(FURTHER): stored[name] for name in stored.keys() - first.keys()}
+    first = {name: array for name, array in stored.items() if not name.startswith(prefix)}
+    rest = {name.removeprefix(prefix): stored[name] for name in stored.keys() - first.keys()}
     own, further = (Held(part or None, lambda: file.due, save) for part in (first, rest))
-    own.resumes, further.interval = True, file.interval
+    own.resumes, further.interval = file.resumes, file.interval
     return replace(engine, checkpoint=own), replace(engine, checkpoint=further)

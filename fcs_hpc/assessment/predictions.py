@@ -46,9 +46,7 @@ class Predictions:
         """Return D2, the share of the best constant's loss that the model removes."""
         if not np.ptp(self.response.target):
             return math.nan
-        nothing = np.zeros((len(self.response), 1))
-        constant = LinearModel(loss).fit(nothing, self.response)
-        least = Predictions(constant, nothing, self.response, loss).loss()
+        least = constant_loss(loss, self.response)
         return 1 - self.loss() / least if least else math.nan
 
     def confidences(self) -> Floats | None:
@@ -70,6 +68,12 @@ class Predictions:
     @property
     def classes_(self) -> Target:
         return np.asarray(self._model.classes_)
+
+
+def constant_loss(loss: LinearLoss, response: Response) -> float:
+    """Return the loss of the best constant."""
+    nothing = np.zeros((len(response), 1))
+    return Predictions(LinearModel(loss).fit(nothing, response), nothing, response, loss).loss()
 
 
 class _Replay:

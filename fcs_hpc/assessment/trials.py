@@ -11,7 +11,7 @@ from fcs_hpc.assessment.aspects import Levels
 from fcs_hpc.assessment.effects import Effects, background_rows, trimmed
 from fcs_hpc.assessment.forest import Forest, forest_rows
 from fcs_hpc.assessment.linear import LinearRival
-from fcs_hpc.assessment.predictions import Predictions
+from fcs_hpc.assessment.predictions import Predictions, constant_loss
 from fcs_hpc.assessment.resamples import Resampling
 from fcs_hpc.assessment.tables import rows_of
 from fcs_hpc.assessment.tallies import Tallier, Tally
@@ -23,10 +23,12 @@ from fcs_hpc.engine import Engine
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import FeatureSet
 from fcs_hpc.learners.model import Model
+from fcs_hpc.settings import Settings
 from fcs_hpc.store.checkpoint import as_array
 from fcs_hpc.store.fold_models import FoldModel
 from fcs_hpc.store.typed_json import plain
 from fcs_hpc.table import Dataset
+from fcs_hpc.table.response import Response
 from fcs_hpc.types import Arrays, Floats, Integers
 
 SHUFFLED_ROWS = 500
@@ -154,7 +156,15 @@ class ShuffledSearch:
             _, errors = _within(found, self.size)
         except InputError:  # it counts against the run, so that the p-value errs on the safe side
             return {"cv_error": np.array(-math.inf)}
-        return {"cv_error": np.array(errors[-1])}
+        error = comparable(errors[-1], found.split.settings, found.split.response)
+        return {"cv_error": np.array(error)}
+
+
+def comparable(error: float, settings: Settings, response: Response) -> float:
+    """Searches that choose their link differ in their losses, so take a share of a constant's."""
+    if not settings.chooses_link:
+        return error
+    return error / constant_loss(settings.learner_config("regression").linear_loss, response)
 
 
 def _within(found: Features, size: int | None) -> tuple[FeatureSet, list[float]]:
@@ -188,17 +198,17 @@ def _reliance(
 
 
 def _fold_model(split: Split, features: FeatureSet, unseen: _HeldOut, inputs: Floats) -> FoldModel:
-    def rows(dataset: Dataset, inputs: Floats, most: int) -> Floats:
-        weights = (
-            np.ones(len(inputs)) if dataset.response.weights is None else dataset.response.weights
-        )
+    def rows(response: Response, inputs: Floats, most: int) -> Floats:
+        weights = response.fitting_weights
+        weights = np.ones(len(inputs)) if weights is None else weights
         chosen = _some(len(inputs), most)
         outputs = features.outputs(inputs[chosen])
-        return np.column_stack([dataset.target[chosen], weights[chosen], outputs])
+        return np.column_stack([response.target[chosen], weights[chosen], outputs])
 
     most = min(MOST_KEPT_ROWS, MOST_KEPT_CELLS // len(features.output_names))
-    trained = rows(split.dataset, split.inputs, most)
-    return FoldModel(features.trimmed(), trained, rows(unseen.rows, inputs, MOST_RESIDUALS))
+    parts = rows(split.response, split.inputs, most), rows(unseen.response, inputs, MOST_RESIDUALS)
+    learner = split.settings.learner if split.settings.chooses_link else None
+    return FoldModel(features.trimmed(), *parts, learner, split.settings.nonnegative)
 
 
 def _some(count: int, most: int) -> Integers:

@@ -29,8 +29,15 @@ def verdicts(result: RunResult) -> list[Verdict]:
         detail = "No rows were held out, so every score here comes from rows that the search saw."
         found.append(Verdict("The formulas are untested.", detail, True))
     elif metrics is not None and metrics.test is not None:
-        for rival in filter(None, (metrics.linear, metrics.all_columns)):
-            found.append(against(result, metrics.loss, rival))
+        found += [against(result, metrics.loss, rival) for rival in rivals(result)]
+    if tested := result.tested:
+        detail = (
+            f"The test scores are those of the same search on {tested.train_rows:,} rows, without "
+            f"the {tested.test_rows:,} that tested it."
+        )
+        found.append(
+            Verdict(f"This model was found on all {len(result.target):,} rows.", detail, False)
+        )
     for column, unseen in metrics.unseen_scores.items() if metrics else ():
         title = f"For a new {quoted(column)}, the test {result.metric} is {number_text(unseen)}."
         detail = "That is the score on the test rows if none of its categories had been seen."
@@ -46,6 +53,13 @@ def verdicts(result: RunResult) -> list[Verdict]:
         )
         found.append(Verdict(f"Try --learner {learner}.", detail, False))
     return found
+
+
+def rivals(result: RunResult) -> list[Comparison]:
+    """An equation of terms has one, since its own learner on all columns is all but the same."""
+    metrics = result.metrics
+    both = [*filter(None, (metrics.linear, metrics.all_columns))] if metrics else []
+    return both if result.settings.features else both[:1]
 
 
 def _explained(result: RunResult) -> tuple[str, float]:
@@ -72,7 +86,10 @@ def assessed_verdicts(result: RunResult) -> list[Verdict]:
     useless = found.metric == "R2" and found.score <= 0 and result.cv_loss.is_usual
     said = [Verdict(f"The assessed {found.metric} is {number_text(found.score)}.", detail, useless)]
     # A file whose CV errors are in the usual loss had its forest judged by that loss too.
-    for rival, by in ((found.linear, result.loss.name), (found.forest, result.cv_loss.name)):
+    losses = [result.loss.name, result.cv_loss.name]
+    if result.settings.chooses_link:  # each resample has its own, so one loss has to judge all
+        losses = [result.settings.as_asked.loss(result.task).name] * 2
+    for rival, by in zip((found.linear, found.forest), losses, strict=True):
         if rival is not None:
             detail = (
                 f"That is by {by}, over the resamples. The rival's {found.metric} is "
@@ -125,6 +142,6 @@ def against(result: RunResult, loss: str, rival: Comparison) -> Verdict:
         f"{number_text(theirs, '.4g')} ({LEVEL:.0%} interval of the difference: "
         f"{interval_text(rival.loss_difference_interval, '+.3g')})."
     )
-    if rival.fitted_rows < len(result.train_rows):
+    if rival.fitted_rows < (result.tested.train_rows if result.tested else len(result.train_rows)):
         detail += f" It was fitted on {rival.fitted_rows:,} of the training rows."
     return Verdict(headline(result, rival.verdict, rival.model), detail, rival.verdict == "worse")

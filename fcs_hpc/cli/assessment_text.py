@@ -15,6 +15,8 @@ def assessment_text(result: RunResult, symbols: Symbols) -> str:
     blocks = [
         "\n".join(wrapped(f"{one.headline} {one.detail}") for one in assessed_verdicts(result))
     ]
+    if result.settings.resampled:
+        return f"{blocks[0]}\nNo rows were held out of so short a table. --assess 20 tells more."
     for table in exhibits.tables(result, symbols, MOST_ROWS):
         blocks.append(
             f"{wrapped(table.caption)}\n{table_text([table.header, *table.rows], table.names)}"

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from fcs_hpc.assessment.assessing import Request, assessed, check_resamples
 from fcs_hpc.assessment.held import Held, in_parts
 from fcs_hpc.assessment.repeating import searched_ahead
+from fcs_hpc.assessment.resamples import FOLDS
 from fcs_hpc.cli.execution import checkpoint_path
 from fcs_hpc.construction import identity
 from fcs_hpc.engine import Engine
@@ -54,6 +56,10 @@ class Further:
         self._shared = settings
         if self.request:
             check_resamples(dataset, settings)
+        elif settings.resampled:
+            with suppress(InputError):  # the result then says that it is untested
+                check_resamples(dataset, settings)
+                self.request = Request(FOLDS, size=self._arguments.size)
 
     def identity(self, digest: str, settings: Settings) -> dict[str, Any]:
         request = self.request if settings.seed == self._first else None
@@ -102,9 +108,10 @@ class Further:
 
 
 def _identity(digest: str, settings: Settings, request: Request | None) -> dict[str, Any]:
+    request = None if settings.resampled else request
     asked = (
         (request.resamples, request.permutations or None, request.size) if request else [None] * 3
     )
-    return identity(digest, settings) | dict(
+    return identity(digest, settings.as_asked) | dict(
         zip(("assess", "permutations", "size"), asked, strict=True)
     )

@@ -3,7 +3,7 @@
 import math
 import textwrap
 
-from fcs_hpc.assessment.verdicts import interval_text, number_text, verdicts
+from fcs_hpc.assessment.verdicts import interval_text, number_text, rivals, verdicts
 from fcs_hpc.cli.text import score_text, table_text
 from fcs_hpc.store.metrics import LEVEL, NAMES, Metrics
 from fcs_hpc.store.run_result import RunResult
@@ -15,19 +15,21 @@ FEW_TEST_ROWS = 30
 def metrics_text(result: RunResult) -> str:
     """What follows the table of scores."""
     metrics = result.metrics
-    blocks = [
+    hopeful = (
         f"The CV error ({result.cv_loss.name}) is optimistic: the search chose the formulas by it."
-    ]
-    if metrics is not None:
-        if metrics.test_score_interval is not None:
-            blocks[0] += (
-                f"\nThe test {result.metric} is {score_text(result.rounds[-1].test_score)}, with a "
-                f"{LEVEL:.0%} interval of {interval_text(metrics.test_score_interval)}."
-            )
-        blocks.append(_table(result, metrics))
+    )
+    lines = [hopeful] if result.settings.features else []
+    if metrics is not None and metrics.test_score_interval is not None:
+        lines.append(
+            f"The test {result.metric} is {score_text(result.rounds[-1].test_score)}, with a "
+            f"{LEVEL:.0%} interval of {interval_text(metrics.test_score_interval)}."
+        )
+    blocks = ["\n".join(lines)] if lines else []
+    blocks += [_table(result, metrics)] if metrics else []
     if said := verdicts(result):
         blocks.append("\n".join(wrapped(f"{one.headline} {one.detail}") for one in said))
-    if said and len(result.test_rows) < FEW_TEST_ROWS and result.assessment is None:
+    tested = result.tested.test_rows if result.tested else len(result.test_rows)
+    if said and tested < FEW_TEST_ROWS and result.assessment is None:
         blocks.append(
             "So few test rows cannot show that these formulas hold: do not report them yet.\n"
             "--assess 20 tells whether they come back, and how well they score."
@@ -42,8 +44,8 @@ def wrapped(text: str) -> str:
 def _table(result: RunResult, metrics: Metrics) -> str:
     own = metrics.test or metrics.train
     shown = [name for name in NAMES if not math.isnan(own.get(name, math.nan))]
-    rivals = filter(None, (metrics.linear, metrics.all_columns))
-    named = [("this model", own), *((f"{one.model}, all columns", one.test) for one in rivals)]
+    named = [("the first search" if result.tested else "this model", own)]
+    named += [(f"{one.model}, all columns", one.test) for one in rivals(result)]
     form = ".4g" if result.task == "regression" else ".3f"
     part = "training rows" if metrics.test is None else "test rows"
     rows = [[part, result.metric, *(NAMES[name] for name in shown)]]

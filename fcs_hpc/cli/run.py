@@ -5,6 +5,7 @@ import json
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from fcs_hpc.assessment.measuring import measured
+from fcs_hpc.assessment.refitting import refitted
 from fcs_hpc.cli.execution import Execution, add_execution_arguments, checkpoint_path
 from fcs_hpc.cli.further import Further, add_assessment_arguments
 from fcs_hpc.cli.help import put_first
@@ -58,6 +60,9 @@ FIRST_FLAGS = (
     *("--assess", "--seed", "--jobs", "--out", "--resume", "--report"),
 )
 PRESET_HELP = "law: one exact equation; paper: as published"
+REFIT_HELP = "search again on all rows once the test is scored (default: with --time)"
+FEWEST_ROWS_TO_SPARE = 100
+TEST_HELP = f"the share of rows held out (default: 0.2, or 0 under {FEWEST_ROWS_TO_SPARE} rows)"
 FEATURES_HELP = "exactly so many formulas (default: as many terms as pay, or 2 for a tree search)"
 
 
@@ -81,7 +86,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--scoring", metavar="NAME", help="a scikit-learn scorer, in place of R2 or macro-F1")
     add("--class-weight", metavar="balanced", help="let every class count alike in the fit")
     add("--folds", type=int, metavar="C", help="of the cross-validation (default: 5)")
-    add("--test-size", type=float, metavar="F", help="the share of rows held out (default: 0.2)")
+    add("--test-size", type=float, metavar="F", help=TEST_HELP)
+    add("--refit", action=argparse.BooleanOptionalAction, help=REFIT_HELP)
     add("--seed", type=int, metavar="S", help="decides the split and the search (default: 0)")
     add("--repeats", type=int, default=1, metavar="N", help="run seeds S to S + N - 1")
 
@@ -149,7 +155,7 @@ def _construct(execution: Execution) -> None:
         for seed in seeds:
             check_test_rows(old, dataset, replace(settings, seed=seed))
     else:
-        settings = settings_for(dataset, **given)
+        settings = _settings(dataset, given, repeats, is_assessed=bool(further.request))
     execution.engine.call(lambda: further.check(dataset, settings))
     if write_report:
         execution.check_report(dataset.digest(), settings)
@@ -160,7 +166,7 @@ def _construct(execution: Execution) -> None:
         from fcs_hpc.cli.estimate import estimate_text  # it loads the grid's modules
 
         console.phase("timing a short search")
-        runs = repeats + further.searches
+        runs = repeats * (1 + bool(settings.refit and settings.test_size)) + further.searches
         flags = [word for word in arguments.argv[1:] if word != "--dry-run"]
         print(execution.engine.call(lambda: estimate_text(dataset, settings, runs, flags)))
         return
@@ -187,6 +193,16 @@ def _construct(execution: Execution) -> None:
         execution.write_report(write_report, results[0])
 
 
+def _settings(dataset: Dataset, given: dict[str, Any], repeats: int, is_assessed: bool) -> Settings:
+    """Under the default preset, the table decides how the rows are spent unless a flag does."""
+    settings = settings_for(dataset, **given)
+    if settings.preset != "default":
+        return settings
+    if len(dataset.target) < FEWEST_ROWS_TO_SPARE and "test_size" not in given and repeats == 1:
+        return replace(settings, test_size=0.0, resampled=not is_assessed)
+    return replace(settings, refit=given.get("refit", dataset.time is not None))
+
+
 def _begun(seeds: range, outs: list[Path | None], resume: bool) -> tuple[range, list[Path | None]]:
     """The repeats that have a checkpoint or a result to finish."""
     if not resume:
@@ -202,14 +218,14 @@ def _run_once(
 ) -> RunResult:
     size = execution.arguments.size
 
-    def own(engine: Engine) -> RunResult:
+    def search(settings: Settings, engine: Engine) -> RunResult:
         result = construct(dataset, settings, engine)
         with suppress(TooSmallError):  # it is raised below, once the search is safely stored
             result = engine.call(lambda: within(result, size))
         return engine.call(lambda: measured(result, dataset))
 
     def compute(engine: Engine) -> RunResult:
-        return further.run(own, dataset, settings, engine)
+        return further.run(partial(refitted, search, settings), dataset, settings, engine)
 
     def read(path: Path) -> tuple[RunResult, dict[str, Any]]:
         result = read_run(path)

@@ -10,16 +10,26 @@ from fcs_hpc.cli.metrics_text import metrics_text
 from fcs_hpc.cli.text import score_text, table_text
 from fcs_hpc.formula.text import name_text
 from fcs_hpc.model.symbols import Symbols
+from fcs_hpc.model.term_table import CAPTION, term_rows
+from fcs_hpc.search.kinds import TERMS
 from fcs_hpc.store.run_result import RunResult
 
 MOST_COLUMNS_LISTED = 20
-EQUATION_WIDTH = 120
+EQUATION_WIDTH, EXPANDED_WIDTH = 120, 90
 
 
 def run_text(result: RunResult, symbols: Symbols | None = None) -> str:
-    formulas, learner = result.features.formulas, result.settings.describe()["learner"]
     symbols = symbols or Symbols.of(result.features, result.target_name)
-    lines = _model_lines(result, symbols)
+    blocks = ["\n".join(_model_lines(result, symbols))]
+    blocks += [_scores_text(result)] if result.settings.features else []
+    blocks.append(metrics_text(result))
+    blocks += [assessment_text(result, symbols)] if result.assessment else []
+    return "\n\n".join(blocks)
+
+
+def _scores_text(result: RunResult) -> str:
+    """The scores of the first 1, 2, ... formulas, where a number of them was asked for."""
+    formulas, learner = result.features.formulas, result.settings.describe()["learner"]
     rows = [
         [f"{learner} on", "nodes", "CV error", f"train {result.metric}", f"test {result.metric}"]
     ]
@@ -30,18 +40,19 @@ def run_text(result: RunResult, symbols: Symbols | None = None) -> str:
         rows.append([name, str(nodes), f"{one.cv_error:.4g}", *scores])
     scores = map(score_text, (result.baseline_train_score, result.baseline_test_score))
     rows.append([f"all {result.columns:,} columns", "", "", *scores])
-    lines += ["", table_text(rows), "", metrics_text(result)]
-    if result.assessment:
-        lines += ["", assessment_text(result, symbols)]
-    return "\n".join(lines)
+    return table_text(rows)
 
 
 def _model_lines(result: RunResult, symbols: Symbols) -> list[str]:
     features = symbols.features(result.features)
-    lines = [] if result.law else [*map("{} = {}".format, features.names, features.texts)]
-    if result.model:
-        lines += symbols.model(result.model).equation_lines(EQUATION_WIDTH)
+    model = symbols.model(result.model) if result.model else None
+    is_whole = result.law or (model and model.expands)
+    lines = [] if is_whole else [*map("{} = {}".format, features.names, features.texts)]
+    if model:
+        lines += model.equation_lines(EXPANDED_WIDTH if model.expands else EQUATION_WIDTH)
     lines += [*features.notes, *result.knowledge_notes]
+    if model and model.estimates and result.settings.search == TERMS:
+        lines += ["", table_text(term_rows(model), names=2), CAPTION]
     lines += ["", *features.level_lines] if features.levels else []
     if legend := [[symbol, name_text(name)] for symbol, name in symbols.legend]:
         lines += ["", table_text([["symbol", "column"], *legend], names=2)]
@@ -53,6 +64,8 @@ def repeats_text(repeats: dict[str, Any], first: RunResult) -> str:
     rows = [[f"test {first.metric}, {count} splits", "median", "mean", "sd", "least", "greatest"]]
     by_k = enumerate(zip_longest(*repeats["test_scores"]), 1)
     named = [*((_first(k, first), scores) for k, scores in by_k)]
+    if not first.settings.features or first.tested:  # only the whole models can be compared
+        named = [("the model", tuple(scores[-1] for scores in repeats["test_scores"]))]
     for name, scores in [*named, ("all columns", repeats["baseline_test_scores"])]:
         if len(known := [score for score in scores if score is not None]) > 1:
             spread = np.median(known), np.mean(known), np.std(known, ddof=1), min(known), max(known)

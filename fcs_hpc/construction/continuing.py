@@ -32,6 +32,8 @@ def settings_from(old: RunResult, dataset: Dataset, given: Mapping[str, Any]) ->
     # The result itself first, and then the front from its lowest error on.
     sets = [old.features.formulas, *(entry.formulas for entry in reversed(old.front))]
     texts = (tuple(formula_text(formula, inputs) for formula in one[fixed:]) for one in sets)
+    if old.tested and chosen["test_size"]:  # its own formulas have seen the test rows
+        texts = (tuple(one[fixed:]) for one in [old.tested.formulas])
     chosen["start_sets"] = tuple(filter(None, dict.fromkeys(texts)))
 
     def resolved() -> Settings:
@@ -70,7 +72,10 @@ def check_test_rows(old: RunResult, dataset: Dataset, settings: Settings) -> Non
             "training rows could be test rows now. Give the same table with the same table flags, "
             "or do without a test score: --test-size 0."
         )
-    if seen := int(np.isin(test_rows, old.train_rows).sum()):
+    trained = old.train_rows
+    if old.tested and len(test_rows):
+        trained = split_rows(dataset, old.settings.test_size, old.settings.seed)[0]
+    if seen := int(np.isin(test_rows, trained).sum()):
         raise InputError(
             f"{seen:,} of the test rows were training rows in the run of --from, which would "
             "flatter the test score. Leave out --seed, --test-size and --repeats to keep its split."

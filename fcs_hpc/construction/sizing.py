@@ -41,7 +41,7 @@ def within(result: RunResult, size: int | None) -> RunResult:
         return result
     features, values = _features(result, entry.formulas)
     sized = replace(result, features=features, values=values, stored_model=None, metrics=None)
-    sized = replace(sized, assessment=None, fold_models=())  # they are those of the other set
+    sized = replace(sized, assessment=None, fold_models=(), tested=None)  # of the other set
     with single_threaded_blas():
         return replace(
             sized,

@@ -37,6 +37,7 @@ from fcs_hpc.settings import (
     task_of,
     whole_number,
 )
+from fcs_hpc.store.run_result import final_model
 from fcs_hpc.store.typed_json import plain
 from fcs_hpc.table import Dataset
 from fcs_hpc.table.unseen import find_unseen, unseen_warnings
@@ -54,6 +55,7 @@ OF_THE_MODEL = (
     "equation_",
     "intercept_",
     "coef_",
+    "constants_",
     "priors_",
     "means_",
     "variances_",
@@ -172,7 +174,7 @@ class FormulaEstimator(Exports, TableEstimator):
             learned |= _with_units(learned["_equation"], found.problem.units, features)
             if found.verdict and features == found.features:
                 learned["law_"] = plain(found.verdict)
-            subject = Subject(features, front, errors[-1])
+            subject = Subject(features, front, errors[-1], split.settings, split.response)
             assessment, fold_models = (
                 assess(dataset, settings, subject, request, engine) if request else (None, ())
             )
@@ -239,10 +241,11 @@ class FormulaEstimator(Exports, TableEstimator):
             model = split.fit(values) if hasattr(self, "predict") else None
             return {"_model": model, "_equation": None}
         model = split.fit(values)
-        whole = FittedModel.of(
-            model, features, split.dataset.target_name, values, split.labelled_target
-        )
+        rows = values, split.response, lambda j: split.inputs[:, j]
+        whole = final_model(model, split.settings, features, split.dataset.target_name, *rows)
         numbers = {f"{name}_": value for name, value in whole.numbers().items()}
+        if whole.estimates:
+            numbers["constants_"] = pd.DataFrame(whole.estimates.constants)
         return {"_model": model, "_equation": whole, "equation_": whole.equation, **numbers}
 
     def _final_model(self) -> Model:

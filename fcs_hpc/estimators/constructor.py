@@ -83,7 +83,10 @@ class FeatureConstructor(TransformerMixin, FormulaEstimator):
         Sets of `formulas` from few `nodes` to many, each with a lower `cv_error` than the last.
         To use one with no new search, fit with `fix=formulas, n_features=len(formulas)`.
     equation_ : str
-        The learner's equation in f1, f2, ... Only a linear learner and "nb" have one.
+        The learner's equation: in f1, f2, ..., or written out if the search chose how many terms.
+        Only a linear learner and "nb" have one.
+    constants_ : DataFrame
+        The `name`, `value` and `standard_error` of every fitted number of a linear learner.
     intercept_, coef_
         Of a linear learner, for the columns of `transform`, in scikit-learn's shapes.
     priors_, means_, variances_

@@ -162,6 +162,8 @@ OPERATORS = (
         "asin", r"\arcsin\left({a}\right)", "CASE WHEN abs({a:bare}) <= 1 THEN asin({a:bare}) END"
     ),
 )  # fmt: skip
+USUAL_POWERS = (-3.0, -2.0, -1.5, -1.0, -0.5, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0)
+"""Such a power is a part of the form of a term, and no fitted number."""
 PLAIN = {"sqrt": "root", "log": "ln"}
 """The ordinary functions, by the names of their protected twins."""
 FUNCTIONS = tuple(one.name for one in OPERATORS if one.name not in ("neg", *PLAIN.values()))

@@ -33,13 +33,11 @@ class ModelUnits:
         inputs = features.encoding.inputs
         outputs = [*(Formula((j,)) for j in range(len(features.kept))), *features.formulas]
         own = [units.of_formula(formula, inputs) for formula in outputs]
-        target = units.target_powers
-        score = (
-            target if link == "identity" and target is not None else np.zeros(len(units.symbols))
-        )
+        target, is_plain = units.target_powers, link in ("identity", "floored")
+        score = target if is_plain and target is not None else np.zeros(len(units.symbols))
 
         def text(powers: Floats) -> str:
-            if link == "identity" and target is None:
+            if is_plain and target is None:
                 return unit_text({OF_THE_TARGET: 1} | dict(zip(units.symbols, powers, strict=True)))
             return PURE if _is_one(units, powers) else units.text(powers)
 

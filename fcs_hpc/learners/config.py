@@ -12,6 +12,7 @@ from fcs_hpc.learners.base import Learner, LearnerSetup
 from fcs_hpc.learners.estimator import as_learner, check_estimator, takes_weights
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.losses import LinearLoss, Loss
+from fcs_hpc.losses.links import LinkName
 from fcs_hpc.losses.log_loss import LogLoss
 from fcs_hpc.losses.squared_error import SquaredError
 from fcs_hpc.search.tiers import LIBRARY, Tier
@@ -33,6 +34,8 @@ class LearnerConfig:
     """Whether the search uses the learner's kernel. Final models never do."""
     as_is: bool = False
     """Whether the final model takes its one feature for the prediction, and fits nothing."""
+    nonnegative: bool = False
+    """Whether the final model predicts 0 in place of anything less."""
 
     @classmethod
     def of(
@@ -47,6 +50,7 @@ class LearnerConfig:
         own_scaling: bool = True,
         kernels: bool = True,
         as_is: bool = False,
+        nonnegative: bool = False,
     ) -> Self:
         """`scaling` is for a learner that asks for none. Without `own_scaling`, one that does gets
         its columns as they are."""
@@ -60,7 +64,7 @@ class LearnerConfig:
         elif learner.splits and centres:
             scaling = "centred"
         native = kernels and loss.in_kernels and learner.kernel is not None
-        return cls(given, task, loss, options, scaling, native, as_is)
+        return cls(given, task, loss, options, scaling, native, as_is, nonnegative)
 
     @property
     def learner(self) -> Learner:
@@ -78,9 +82,14 @@ class LearnerConfig:
         return SquaredError() if self.task == "regression" else LogLoss()
 
     @property
+    def link(self) -> LinkName | None:
+        """The final model's link, if it is linear."""
+        return "floored" if self.nonnegative else self.learner.link
+
+    @property
     def on_columns(self) -> Self:
         """The same learner, for the table's own columns."""
-        return replace(self, as_is=False)
+        return replace(self, as_is=False, nonnegative=False)
 
     def setup(self, columns: int, seed: int, factor: float = 1.0) -> LearnerSetup:
         """`factor` is the target's. Where centring brought it in, options follow it."""

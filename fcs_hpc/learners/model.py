@@ -101,7 +101,8 @@ class Model:
         if self.config.task == "classification":
             return self.classes_[predicted.astype(np.intp)] if self._takes_codes else predicted
         with np.errstate(over="ignore"):
-            return np.nan_to_num(predicted.astype(np.float64) / self.factor + self.shift)
+            values = np.nan_to_num(predicted.astype(np.float64) / self.factor + self.shift)
+        return np.maximum(values, 0) if self.config.nonnegative else values
 
     def score(self, columns: Floats, target: Target, sample_weight: Floats | None = None) -> float:
         """As in scikit-learn, whose scorers may call it: R2, or the accuracy."""

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from decimal import Context, Decimal
 from typing import Any, NamedTuple
 
@@ -15,7 +16,10 @@ from fcs_hpc.formula.export.latex import (
 )
 from fcs_hpc.formula.text import input_text, name_text
 from fcs_hpc.knowledge.model_units import PURE, ModelUnits
+from fcs_hpc.model.expanding import LATEX, TEXT, Notation, factor_text, power_of
 from fcs_hpc.model.parameters import BAYES_DIGITS, Bayes, Linear
+
+BREAK = "\n    "
 
 
 class Equation(NamedTuple):
@@ -28,6 +32,10 @@ class Equation(NamedTuple):
     """They are rounded as they are printed."""
     units: ModelUnits | None
     is_law: bool
+    expands: bool
+    """Whether the terms are written out, in place of f1, f2, ..."""
+    in_front: float | None
+    """exp(level), for a power law to begin with."""
 
 
 def linear_sums(
@@ -56,7 +64,7 @@ def _terms(
     for level, slopes in zip(linear.levels.tolist(), linear.slopes.tolist(), strict=True):
         terms = [number(level) + own] if level or not any(slopes) else []
         for slope, unit, factor in zip(slopes, units, factors, strict=True):
-            rest = f"{unit}{times}{factor}"
+            rest = unit + (factor[1:] if factor.startswith("1 / ") else times + factor)
             if slope and terms:
                 terms.append(f"{'-' if slope < 0 else '+'} {number(abs(slope))}{rest}")
             elif slope:
@@ -75,21 +83,54 @@ def equation_text(model: Equation, width: int | None = None) -> list[str]:
     if model.is_law:
         return [f"{y} = {features.texts[0]}"]
     names = [*map(input_text, features.kept), *features.names]
-    labels = [*map(_label_text, model.classes)]
+    labels = [*map(label_text, model.classes)]
     if isinstance(numbers, Bayes):
         form = "normal({}, mean={}, variance={})"
-        factors = _factors(numbers, names, _number, form, "*")
-        products = (_joined(one, "\n    ", width) for one in factors)
+        factors = _factors(numbers, names, number_text, form, "*")
+        products = (_joined(one, BREAK, width) for one in factors)
         lines = [f"weight({c}) = {product}" for c, product in zip(labels, products, strict=True)]
         return [*lines, f"P({y} == c) = weight(c) / (the sum of all classes' weights)"]
     unit, *units = _units(model, " [{}]".format)
-    sums = [_joined(one, "\n    ", width) for one in _terms(numbers, names, _number, "*", units)]
+    powers, scores = _parts(model, numbers, names, TEXT, number_text, units)
+    indent = model.expands * (len(y) + len(" ".join(powers)) + 25 * bool(labels))
+    sums = [_joined(one, BREAK, width, indent) for one in scores]
     if len(sums) > 1:
         lines = [f"score({c}) = {one}" for c, one in zip(labels, sums, strict=True)]
         return [*lines, f"P({y} == c) = exp(score(c)) / (the sum of all classes' exp(score))"]
     if labels:
         return [f"P({y} == {labels[1]}) = 1 / (1 + exp(-({sums[0]})))"]
-    return [f"{y} = exp({sums[0]}){unit}" if numbers.link == "log" else f"{y} = {sums[0]}"]
+    if powers:
+        rest = [f"* exp({sums[0]})"] if sums[0] else []
+        return [f"{y} = {' '.join([_joined(powers, BREAK, width, len(y)), *rest])}"]
+    forms = {"log": f"exp({sums[0]}){unit}", "floored": f"max(0, {sums[0]})"}
+    return [f"{y} = {forms.get(numbers.link, sums[0])}"]
+
+
+def _parts(
+    model: Equation,
+    numbers: Linear,
+    names: Sequence[str],
+    notation: Notation,
+    number: Callable[[float], str],
+    units: Sequence[str],
+) -> tuple[list[str], list[list[str]]]:
+    """Return the factors of a power law, if it is one, and the terms of what is left to sum."""
+    if not model.expands:
+        times = "*" if notation is TEXT else notation.times
+        return [], [*_terms(numbers, names, number, times, units)]
+    features, kept, powers = model.features, len(model.features.kept), []
+    inputs, slopes = features.encoding.inputs, numbers.slopes.copy()
+    names = [*names[:kept], *(factor_text(one, inputs, notation) for one in features.formulas)]
+    if model.in_front and not model.units:
+        for k, formula in enumerate(features.formulas, kept):
+            if not numbers.origins[k] and (power := power_of(formula, float(slopes[0, k]))):
+                powers.append(notation.times.lstrip() + factor_text(power, inputs, notation))
+                slopes[0, k] = 0
+        if powers:
+            rest = replace(numbers, levels=0 * numbers.levels, slopes=slopes)
+            terms = [*_terms(rest, names, number, notation.times)] if slopes.any() else [[""]]
+            return [number(model.in_front), *powers], terms
+    return [], [*_terms(numbers, names, number, notation.times, units)]
 
 
 def equation_latex(model: Equation, width: int | None = None) -> list[tuple[str, str]]:
@@ -113,7 +154,7 @@ def equation_latex(model: Equation, width: int | None = None) -> list[tuple[str,
         factors = _factors(numbers, names, number_latex, form, r"\cdot")
         return by_class("w", [_joined(one, next_row, width) for one in factors], "w(#)")
     unit, *units = _units(model, unit_latex)
-    scores = _terms(numbers, names, number_latex, r" \cdot ", units)
+    powers, scores = _parts(model, numbers, names, LATEX, number_latex, units)
     sums = [_joined(one, next_row, width) for one in scores]
     if len(sums) > 1:
         return by_class("s", sums, f"{exp}(s(#))")
@@ -121,6 +162,11 @@ def equation_latex(model: Equation, width: int | None = None) -> list[tuple[str,
         return [(y, sums[0])]
     # No row can end inside brackets.
     lines, score = ([(r"\eta", sums[0])], r"\eta") if next_row in sums[0] else ([], sums[0])
+    if powers:
+        rest = [rf"\cdot {exp}\left({score}\right)"] if score else []
+        return [*lines, (y, _joined([*powers, *rest], next_row, width))]
+    if numbers.link == "floored":
+        return [*lines, (y, rf"\max\left(0, {score}\right)")]
     if labels:
         odds = rf"{exp}\left(-\left({score}\right)\right)"
         return [*lines, (rf"P\left({y} = {labels[1]}\right)", rf"\frac{{1}}{{1 + {odds}}}")]
@@ -134,10 +180,11 @@ def _units(model: Equation, form: Callable[[str], str]) -> list[str]:
     return ["" if text is None or text == PURE else form(text) for text in texts]
 
 
-def _joined(terms: Sequence[str], line_break: str, width: int | None) -> str:
+def _joined(terms: Sequence[str], line_break: str, width: int | None, indent: int = 0) -> str:
+    """`indent` is what the first line has before the terms."""
     lines = [terms[0]]
     for term in terms[1:]:
-        if width is not None and len(lines[-1]) + len(term) >= width:
+        if width is not None and indent * (len(lines) == 1) + len(lines[-1]) + len(term) >= width:
             lines.append(term)
         else:
             lines[-1] += f" {term}"
@@ -160,11 +207,11 @@ def _square(deviation: float) -> float | Decimal:
     return float(square) if abs(square.adjusted()) < 300 else square
 
 
-def _number(value: float | Decimal) -> str:
+def number_text(value: float | Decimal) -> str:
     return str(value).lower().removesuffix(".0")
 
 
-def _label_text(label: Any) -> str:
+def label_text(label: Any) -> str:
     if not isinstance(label, str):
         return str(label)
     return json.dumps(label, ensure_ascii=not label.isprintable())

@@ -1,7 +1,7 @@
 """Features together with the numbers that turn them into a prediction."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +16,8 @@ from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.learners.kinds.nb import NaiveBayes
 from fcs_hpc.learners.model import LARGEST_INPUT, Model
 from fcs_hpc.model.equation import Equation, equation_latex, equation_text
-from fcs_hpc.model.parameters import Bayes, Linear
+from fcs_hpc.model.expanding import in_front
+from fcs_hpc.model.parameters import Bayes, Estimates, Linear
 from fcs_hpc.types import Floats, Target
 
 LARGEST_LOG = 709
@@ -38,6 +39,10 @@ class FittedModel:
     units: ModelUnits | None = None
     is_law: bool = False
     """Whether its one formula is the prediction, and so stands in the equation."""
+    estimates: Estimates | None = None
+    """A law has none, and nor has naive Bayes or the model of an earlier release."""
+    expands: bool = False
+    """Whether its equation has the terms written out, in place of f1, f2, ..."""
 
     @classmethod
     def of(
@@ -72,7 +77,9 @@ class FittedModel:
         if self.classes:
             return np.asarray(np.array(self.classes)[self._class_scores(outputs).argmax(axis=1)])
         score = self.scores(outputs)[:, 0]
-        return np.nan_to_num(np.exp(score.clip(max=LARGEST_LOG)) if self.link == "log" else score)
+        if self.link == "log":
+            score = np.exp(score.clip(max=LARGEST_LOG))
+        return np.nan_to_num(np.maximum(score, 0) if self.link == "floored" else score)
 
     def predict_proba(self, outputs: Floats) -> Floats:
         """(rows, classes)."""
@@ -95,7 +102,7 @@ class FittedModel:
 
     @property
     def equation(self) -> str:
-        """In terms of f1, f2, ... With over two classes, or naive Bayes, it has several lines."""
+        """With over two classes, or naive Bayes, it has several lines."""
         return "\n".join(self.equation_lines())
 
     def equation_lines(self, width: int | None = None) -> list[str]:
@@ -103,16 +110,22 @@ class FittedModel:
         return equation_text(self._printed(), width)
 
     def _printed(self) -> Equation:
-        numbers = self.parameters.rounded()
-        return Equation(
-            self.features, self.target_name, self.classes, numbers, self.units, self.is_law
-        )
+        numbers, front = self.parameters, None
+        if self.estimates and isinstance(numbers, Linear) and numbers.link == "log":
+            front = in_front(float(numbers.levels[0]), self.estimates.steps[0][0])
+        own = self.rounded().parameters, self.units, self.is_law, self.expands, front
+        return Equation(self.features, self.target_name, self.classes, *own)
+
+    @property
+    def of_features(self) -> Self:
+        """The same model with its equation in f1, f2, ..., as code computes it."""
+        return replace(self, expands=False)
 
     def lines(self) -> list[str]:
         """The formulas, the equation, and the levels' tables."""
         formulas = map("{} = {}".format, self.features.names, self.features.texts)
         defined = definition_texts(self.features.formulas)
-        return [*formulas, *defined, *self.equation_lines(), *self.features.level_lines]
+        return [*formulas, *defined, *self.of_features.equation_lines(), *self.features.level_lines]
 
     def arrays(self) -> dict[str, Floats]:
         """What a prediction needs, with a score for every class: of two, the first has zeros."""
@@ -130,6 +143,8 @@ class FittedModel:
 
     def rounded(self) -> Self:
         """With the numbers that its equation prints."""
+        if self.expands and self.estimates and isinstance(self.parameters, Linear):
+            return replace(self, parameters=self.parameters.to_steps(self.estimates.steps))
         return replace(self, parameters=self.parameters.rounded())
 
     def numbers(self) -> dict[str, Any]:
@@ -141,6 +156,8 @@ class FittedModel:
         """Its part of `--json`."""
         summary = no_summary() | {"equation": self.equation}
         summary |= {name: np.asarray(value).tolist() for name, value in self.numbers().items()}
+        if self.estimates:
+            summary["constants"] = [*map(asdict, self.estimates.constants)]
         return summary | ({"classes": list(self.classes)} if self.classes else {})
 
 
@@ -149,7 +166,7 @@ def probability_names(classes: Iterable[Any]) -> list[str]:
 
 
 def no_summary() -> dict[str, Any]:
-    return dict.fromkeys(("intercept", "coef", "equation"))
+    return dict.fromkeys(("intercept", "coef", "equation", "constants"))
 
 
 def has_equation(config: LearnerConfig) -> bool:

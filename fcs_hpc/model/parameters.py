@@ -1,6 +1,7 @@
 """The numbers of a fitted learner, in the units of its own columns and target."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,11 +9,34 @@ import numpy as np
 
 from fcs_hpc.learners.model import Model
 from fcs_hpc.losses.links import LinkName
+from fcs_hpc.model.expanding import to_step
 from fcs_hpc.types import Floats, Target
 
 FAR = 1000
 """A column that lies so many times its range from zero is counted from an origin of its own."""
+NOISE = 0.01
+"""A number below this share of its step is printed as 0."""
 FEWEST_DIGITS, BAYES_DIGITS = 4, 6
+
+
+@dataclass(frozen=True)
+class Constant:
+    name: str
+    value: float
+    standard_error: float
+    """It is NaN if the rows do not determine the number."""
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """What the training rows say of a linear model's numbers."""
+
+    constants: list[Constant]
+    """Each score's intercept and coefficients, and then the numbers inside the formulas."""
+    steps: list[list[float]]
+    """For each score, how coarsely its level and each slope may be printed."""
+    shares: list[float]
+    """Each output's share of what the model explains."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,14 +60,14 @@ class Linear:
     @classmethod
     def of(cls, model: Model, columns: Floats, target: Target) -> Self:
         """`columns` and `target` are the rows that it was fitted on."""
-        link, estimator = model.config.learner.link, model.estimator
+        link, estimator = model.config.link, model.estimator
         assert link is not None
         origins = np.zeros(1) if model.config.as_is else np.array([*map(_origin, columns.T)])
         score = getattr(estimator, "decision_function", estimator.predict)
         levels = np.ravel(score(model.scaler.apply(origins[None])))
         slopes = np.atleast_2d(estimator.coef_) * model.scaler.factors
         tolerance = 1e-4
-        if link == "identity":
+        if link in ("identity", "floored"):
             levels, slopes = levels / model.factor + model.shift, slopes / model.factor
             spread = _mean_size(target - target.mean()) or _mean_size(target)
             residual = _mean_size(target - model.predict(columns))
@@ -72,6 +96,14 @@ class Linear:
         for column, origin, slopes in zip(columns.T, self.origins, self.slopes.T, strict=True):
             scores += (column - origin)[:, None] * slopes
         return scores
+
+    def to_steps(self, steps: Sequence[Sequence[float]]) -> Self:
+        """Round the numbers as their errors allow. One that is only an exact fit's noise is 0."""
+        numbers = np.column_stack([self.levels, self.slopes])
+        rounded = np.vectorize(to_step)(numbers, steps) * (
+            np.abs(numbers) >= NOISE * np.array(steps)
+        )
+        return replace(self, levels=rounded[:, 0] + 0.0, slopes=rounded[:, 1:] + 0.0)
 
     def rounded(self) -> Self:
         """As it is printed."""

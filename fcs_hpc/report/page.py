@@ -29,7 +29,9 @@ def write_page(path: str | PathLike[str], template: str, **context: Any) -> None
 
 def run_key(digest: str, settings: Any) -> str:
     """A hash of a run's table and settings, which its page carries in its head."""
-    described = json.dumps([digest, settings.describe()], sort_keys=True)
+    described = json.dumps(
+        [digest, getattr(settings, "as_asked", settings).describe()], sort_keys=True
+    )
     return hashlib.sha256(described.encode()).hexdigest()
 
 

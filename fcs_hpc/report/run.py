@@ -13,7 +13,9 @@ from fcs_hpc.assessment.verdicts import Verdict, interval_text
 from fcs_hpc.formula.legend import level_rows
 from fcs_hpc.formula.text import input_text, legends, subject_text
 from fcs_hpc.learners.model import Model
+from fcs_hpc.model import FittedModel
 from fcs_hpc.model.symbols import Symbols
+from fcs_hpc.model.term_table import CAPTION, term_rows
 from fcs_hpc.report import diagnostics, effect_figure, run_figures, run_tables
 from fcs_hpc.report.assessment_figures import sizes_figure
 from fcs_hpc.report.page import write_page
@@ -22,11 +24,13 @@ from fcs_hpc.report.rivals import Rivals
 from fcs_hpc.report.style import styled
 from fcs_hpc.report.tables import Table
 from fcs_hpc.report.typeset import typeset, typeset_source
+from fcs_hpc.search.kinds import TERMS
 from fcs_hpc.store.metrics import LEVEL
 from fcs_hpc.store.run_result import RunResult
 
 MOST_ROWS = 20
 """Of a table of the assessment."""
+LONGEST_PICTURE = 250
 
 
 @styled()
@@ -36,7 +40,9 @@ def write_run_report(result: RunResult, path: str | PathLike[str]) -> None:
     final = result.fitted(result.outputs)
     rivals, points = Rivals.of(result, final), Points.of(result.train_rows, result.test_rows)
     whole = len(result.rounds) <= 2 and not result.features.keep_original
-    pictured = final if whole else result.fitted(result.values[:, :2])
+    pictured = None  # two terms among many would show little of an equation
+    if whole or result.settings.features:
+        pictured = final if whole else result.fitted(result.values[:, :2])
     others = [one for entry in result.front for one in entry.formulas]
     symbols = Symbols.of(result.features, result.target_name, others)
     short = replace(
@@ -59,7 +65,7 @@ def write_run_report(result: RunResult, path: str | PathLike[str]) -> None:
         sizes_figure=sizes_figure(result.assessment) if result.assessment else None,
         exhibits=exhibits.tables(result, symbols, MOST_ROWS) if result.assessment else [],
         legend=" ".join(f"{n.rstrip('.')}." for n in dict.fromkeys([*notes, *legends(others)])),
-        model_figure=run_figures.model_figure(short, pictured),
+        model_figure=run_figures.model_figure(short, pictured) if pictured else None,
         effects_figure=effect_figure.effects_figure(result, curves, symbols) if curves else None,
         effects_left_out=max(0, len(curves) - effect_figure.MOST_COLUMNS_DRAWN),
         scores_figure=run_figures.scores_figure(result, rivals),
@@ -93,15 +99,21 @@ def _written_out(result: RunResult, symbols: Symbols) -> dict[str, Any]:
     """The formulas, the equation with its numbers, and what their symbols stand for."""
     features = symbols.features(result.features)
     model = symbols.model(result.model) if result.model else None
+    has_terms = result.settings.search == TERMS
     named = enumerate(zip(features.texts, features.formulas, strict=True), 1)
     return {
         "formulas": [
             (text, formula.size, typeset(f"f_{{{k}}}", formula, features.encoding.inputs))
             for k, (text, formula) in named
+            if result.settings.features
         ],
+        "expands": bool(model and model.expands),
         "equation": model.equation.splitlines() if model else [],
-        "equation_images": [typeset_source(*sides) for sides in model.latex()] if model else [],
+        "equation_images": [_typeset(model, *sides) for sides in model.latex()] if model else [],
         "coefficients": run_tables.coefficients_table(model) if model else None,
+        "terms": term_rows(model) if model and model.estimates and has_terms else None,
+        "terms_caption": CAPTION,
+        "constants": run_tables.constants_table(model) if model and has_terms else None,
         "levels": [
             Table(
                 [subject_text(item), input_text(item)],
@@ -111,6 +123,11 @@ def _written_out(result: RunResult, symbols: Symbols) -> dict[str, Any]:
         ],
         "symbols": Table(["symbol", "column"], symbols.legend) if symbols.legend else None,
     }
+
+
+def _typeset(model: FittedModel, left: str, right: str) -> str | None:
+    """A picture cannot wrap, so a long expanded equation is left to its text."""
+    return None if model.expands and len(right) > LONGEST_PICTURE else typeset_source(left, right)
 
 
 def _error_figures(result: RunResult, model: Model, points: Points) -> dict[str, Any]:

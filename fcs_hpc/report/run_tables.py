@@ -4,6 +4,7 @@ import math
 
 from fcs_hpc.formula.values import input_name
 from fcs_hpc.model import Bayes, FittedModel
+from fcs_hpc.model.term_table import error_text
 from fcs_hpc.report.rivals import Rivals
 from fcs_hpc.report.tables import Cell, Table
 from fcs_hpc.store.metrics import NAMES, Metrics
@@ -21,20 +22,23 @@ def scores_table(result: RunResult, rivals: Rivals) -> Table:
             one.test_score,
         ]
         for k, one in enumerate(result.rounds, 1)
+        if result.settings.features or k == len(formulas)
     ]
     baseline = result.baseline_train_score, result.baseline_test_score
     rows.append([f"{learner} on all columns", None, *baseline])
     for k, scores in enumerate(rivals.pca, 1):
-        rows.append([f"{learner} on {counted(k, 'principal component')}", None, *scores])
+        if result.settings.features or k == len(rivals.pca):
+            rows.append([f"{learner} on {counted(k, 'principal component')}", None, *scores])
     if rivals.forest:
         rows.append(["forest on all columns", None, *rivals.forest])
     return Table(["model", "nodes", f"training {result.metric}", f"test {result.metric}"], rows)
 
 
 def metrics_table(result: RunResult, metrics: Metrics) -> Table:
-    named = [("this model", "training", metrics.train)]
+    own = "the first search" if result.tested else "this model"
+    named = [(own, "training", metrics.train)]
     if metrics.test is not None:
-        named.append(("this model", "test", metrics.test))
+        named.append((own, "test", metrics.test))
     for rival in filter(None, (metrics.linear, metrics.all_columns)):
         named.append((f"{rival.model}, all columns", "test", rival.test))
     shown = [name for name in NAMES if not math.isnan(metrics.train.get(name, math.nan))]
@@ -67,6 +71,14 @@ def coefficients_table(model: FittedModel) -> Table:
             [*columns, "unit"],
         )
     return Table(["term", *columns], rows, number_format=".5g")
+
+
+def constants_table(model: FittedModel) -> Table | None:
+    """The fitted numbers inside the terms, if there are any."""
+    found = model.estimates
+    inner = found.constants[sum(map(len, found.steps)) :] if found else []
+    rows = [[one.name, f"{one.value:.10g}", error_text(one.standard_error)] for one in inner]
+    return Table(["number", "value", "std. error"], rows) if rows else None
 
 
 def settings_table(result: RunResult) -> Table:

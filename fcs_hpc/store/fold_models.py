@@ -23,6 +23,9 @@ class FoldModel:
     trained: Floats
     held: Floats
     """Each row has the target, its weight, and then the features' outputs."""
+    learner: str | None = None
+    """The one that the resample chose, if the link was open."""
+    nonnegative: bool = False
 
     def arrays(self) -> Arrays:
         features = self.features
@@ -32,6 +35,8 @@ class FoldModel:
             "fallbacks": features.fallbacks,
             "bounds": [ends.tolist() for ends in features.bounds],
             "keep_original": features.keep_original,
+            "learner": self.learner,
+            "nonnegative": self.nonnegative,
         }
         return {"features": as_array(described), "trained": self.trained, "held": self.held}
 
@@ -54,7 +59,8 @@ class FoldModel:
         for rows in parts:
             expect(rows.shape[1:] == (2 + len(features.output_names),) and len(rows) > 0, GROUP)
             expect(bool(np.isfinite(rows).all() and (rows[:, 1] > 0).all()), GROUP)
-        return cls(features, *parts)
+        expect(described["learner"] in (None, "ols", "poisson", "gamma"), GROUP)
+        return cls(features, *parts, described["learner"], bool(described["nonnegative"]))
 
 
 def write_fold_models(file: Any, models: Sequence[FoldModel]) -> None:

@@ -91,6 +91,7 @@ def _run_from_2(file: h5py.File) -> None:
         described = json.loads(read_array(file, name).tobytes())
         described["encoding"] = _encoding_from_2(described["encoding"])
         described["bounds"] = _bounds_for(described["encoding"], encoding, file)
+        described |= {"learner": None, "nonnegative": False}
         _put(file, name, np.frombuffer(json.dumps(described).encode(), np.uint8))
 
 

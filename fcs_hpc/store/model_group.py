@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import json
+import math
 from typing import TYPE_CHECKING, Any, get_args
+
+import numpy as np
 
 from fcs_hpc.formula import FeatureSet
 from fcs_hpc.losses.links import LinkName
 from fcs_hpc.model import Bayes, FittedModel, Linear
+from fcs_hpc.model.parameters import Estimates
 from fcs_hpc.store.hdf5 import expect, read_array, read_numbers, storable
+from fcs_hpc.store.typed_json import read_record, write_record
 
 if TYPE_CHECKING:
     import h5py
@@ -20,6 +25,7 @@ def write_model(file: h5py.File, model: FittedModel) -> None:
     group.update(vars(model.parameters) | model.numbers())
     group["limits"], group["classes"] = model.limits, json.dumps(model.classes)
     group["equation"] = storable(model.equation)
+    write_record(file, "model/estimates", model.estimates)
 
 
 def read_model(
@@ -52,4 +58,9 @@ def read_model(
         parameters = Bayes(numbers("priors", len(classes)), *moments)
         positive = (parameters.priors > 0).all() and (parameters.deviations > 0).all()
         expect(bool(classes and positive), "model")
-    return FittedModel(features, target_name, classes, parameters, numbers("limits", outputs))
+    if estimates := read_record(file, "model/estimates", Estimates):
+        shape = len(parameters.levels), 1 + outputs
+        is_whole = len(estimates.constants) >= math.prod(shape) and len(estimates.shares) == outputs
+        expect(is_whole and np.shape(estimates.steps) == shape, "model/estimates")
+    limits = numbers("limits", outputs)
+    return FittedModel(features, target_name, classes, parameters, limits, estimates=estimates)

@@ -48,6 +48,8 @@ DESCRIPTIONS = {
     "data/highest": "Each input's greatest value in the training rows",
     "data/units": "JSON: the units of the columns and of the target, and what their symbols are",
     "model/equation": "The final model, as text",
+    "model/estimates": "JSON: the fitted numbers with their standard errors, and the terms' shares",
+    "tested": "JSON: after --refit, the search that the test rows scored, as in --json",
     "model/classes": "JSON: the classes that the final model knows",
     "model/limits": "For each of the model's inputs, the magnitude at which it is clipped",
     "model/link": "How a linear model's scores become a prediction",

@@ -34,7 +34,7 @@ from fcs_hpc.store.migrate import opening, settings_of
 from fcs_hpc.store.model_group import read_model, write_model
 from fcs_hpc.store.provenance import provenance
 from fcs_hpc.store.run_descriptions import DESCRIPTIONS
-from fcs_hpc.store.run_result import FrontEntry, Round, RunResult, Searched
+from fcs_hpc.store.run_result import FrontEntry, Round, RunResult, Searched, Tested
 from fcs_hpc.store.typed_json import read_record, write_record
 from fcs_hpc.table import Encoding
 from fcs_hpc.table.response import Response
@@ -85,6 +85,7 @@ def write_run(
             write_model(file, result.model)
         write_record(file, "data/units", result.units)
         write_record(file, "law", result.law)
+        write_record(file, "tested", result.tested)
         write_record(file, "metrics", result.metrics)
         write_record(file, "assessment", result.assessment)
         write_fold_models(file, result.fold_models)
@@ -206,7 +207,9 @@ def read_run(path: Path) -> RunResult:
             inputs=read_numbers(
                 file, "data/inputs", len(input_rows), len(features.encoding.inputs)
             ),
-            stored_model=model and replace(model, is_law=settings.protocol.is_law),
+            stored_model=model
+            and replace(model, is_law=settings.protocol.is_law, expands=not settings.features),
+            tested=read_record(file, "tested", Tested),
             law=read_record(file, "law", Verdict),
             metrics=read_record(file, "metrics", Metrics),
             groups=read_numbers(file, "data/groups", rows).astype(int)

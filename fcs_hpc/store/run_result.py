@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,9 @@ from fcs_hpc.laws.verdict import Verdict
 from fcs_hpc.learners.model import Model
 from fcs_hpc.losses import USUAL, Loss
 from fcs_hpc.model import FittedModel
+from fcs_hpc.model.estimates import estimated
 from fcs_hpc.model.fitted import has_equation, no_summary
+from fcs_hpc.model.numbers import Column
 from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.settings import Settings
 from fcs_hpc.store.assessment import Assessment
@@ -74,6 +76,36 @@ class Searched:
 
 
 @dataclass(frozen=True)
+class Tested:
+    """The first search of a refitted run. The run's test scores and metrics are those of this."""
+
+    formulas: list[str]
+    equation: str | None
+    train_rows: int
+    test_rows: int
+
+
+def final_model(
+    model: Model,
+    settings: Settings,
+    features: FeatureSet,
+    target_name: str,
+    outputs: Floats,
+    response: Response,
+    column: Column,
+) -> FittedModel:
+    """Return a learner's equation with the errors of its numbers. It takes the training rows."""
+    whole = FittedModel.of(model, features, target_name, outputs, response.labelled)
+    if any(column(j) is None for formula in features.formulas for j in formula.columns):
+        return whole  # an older file may hold only a sample of its table
+    # Where the search chose the link, nobody has claimed that the counts follow Poisson's law.
+    is_counted = settings.as_asked.learner == "poisson" and not (response.target % 1).any()
+    rows = outputs, response, column
+    estimates = estimated(whole, model.config.linear_loss, *rows, settings.fix, is_counted)
+    return replace(whole, estimates=estimates, expands=not settings.features)
+
+
+@dataclass(frozen=True)
 class RunResult(HasResponse):
     settings: Settings
     dataset: str
@@ -124,6 +156,8 @@ class RunResult(HasResponse):
     units: Units | None = None
     cv_loss_name: str | None = None
     """What a file says its CV errors are. Use `cv_loss`."""
+    tested: Tested | None = None
+    """It is there if the result was found again on all rows, which leaves it no test rows."""
 
     @property
     def sampled(self) -> bool:
@@ -135,10 +169,15 @@ class RunResult(HasResponse):
         if self.stored_model or not has_equation(self.settings.learner_config(self.task)):
             return self.stored_model and self.stored_model.in_units(self.units)
         outputs, rows = self.outputs, self.train_rows
+
+        def column(j: int) -> Floats | None:
+            values = self.front_inputs.get(j) if self.sampled else self.inputs[:, j]
+            return None if values is None else values[rows]
+
         with single_threaded_blas():
-            training = outputs[rows], self.labelled_target[rows]
-            model = FittedModel.of(self.fitted(outputs), self.features, self.target_name, *training)
-        return model.in_units(self.units)
+            training = outputs[rows], self.response.take(rows), column
+            fitted = self.fitted(outputs), self.settings, self.features, self.target_name
+            return final_model(*fitted, *training).in_units(self.units)
 
     @property
     def knowledge_notes(self) -> list[str]:
@@ -197,6 +236,7 @@ class RunResult(HasResponse):
             **{key: one for key, one in stated(self.features.used_inputs).items() if one},
             **({"units": plain(self._model_units)} if self.units else {}),
             **({"law": plain(self.law)} if self.law and not self.searched else {}),
+            **({"tested": plain(self.tested)} if self.tested else {}),
             "metrics": plain(self.metrics),
             **({"assessment": plain(self.assessment)} if self.assessment else {}),
         }

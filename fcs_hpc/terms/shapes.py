@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator
 
+from fcs_hpc.formula.operators import USUAL_POWERS
 from fcs_hpc.terms.columns import Spread
 from fcs_hpc.terms.form import HINGES, STEPS, Factor, Free, Shape
 
 LEAST_POWER, GREATEST_POWER = 0.1, 4.0
-USUAL_POWERS = (-3.0, -2.0, -1.5, -1.0, -0.5, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0)
 GROWTH, DECAY = 8.0, 40.0
 """The most by which an exponent may rise, or fall, over its column's range."""
 LARGEST_EXPONENT = 50.0

@@ -51,10 +51,11 @@ def formula_latex(formula: Formula, inputs: Sequence[Input]) -> str:
     return formula.fold(lambda j: Term(input_latex(inputs[j]), ATOM), _constant, _apply).text
 
 
-def latex_block(features: FeatureSet, more: Sequence[str] = ()) -> str:
+def latex_block(features: FeatureSet, more: Sequence[str] = (), names_formulas: bool = True) -> str:
     """Return every feature, and then any more lines, in one align* environment."""
     inputs, formulas = features.encoding.inputs, features.formulas
-    lines = [f"f_{{{k}}} &= {formula_latex(one, inputs)}" for k, one in enumerate(formulas, 1)]
+    named = enumerate(formulas if names_formulas else (), 1)
+    lines = [f"f_{{{k}}} &= {formula_latex(one, inputs)}" for k, one in named]
     lines += [*more, *(f"&{legend}" for legend in legends(formulas, latex=True))]
     lines += [*map(" &".join, input_legend(features))]
     return "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}\n"

@@ -6,6 +6,7 @@ from fcs_hpc.formula.export.c import ROW, c_function, c_source, c_strings
 from fcs_hpc.model.fitted import LARGEST_LOG, FittedModel
 from fcs_hpc.model.parameters import Linear
 
+LINKS = {"log": f"exp(least(value, {LARGEST_LOG}))", "floored": "greatest(value, 0)"}
 LINEAR = "scores[c] += SLOPES[c][j] * (x[j] - ORIGINS[j]);"
 BAYES = "scores[c] -= pow((x[j] - MEANS[c][j]) / DEVIATIONS[c][j], 2) / 2;"
 CLASSIFIER = f"""\
@@ -40,7 +41,7 @@ void caution({ROW}, char text[CAUTION_SIZE]) {{
 
 def model_c(model: FittedModel) -> str:
     arrays = model.arrays()
-    lines = [f"// {line}" for line in model.equation.split("\n")]
+    lines = [f"// {line}" for line in model.of_features.equation_lines()]
     lines.append(f"enum {{ EXTRAPOLATE = {int(model.features.extrapolates)} }};")
     if model.classes:
         lines.append(f"const char *const CLASSES[] = {c_strings(map(str, model.classes))};")
@@ -60,7 +61,7 @@ def model_c(model: FittedModel) -> str:
         "}",
     ]
     lines += ["", c_function(f"static void score({ROW}, double scores[])", score)]
-    value = f"exp(least(value, {LARGEST_LOG}))" if model.link == "log" else "value"
+    value = LINKS.get(str(model.link), "value")
     body = ["double value;", "score(numbers, texts, &value);", f"return {value};"]
     lines.append(CLASSIFIER if model.classes else c_function(f"double predict({ROW})", body))
     return c_source(model.features, "\n".join([*lines, CAUTION]))

@@ -5,6 +5,7 @@ from fcs_hpc.formula.export.python import python_module
 from fcs_hpc.model.fitted import LARGEST_LOG, FittedModel
 from fcs_hpc.model.parameters import Linear
 
+LINKS = {"log": f"np.exp({{}}.clip(max={LARGEST_LOG}))", "floored": "np.maximum({}, 0)"}
 LINEAR = "LEVELS + (x - ORIGINS) @ SLOPES.T"
 BAYES = "LEVELS - (((x[:, None] - MEANS) / DEVIATIONS) ** 2).sum(axis=2) / 2"
 CLASSIFIER = '''\
@@ -37,8 +38,7 @@ def model_python(model: FittedModel) -> str:
     lines.append(f"EXTRAPOLATE = {model.features.extrapolates}")
     lines += [f"CLASSES = {list(model.classes)!r}"] if model.classes else []
     lines += [f"{name.upper()} = np.array({a.tolist()!r})" for name, a in model.arrays().items()]
-    score = "scores(table, extrapolate)[:, 0]"
-    score = f"np.exp({score}.clip(max={LARGEST_LOG}))" if model.link == "log" else score
+    score = LINKS.get(str(model.link), "{}").format("scores(table, extrapolate)[:, 0]")
     lines += [
         "\n",
         CLASSIFIER if model.classes else REGRESSOR.format(score),

@@ -10,6 +10,10 @@ from fcs_hpc.model.equation import less, linear_sums
 from fcs_hpc.model.fitted import LARGEST_LOG, FittedModel
 from fcs_hpc.model.parameters import Linear
 
+LINKS = {
+    "log": f"exp(CASE WHEN {{0}} > {LARGEST_LOG} THEN {LARGEST_LOG} ELSE {{0}} END)",
+    "floored": "CASE WHEN {0} < 0 THEN 0e0 ELSE {0} END",
+}
 CAUTIONS_AT_ONCE = 200
 """SQLite takes an expression of at most 1,000 operations in a row."""
 
@@ -61,12 +65,8 @@ def _scores(model: FittedModel, outputs: Sequence[str]) -> list[str]:
 
 
 def _results(model: FittedModel, scores: Sequence[str]) -> list[str]:
-    if model.link == "log":
-        return [
-            f"exp(CASE WHEN {scores[0]} > {LARGEST_LOG} THEN {LARGEST_LOG} ELSE {scores[0]} END)"
-        ]
     if not model.classes:
-        return [scores[0]]
+        return [LINKS.get(str(model.link), "{}").format(scores[0])]
     labels = [*map(_label, model.classes)]
     if len(labels) == 1:
         return [labels[0], "1e0"]

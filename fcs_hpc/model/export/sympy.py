@@ -33,6 +33,7 @@ def model_sympy(model: FittedModel) -> list[Any]:
     with sympy.evaluate(False):
         scores = [sympy.Add(number(level), *terms(c)) for c, level in enumerate(numbers.levels)]
         if not model.classes:
-            return [sympy.exp(scores[0]) if model.link == "log" else scores[0]]
+            links = {"log": sympy.exp, "floored": lambda score: sympy.Max(0, score)}
+            return [links[model.link](scores[0]) if model.link in links else scores[0]]
         odds = [sympy.Integer(1), *map(sympy.exp, scores)][-len(model.classes) :]
         return [one / sympy.Add(*odds) for one in odds]

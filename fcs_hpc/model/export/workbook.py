@@ -19,6 +19,7 @@ from fcs_hpc.model.fitted import LARGEST_LOG, FittedModel
 from fcs_hpc.reading.frames import unique_names
 from fcs_hpc.wording import flag
 
+LINKS = {"log": f"EXP(MIN({{}},{LARGEST_LOG}))", "floored": "MAX({},0)"}
 ROWS, MOST_ROWS = 1000, 100_000
 MOST_COLUMNS, MOST_CHARACTERS = 16_384, 8192
 """Excel allows so many in a sheet, and in a cell."""
@@ -145,8 +146,8 @@ class _Workbook:
                 total = f"-SUMPRODUCT((({x}-{means})/{widths})^2)/2"
             level = self._note(f"level{label}", [float(arrays["levels"][c])])
             scores.append(self._step(f"score{label}", level + total))
-        if model.link == "log":
-            return [self._step("prediction", f"EXP(MIN({scores[0]},{LARGEST_LOG}))")]
+        if model.link in LINKS:
+            return [self._step("prediction", LINKS[model.link].format(scores[0]))]
         if not model.classes:
             return scores
         labels, every = self._note("classes", model.classes), _span(scores)

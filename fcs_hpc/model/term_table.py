@@ -1,0 +1,33 @@
+"""The table of a model's terms, which the terminal and the page share."""
+
+import math
+
+from fcs_hpc.formula.text import input_text
+from fcs_hpc.model.equation import label_text, number_text
+from fcs_hpc.model.expanding import natural, to_step
+from fcs_hpc.model.fitted import FittedModel
+from fcs_hpc.model.parameters import Linear
+
+CAPTION = "The errors take the form as given. A share is of what the equation explains."
+
+
+def term_rows(model: FittedModel) -> list[list[str]]:
+    """Return a header and a row for each term. With over two classes, each has two columns."""
+    found, features, linear = model.estimates, model.features, model.parameters
+    assert found is not None and isinstance(linear, Linear)
+    kept, rounded = [*map(input_text, features.kept)], linear.to_steps(found.steps)
+    texts = features.texts_of([*map(natural, features.formulas)])
+    columns = [["", "", *[""] * len(kept), *features.names], ["term", "intercept", *kept, *texts]]
+    width = len(columns[0]) - 1
+    for c, steps in enumerate(found.steps):
+        own = found.constants[c * width : (c + 1) * width]
+        level = to_step(own[0].value, steps[0]) if linear.origins.any() else rounded.levels[c]
+        title = label_text(model.classes[c]) if len(found.steps) > 1 else "coefficient"
+        columns.append([title, *map(number_text, [float(level), *rounded.slopes[c].tolist()])])
+        columns.append(["std. error", *(error_text(one.standard_error) for one in own)])
+    columns.append(["share", "", *(f"{share:.0%}" for share in found.shares)])
+    return [*map(list, zip(*columns, strict=True))]
+
+
+def error_text(error: float) -> str:
+    return "-" if math.isnan(error) else number_text(float(f"{error:.2g}"))
