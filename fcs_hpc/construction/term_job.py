@@ -20,7 +20,7 @@ from fcs_hpc.formula.parse import Template
 from fcs_hpc.table import Dataset
 from fcs_hpc.table.splits import packed_folds
 from fcs_hpc.terms.columns import Columns
-from fcs_hpc.terms.form import formula_of
+from fcs_hpc.terms.form import formula_of, unscaled
 from fcs_hpc.terms.given import UnfittableError, with_given
 from fcs_hpc.terms.islands import BLOCKS, Island, TermsJob
 from fcs_hpc.terms.limits import JOINING_NODES, Limits
@@ -74,7 +74,9 @@ def _limits(problem: Problem) -> Limits:
     if formulas == 0 or not settings.search_kind.joint:
         formulas, most_terms = 0, fixed
     else:
-        packed = (formulas or 0) * (most_nodes + JOINING_NODES) // (1 + JOINING_NODES)
+        has_tables = len(problem.inputs) > problem.training.inputs.shape[1]
+        joining = 1 if has_tables else JOINING_NODES
+        packed = (formulas or 0) * ((most_nodes + joining) // (1 + joining))
         usual = min(fixed + packed, max(MOST_PACKED_TERMS, settings.most_features))
         most_terms = max(fixed, settings.max_terms or usual)
     return Limits(
@@ -123,7 +125,7 @@ def _starts(
     low, high = np.pad(Bounds.of(problem.training.inputs), [(0, 0), (0, tables)], constant_values=1)
     domain, start = Domain(np.column_stack([low, high, low >= 0])), []
     for k in range(len(job.fixed), len(texts)):
-        formula = formula_of(fit.terms[k])
+        formula = formula_of(unscaled(fit.terms[k]))
         if formula.columns[-1] < job.columns.inputs:
             _check_start(problem, arrays, formula, texts[k])
         if domain.bounds(formula.program()) and job.limits.allows_term(fit.terms[k]):

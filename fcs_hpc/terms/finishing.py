@@ -10,7 +10,16 @@ import numpy as np
 from fcs_hpc.formula.rounding import simplest_between
 from fcs_hpc.formula.tree import Formula
 from fcs_hpc.terms.fitting import Fit, Model, Rows, residuals
-from fcs_hpc.terms.form import Term, compiled, formula_of, with_number, with_numbers
+from fcs_hpc.terms.form import (
+    Term,
+    compiled,
+    formula_of,
+    unscaled,
+    value_of,
+    with_number,
+    with_numbers,
+    with_scales,
+)
 from fcs_hpc.terms.limits import Limits
 from fcs_hpc.terms.steps import cuts_of
 from fcs_hpc.types import Floats
@@ -40,6 +49,8 @@ def finished(
     rows: Rows, limits: Limits, fit: Fit, unit: float, ranks: Sequence[int], refits: bool
 ) -> Finished:
     """`unit` is the linear predictor's. The first `ranks[t]` values of table t have an order."""
+    if (terms := tuple(with_scales(term, value_of) for term in fit.terms)) != fit.terms:
+        fit = rows.fit(replace(fit, terms=terms), fit, ridges=fit.ridges, exactly=True) or fit
     fit = rounded(rows, limits, fit) if refits else _rounded_at_once(rows, limits, fit)
     fit = replace(fit, terms=(*fit.terms[: limits.given], *_in_order(rows, fit, limits.given)))
     starts, tables, scalings = rows.columns.table_starts, {}, {}
@@ -50,7 +61,7 @@ def finished(
             values[: ranks[t]] = _monotone(values[: ranks[t]], masses[: ranks[t]])
             shift, factor = scalings[j] = _natural_scale(rows, fit, t, masses, unit)
             tables[j] = _with_few_digits((values - shift) * factor, _precision(rows, fit))
-    return Finished(tuple(map(formula_of, fit.terms)), tables, fit, scalings)
+    return Finished(tuple(formula_of(unscaled(term)) for term in fit.terms), tables, fit, scalings)
 
 
 def rounded(rows: Rows, limits: Limits, fit: Fit) -> Fit:

@@ -1,7 +1,7 @@
 """A term: a product of factors, each a shape of one column or of a weighted sum of columns."""
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import count
 from operator import attrgetter
@@ -40,7 +40,8 @@ class Factor(NamedTuple):
     excess: max(x - c, 0)   shortfall: max(c - x, 0)  above: [x > c]        below: [x < c]
 
     A table is a column past the inputs, with one value for each category. A given factor is a
-    user's formula, whose free constants are its weights.
+    user's formula, whose free constants are its weights. The fitter gives a term with a table no
+    coefficient, so such a formula may have a number as its scale, which is never printed.
     """
 
     shape: Shape
@@ -84,8 +85,16 @@ def line(column: int) -> Factor:
     return Factor("line", (column,))
 
 
-def given(template: Template, numbers: Iterable[Number] = ()) -> Factor:
-    return Factor("given", tuple(template.formula.columns), 0.0, tuple(numbers), template)
+def given(template: Template, numbers: Iterable[Number] = (), scale: Number = 0.0) -> Factor:
+    return Factor("given", tuple(template.formula.columns), scale, tuple(numbers), template)
+
+
+def with_scales(term: Term, change: Callable[[Number], Number]) -> Term:
+    return tuple(one._replace(number=change(one.number)) if one.template else one for one in term)
+
+
+def unscaled(term: Term) -> Term:
+    return with_scales(term, lambda _: 0.0)
 
 
 def value_of(number: Number) -> float:
@@ -153,10 +162,9 @@ def compiled(term: Term) -> Compiled:
         else:
             parts.append(struct.pack("Q", bits_of(node)))
     numbers = tuple(n for one in term for n in (*one.weights, one.number) if isinstance(n, Free))
+    size = len(nodes) - 2 * any(one.template and one.number for one in term)
     columns = frozenset(term[0].columns if term else ())
-    return Compiled(
-        b"".join(parts), numbers, len(nodes), columns, b"".join(one[:8] for one in parts)
-    )
+    return Compiled(b"".join(parts), numbers, size, columns, b"".join(one[:8] for one in parts))
 
 
 def _divides(factor: Factor) -> bool:
@@ -195,7 +203,7 @@ def _factor_nodes(factor: Factor, positions: Iterator[int]) -> list[Node | _Slot
         for places, weight in zip(factor.template.free, weights, strict=True):
             for at in places:
                 nodes[at] = weight
-        return nodes
+        return ["mul", c, *nodes] if c else nodes
     x: list[Node | _Slot] = [factor.columns[0]]
     for column, weight in zip(factor.columns[1:], weights, strict=True):
         if weight in (1.0, -1.0):

@@ -13,7 +13,7 @@ import numpy as np
 from fcs_hpc.formula.parse import Template
 from fcs_hpc.formula.tree import Formula, subtree_ends
 from fcs_hpc.terms.fitting import Fit, Model, Rows
-from fcs_hpc.terms.form import Free, Term, compiled, formula_of, given, programs
+from fcs_hpc.terms.form import Free, Term, compiled, formula_of, given, programs, with_numbers
 from fcs_hpc.terms.steps import with_best_knots
 from fcs_hpc.types import Floats
 
@@ -57,6 +57,8 @@ def _with_one(rows: Rows, fit: Fit, template: Template) -> Fit | None:
         gains = rows.fitter.gains(programs(starts), np.ones(len(starts), np.int32), rows.ridge(fit))
         best = np.argsort(-gains[0][:, 0], kind="stable")[:FOLLOWED].tolist()
         starts = [starts[k] for k in best]
+    if max(template.formula.columns) >= rows.columns.inputs:
+        starts = [scaled for term in starts for scaled in _scaled(rows, model.levels, term)]
     fits = (converged(rows, replace(model, terms=(*fit.terms, term)), fit) for term in starts)
     usable = [one for one in fits if one and one.solution.scales[-1]]
     if not usable:
@@ -90,6 +92,19 @@ def _with_tables(rows: Rows, fit: Fit, formula: Formula) -> Model:
         if t >= 0:
             levels[starts[t] : starts[t + 1]], ridges[t] = 1.0, 0.0
     return Model(fit.terms, levels, ridges)
+
+
+def _scaled(rows: Rows, levels: Floats, term: Term) -> list[Term]:
+    """Give a formula a scale of either sign, unless its tables and constants can make one."""
+    frees = (one._replace(value=2 * one.value) for one in compiled(term).numbers)
+    values = rows.values([term], levels)[0, : rows.count]
+    with np.errstate(all="ignore"):
+        for doubled in rows.values([term, with_numbers(term, frees)], 2 * levels):
+            ratios = doubled[: rows.count][values != 0] / values[values != 0]
+            if len(ratios) and np.ptp(ratios) < ALIKE * abs(ratios[0] - 1):
+                return [term]
+        size = float(np.nan_to_num(1 / values.std(), nan=1.0, posinf=1.0))
+    return [(term[0]._replace(number=Free(s, -np.inf, np.inf)),) for s in (size, -size)]
 
 
 def _has_pole(rows: Rows, fit: Fit) -> bool:

@@ -106,9 +106,6 @@ class Limits:
     def grouped(self, terms: Sequence[Term]) -> list[list[int]] | None:
         """Share the terms out among the formulas, the longest first, or return None."""
         count = len(terms) if self.formulas is None else min(self.formulas, len(terms))
-        nodes = sum(compiled(term).size for term in terms) + JOINING_NODES * (len(terms) - count)
-        if self.room is not None and nodes + (self.formulas or count) - count > self.room:
-            return None
         order = sorted(range(len(terms)), key=lambda k: -compiled(terms[k]).size)
         groups = [[k] for k in order[:count]]
         for k in order[count:]:
@@ -116,11 +113,22 @@ class Limits:
             if (group := next(fitting, None)) is None:
                 return None
             group.append(k)
-        return groups
+        return groups if self.has_room([[terms[k] for k in one] for one in groups]) else None
+
+    def has_room(self, groups: Sequence[Sequence[Term]]) -> bool:
+        """Each formula that is still lacking needs a node too."""
+        lacking = (self.formulas or len(groups)) - len(groups)
+        return self.room is None or sum(map(nodes_of, groups)) + lacking <= self.room
+
+
+def has_table(term: Term) -> bool:
+    return any(one.shape == "table" for one in term)
 
 
 def nodes_of(group: Sequence[Term]) -> int:
-    return sum(compiled(term).size + JOINING_NODES for term in group) - JOINING_NODES
+    """A table is its own weight, and one other term needs none."""
+    weights = max(0, sum(not has_table(term) for term in group) - 1)
+    return sum(compiled(term).size + 1 for term in group) - 1 + (JOINING_NODES - 1) * weights
 
 
 @lru_cache(CACHED_TERMS)

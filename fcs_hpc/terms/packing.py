@@ -1,16 +1,15 @@
 """Packs a model's terms into a given number of formulas, each a weighted sum of some terms."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from fcs_hpc.formula.parse import Template
 from fcs_hpc.formula.tree import Formula, Node
-from fcs_hpc.terms.fitting import Fit, Rows
+from fcs_hpc.terms.fitting import Fit, Model, Rows
 from fcs_hpc.terms.form import Free, Term, compiled, formula_of, free_places, given
-from fcs_hpc.terms.limits import Limits
+from fcs_hpc.terms.limits import Limits, has_table
 from fcs_hpc.types import Floats
 
 
@@ -21,23 +20,28 @@ def packed(rows: Rows, limits: Limits, fit: Fit) -> Fit | None:
     if limits.formulas is None or len(terms) <= limits.formulas:
         return fit
     coefficients = found.coefficients[:, 1 + first :].T
-    groups = _by_direction(limits, terms, coefficients) or limits.grouped(terms)
-    if groups is None:
-        return None
-    sums, levels = [], fit.levels
+    groups = _by_direction(limits, terms, coefficients)
+    if not (groups and limits.has_room([[terms[k] for k in one] for one in groups])):
+        groups = limits.grouped(terms) or []
+    sums, levels, ridges = [], fit.levels.copy(), fit.table_ridges.copy()
     for group in groups:
-        group = sorted(
-            group, key=lambda k: (not _has_table(rows, terms[k]), -np.abs(coefficients[k]).max())
-        )
+        plain = [k for k in group if not has_table(terms[k])]
+        tables = sorted((terms[k][-1].columns[0], k) for k in group if k not in plain)
+        group = sorted(plain, key=lambda k: -np.abs(coefficients[k]).max()) + [k for _, k in tables]
         lead = coefficients[group[0]]
         along = [float((coefficients[k] * lead).sum()) for k in group]
         weights = [a * found.scales[1 + first + k] for a, k in zip(along, group, strict=True)]
         with np.errstate(all="ignore"):
             ratios = np.nan_to_num(np.array(weights) / weights[0]).tolist()
-        sums.append(_weighted_sum(rows, [terms[k] for k in group], ratios))
-    return rows.fit(
-        replace(fit, terms=(*fit.terms[:first], *sums), levels=levels), fit, exactly=True
-    )
+        # The fitter gives a sum with a table no coefficient, so it keeps its first term's.
+        is_pinned = max(max(compiled(terms[k]).columns) for k in group) >= rows.columns.inputs
+        scale = float(lead[-1] * found.scales[1 + first + group[0]]) if is_pinned and plain else 0.0
+        for t in (column - rows.columns.inputs for column, _ in tables if scale):
+            levels[slice(*rows.columns.table_starts[t : t + 2])] /= scale
+            ridges[t] *= scale * scale
+        sums.append(_weighted_sum([terms[k] for k in group], ratios, scale))
+    model = Model((*fit.terms[:first], *sums), levels, ridges)
+    return rows.fit(model, fit, exactly=True) if sums else None
 
 
 def _by_direction(limits: Limits, terms: Sequence[Term], coefficients: Floats) -> list[list[int]]:
@@ -63,11 +67,7 @@ def _by_direction(limits: Limits, terms: Sequence[Term], coefficients: Floats) -
     return groups
 
 
-def _has_table(rows: Rows, term: Term) -> bool:
-    return max(compiled(term).columns) >= rows.columns.inputs
-
-
-def _weighted_sum(rows: Rows, terms: Sequence[Term], weights: Sequence[float]) -> Term:
+def _weighted_sum(terms: Sequence[Term], weights: Sequence[float], scale: float) -> Term:
     """The first term has no weight, and neither has one whose table can take its place."""
     if len(terms) == 1:
         return terms[0]
@@ -75,11 +75,11 @@ def _weighted_sum(rows: Rows, terms: Sequence[Term], weights: Sequence[float]) -
     places: list[tuple[int, ...]] = []
     numbers: list[Free] = []
     for k, (term, weight) in enumerate(zip(terms, weights, strict=True)):
-        if k and not _has_table(rows, term):
+        if k and not has_table(term):
             places.append((len(nodes) + 1,))
             numbers.append(Free(weight, -np.inf, np.inf))
             nodes += ["mul", 1.0]
         places += (tuple(len(nodes) + at for at in own) for own in free_places(term))
         numbers += compiled(term).numbers
         nodes += formula_of(term).nodes
-    return (given(Template(Formula(tuple(nodes)), tuple(places)), numbers),)
+    return (given(Template(Formula(tuple(nodes)), tuple(places)), numbers, scale),)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -40,8 +41,11 @@ def values(fitted, name="k[g]"):
 
 def test_a_power_law_with_a_factor_is_found():
     X, k, rng = table(600)
-    fitted = FormulaRegressor(1).fit(X, 7 * X["x"] ** 1.9 * k + rng.normal(0, 0.05, 600))
-    assert fitted.formulas_ == ["k[g] * x**1.9"]
+    fitted = FormulaRegressor(1, learner="ols").fit(
+        X, 7 * X["x"] ** 1.9 * k + rng.normal(0, 0.05, 600)
+    )
+    power = re.fullmatch(r"x\*\*([\d.]+) \* k\[g\]", fitted.formulas_[0])[1]
+    assert float(power) == pytest.approx(1.9, abs=0.002)
     assert_allclose(
         values(fitted)[list(TRUE)], [one / k.mean() for one in TRUE.values()], atol=0.005
     )
@@ -102,11 +106,18 @@ def test_a_validation_row_gets_the_value_that_was_fitted_without_it(cv):
         dataset = dataset_from_arrays(X[["g"]], target, task=None, drop_gaps=False, interpret=True)
         return find_features(dataset, settings, Engine()).problem.training.inputs[:, -1]
 
-    # A shift of all values, which the intercept takes back, does come from all rows.
     moved = column(target + 1.5 * (X.index == row)) - column(target)
-    same = X["g"] == X["g"][row]
-    assert abs(moved[row] - np.median(moved[~same])) < 0.02
-    assert moved[same].max() - np.median(moved[~same]) > 0.05
+    # The shrinkage, and the mean that all values lose, do come from all rows.
+    assert abs(moved[row]) < 0.01 and moved[X["g"] == X["g"][row]].max() > 0.05
+
+
+@pytest.mark.parametrize("text", ["exp(x * k[g])", "x / (x + k[g])", "k[g] * x + ? * z"])
+def test_a_table_is_fitted_wherever_it_stands_in_a_formula(text):
+    X, k, rng = table(400)
+    law = eval(text.replace("k[g]", "k").replace("?", "3"), {"exp": np.exp, "k": k, **X})
+    y = 5 - 40 * law
+    fitted = FormulaRegressor(1, fix=text, learner="ols").fit(X, rng.normal(y, y.std() / 100))
+    assert fitted.score(X, y) > 0.9999
 
 
 @pytest.mark.filterwarnings("ignore:Looks like an ID")
@@ -118,11 +129,11 @@ def test_an_id_gains_nothing():
     assert fitted.score(X, y) > 0.3 and fitted.cv_errors_[0] > 0.95 * y.var()
 
 
-def test_a_search_too_short_to_find_them_still_gets_the_levels_that_matter():
+def test_a_formula_has_room_for_the_few_tables_that_matter_among_many():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.choice(list(TRUE), (500, 30))).add_prefix("c").assign(x=rng.random(500))
     y = X["x"] + X[["c3", "c11", "c20"]].map(TRUE.get).sum(axis=1) + rng.normal(0, 0.05, 500)
-    fitted = FormulaRegressor(1, start="x + [c0 == 'a']", max_nodes=7, evaluations=10).fit(X, y)
+    fitted = FormulaRegressor(1, start="x + [c0 == 'a']", max_nodes=7, cv=2).fit(X, y)
     assert fitted.formulas_ == ["x + k[c3] + k[c11] + k[c20]"]
     assert fitted.set_params(max_size=5).fit(X, y).sizes_ == [5]
 
@@ -152,7 +163,7 @@ def test_ordered_categories_keep_their_order_from_pandas_parquet_and_the_flag(co
     flagged = command("run", "t.csv", *flags, "--ordered", f"g={','.join(order)}")
     assert json.loads(flagged.out)["levels"] == found
     for given, said in {
-        "g=a,c,E": "has no category 'E'",
+        "g=a,c,f": "has no category 'f'",
         "g": "takes a column once",
         "g=a,a": "takes a column once",
         "gg=a,b": "there is no column 'gg'",

@@ -1,7 +1,8 @@
 import numpy as np
 import pandas as pd
 
-SMALL = {"evaluations": 600, "population": 30, "islands": 1}
+SMALL = {"max_nodes": 7}
+"""It leaves room for the law of `table`, and little more."""
 
 
 def table(rows=80, names="abc"):

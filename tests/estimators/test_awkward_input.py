@@ -3,6 +3,7 @@ import pandas as pd
 import pyarrow
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 
 from fcs_hpc import FeatureConstructor, FormulaClassifier, FormulaRegressor, InputError
 from tests.estimators.common import SMALL, classes, table
@@ -35,8 +36,8 @@ def read_only(X):
 def test_every_form_of_an_array_gives_the_same_result(form):
     X, y = table()
     X, y = (X.to_numpy() * 20).round(), read_only(y.to_numpy())
-    plain, given = FormulaRegressor(**SMALL).fit(X, y), form(X)
-    fitted = FormulaRegressor(**SMALL).fit(given, y)
+    model, given = FormulaRegressor(max_terms=2, learner="ols", cv=2), form(X)
+    plain, fitted = clone(model).fit(X, y), model.fit(given, y)
     assert fitted.formulas_ == plain.formulas_
     assert_array_equal(fitted.predict(given), plain.predict(X))
     assert_array_equal(np.asarray(given, dtype=float), X)
@@ -69,7 +70,7 @@ def test_text_columns_of_any_type_with_gaps_and_unseen_categories(dtype):
 )
 def test_columns_are_found_by_name_in_any_order(names):
     X, y = table(names=names)
-    fitted = FeatureConstructor(4, **SMALL).fit(X, y)
+    fitted = FeatureConstructor(4, max_nodes=3, cv=2).fit(X, y)
     shuffled = X.iloc[:, ::-1].copy()
     shuffled.insert(0, 99, [[row] for row in range(len(X))])
     assert_array_equal(fitted.transform(shuffled), fitted.transform(X))

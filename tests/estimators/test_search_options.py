@@ -22,7 +22,7 @@ def messy():
 
 
 def test_max_nodes_and_functions_bound_every_formula():
-    fitted = FeatureConstructor(max_nodes=3, functions=["add", "div"], **SMALL).fit(*table())
+    fitted = FeatureConstructor(max_nodes=3, functions=["add", "div"]).fit(*table())
     for formulas in [fitted.formulas_, *fitted.front_["formulas"]]:
         assert all(re.fullmatch(r"[-\w.]+( [-+/] [-\w.]+)?", text) for text in formulas)
     assert max(fitted.sizes_) == 3
@@ -89,7 +89,7 @@ def test_fixing_an_entry_of_the_front_gives_its_model(kind, keep_original):
 
 def test_any_name_that_is_printed_can_be_fixed():
     X, y = table(names=[*ODD_NAMES, "log", "x0", "N"])
-    kept = FeatureConstructor(X.shape[1], max_nodes=1, **SMALL).fit(X, y)
+    kept = FeatureConstructor(X.shape[1], max_nodes=1, cv=2).fit(X, y)
     again = clone(kept).set_params(fix=kept.formulas_).fit(X, y)
     assert len(set(again.formulas_)) == X.shape[1]
     assert_array_equal(again.transform(X), kept.transform(X))

@@ -1,18 +1,23 @@
 import pytest
+from sklearn.base import clone
 from sklearn.utils import estimator_checks
 
 from fcs_hpc import FeatureConstructor, FormulaClassifier, FormulaRegressor
-from tests.estimators.common import SMALL
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 UNLIKE_REPEATS = "check_sample_weight_equivalence_on_dense_data"
 """Repeated rows fall into other folds than one heavy row does."""
+CONSTRUCTOR = FeatureConstructor(max_nodes=3, cv=2)
+ESTIMATORS = (
+    CONSTRUCTOR,
+    *(kind(max_terms=2, cv=2) for kind in (FormulaRegressor, FormulaClassifier)),
+)
 CHECKS = [
-    pytest.param(estimator, check, id=f"{kind.__name__}-{check.func.__name__}")
-    for kind in (FeatureConstructor, FormulaRegressor, FormulaClassifier)
-    for estimator, check in estimator_checks.estimator_checks_generator(kind(**SMALL))
+    pytest.param(estimator, check, id=f"{type(one).__name__}-{check.func.__name__}")
+    for one in ESTIMATORS
+    for estimator, check in estimator_checks.estimator_checks_generator(one)
     if check.func.__name__ != UNLIKE_REPEATS
 ]
 
@@ -35,4 +40,4 @@ def test_estimator_checks(estimator, check, monkeypatch):
     ],
 )
 def test_checks_of_names_and_frames(check):
-    getattr(estimator_checks, check)("FeatureConstructor", FeatureConstructor(**SMALL))
+    getattr(estimator_checks, check)("FeatureConstructor", clone(CONSTRUCTOR))
