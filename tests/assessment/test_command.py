@@ -118,8 +118,13 @@ def test_the_terminal_and_the_page_show_it(printed, capsys, tmp_path):
 def test_apply_adds_the_ends_of_an_interval(capsys):
     text = command(capsys, "apply", "run.h5", "table.csv", "--interval", 0.9)[1]
     rows = pd.read_csv(io.StringIO(text))
-    assert list(rows)[-3:] == ["prediction", "lower", "upper"]
+    assert list(rows)[-4:] == ["prediction", "lower", "upper", "caution"]
     assert np.mean((rows["lower"] <= rows["y"]) & (rows["y"] <= rows["upper"])) > 0.8
+    first = pd.read_csv("table.csv")[:1]
+    first.assign(**dict.fromkeys(first.select_dtypes("number"), 1e9)).to_csv("far.csv", index=False)
+    text = command(capsys, "apply", "run.h5", "far.csv", "--interval", 0.9)[1]
+    ends = pd.read_csv(io.StringIO(text))[["lower", "upper"]]
+    assert ends.abs().max(axis=None) < 10 * rows["y"].abs().max()
 
 
 @pytest.mark.parametrize(
@@ -130,7 +135,6 @@ def test_apply_adds_the_ends_of_an_interval(capsys):
         ("run table.csv --assess 5 --folds 45", "too few for --assess"),
         ("run table.csv --assess 5 --from run.h5", "have seen the rows"),
         ("apply run.h5 table.csv --interval 90", "between 0 and 1"),
-        ("apply run.h5 table.csv --interval 0.9 --clip", "--clip"),
         ("apply run.h5 table.csv --interval 0.9 --size 1", "--assess 5 --size 1"),
     ],
 )
