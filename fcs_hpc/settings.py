@@ -75,6 +75,8 @@ class Settings:
     max_terms: int | None = None
     chooses_link: bool = False
     """Whether no learner was named for a regression. A result has the one that was chosen."""
+    ridge: float = 0.0
+    """The final model's, in rows, where the search has chosen the link."""
     nonnegative: bool = False
     """Whether the model predicts 0 in place of anything less. The search decides it."""
     refit: bool = False
@@ -85,7 +87,8 @@ class Settings:
     @property
     def as_asked(self) -> "Settings":
         """A result's settings without what its search has decided."""
-        return replace(self, learner="ols", nonnegative=False) if self.chooses_link else self
+        asked = replace(self, learner="ols", ridge=0.0, nonnegative=False)
+        return asked if self.chooses_link else self
 
     @property
     def most_features(self) -> int:
@@ -125,6 +128,7 @@ class Settings:
             kernels=self.backend == "native",
             as_is=self.protocol.is_law,
             nonnegative=self.nonnegative,
+            ridge=self.ridge,
         )
 
     def describe(self) -> dict[str, Any]:
@@ -136,7 +140,7 @@ class Settings:
         return {name: v if isinstance(v, plain) else repr(v) for name, v in values.items()} | listed
 
 
-NOT_GIVEN = ("start_sets", "chooses_link", "nonnegative", "resampled")
+NOT_GIVEN = ("start_sets", "chooses_link", "ridge", "nonnegative", "resampled")
 GIVEN = tuple(item.name for item in fields(Settings) if item.name not in NOT_GIVEN)
 """The settings that a user can give."""
 KNOWLEDGE = ("units", "monotone", "require", "define")

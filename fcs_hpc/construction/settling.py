@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from fcs_hpc.wording import counted
 
 MARGIN = -1e-9
 """A prediction that is negative by this share of the target's size is only rounding."""
+LEAST_RIDGE = 1e-3
 MOST_LISTED = 10
 MOST_FOLDS = 10
 """Tables are fitted again for at most so many folds. More are joined."""
@@ -76,23 +78,30 @@ def _joined(folds: Folds) -> Folds:
     return joined
 
 
-def with_learner(draft: Draft, island: Island, formulas: Sequence[Formula]) -> None:
-    """Name the learner of the link that was chosen, and take the weight off any gross errors."""
+def with_learner(draft: Draft, island: Island, formulas: Sequence[Formula], ridge: float) -> None:
+    """Name the learner of the link that was chosen, and take the weight off any gross errors.
+
+    Only the final model gets the ridge and the floor, since a kernel's cross-validation has none.
+    """
     if island.gross:
         _ignore(draft, draft.problem.training.rows[list(island.gross)])
     kernel = island.family.kernel
-    _set_learner(draft, "ols" if kernel == "squared" else kernel, nonnegative=False)
+    plain = replace(draft.split.settings.as_asked, learner="ols" if kernel == "squared" else kernel)
+    draft.problem = replace(
+        draft.problem, settings=plain, config=plain.learner_config("regression")
+    )
+
+    def set_final_model(**own: Any) -> None:
+        settings = replace(
+            plain, ridge=float(f"{ridge:.2g}") if ridge > LEAST_RIDGE else 0.0, **own
+        )
+        draft.split = replace(
+            draft.split, settings=settings, config=settings.learner_config("regression")
+        )
+
+    set_final_model()
     if kernel == "squared" and formulas and _needs_floor(draft, island, formulas):
-        _set_learner(draft, "ols", nonnegative=True)
-
-
-def _set_learner(draft: Draft, name: str, *, nonnegative: bool) -> None:
-    """Only the final model gets the floor, since a kernel's cross-validation has none."""
-    plain = replace(draft.split.settings, learner=name, nonnegative=False)
-    settings = replace(plain, nonnegative=nonnegative)
-    final, searched = (one.learner_config("regression") for one in (settings, plain))
-    draft.split = replace(draft.split, settings=settings, config=final)
-    draft.problem = replace(draft.problem, settings=settings, config=searched)
+        set_final_model(nonnegative=True)
 
 
 def _ignore(draft: Draft, gross: Integers) -> None:

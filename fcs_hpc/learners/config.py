@@ -11,6 +11,7 @@ from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.learners.base import Learner, LearnerSetup
 from fcs_hpc.learners.estimator import as_learner, check_estimator, takes_weights
 from fcs_hpc.learners.kinds import LEARNERS
+from fcs_hpc.learners.linear import LinearModel
 from fcs_hpc.losses import LinearLoss, Loss
 from fcs_hpc.losses.links import LinkName
 from fcs_hpc.losses.log_loss import LogLoss
@@ -36,6 +37,8 @@ class LearnerConfig:
     """Whether the final model takes its one feature for the prediction, and fits nothing."""
     nonnegative: bool = False
     """Whether the final model predicts 0 in place of anything less."""
+    ridge: float = 0.0
+    """If it is not 0, it takes the place of a linear model's own."""
 
     @classmethod
     def of(
@@ -51,6 +54,7 @@ class LearnerConfig:
         kernels: bool = True,
         as_is: bool = False,
         nonnegative: bool = False,
+        ridge: float = 0.0,
     ) -> Self:
         """`scaling` is for a learner that asks for none. Without `own_scaling`, one that does gets
         its columns as they are."""
@@ -64,7 +68,7 @@ class LearnerConfig:
         elif learner.splits and centres:
             scaling = "centred"
         native = kernels and loss.in_kernels and learner.kernel is not None
-        return cls(given, task, loss, options, scaling, native, as_is, nonnegative)
+        return cls(given, task, loss, options, scaling, native, as_is, nonnegative, ridge)
 
     @property
     def learner(self) -> Learner:
@@ -89,7 +93,7 @@ class LearnerConfig:
     @property
     def on_columns(self) -> Self:
         """The same learner, for the table's own columns."""
-        return replace(self, as_is=False, nonnegative=False)
+        return replace(self, as_is=False, nonnegative=False, ridge=0.0)
 
     def setup(self, columns: int, seed: int, factor: float = 1.0) -> LearnerSetup:
         """`factor` is the target's. Where centring brought it in, options follow it."""
@@ -101,6 +105,8 @@ class LearnerConfig:
 
     def estimator(self, columns: int, seed: int, factor: float = 1.0) -> Any:
         """Return a new, unfitted estimator for this many columns."""
+        if self.ridge:
+            return LinearModel(self.linear_loss, self.ridge)
         return self.learner.model(self.setup(columns, seed, factor))
 
     def load_library(self) -> None:

@@ -43,16 +43,17 @@ def log_link_loss(target: Floats) -> str | None:
     return "gamma" if is_wide else "poisson"
 
 
-def gross_errors(target: Floats, predicted: Floats) -> Integers:
+def gross_errors(target: Floats, predicted: Floats, has_gap: Integers) -> Integers:
     """Return the few rows that are far off, if they make up most of the squared error.
 
     A target that is never negative has to be far off as a ratio too, so that a long tail stays.
-    So do rows at the ends of the predictions, where it is likelier the model that fails.
+    So do rows at the ends of the predictions, and rows with a gap among their inputs, where it
+    is likelier the model that fails.
     """
     none, sizes = np.zeros(0, np.intp), np.abs(target - predicted)
     if np.unique(target, return_counts=True)[1].max() > len(target) / 2:
         return none
-    far = sizes > GROSS * _bulk(sizes)
+    far = (sizes > GROSS * _bulk(sizes)) & (has_gap == 0)
     if far.any() and target.min() >= 0:
         positive = target > 0
         ratios = target[positive] / np.maximum(predicted[positive], target[positive].min())

@@ -23,7 +23,7 @@ from fcs_hpc.terms.form import (
 from fcs_hpc.terms.tuning import TUNED
 from fcs_hpc.types import Floats, Integers
 
-ROUNDING, EXACT, LEAST_LOSS = 1e-24, 1e-20, 1e-200
+ROUNDING, LEAST_LOSS = 1e-22, 1e-200
 """The share of the loss of a constant model that is only rounding."""
 SEARCH_STEPS, SEARCH_NATS = 8, 0.1
 MOST_RIDGES, RIDGE_FALL = 6, 10.0
@@ -112,7 +112,7 @@ class Rows:
 
     def nats(self, loss: float) -> float:
         """The negative log-likelihood, for a regression at its best dispersion."""
-        return loss if self.family.classes else self.mass / 2 * log(max(loss, 0) + self._floor)
+        return loss if self.family.classes else self.mass / 2 * log(max(loss, self._floor))
 
     def dispersion(self, fit: Fit) -> float:
         if self.family.classes:
@@ -121,7 +121,7 @@ class Rows:
 
     def is_exact(self, fit: Fit) -> bool:
         """Whether only the rounding of the target is left."""
-        return not self.family.classes and fit.solution.loss < EXACT * self.null.solution.loss
+        return not self.family.classes and fit.solution.loss <= self._floor
 
     def ridge(self, fit: Fit) -> float:
         """A normal prior on the coefficient of a z-score, as wide as the target's own spread."""

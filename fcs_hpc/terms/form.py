@@ -176,6 +176,11 @@ def centred(term: Term, mean: float) -> bytes:
     return MINUS + compiled(term).program + struct.pack("d", mean)
 
 
+def numbers_in(terms: Iterable[Term]) -> int:
+    """Count their free numbers and their coefficients."""
+    return sum(1 + len(compiled(term).numbers) for term in terms)
+
+
 def programs(terms: Iterable[Term]) -> bytes:
     return b"".join([compiled(term).program for term in terms])
 

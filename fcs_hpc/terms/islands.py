@@ -21,6 +21,7 @@ from fcs_hpc.terms.given import UnfittableError, with_given
 from fcs_hpc.terms.limits import Limits
 from fcs_hpc.terms.outcome import Outcome
 from fcs_hpc.terms.path import Path
+from fcs_hpc.terms.tuning import QUICK
 from fcs_hpc.types import Arrays, Floats, Integers
 
 BLOCKS = 8
@@ -93,10 +94,10 @@ class TermsJob:
         rows, held_out = self.rows(shared, island, train), self.rows(shared, island, validation)
         blocks, weights = shared["blocks"][validation], _weights(shared, island)[validation]
         try:
-            path = Path(rows, limits, self.base(rows), must_end=must_end)
+            path = Path(rows, limits, self.base(rows), effort=QUICK, must_end=must_end)
         except UnfittableError:
             return Outcome()
-        path.search(sweeps=1)
+        path.search()
         own = rows.table[:, : rows.count]
         held_out.table[:] = held_out.table.clip(own.min(axis=1)[:, None], own.max(axis=1)[:, None])
         fits = (path.best[size] for size in sorted(path.best))
@@ -170,7 +171,7 @@ class TermsJob:
             other = rows.subset(np.arange(rows.count), weights)
         with suppress(UnfittableError):
             first = Path(other, self.limits, self.base(other), per_node=per_node, must_end=must_end)
-            first.search(sweeps=2)
+            first.search()
             path.evaluations += first.evaluations
             if fit := refitted(rows, first.best[first.leader]):
                 path.offer(fit)

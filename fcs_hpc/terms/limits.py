@@ -39,7 +39,7 @@ class Limits:
     def given(self) -> int:
         return self.kept + self.fixed
 
-    @property
+    @cached_property
     def sizes(self) -> range:
         """The numbers of terms that a result may have."""
         fewest = self.given + (self.formulas if self.formulas is not None else not self.fixed)
@@ -65,7 +65,10 @@ class Limits:
         given = {(j,) for term in terms for one in term if one.template for j in one.columns}
         if len(terms) not in range(self.sizes.stop) or len(tables) > len(set(tables) - given):
             return False
-        return not self.lacking(terms) and self.grouped(terms[self.given :]) is not None
+        is_roomy = self.formulas is None and self.room is None
+        return not self.lacking(terms) and (
+            is_roomy or self.grouped(terms[self.given :]) is not None
+        )
 
     def lacking(self, terms: Sequence[Term]) -> set[int]:
         """The numbers of the required columns that no term uses."""

@@ -22,7 +22,7 @@ from fcs_hpc.terms.form import (
     product,
     programs,
 )
-from fcs_hpc.terms.tuning import TUNED
+from fcs_hpc.terms.tuning import Effort
 from fcs_hpc.types import Floats
 
 LINE, RISE, FALL, STEP, BEND = range(5)
@@ -39,6 +39,7 @@ KNOTTED_IN_PRODUCTS: dict[int, tuple[Shape, ...]] = {
 NEARLY_BEST = 0.8
 """In a product, a shape is tested if it has this share of the best one's gain."""
 MOST_FACTORS, MOST_LINES, MOST_PAIRED, MOST_OUTPUTS = 4, 64, 48, 4
+LEAST_PRODUCT_NATS = 2.0
 NARROW = 200
 """Of more numeric columns, only so many of the best are screened for products."""
 
@@ -66,7 +67,8 @@ class Lead(NamedTuple):
 class Proposer:
     """Its model has to be the last that the rows' fitter has fitted."""
 
-    def __init__(self, rows: Rows, fit: Fit, fixed: int) -> None:
+    def __init__(self, rows: Rows, fit: Fit, fixed: int, effort: Effort) -> None:
+        self._effort = effort
         self.rows, self.fit, self.columns, self.fixed = rows, fit, rows.columns, fixed
         self.present = {outline(term): j for j, term in enumerate(fit.terms)}
         self.dispersion = rows.dispersion(fit)
@@ -99,7 +101,7 @@ class Proposer:
         for k in range(self.tables):
             yield from self._of_categories(Lead((), k, gains[0, k].tolist(), places[0, k].tolist()))
         gains[0, : self.tables] = 0
-        for lead in self._leads([()], gains, places, TUNED.main_leads):
+        for lead in self._leads([()], gains, places, self._effort.main_leads):
             yield from self._of_numbers(lead)
         if len(order) > NARROW:
             used = {j for term in self.fit.terms for j in compiled(term).columns}
@@ -119,7 +121,7 @@ class Proposer:
 
     def _products(self, parents: list[Term]) -> Iterator[Move]:
         if parents:
-            for lead in self._leads(parents, *self._screen(parents), TUNED.product_leads):
+            for lead in self._leads(parents, *self._screen(parents), self._effort.product_leads):
                 is_numeric = lead.screened >= self.tables
                 yield from self._of_numbers(lead) if is_numeric else self._of_categories(lead)
 
@@ -159,7 +161,11 @@ class Proposer:
             screened = int(self.screened[k])
             column = self._column(screened)
             own = {self._source(j) for one in parents[p] for j in one.columns}
-            if most and best[p, k] > 0 and self._source(column) not in own:
+            if (
+                most
+                and best[p, k] > LEAST_PRODUCT_NATS * bool(parents[p])
+                and self._source(column) not in own
+            ):
                 most -= 1
                 yield Lead(parents[p], screened, gains[p, k].tolist(), places[p, k].tolist())
 
@@ -228,7 +234,7 @@ class Proposer:
         knots = [spread.low + (spread.high - spread.low) * float(centres[at]) for at in lead.places]
         knots[STEP] = float(self.columns.edges[lead.screened - self.tables][lead.places[STEP]])
         for kind, own in (KNOTTED_IN_PRODUCTS if parent else KNOTTED).items():
-            if lead.gains[kind] > NEARLY_BEST * max(lead.gains) * bool(parent):
+            if lead.gains[kind] > (NEARLY_BEST * max(lead.gains) if parent else 1):
                 for shape in own:
                     for factor in shapes.knotted(x, spread, shape, knots[kind]):
                         yield from self._times(parent, factor, shape == own[0])

@@ -9,7 +9,7 @@ import numpy as np
 from fcs_hpc.formula.parse import Template
 from fcs_hpc.formula.tree import Formula
 from fcs_hpc.terms.fitting import Model
-from fcs_hpc.terms.form import Factor, Free, Number, Shape, compiled, formula_of
+from fcs_hpc.terms.form import Factor, Free, Number, Shape, compiled, formula_of, numbers_in
 from fcs_hpc.terms.path import LEAST_GAIN, Path
 
 
@@ -42,8 +42,7 @@ class Outcome(NamedTuple):
         return cls(tuple(entries), path.per_number, path.evaluations)
 
     def cost(self, entry: Entry) -> float:
-        numbers = sum(1 + len(compiled(term).numbers) for term in entry.model.terms)
-        return entry.cost + self.per_number * numbers
+        return entry.cost + self.per_number * numbers_in(entry.model.terms)
 
     def leader(self, sizes: range) -> Entry:
         """The cheapest model of one of these sizes, or else the largest."""

@@ -7,18 +7,19 @@ import numpy as np
 
 from fcs_hpc.terms.collapsing import collapses
 from fcs_hpc.terms.fitting import Fit, Model, Rows
-from fcs_hpc.terms.form import Factor, Term, line, outline, product
+from fcs_hpc.terms.form import Factor, Term, line, numbers_in, outline, product
 from fcs_hpc.terms.limits import Limits
 from fcs_hpc.terms.moves import Move, Proposer
 from fcs_hpc.terms.priors import Prior
 from fcs_hpc.terms.reshaping import Reshaper
 from fcs_hpc.terms.trials import Trial, ranked
-from fcs_hpc.terms.tuning import TUNED
+from fcs_hpc.terms.tuning import THOROUGH, Effort
 
 LEAST_GAIN, MARGIN = 0.1, 1.0
 """In nats: what counts as better, and by how much the score test may misjudge a move."""
 FIRST_TABLE_RIDGE = 3.0
 """In rows. Empirical Bayes goes on from there."""
+LEAST_FREEDOM = 0.5
 LEAST_NOVELTY = 1e-7
 """The share of its variance that a term has to keep beside the others."""
 
@@ -30,17 +31,18 @@ class Path:
         limits: Limits,
         base: Fit,
         *,
+        effort: Effort = THOROUGH,
         per_node: float = 0.0,
         must_end: Callable[[], bool] = lambda: False,
     ) -> None:
         """`base` has the terms that are given. Once it `must_end`, it only makes a result."""
         self.rows, self.limits, self.prior = rows, limits, Prior(rows, limits, per_node)
-        self.evaluations = 0
+        self.evaluations, self._effort = 0, effort
         self._must_end, self._tried = must_end, set[frozenset[object]]()
-        self._collapsed: set[tuple[frozenset[bytes], int]] = set()
         base = self._with_required(base)
         self.best = {len(base.terms): base}
-        self._price_numbers(base)
+        self.per_number = self.prior.per_number(base)
+        self.costs = {len(base.terms): self.cost(base)}
 
     @property
     def leader(self) -> int:
@@ -51,11 +53,11 @@ class Path:
     def cost(self, fit: Fit) -> float:
         return self.prior.cost(fit, self.per_number)
 
-    def search(self, *, sweeps: int = 4) -> None:
+    def search(self) -> None:
         """Main effects come first, so that an interaction has to improve on them."""
         self.climb(self.best[self.leader], joins=False)
         self._collapse()
-        for _ in range(sweeps):
+        for _ in range(self._effort.sweeps):
             swept = self.best[self.leader]
             self.climb(swept)
             self._collapse()
@@ -71,7 +73,7 @@ class Path:
             searched = range(self.limits.given, len(fit.terms))
             fresh = [j for j in searched if outline(fit.terms[j]) not in before]
             fit, before = self._step(fit, fresh, joins, not before), {*map(outline, fit.terms)}
-            if fit and abs(len(fit.terms) - self.leader) > TUNED.patience:
+            if fit and abs(len(fit.terms) - self.leader) > self._effort.patience:
                 break
 
     def _collapse(self) -> None:
@@ -80,17 +82,13 @@ class Path:
         while leader is not (leader := self.best[self.leader]) and not self._must_end():
             for move in collapses(self.rows, leader, self.limits.given):
                 kept = (term for j, term in enumerate(leader.terms) if j not in move.dropped)
-                terms, key = (
-                    (*kept, *move.added),
-                    frozenset(map(outline, leader.terms + move.added)),
-                )
-                allowed = all(map(self.limits.allows_term, move.added)) and self.limits.allows(
-                    terms
-                )
-                if allowed and (key, len(terms)) not in self._collapsed:
-                    self._collapsed.add((key, len(terms)))
-                    if fit := self.fitted(terms, leader):
-                        self.offer(fit)
+                terms = (*kept, *move.added)
+                key = frozenset([len(terms), *map(outline, leader.terms + move.added)])
+                if key in self._tried or not all(map(self.limits.allows_term, move.added)):
+                    continue
+                self._tried.add(key)
+                if self.limits.allows(terms) and (fit := self.fitted(terms, leader)):
+                    self.offer(fit)
 
     def shorten(self) -> None:
         """Drop one term after another from the leader, for the sake of the smaller sizes."""
@@ -108,12 +106,21 @@ class Path:
         return True
 
     def _is_sound(self, fit: Fit) -> bool:
-        varies = fit.solution.scales[1 + self.limits.given :].all()
+        """Whether each term varies, each table has kept some freedom, and directions are kept."""
+        found, first = fit.solution, self.rows.columns.inputs
+        last = (term[-1] for term in fit.terms[self.limits.given :])
+        freedoms = [
+            found.table_freedoms[one.columns[0] - first] for one in last if one.shape == "table"
+        ]
+        varies = (
+            found.scales[1 + self.limits.given :].all() and min(freedoms, default=1) > LEAST_FREEDOM
+        )
         return bool(varies) and self.limits.keeps_directions(fit.terms, self.rows.slopes(fit))
 
     def _price_numbers(self, leader: Fit) -> None:
-        self.per_number = self.prior.per_number(leader)
-        self.costs = {size: self.cost(fit) for size, fit in self.best.items()}
+        before, self.per_number = self.per_number, self.prior.per_number(leader)
+        for size, fit in self.best.items():
+            self.costs[size] += (self.per_number - before) * numbers_in(fit.terms)
 
     def _settled(self, fit: Fit) -> Fit:
         """Fit it again, with the shrinkage that suits it, so that the fitter holds it."""
@@ -127,7 +134,7 @@ class Path:
         return new
 
     def _step(self, fit: Fit, fresh: Sequence[int], joins: bool, thorough: bool) -> Fit | None:
-        proposer = Proposer(self.rows, fit, self.limits.given)
+        proposer = Proposer(self.rows, fit, self.limits.given, self._effort)
         reshaper = Reshaper(proposer)
         moves = [Move(()), *proposer.main_effects(), *reshaper.reshapings(fresh)]
         if joins:
@@ -139,12 +146,14 @@ class Path:
         new = filter(None, map(proposer.reconciled, dict.fromkeys(moves)))
         allowed = [move for move in new if all(map(self.limits.allows_term, move.added))]
         return self._best_of(
-            self._ranked(fit, allowed), fit, TUNED.trials * (1 + (joins and thorough))
+            self._ranked(fit, allowed), fit, self._effort.trials * (1 + (joins and thorough))
         )
 
     def _ranked(self, fit: Fit, moves: Sequence[Move]) -> list[Trial]:
         self.evaluations += len(moves)
-        return ranked(self.rows, self.prior, self.limits, fit, moves, self.per_number)
+        return ranked(
+            self.rows, self.prior, self.limits, fit, moves, self.per_number, self._effort.priced
+        )
 
     def _best_of(self, trials: Iterable[Trial], near: Fit, most: int) -> Fit | None:
         """Fit the most promising. Return the cheapest of those that are the best of their size."""

@@ -1,6 +1,7 @@
 """Ranks moves by the score test and the prices, so that only the best few have to be fitted."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -13,7 +14,6 @@ from fcs_hpc.terms.moves import Move
 from fcs_hpc.terms.priors import Prior
 from fcs_hpc.types import Floats
 
-MOST_PRICED = 32
 SHARE_OF_A_CLASS = 0.6
 """As in kernels/terms/leverage.h."""
 LEAST_REMAINDER = 1e-12
@@ -28,27 +28,34 @@ class Trial(NamedTuple):
 
 
 def ranked(
-    rows: Rows, prior: Prior, limits: Limits, fit: Fit, moves: Sequence[Move], per_number: float
+    rows: Rows,
+    prior: Prior,
+    limits: Limits,
+    fit: Fit,
+    moves: Sequence[Move],
+    per_number: float,
+    most: int,
 ) -> list[Trial]:
     """The model has to be the last that the rows' fitter has fitted."""
     gains, inflations, kurtoses = _score_tests(rows, fit, moves)
     terms, loss, dispersion = fit.terms, fit.solution.loss, rows.dispersion(fit)
     per_number += max(1, (rows.family.outputs - 1) / 2)  # what leaving rows out will charge
 
-    def roughly(own: Iterable[Term]) -> float:
-        return sum([p.nats + per_number * p.numbers + p.links for p in map(prior.of_term, own)])
+    def roughly(term: Term) -> float:
+        price = prior.of_term(term)
+        return price.nats + per_number * price.numbers + price.links
 
-    saved = [roughly([term]) for term in terms]
+    saved, room = [*map(roughly, terms)], limits.sizes.stop - len(terms)
     swaps = np.full(len(moves), -1)
     if len(terms) > limits.given:
         nets = gains[:, 1 + limits.given :] / dispersion + saved[limits.given :]
         swaps = limits.given + nets.argmax(axis=1)
     options = []
     for k, (move, swap, own) in enumerate(zip(moves, swaps.tolist(), gains.tolist(), strict=True)):
-        price = roughly(move.added)
+        price = sum(map(roughly, move.added))
         for gain, dropped in _uses(move, swap, own):
-            if gain > -np.inf and len(terms) + len(move.added) - len(dropped) < limits.sizes.stop:
-                net = price - gain / dispersion - sum([saved[j] for j in dropped])
+            if gain > -math.inf and len(move.added) - len(dropped) < room:
+                net = price - gain / dispersion - sum(map(saved.__getitem__, dropped))
                 options.append((net, k, gain, dropped))
     before, trials = prior.of_terms(terms, per_number) + rows.nats(loss), []
     for _, k, gain, dropped in sorted(options):
@@ -60,7 +67,7 @@ def ranked(
         if added and not dropped:
             cost += prior.fragility(added[-1], inflations[k], kurtoses[k])
         trials.append(Trial(cost - before, new))
-        if len(trials) == MOST_PRICED:
+        if len(trials) == most:
             break
     return sorted(trials, key=lambda trial: trial.rise)
 

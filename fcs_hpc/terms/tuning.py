@@ -38,7 +38,7 @@ class Tuning(NamedTuple):
     repeat: float = 2.0
     """The price of each further term of one numeric column."""
     long_rows: float = 30_000.0
-    """On so many rows a form costs twice as much, since there any flaw of a model is significant."""
+    """On so many rows a form costs twice as much, since there any flaw is significant."""
     short_rows: float = 40.0
     """On so few it does too, since there the rows hardly tell one shape from another."""
     free_nats: float = 1.5
@@ -57,13 +57,26 @@ class Tuning(NamedTuple):
 
     observed_share: float = 0.5
     """See `fill_parents` in kernels/terms/screen.h."""
-    main_leads: int = 5
-    product_leads: int = 8
+
+
+class Effort(NamedTuple):
+    """How hard a search tries."""
+
+    main_leads: int
+    product_leads: int
     """So many of the screen's best columns, and products, get all their shapes tested."""
-    trials: int = 3
-    """So many of the best moves are fitted in a step."""
+    priced: int
+    trials: int
+    """So many of a step's best moves are priced in full, and so many of those are fitted."""
+    sweeps: int
+    """At most so often it goes over all terms of its best model again."""
     patience: int = 2
-    """The search goes so many terms beyond the best size."""
+    """It goes so many terms beyond the best size."""
+
+
+THOROUGH = Effort(main_leads=4, product_leads=10, priced=24, trials=3, sweeps=4)
+QUICK = Effort(main_leads=2, product_leads=3, priced=8, trials=1, sweeps=1)
+"""It is enough for a fold, which only has to tell how many terms hold up."""
 
 
 class _T:
