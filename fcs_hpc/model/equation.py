@@ -51,6 +51,7 @@ def _terms(
     number: Callable[[float], str],
     times: str,
     units: Sequence[str] = (),
+    drops_ones: bool = False,
 ) -> Iterator[list[str]]:
     """For each score. All terms but the first start with their sign.
 
@@ -64,11 +65,13 @@ def _terms(
     for level, slopes in zip(linear.levels.tolist(), linear.slopes.tolist(), strict=True):
         terms = [number(level) + own] if level or not any(slopes) else []
         for slope, unit, factor in zip(slopes, units, factors, strict=True):
-            rest = unit + (factor[1:] if factor.startswith("1 / ") else times + factor)
+            size = number(abs(slope)) + unit
+            term = size + (factor[1:] if factor.startswith("1 / ") else times + factor)
+            term = factor if drops_ones and size == "1" else term
             if slope and terms:
-                terms.append(f"{'-' if slope < 0 else '+'} {number(abs(slope))}{rest}")
+                terms.append(f"{'-' if slope < 0 else '+'} {term}")
             elif slope:
-                terms.append(f"{number(slope)}{rest}")
+                terms.append("-" * (slope < 0) + term)
         yield terms
 
 
@@ -128,9 +131,11 @@ def _parts(
                 slopes[0, k] = 0
         if powers:
             rest = replace(numbers, levels=0 * numbers.levels, slopes=slopes)
-            terms = [*_terms(rest, names, number, notation.times)] if slopes.any() else [[""]]
+            terms = (
+                [*_terms(rest, names, number, notation.times, (), True)] if slopes.any() else [[""]]
+            )
             return [number(model.in_front), *powers], terms
-    return [], [*_terms(numbers, names, number, notation.times, units)]
+    return [], [*_terms(numbers, names, number, notation.times, units, True)]
 
 
 def equation_latex(model: Equation, width: int | None = None) -> list[tuple[str, str]]:

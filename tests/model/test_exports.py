@@ -34,6 +34,7 @@ SITES = ["north", "it's", '=a"b??/', "süd\\"]
 RUNS = {
     "ols": "amount --learner ols",
     "gamma": "amount --learner gamma",
+    "floored": "excess",
     "kept": "amount --learner huber --keep-original",
     "two": "yes --learner logistic",
     "many": "grade --learner logistic --keep-original",
@@ -54,7 +55,14 @@ def table(rows, seed):
         frame[name] = frame[name].mask(rng.random(rows) < 0.1)
     number = np.digitize(amount, [10, 17])
     grade = np.array(["it's low", '"mid"', "hoch ü"])[number]
-    return frame, {"amount": amount, "yes": amount > 13, "grade": grade, "number": number}
+    excess = np.maximum(rain * sun - 9, 0)
+    return frame, {
+        "amount": amount,
+        "excess": excess,
+        "yes": amount > 13,
+        "grade": grade,
+        "number": number,
+    }
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +82,7 @@ def runs(tmp_path_factory):
             ["run", folder / "train.csv", *FIXED, *flags, "--missing=-99", "--out", f"{stem}.h5"],
             ["apply", f"{stem}.h5", folder / "new.csv", "--out", f"{stem}.csv"],
         ]
-        commands[1] += [] if target == "amount" else ["--probabilities"]
+        commands[1] += [] if target in ("amount", "excess") else ["--probabilities"]
         for form in ("python", "sql", "c", "latex", "excel"):
             out = f"{stem}.{'xlsx' if form == 'excel' else form}"
             commands.append(["export", f"{stem}.h5", "--model", "--format", form, "--out", out])
@@ -97,6 +105,11 @@ def assert_as_applied(run, predictions, probabilities):
     else:
         assert expected.nunique() > 1 and [*map(str, predictions)] == [*map(str, expected)]
         assert_allclose(probabilities, run.applied.filter(like="probability_"), atol=1e-7)
+
+
+def test_a_floor_is_met_by_some_new_rows(runs):
+    predictions = runs["floored"].applied["prediction"]
+    assert predictions.min() == 0 < predictions.max()
 
 
 def test_python(run):

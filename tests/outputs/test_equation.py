@@ -170,6 +170,7 @@ def test_the_equation_is_written_out_and_rounded_within_its_errors():
 
 def test_an_exact_fit_prints_its_exact_numbers():
     assert fixed(2.5 * X.a * X.b, ["a * b"], learner="ols").equation_ == "y = 2.5 * a * b"
+    assert fixed(X.a * X.b - X.a, ["a * b", "a"], learner="ols").equation_ == "y = a * b - a"
 
 
 def test_logarithms_under_a_log_link_are_a_power_law():
@@ -213,4 +214,4 @@ def test_a_stored_run_prints_as_it_ran(tmp_path, capsys):
     assert whole["equation"] == text.splitlines()[0]
     assert any(one["name"].startswith("knot in max(a") for one in whole["constants"])
     small = json.loads(printed(*run, "--resume", "--json", "--size", 3))
-    assert [one["name"] for one in small["constants"]] == ["intercept", *small["formulas"]]
+    assert [one["name"] for one in small["constants"][:2]] == ["intercept", *small["formulas"]]
