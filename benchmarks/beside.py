@@ -24,9 +24,9 @@ def run_parts(parts: dict[str, Callable[[Path, dict[str, Path]], None]]) -> None
     """Give the chosen part, or each, a scratch folder and the checkouts by their headings."""
     parser = argparse.ArgumentParser()
     parser.add_argument("part", nargs="?", choices=parts)
-    parser.add_argument("--released", type=Path, help="a built checkout of version 1.0")
+    parser.add_argument("--released", type=Path, help="a built checkout of an earlier release")
     arguments = parser.parse_args()
-    checkouts = {"Now": ROOT} | ({"1.0": arguments.released} if arguments.released else {})
+    checkouts = {"Now": ROOT} | ({"Released": arguments.released} if arguments.released else {})
     with tempfile.TemporaryDirectory() as folder:
         for name in [arguments.part] if arguments.part else parts:
             parts[name](Path(folder), checkouts)
