@@ -20,7 +20,6 @@ from fcs_hpc.terms.choices import chosen, gross_errors, link_costs
 from fcs_hpc.terms.fitting import Family, Fit, Model, Rows
 from fcs_hpc.terms.islands import BLOCKS, Island, TermsJob, predictions, refitted
 from fcs_hpc.terms.outcome import Entry, Outcome
-from fcs_hpc.terms.tuning import QUICK
 from fcs_hpc.types import Arrays
 
 NAME = "terms"
@@ -128,7 +127,7 @@ class TermSearch:
         """Return the best model of each size, and the one that is chosen."""
         own, sizes, folds = self._outcomes[_key(first)], self.job.limits.sizes, self._folds
         self._best = self._outcomes.setdefault(MERGED, own._replace(evaluations=0))
-        most = own.leader(sizes).size + QUICK.patience - self.job.limits.kept
+        most = own.leader(sizes).size - self.job.limits.kept
 
         def island(number: int) -> Island:
             if number < folds:

@@ -14,9 +14,9 @@ from fcs_hpc.types import Floats, Integers
 
 LEAST_VARIATION = 0.1
 """Where a target's deviation is a smaller share of its mean, the two links hardly differ."""
-WIDE_LOG_DEVIATION = 1.0
+WIDE_LOG_DEVIATION = 1.5
 """A target whose logarithm has a greater deviation spans orders of magnitude."""
-LOG_LINK_NATS = 2.0
+LOG_LINK_NATS = 3.0
 """The price of a log link."""
 SKEWED = 0.5
 GROSS, BULK = 5.0, 0.9
@@ -90,12 +90,13 @@ def link_costs(target: Floats, fitted: Sequence[tuple[Island, Rows, Fit]]) -> Fl
 
 
 def chosen(best: Outcome, folds: Sequence[Outcome], sizes: range, rows: int | None) -> Entry:
-    """Return the cheapest model, unless the folds' held-out rows clearly call for another size.
+    """Return the cheapest model, unless the folds' held-out rows clearly call for a smaller one.
 
-    Then the size is the nearest that is not clearly worse than the folds' best. `rows` is given
-    for a loss whose dispersion is unknown.
+    Then it is the largest that is not clearly worse than the folds' best. `rows` is given for a
+    loss whose dispersion is unknown.
     """
-    leader, entries = best.leader(sizes), [one for one in best.entries if one.size in sizes]
+    leader = best.leader(sizes)
+    entries = [one for one in best.entries if one.size in sizes and one.size <= leader.size]
     if not (folds and entries):
         return leader
 
@@ -111,4 +112,4 @@ def chosen(best: Outcome, folds: Sequence[Outcome], sizes: range, rows: int | No
         return nats > CLEAR_NATS and gap > CLEAR_ERRORS * error
 
     good = (one for one, own in zip(entries, losses, strict=True) if not is_clearly_worse(own))
-    return min(good, key=lambda one: abs(one.size - leader.size))
+    return max(good, key=lambda one: one.size)

@@ -1,7 +1,9 @@
 """Fits every number of a model of terms on its loss. The work is done in kernels/terms/fit.h."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -118,6 +120,17 @@ class Rows:
         if self.family.classes:
             return 1.0
         return (max(fit.solution.loss + fit.solution.left_out_loss, 0) + self._floor) / self.mass
+
+    @cached_property
+    def tolerable(self) -> float:
+        """By how much a linear predictor may be off before a prediction is absurd."""
+        if self.family.classes:
+            return TUNED.tolerable_logit
+        return (
+            TUNED.tolerable_log
+            if self.family.has_log_link
+            else TUNED.tolerable * math.sqrt(self._signal)
+        )
 
     def is_exact(self, fit: Fit) -> bool:
         """Whether only the rounding of the target is left."""

@@ -255,7 +255,11 @@ class Proposer:
         elif (j := indicators[lead.places[STEP]]) >= 0:
             yield from self._times(parent, line(j))
         table = Factor("table", (self._column(lead.screened),))
-        if self.columns.has_table[lead.screened] and self.rows.family.outputs == 1:
+        if (
+            self.columns.has_table[lead.screened]
+            and len(parent) < 2
+            and self.rows.family.outputs == 1
+        ):
             within = {outline(product(*parent, line(j))) for j in own} | {outline(parent)}
             dropped = sorted(
                 j for key, j in self.present.items() if key in within and j >= self.fixed

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fcs_hpc._core.domain import Domain
 from fcs_hpc._core.terms import log
 from fcs_hpc.terms.fitting import Fit, Rows
-from fcs_hpc.terms.form import HINGES, STEPS, Factor, Free, Term, compiled
+from fcs_hpc.terms.form import HINGES, STEPS, Factor, Free, Term, compiled, formula_of
 from fcs_hpc.terms.limits import Limits
 from fcs_hpc.terms.tuning import TUNED
 
@@ -44,7 +45,9 @@ class Prior:
             for own in rows.columns.indicators
             for j in own
         }
-        self.of_term = cache(self._of_term)
+        ranges = [(one.low, one.high, one.low >= 0) for one in rows.columns.spreads]
+        self._domain = Domain(np.array(ranges, float).reshape(-1, 3))
+        self.of_term, self._overshoot = cache(self._of_term), cache(self._overshoot_of)
 
     def _of_shape(self, factor: Factor) -> float:
         is_free = isinstance(factor.number, Free)
@@ -120,10 +123,28 @@ class Prior:
         nats = TUNED.noisiness * (min(max(inflation, 1), MOST_INFLATION) - 1) * price
         return nats + TUNED.thinness * log(max(thinness, 1))
 
+    def _overshoot_of(self, term: Term) -> float:
+        """How far other combinations of its columns' values take it beyond its range in the rows."""
+        own = compiled(term).columns
+        if len(own) < 2 or max(own) >= self._columns.inputs:
+            return 0.0
+        values = self._rows.values([term])
+        low, high = self._domain.bounds(formula_of(term).program()) or (0.0, 0.0)
+        return max(float(values.min()) - low, high - float(values.max()), 0.0)
+
+    def wildness(self, fit: Fit) -> float:
+        """What a model pays for terms that could throw a new row's prediction far off."""
+        found, first, nats = fit.solution, self._limits.given, 0.0
+        sizes = (np.abs(found.coefficients).max(axis=0) * found.scales)[1 + first :].tolist()
+        for term, size in zip(fit.terms[first:], sizes, strict=True):
+            if overshoot := size * self._overshoot(term) / self._rows.tolerable:
+                nats += TUNED.wildness * log(max(overshoot, 1)) ** 2
+        return nats
+
     def cost(self, fit: Fit, per_number: float) -> float:
         found, linear = fit.solution, slice(1, len(fit.terms) + 1)
         nats = self._rows.nats(found.left_out_loss) + self.of_terms(fit.terms, per_number)
-        dispersion = self._rows.dispersion(fit)
+        nats, dispersion = nats + self.wildness(fit), self._rows.dispersion(fit)
         own = (one[linear].tolist() for one in (found.variances, found.sandwiches, found.kurtoses))
         for term, variance, sandwich, kurtosis in zip(fit.terms, *own, strict=True):
             if variance > 0:

@@ -23,11 +23,11 @@ class Tuning(NamedTuple):
     table: float = 1.0
     indicator: float = 0.5
     """An indicator pays this times the logarithm of the number of other categories."""
-    summand: float = 1.5
+    summand: float = 3.0
     weight: float = 0.5
     product: float = 2.0
     """A product pays this times the square of its number of multiplications."""
-    curved_factor: float = 0.5
+    curved_factor: float = 1.0
     given_node: float = 0.5
     """The price of each node but the first in a formula to start from."""
 
@@ -35,7 +35,7 @@ class Tuning(NamedTuple):
     """Using m of p columns costs this times the logarithm of p choose m."""
     link: float = 0.6
     """Each column of a product or a sum also costs this times the logarithm of m."""
-    repeat: float = 2.0
+    repeat: float = 3.0
     """The price of each further term of one numeric column."""
     long_rows: float = 30_000.0
     """On so many rows a form costs twice as much, since there any flaw is significant."""
@@ -47,9 +47,16 @@ class Tuning(NamedTuple):
 
     noisiness: float = 1.0
     """A term's price grows by this times the excess of its sandwich variance over the usual."""
-    support: float = 15.0
-    thinness: float = 1.0
+    support: float = 25.0
+    thinness: float = 1.5
     """A term that rests on r rows, fewer than `support`, pays this times log(support / r)."""
+
+    wildness: float = 3.0
+    """A term that can overshoot by r times what is tolerable pays this times log(r) squared."""
+    tolerable: float = 2.0
+    """In deviations of the target, unless the link is a logarithm or a logit."""
+    tolerable_log: float = 0.5
+    tolerable_logit: float = 20.0
 
     width: float = 0.55
     """The prior deviation of a z-score's coefficient, as a share of the target's deviation."""
