@@ -73,7 +73,9 @@ def _of_one(rows: Rows, column: int, factors: Sequence[Factor]) -> Iterator[tupl
     smooth = [*shapes.exponentials(x, spread), *shapes.free_power(x, spread, 0.5)]
     smooth += [*shapes.free_power(x, spread, -1.0), *shapes.free_power(x, spread, 2.0)]
     smooth += [shapes.shifted_logarithm(x, spread)] if spread.low >= 0 else []
-    yield from (((one,),) for one in (*smooth, *shapes.logarithm(x, spread)))
+    yield from (
+        ((one,),) for one in (*smooth, *shapes.logarithm(x, spread), *shapes.inverse(x, spread))
+    )
     knots = [one.value for one in factors if one.shape in (*HINGES, *STEPS, "parabola")]
     for knot in dict.fromkeys([*knots, spread.mean]):
         for shape in ("floor", "cap", "parabola"):
@@ -84,8 +86,11 @@ def _of_one(rows: Rows, column: int, factors: Sequence[Factor]) -> Iterator[tupl
 
 
 def _of_several(rows: Rows, columns: Sequence[int], curve: Floats) -> Iterator[tuple[Term, ...]]:
-    """A hinge on the columns' weighted sum, or a product of their powers."""
+    """The columns' norm, a hinge on their weighted sum, or a product of their powers."""
     spreads, lines = rows.columns.spreads, [(line(j),) for j in columns]
+    first, *others = (spreads[j].deviation for j in columns)
+    squares = tuple(Free((first / one) * (first / one), 0.0, np.inf) for one in others)
+    yield ((Factor("norm", tuple(columns), 0.0, squares),),)
     slopes = _slopes(rows.z_scores(lines, rows.null.levels), curve)
     order = np.argsort(-np.abs(slopes), kind="stable").tolist()
     weights = [slopes[k] / spreads[columns[k]].deviation for k in order]

@@ -13,7 +13,7 @@ from fcs_hpc.formula.tree import Formula, Node, bits_of
 
 Shape = Literal[
     "line", "power", "log", "exp", "parabola", "floor", "cap", "excess", "shortfall", "above",
-    "below", "table", "given",
+    "below", "inverse", "norm", "table", "given",
 ]  # fmt: skip
 HINGES = ("floor", "cap", "excess", "shortfall")
 STEPS = ("above", "below")
@@ -38,6 +38,7 @@ class Factor(NamedTuple):
     line: x                 power: x**c               log: log(x + c)       exp: exp(c * x)
     parabola: (x - c)**2    floor: max(x, c)          cap: min(x, c)
     excess: max(x - c, 0)   shortfall: max(c - x, 0)  above: [x > c]        below: [x < c]
+    inverse: 1 / (x + c)    norm: the root of the weighted sum of its columns' squares
 
     A table is a column past the inputs, with one value for each category. A given factor is a
     user's formula, whose free constants are its weights. The fitter gives a term with a table no
@@ -168,7 +169,9 @@ def compiled(term: Term) -> Compiled:
 
 
 def _divides(factor: Factor) -> bool:
-    return factor.shape == "power" and not isinstance(factor.number, Free) and factor.number < 0
+    return factor.shape == "inverse" or (
+        factor.shape == "power" and not isinstance(factor.number, Free) and factor.number < 0
+    )
 
 
 def centred(term: Term, mean: float) -> bytes:
@@ -186,14 +189,15 @@ def programs(terms: Iterable[Term]) -> bytes:
 
 
 def _nodes(term: Term) -> list[Node | _Slot]:
-    """A fixed negative power stands below the fraction bar."""
+    """An inverse or a fixed negative power stands below the fraction bar."""
     positions = count()
     above: list[Node | _Slot] = []
     below: list[Node | _Slot] = []
     for one in term:
         divides = _divides(one)
         side = below if divides else above
-        own = _factor_nodes(one._replace(number=-one.value) if divides else one, positions)
+        is_turned = divides and one.shape == "power"
+        own = _factor_nodes(one._replace(number=-one.value) if is_turned else one, positions)
         side[:] = ["mul", *side, *own] if side else own
     return ["div", *(above or [1.0]), *below] if below else above or [1.0]
 
@@ -209,18 +213,23 @@ def _factor_nodes(factor: Factor, positions: Iterator[int]) -> list[Node | _Slot
             for at in places:
                 nodes[at] = weight
         return ["mul", c, *nodes] if c else nodes
-    x: list[Node | _Slot] = [factor.columns[0]]
+    each = ("square",) if factor.shape == "norm" else ()
+    x: list[Node | _Slot] = [*each, factor.columns[0]]
     for column, weight in zip(factor.columns[1:], weights, strict=True):
         if weight in (1.0, -1.0):
-            x = ["add" if weight == 1.0 else "sub", *x, column]
+            x = ["add" if weight == 1.0 else "sub", *x, *each, column]
         else:
-            x = ["add", *x, "mul", weight, column]
+            x = ["add", *x, "mul", weight, *each, column]
     match factor.shape:
         case "power":
             plain = {1.0: x, 2.0: ["square", *x], 0.5: ["root", *x]}
             return plain.get(c) or ["pow", *x, c]
         case "log":
             return ["ln", "add", *x, c] if c else ["ln", *x]
+        case "inverse":
+            return ["add", *x, c]
+        case "norm":
+            return ["root", *x]
         case "exp":
             return ["exp", *x] if c == 1.0 else ["exp", "mul", c, *x]
         case "parabola":

@@ -53,7 +53,7 @@ class Limits:
         return self.constraints.rules() if self.constraints else None
 
     def allows_term(self, term: Term) -> bool:
-        if compiled(term).size > self.most_nodes and all(one.shape != "given" for one in term):
+        if compiled(term).size > self.most_nodes and not (len(term) == 1 and term[0].template):
             return False
         if not self.operators >= OPERATORS and not _operators(term) <= self.operators:
             return False

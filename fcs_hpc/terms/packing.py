@@ -1,6 +1,7 @@
 """Packs a model's terms into a given number of formulas, each a weighted sum of some terms."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -8,9 +9,22 @@ import numpy as np
 from fcs_hpc.formula.parse import Template
 from fcs_hpc.formula.tree import Formula, Node
 from fcs_hpc.terms.fitting import Fit, Model, Rows
-from fcs_hpc.terms.form import Free, Term, compiled, formula_of, free_places, given
+from fcs_hpc.terms.form import (
+    Free,
+    Number,
+    Term,
+    compiled,
+    formula_of,
+    free_places,
+    given,
+    value_of,
+)
 from fcs_hpc.terms.limits import Limits, has_table
 from fcs_hpc.types import Floats
+
+MOST_WHOLE, NEARLY_WHOLE = 5.5, 0.03
+WHOLE_NATS = 3.0
+"""What a sum may lose for the sake of whole weights, which spare it a fitted number or more."""
 
 
 def packed(rows: Rows, limits: Limits, fit: Fit) -> Fit | None:
@@ -23,6 +37,7 @@ def packed(rows: Rows, limits: Limits, fit: Fit) -> Fit | None:
     groups = _by_direction(limits, terms, coefficients)
     if not (groups and limits.has_room([[terms[k] for k in one] for one in groups])):
         groups = limits.grouped(terms) or []
+    wholes: list[Term | None] = []
     sums, levels, ridges = [], fit.levels.copy(), fit.table_ridges.copy()
     for group in groups:
         plain = [k for k in group if not has_table(terms[k])]
@@ -39,9 +54,30 @@ def packed(rows: Rows, limits: Limits, fit: Fit) -> Fit | None:
         for t in (column - rows.columns.inputs for column, _ in tables if scale):
             levels[slice(*rows.columns.table_starts[t : t + 2])] /= scale
             ridges[t] *= scale * scale
-        sums.append(_weighted_sum([terms[k] for k in group], ratios, scale))
-    model = Model((*fit.terms[:first], *sums), levels, ridges)
-    return rows.fit(model, fit, exactly=True) if sums else None
+        own, free = [terms[k] for k in group], [Free(r, -np.inf, np.inf) for r in ratios]
+        sums.append(_weighted_sum(own, free, scale))
+        wholes.append(None if is_pinned else _with_whole_weights(own, ratios))
+    best = sums and rows.fit(Model((*fit.terms[:first], *sums), levels, ridges), fit, exactly=True)
+    for j, whole in enumerate(wholes, first):
+        if best and whole:
+            simpler = replace(best, terms=(*best.terms[:j], whole, *best.terms[j + 1 :]))
+            new = rows.fit(simpler, best, exactly=True)
+            most = rows.nats(best.solution.loss) + WHOLE_NATS
+            if new and (rows.nats(new.solution.loss) < most or rows.is_exact(new)):
+                best = new
+    return best or None
+
+
+def _with_whole_weights(terms: Sequence[Term], ratios: Sequence[float]) -> Term | None:
+    """Return the sum with small whole weights, such as a + 2 * b, if those are near its own."""
+    least = min(ratios, key=abs)
+    if len(terms) == 1 or abs(least) * MOST_WHOLE < max(map(abs, ratios)):
+        return None
+    weights = [ratio / least for ratio in ratios]
+    if any(abs(round(weight) / weight - 1) > NEARLY_WHOLE for weight in weights):
+        return None
+    order = sorted(range(len(terms)), key=lambda k: (ratios[k] != least, k))
+    return _weighted_sum([terms[k] for k in order], [float(round(weights[k])) for k in order], 0.0)
 
 
 def _by_direction(limits: Limits, terms: Sequence[Term], coefficients: Floats) -> list[list[int]]:
@@ -67,7 +103,7 @@ def _by_direction(limits: Limits, terms: Sequence[Term], coefficients: Floats) -
     return groups
 
 
-def _weighted_sum(terms: Sequence[Term], weights: Sequence[float], scale: float) -> Term:
+def _weighted_sum(terms: Sequence[Term], weights: Sequence[Number], scale: float) -> Term:
     """The first term has no weight, and neither has one whose table can take its place."""
     if len(terms) == 1:
         return terms[0]
@@ -76,9 +112,13 @@ def _weighted_sum(terms: Sequence[Term], weights: Sequence[float], scale: float)
     numbers: list[Free] = []
     for k, (term, weight) in enumerate(zip(terms, weights, strict=True)):
         if k and not has_table(term):
-            places.append((len(nodes) + 1,))
-            numbers.append(Free(weight, -np.inf, np.inf))
-            nodes += ["mul", 1.0]
+            if isinstance(weight, Free):
+                places.append((len(nodes) + 1,))
+                numbers.append(weight)
+            if weight in (1.0, -1.0):
+                nodes[len(terms) - 1 - k] = "add" if weight == 1.0 else "sub"
+            else:
+                nodes += ["mul", value_of(weight)]
         places += (tuple(len(nodes) + at for at in own) for own in free_places(term))
         numbers += compiled(term).numbers
         nodes += formula_of(term).nodes

@@ -49,6 +49,7 @@ class Reshaper:
                     others += [alone(factor)] * (len(term) == 1)
                     yield from (Move((replaced(term, at, other),)) for other in others)
                     yield from self._exponentials(j, at, spread)
+                    yield from self._inverses(j, at, spread)
                     yield from self._freed(j, at, spread)
                     yield from self._simpler_sums(j, at)
 
@@ -59,6 +60,16 @@ class Reshaper:
             for factor in shapes.exponentials(term[at], spread):
                 new = replaced(term, at, factor)
                 yield Move((new,), ((*new, factor.shaped("line")), new))
+
+    def _inverses(self, j: int, at: int, spread: Spread) -> Iterator[Move]:
+        """In place of a curve that levels off. Each is tested with its slope in the shift."""
+        term = self.fit.terms[j]
+        falls = term[at].shape == "power" and term[at].value < 0
+        is_concave = term[at].shape == "log" or (term[at].shape == "power" and term[at].value < 1)
+        if (falls or (is_concave and len(term) == 1)) and shapes.is_curved(spread):
+            for factor in shapes.inverse(term[at], spread):
+                new = replaced(term, at, factor)
+                yield Move((new,), ((*new, factor), new))
 
     def _freed(self, j: int, at: int, spread: Spread) -> Iterator[Move]:
         """Lets a fixed power, or the shift of a logarithm, be fitted."""

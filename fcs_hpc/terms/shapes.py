@@ -33,6 +33,12 @@ def shifted_logarithm(x: Factor, spread: Spread) -> Factor:
     return x.shaped("log", Free(max(least, spread.mean / 5), least, spread.high))
 
 
+def inverse(x: Factor, spread: Spread) -> Iterator[Factor]:
+    """It levels off as x / (x + c) does. Its shift has the range of a logarithm's."""
+    if spread.low >= 0 and not x.weights:
+        yield x.shaped("inverse", shifted_logarithm(x, spread).number)
+
+
 def powers(x: Factor, spread: Spread, *exponents: float) -> Iterator[Factor]:
     for p in exponents:
         if p == 1:

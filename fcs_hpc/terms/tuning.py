@@ -15,6 +15,8 @@ class Tuning(NamedTuple):
     shift: float = 0.7
     """The price of a fitted shift inside a logarithm."""
     exp: float = 2.5
+    inverse: float = 5.0
+    norm: float = 6.0
     parabola: float = 1.3
     hinge: float = 2.5
     step: float = 2.5

@@ -105,7 +105,7 @@ def test_pipeline_grid_search_frames_and_pickle():
 def test_the_regressor_is_the_features_plus_the_learner():
     X, y = table()
     pipeline = make_pipeline(FeatureConstructor(**SMALL), LinearRegression()).fit(X, y)
-    regressor = FormulaRegressor(2, learner="ols", **SMALL).fit(X, y)
+    regressor = FormulaRegressor(2, learner="ols", extrapolate=True, **SMALL).fit(X, y)
     assert_allclose(regressor.predict(X + 1), pipeline.predict(X + 1))
     assert FormulaRegressor().get_params() == FeatureConstructor().get_params()
 
