@@ -100,7 +100,7 @@ class TermsJob:
         path.search()
         own = rows.table[:, : rows.count]
         held_out.table[:] = held_out.table.clip(own.min(axis=1)[:, None], own.max(axis=1)[:, None])
-        fits = (path.best[size] for size in sorted(path.best))
+        fits = path.fits
         losses = (held_out.fitter.losses(held_out.predictors(fit))[: len(blocks)] for fit in fits)
         scale = float(weights.sum()) / held_out.mass
         by_block = np.array([np.bincount(blocks, one, BLOCKS) * scale for one in losses])

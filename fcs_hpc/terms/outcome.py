@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
     @classmethod
     def of(cls, path: Path, held_out: Sequence[Sequence[float]] = ()) -> Self:
         entries = []
-        for k, fit in enumerate(path.best[size] for size in sorted(path.best)):
+        for k, fit in enumerate(path.fits):
             model = Model(fit.terms, fit.levels, fit.table_ridges)
             entries.append(
                 Entry(model, path.prior.cost(fit, 0), tuple(held_out[k] if held_out else ()))

@@ -39,6 +39,9 @@ class Path:
         self.rows, self.limits, self.prior = rows, limits, Prior(rows, limits, per_node)
         self.evaluations, self._effort = 0, effort
         self._must_end, self._tried = must_end, set[frozenset[object]]()
+        # At its most terms, a model can only get to a better one by way of a larger one.
+        detour = effort.detour * (limits.formulas is None and limits.room is None)
+        self._detour = replace(limits, most_terms=limits.most_terms + detour)
         base = self._with_required(base)
         self.best = {len(base.terms): base}
         self.per_number = self.prior.per_number(base)
@@ -47,8 +50,13 @@ class Path:
     @property
     def leader(self) -> int:
         """The size of the cheapest model that may be a result, or else the largest size."""
-        whole = [size for size in self.costs if size >= self.limits.sizes.start]
+        whole = [size for size in self.costs if size in self.limits.sizes]
         return min(whole, key=self.costs.__getitem__) if whole else max(self.costs)
+
+    @property
+    def fits(self) -> list[Fit]:
+        """The best model of each size that is not too large, the smallest first."""
+        return [self.best[size] for size in sorted(self.best) if size < self.limits.sizes.stop]
 
     def cost(self, fit: Fit) -> float:
         return self.prior.cost(fit, self.per_number)
@@ -75,6 +83,7 @@ class Path:
             fit, before = self._step(fit, fresh, joins, not before), {*map(outline, fit.terms)}
             if fit and abs(len(fit.terms) - self.leader) > self._effort.patience:
                 break
+        self._descend(range(max(self.best), self.limits.sizes.stop - 1, -1))
 
     def _collapse(self) -> None:
         """Put single terms in place of several, for as long as that makes a new leader."""
@@ -92,10 +101,13 @@ class Path:
 
     def shorten(self) -> None:
         """Drop one term after another from the leader, for the sake of the smaller sizes."""
-        for size in range(self.leader, self.limits.sizes.start, -1):
+        self._descend(range(self.leader, self.limits.sizes.start, -1))
+
+    def _descend(self, sizes: range) -> None:
+        for size in sizes:
             if size in self.best and not self._must_end():
                 fit = self._settled(self.best[size])
-                self._best_of(self._ranked(fit, [Move(())]), fit, 1)
+                self._best_of(self._ranked(fit, [Move(())], self._detour), fit, 1)
 
     def offer(self, fit: Fit) -> bool:
         """Keep a model if it is the best yet of its size."""
@@ -139,20 +151,22 @@ class Path:
         moves = [Move(()), *proposer.main_effects(), *reshaper.reshapings(fresh)]
         if joins:
             moves += [*proposer.interactions(), *reshaper.sums(fresh)]
-        if joins and len(fit.terms) == self.limits.sizes.stop - 1:
+        if joins and len(fit.terms) >= self.limits.sizes.stop - 1:
             moves += reshaper.mergers()
         if joins and thorough:
             moves += proposer.pairs()
         new = filter(None, map(proposer.reconciled, dict.fromkeys(moves)))
         allowed = [move for move in new if all(map(self.limits.allows_term, move.added))]
         return self._best_of(
-            self._ranked(fit, allowed), fit, self._effort.trials * (1 + (joins and thorough))
+            self._ranked(fit, allowed, self._detour if joins else self.limits),
+            fit,
+            self._effort.trials * (1 + (joins and thorough)),
         )
 
-    def _ranked(self, fit: Fit, moves: Sequence[Move]) -> list[Trial]:
+    def _ranked(self, fit: Fit, moves: Sequence[Move], limits: Limits) -> list[Trial]:
         self.evaluations += len(moves)
         return ranked(
-            self.rows, self.prior, self.limits, fit, moves, self.per_number, self._effort.priced
+            self.rows, self.prior, limits, fit, moves, self.per_number, self._effort.priced
         )
 
     def _best_of(self, trials: Iterable[Trial], near: Fit, most: int) -> Fit | None:

@@ -79,12 +79,14 @@ class Effort(NamedTuple):
     """So many of a step's best moves are priced in full, and so many of those are fitted."""
     sweeps: int
     """At most so often it goes over all terms of its best model again."""
+    detour: int
+    """By so many terms it may pass the most that a result can have."""
     patience: int = 2
     """It goes so many terms beyond the best size."""
 
 
-THOROUGH = Effort(main_leads=4, product_leads=10, priced=24, trials=3, sweeps=4)
-QUICK = Effort(main_leads=2, product_leads=3, priced=8, trials=1, sweeps=1)
+THOROUGH = Effort(main_leads=4, product_leads=10, priced=24, trials=3, sweeps=4, detour=2)
+QUICK = Effort(main_leads=2, product_leads=3, priced=8, trials=1, sweeps=1, detour=0)
 """It is enough for a fold, which only has to tell how many terms hold up."""
 
 
