@@ -109,6 +109,9 @@ def _of_several(rows: Rows, columns: Sequence[int], curve: Floats) -> Iterator[t
             for j, slope in zip(columns, slopes, strict=True)
         ]
         yield (product(*powers),)
+    for j in columns:
+        for inverse in shapes.inverse(line(j), spreads[j]):
+            yield (product(inverse, *(line(i) for i in columns if i != j)),)
 
 
 def _slopes(series: Floats, curve: Floats) -> list[float]:

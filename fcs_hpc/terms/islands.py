@@ -29,6 +29,7 @@ BLOCKS = 8
 WORST_LOSS, LARGEST_LOG = 1e100, 60.0
 IGNORED = 1e-12
 """The share of its weight that a gross error keeps."""
+SPARE_TERMS = 3
 NODE_PRICES = (0.0, 0.1, 0.4)
 """Shares of what the average node explains. Restarts that are short of room take them in turn."""
 GLIMPSE_SECONDS = 0.5
@@ -126,6 +127,8 @@ class TermsJob:
                     started.append(fit)
         if not (started and must_end()):
             path.search()
+        if self.limits.is_crowded and not rows.is_exact(path.best[path.leader]):
+            started += self._found_with_room(path, base, must_end)
         if fit := self._with_new_constants(rows, path.best[path.leader]):
             started.append(fit)
         for fit in started:
@@ -133,6 +136,16 @@ class TermsJob:
         for fit in started[:2]:
             path.climb(fit)
         return path
+
+    def _found_with_room(self, path: Path, base: Fit, must_end: Callable[[], bool]) -> list[Fit]:
+        """The way to a short model may lead through longer ones than the formulas can hold."""
+        limits = replace(self.limits, formulas=None, room=None)
+        limits = replace(limits, most_terms=limits.most_terms + SPARE_TERMS)
+        roomy = Path(path.rows, limits, base, must_end=must_end)
+        roomy.search()
+        path.evaluations += roomy.evaluations
+        fit = roomy.best[roomy.leader]
+        return [fit] if self.limits.allows(fit.terms) else []
 
     def _with_new_constants(self, rows: Rows, fit: Fit) -> Fit | None:
         """Fit the fixed formulas afresh beside the found terms, which may have hidden their form.
@@ -160,13 +173,12 @@ class TermsJob:
             0.0,
             rows,
         )
-        is_crowded = self.limits.formulas is not None or self.limits.room is not None
-        if is_crowded:
+        if self.limits.is_crowded:
             path.climb(path.best[path.leader], joins=False)
             explained = path.costs[min(path.costs)] - path.costs[path.leader]
             room = self.limits.room or self.limits.most_nodes * (self.limits.formulas or 1)
             per_node = NODE_PRICES[island.restart % len(NODE_PRICES)] * max(explained, 0) / room
-        if not is_crowded or island.restart >= len(NODE_PRICES):
+        if not self.limits.is_crowded or island.restart >= len(NODE_PRICES):
             weights = rows.weights * np.square(random.rand(len(rows.weights)) + 0.1)
             other = rows.subset(np.arange(rows.count), weights)
         with suppress(UnfittableError):

@@ -45,6 +45,11 @@ class Limits:
         fewest = self.given + (self.formulas if self.formulas is not None else not self.fixed)
         return range(fewest, max(self.kept + self.most_terms, fewest) + 1)
 
+    @property
+    def is_crowded(self) -> bool:
+        """Whether the terms that are found compete for nodes."""
+        return bool(self.formulas) or self.room is not None
+
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "rules"}
 

@@ -1,6 +1,7 @@
 """Proposes new terms for a fitted model, from what the screen finds in its residuals."""
 
 from collections.abc import Iterator
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,8 @@ NEARLY_BEST = 0.8
 """In a product, a shape is tested if it has this share of the best one's gain."""
 MOST_FACTORS, MOST_LINES, MOST_PAIRED, MOST_OUTPUTS = 4, 64, 48, 4
 LEAST_PRODUCT_NATS = 2.0
+WIDE, MOST_DIVIDED = 50.0, 6
+"""So many columns that span such a factor are divided by each other."""
 NARROW = 200
 """Of more numeric columns, only so many of the best are screened for products."""
 
@@ -118,6 +121,11 @@ class Proposer:
             max(own) for own in self.columns.indicators if 0 < sum(j >= 0 for j in own) <= 2
         ]
         yield from self._products([(line(j),) for j in (*self.lines, *indicators)[:MOST_PAIRED]])
+        # The screen misses the ratio of two long-tailed columns, such as a count for each head.
+        spreads = self.columns.spreads
+        wide = [j for j in self.lines if 0 < WIDE * spreads[j].low < spreads[j].high]
+        for i, j in permutations(wide[:MOST_DIVIDED], 2):
+            yield Move((product(line(i), line(j).shaped("power", -1.0)),))
 
     def _products(self, parents: list[Term]) -> Iterator[Move]:
         if parents:

@@ -111,15 +111,24 @@ def _weighted_sum(terms: Sequence[Term], weights: Sequence[Number], scale: float
     places: list[tuple[int, ...]] = []
     numbers: list[Free] = []
     for k, (term, weight) in enumerate(zip(terms, weights, strict=True)):
-        if k and not has_table(term):
+        own = formula_of(term).nodes
+        if k and weight == -1.0:
+            nodes[len(terms) - 1 - k] = "sub"
+        elif k and weight != 1.0 and not has_table(term):
+            own, at = _weighted(own, value_of(weight))
             if isinstance(weight, Free):
-                places.append((len(nodes) + 1,))
+                places.append((len(nodes) + at,))
                 numbers.append(weight)
-            if weight in (1.0, -1.0):
-                nodes[len(terms) - 1 - k] = "add" if weight == 1.0 else "sub"
-            else:
-                nodes += ["mul", value_of(weight)]
-        places += (tuple(len(nodes) + at for at in own) for own in free_places(term))
+        start = len(nodes) + len(own) - len(formula_of(term).nodes)
+        places += (tuple(start + at for at in one) for one in free_places(term))
         numbers += compiled(term).numbers
-        nodes += formula_of(term).nodes
+        nodes += own
     return (given(Template(Formula(tuple(nodes)), tuple(places)), numbers, scale),)
+
+
+def _weighted(nodes: tuple[Node, ...], weight: float) -> tuple[tuple[Node, ...], int]:
+    """Return a product or a quotient with the weight as its first factor, and its place."""
+    at = next(k for k, node in enumerate(nodes) if node not in ("mul", "div"))
+    if nodes[0] == "div" and isinstance(nodes[1], float) and nodes[1] == 1:
+        return ("div", weight, *nodes[2:]), 1
+    return (*nodes[:at], "mul", weight, *nodes[at:]), at + 1

@@ -27,6 +27,7 @@ MOST_SUMMED, SUMMANDS_TRIED = 6, 3
 HEAVIEST_SUMMAND = 30.0
 """In deviations of the sum that it joins."""
 ALIKE = 4.0
+BECOME_EXPONENTIAL = ("line", "power", "log", "parabola", "floor", "cap")
 NUDGE = 0.1
 """A power that is so much higher stands in for the slope in the power."""
 
@@ -56,8 +57,8 @@ class Reshaper:
     def _exponentials(self, j: int, at: int, spread: Spread) -> Iterator[Move]:
         """Each is tested together with its slope in the rate."""
         term = self.fit.terms[j]
-        if term[at].shape in ("power", "log", "parabola", "floor", "cap") and not term[at].weights:
-            for factor in shapes.exponentials(term[at], spread):
+        if term[at].shape in BECOME_EXPONENTIAL and not term[at].weights:
+            for factor in shapes.exponentials(term[at], spread) if shapes.is_curved(spread) else ():
                 new = replaced(term, at, factor)
                 yield Move((new,), ((*new, factor.shaped("line")), new))
 

@@ -46,6 +46,7 @@ def ranked(
         return price.nats + per_number * price.numbers + price.links
 
     saved, room = [*map(roughly, terms)], limits.sizes.stop - len(terms)
+    least = 1 if len(terms) < limits.sizes.start else -1 - len(terms)  # too few have to grow
     swaps = np.full(len(moves), -1)
     if len(terms) > limits.given:
         nets = gains[:, 1 + limits.given :] / dispersion + saved[limits.given :]
@@ -54,7 +55,7 @@ def ranked(
     for k, (move, swap, own) in enumerate(zip(moves, swaps.tolist(), gains.tolist(), strict=True)):
         price = sum(map(roughly, move.added))
         for gain, dropped in _uses(move, swap, own):
-            if gain > -math.inf and len(move.added) - len(dropped) < room:
+            if gain > -math.inf and least <= len(move.added) - len(dropped) < room:
                 net = price - gain / dispersion - sum(map(saved.__getitem__, dropped))
                 options.append((net, k, gain, dropped))
     before, trials = prior.of_terms(terms, per_number) + rows.nats(loss), []

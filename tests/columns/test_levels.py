@@ -41,9 +41,7 @@ def values(fitted, name="k[g]"):
 
 def test_a_power_law_with_a_factor_is_found():
     X, k, rng = table(600)
-    fitted = FormulaRegressor(1, learner="ols").fit(
-        X, 7 * X["x"] ** 1.9 * k + rng.normal(0, 0.05, 600)
-    )
+    fitted = FormulaRegressor(1).fit(X, 7 * X["x"] ** 1.9 * k + rng.normal(0, 0.05, 600))
     power = re.fullmatch(r"x\*\*([\d.]+) \* k\[g\]", fitted.formulas_[0])[1]
     assert float(power) == pytest.approx(1.9, abs=0.002)
     assert_allclose(

@@ -32,7 +32,7 @@ def noise(size, rows=300):
 @pytest.mark.parametrize(
     ("law", "size", "printed"),
     [
-        ("a**1.37 * b", 0, r"b \* a\*\*1\.37"),
+        ("a**1.37 * b", 0, r"a\*\*1\.37 \* b"),
         ("a / (b + 3.217)", 0, r"a / \(b \+ 3\.217\)"),
         ("a / (b + 3.217)", 0.02, r"a / \(b \+ 3(\.\d)?\)"),
         ("4 * a + 8.001 * b", 0.3, r"a \+ 2 \* b"),
@@ -40,7 +40,7 @@ def noise(size, rows=300):
 )
 def test_constants_have_the_digits_that_the_rows_support(law, size, printed):
     X = table()
-    model = FormulaRegressor(1, evaluations=60_000).fit(X, X.eval(law) + noise(size))
+    model = FormulaRegressor(1).fit(X, X.eval(law) + noise(size))
     assert re.fullmatch(printed, model.formulas_[0])
 
 
@@ -56,7 +56,7 @@ def test_constants_have_the_digits_that_the_rows_support(law, size, printed):
 )
 def test_hinges_thresholds_and_other_functions_are_found(functions, law, printed):
     X = table().round(1)
-    (found,) = FormulaRegressor(1, functions=functions, evaluations=60_000).fit(X, law(X)).formulas_
+    (found,) = FormulaRegressor(1, functions=functions, evaluations=10_000).fit(X, law(X)).formulas_
     assert found.replace("2.8]", "2.85]") == printed
 
 
@@ -64,7 +64,16 @@ def test_a_division_by_a_difference_passes_with_its_condition(tmp_path, capsys):
     X = table()
     X["b"] = X["a"] + X["b"] / 2
     X.assign(y=X.c / (X.b - X.a) + noise(0.02)).to_csv(data := tmp_path / "t.csv", index=False)
-    flags = "--features", 1, "--evaluations", 60_000, "--out", tmp_path / "run.h5"
+    flags = (
+        "--search",
+        "anneal",
+        "--features",
+        1,
+        "--evaluations",
+        60_000,
+        "--out",
+        tmp_path / "run.h5",
+    )
     assert (
         "This holds only where b - a > 0." in (printed := command(capsys, "run", data, *flags)[1])
         or "This holds only where a - b < 0." in printed

@@ -93,8 +93,12 @@ def _families(problem: Problem) -> list[Family]:
     settings = problem.settings
     if not settings.chooses_link:
         return [problem.family]
-    # Fixed formulas and units were written for the target as it is.
-    other = None if settings.fix or settings.units else log_link_loss(problem.training.target)
+    # Fixed formulas, units and a number of features are all meant for the target as it is.
+    other = (
+        None
+        if settings.fix or settings.units or settings.features
+        else log_link_loss(problem.training.target)
+    )
     return [Family(name) for name in ("squared", other) if name]
 
 
@@ -104,8 +108,7 @@ def _folds_and_restarts(problem: Problem, limits: Limits) -> tuple[int, int]:
         return 0, 0
     # Several classes share a formula's weights, so the terms alone do not tell how well it does.
     by_folds = problem.family.outputs == 1 or not limits.formulas
-    is_crowded = limits.formulas is not None or limits.room is not None
-    islands = max(problem.settings.islands, len(NODE_PRICES) if is_crowded else 1)
+    islands = max(problem.settings.islands, len(NODE_PRICES) if limits.is_crowded else 1)
     return len(problem.training.folds) if by_folds else 0, islands - 1
 
 
