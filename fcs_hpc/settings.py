@@ -414,7 +414,7 @@ def _check_together(settings: Settings) -> None:
     if settings.search_kind.joint:
         per_individual = 2 * settings.most_features * (settings.max_nodes or 0)
     symbols = settings.islands * settings.population * per_individual
-    if symbols > MOST_SYMBOLS:
+    if symbols > MOST_SYMBOLS and settings.search != TERMS:  # its islands have no populations
         raise InputError(
             f"The populations would hold {symbols:,} symbols, and the limit is {MOST_SYMBOLS:,}. "
             "Lower population, islands or height."

@@ -18,7 +18,7 @@ from tests.grid.common import command
 from tests.mpi import mpirun
 from tests.report.pages import Page
 
-QUICK = ["table.csv", "--evaluations", "1000", "--test-size", "0", "--json"]
+QUICK = ["table.csv", "--folds", "2", "--max-terms", "3", "--test-size", "0", "--json"]
 ASSESS = [*QUICK, "--assess", "3", "--permutations", "1"]
 
 
@@ -92,7 +92,7 @@ def test_finish_makes_an_assessment_of_the_resamples_so_far(printed, capsys, mon
 
 
 def test_repeats_side_by_side_equal_those_in_turn(capsys, monkeypatch, short_turns):
-    flags = ["run", "table.csv", "--evaluations", 1000, "--json", "--repeats", 4]
+    flags = ["run", "table.csv", "--folds", 2, "--max-terms", 3, "--json", "--repeats", 4]
     in_turn = command(capsys, *flags)[1]
     flags += ["--jobs", 2, "--out", "new.h5"]
     with monkeypatch.context() as patch:

@@ -92,7 +92,7 @@ def test_one_wild_resample_among_many_decides_nothing():
 
 
 def test_no_test_row_reaches_an_assessment():
-    given = {"evaluations": 200, "permutations": 1, "resamples": 2}
+    given = {"folds": 2, "permutations": 1, "resamples": 2}
     clean = assess(PRODUCT, **given)
     target, features = PRODUCT.target.copy(), PRODUCT.features.copy()
     target[clean.test_rows] += 100

@@ -16,6 +16,7 @@ from tests.oracles import macro_f1
 from tests.outputs.common import ODD_NAMES, by_duckdb, by_python, by_sqlite
 
 ADDED = ["f1", "f2", "prediction"]
+FEATURE = r"^f\d+$"
 
 
 @pytest.fixture
@@ -72,8 +73,8 @@ def test_the_runs_missing_code_holds_in_every_output(train, apply, command, harv
     assert "rain" in result.features.used_columns
     out = apply(harvest)
     assert out["rain"].tolist() == harvest["rain"].tolist()
-    assert_allclose(out[["f1", "f2"]], result.values)
-    free = apply(harvest, "--extrapolate")[["f1", "f2"]]
+    assert_allclose(out.filter(regex=FEATURE), result.values)
+    free = apply(harvest, "--extrapolate").filter(regex=FEATURE)
     assert_allclose(by_python(command("export", "run.h5").out, harvest), free)
     query = command("export", "run.h5", "--format", "sql").out
     assert_allclose(by_sqlite(query, harvest), free)
@@ -120,7 +121,7 @@ def test_odd_and_repeated_names_in_every_output(train, apply, command):
     values = np.random.default_rng(0).uniform(1, 2, (80, len(names)))
     frame = pd.DataFrame(values, columns=names)
     table = frame.assign(y=values.sum(axis=1))
-    train(table, "--features", 12, "--height", 2, "--evaluations", 1000)
+    train(table, "--features", 12, "--test-size", 0.2, "--folds", 2, "--learner", "ols")
     result = read_run(Path("run.h5"))
     assert len(result.features.used_columns) == len(names)
     assert (apply(frame).iloc[:, len(names) : -2].to_numpy() == result.values).all()
@@ -181,7 +182,7 @@ def test_a_matrix_without_names_keeps_its_columns_in_place(command, harvest):
     for name, columns in {"all": [0, 1, 2], "bare": [1, 2], "shifted": [0, 0, 1, 2]}.items():
         with h5py.File(f"{name}.h5", "w") as file:
             file["matrix"] = matrix[:, columns]
-    command("run", "all.h5", "--target", 1, "--evaluations", 1000, "--out", "run.h5")
+    command("run", "all.h5", "--target", 1, "--out", "run.h5")
     out = pd.read_csv(io.StringIO(command("apply", "run.h5", "bare.h5").out))
-    assert_allclose(out[["f1", "f2"]], read_run(Path("run.h5")).values)
+    assert_allclose(out.filter(regex=FEATURE), read_run(Path("run.h5")).values)
     assert "do not line up" in command("apply", "run.h5", "shifted.h5", status=2).err

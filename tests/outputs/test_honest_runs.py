@@ -33,13 +33,13 @@ def test_no_group_is_on_both_sides_in_any_repeat(train, harvest, flags):
 @pytest.mark.parametrize("flags", [(), ("--search-rows", 60)])
 def test_every_score_is_on_later_rows(train, harvest, flags):
     day = np.datetime64("2020-01-01") + np.random.default_rng(0).integers(50, size=len(harvest))
-    train(harvest.assign(day=day), "--time", "day", *flags)
+    train(harvest.assign(day=day), "--time", "day", "--no-refit", *flags)
     assert all(day[seen].max() < day[held].min() for seen, held in parts(read_run(Path("run.h5"))))
 
 
 def test_repeats_count_the_runs_that_use_each_column(command, harvest):
     harvest.to_csv("table.csv", index=False)
-    flags = ["run", "table.csv", "--evaluations", 500, "--json"]
+    flags = ["run", "table.csv", "--folds", 2, "--json"]
     repeats = json.loads(command(*flags, "--repeats", 3).out)["repeats"]
     alone = [json.loads(command(*flags, "--seed", seed).out) for seed in range(3)]
     assert repeats["test_scores"] == [one["test_scores"] for one in alone]

@@ -51,7 +51,8 @@ def test_exports_give_the_kept_columns_then_the_features(train, command, harvest
 
 
 def test_each_set_that_show_lists_can_be_fixed(train, command, harvest):
-    train(harvest)
+    harvest["crop"] += 3 * harvest["rain"].clip(3)
+    train(harvest, "--learner", "ols")
     harvest.to_csv("again.csv", index=False)
     header, *lines, _ = command("show", "run.h5").out.split("Size against")[1].splitlines()[1:]
     start, sets = header.index("formulas"), []
@@ -62,7 +63,7 @@ def test_each_set_that_show_lists_can_be_fixed(train, command, harvest):
     assert len(sets) == len(run_file.read_run(Path("run.h5")).front) > 2
     for (nodes, error), formulas in sets:
         flags = [*(f"--fix={text}" for text in formulas), "--features", len(formulas), "--json"]
-        again = json.loads(command("run", "again.csv", *flags).out)
+        again = json.loads(command("run", "again.csv", *flags, "--learner", "ols").out)
         assert (again["formulas"], sum(again["sizes"])) == (formulas, int(nodes))
         assert again["cv_errors"][-1] == pytest.approx(float(error), rel=1e-3)
 

@@ -36,6 +36,7 @@ def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("streaming")
     (folder / "train.csv").write_text(text(rows(60), NAMES))
     flags = ["--fix", "a / b", "--fix", '[site == "north"]', "--features", "2", "--quiet"]
+    flags += ["--test-size", "0.2"]
     assert main(["run", str(folder / "train.csv"), *flags, "--out", str(folder / "run.h5")]) == 0
     return folder / "run.h5"
 

@@ -48,7 +48,9 @@ NO_RIVALS = Rivals([], None, 0, 0)
 
 @pytest.fixture(scope="module")
 def result():
-    return run(made_table(), evaluations=300, features=3)
+    dataset = made_table()
+    x = dataset.features
+    return run(with_response(dataset, target=dataset.target + x.x0 + 2 * x.x3), features=3)
 
 
 def rivals_of(result):
@@ -66,7 +68,7 @@ def test_both_commands_write_one_offline_page_in_which_text_stays_text(tmp_path)
     table["<script>"] = np.where(table.sum(axis=1) > 3, "<i>$1$", "_low")
     table.to_csv(data := tmp_path / "<u>.csv", index=False)
     out, first = tmp_path / "run.h5", tmp_path / "first.html"
-    flags = ["--evaluations", "200", "--out", str(out), "--report", str(first)]
+    flags = ["--features", "2", "--test-size", "0.2", "--out", str(out), "--report", str(first)]
     assert main(["run", str(data), *flags]) == 0
     data.unlink()
     assert main(["report", str(out)]) == 0
