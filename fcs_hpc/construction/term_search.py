@@ -186,11 +186,8 @@ class TermSearch:
         """Without the rows that were found, the fit may show more of them, or clear some."""
         target = self.shared["target"]
         for _ in range(GROSS_TURNS):
-            found = tuple(
-                gross_errors(
-                    target, predictions(target, island, fit), self.shared["has_gap"]
-                ).tolist()
-            )
+            predicted, fitted = predictions(target, island, fit), fit.solution.eta[0, : len(target)]
+            found = tuple(gross_errors(target, predicted, self.shared["has_gap"], fitted).tolist())
             if found == island.gross or (rows.is_exact(fit) and not island.gross):
                 break
             island = island._replace(gross=found)

@@ -43,12 +43,12 @@ def log_link_loss(target: Floats) -> str | None:
     return "gamma" if is_wide else "poisson"
 
 
-def gross_errors(target: Floats, predicted: Floats, has_gap: Integers) -> Integers:
+def gross_errors(target: Floats, predicted: Floats, has_gap: Integers, fitted: Floats) -> Integers:
     """Return the few rows that are far off, if they make up most of the squared error.
 
     A target that is never negative has to be far off as a ratio too, so that a long tail stays.
     So do rows at the ends of the predictions, and rows with a gap among their inputs, where it
-    is likelier the model that fails.
+    is likelier the model that fails. `predicted` leaves each row out, and `fitted` does not.
     """
     none, sizes = np.zeros(0, np.intp), np.abs(target - predicted)
     if np.unique(target, return_counts=True)[1].max() > len(target) / 2:
@@ -64,8 +64,13 @@ def gross_errors(target: Floats, predicted: Floats, has_gap: Integers) -> Intege
         or np.square(sizes[far] / sizes.max()).sum() < np.square(sizes[~far] / sizes.max()).sum()
     ):
         return none
-    rank = np.sort(predicted).searchsorted(np.median(predicted[far])) / len(target)
-    return np.flatnonzero(far) if EXTREME_SHARE < rank < 1 - EXTREME_SHARE else none
+    # Leaving out a gross error can by itself push its row's prediction to an end.
+    ranks = [np.mean(one < np.median(one[far])) for one in (predicted, fitted)]
+    return (
+        none
+        if max(ranks) <= EXTREME_SHARE or min(ranks) >= 1 - EXTREME_SHARE
+        else np.flatnonzero(far)
+    )
 
 
 def _bulk(sizes: Floats) -> float:

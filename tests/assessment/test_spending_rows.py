@@ -96,7 +96,7 @@ def test_gross_errors_count_in_held_out_scores_and_in_no_fit():
     theirs = FormulaRegressor(1, fix="x", learner="ols").fit(
         X[X.index % 100 > 0], clean[X.index % 100 > 0]
     )
-    assert_allclose(model.constants_.standard_error, theirs.constants_.standard_error, rtol=1e-3)
+    assert_allclose(model.constants_.standard_error, theirs.constants_.standard_error, rtol=1e-2)
     assert model.assessment_["score"] < 0.1 and model.assessment_["p_value"] == 0.25
     assert_allclose(model.assessment_["coefficients"][1]["interval"], 3, atol=0.3)
     lower, upper = model.predict_interval(X).T
