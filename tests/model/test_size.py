@@ -63,7 +63,7 @@ def test_a_size_gives_the_fronts_set_with_its_own_scores(command, table, more, m
 @pytest.mark.parametrize("role", ["--groups", "--time"])
 def test_a_file_gives_a_sets_intervals_as_the_table_does(command, table, role):
     table.assign(block=np.arange(150) // 5).to_csv("table.csv", index=False)
-    flags = [*SEARCH[:-1], "--target", "y", role, "block", "--out", "run.h5"]
+    flags = [*SEARCH[:-1], "--target", "y", role, "block", "--no-refit", "--out", "run.h5"]
     command(*flags)
     printed = command(*flags, "--resume", "--size", 5).out
     assert "interval" in printed and printed in command("show", "run.h5", "--size", 5).out
