@@ -8,19 +8,50 @@ from numpy.typing import NDArray
 
 from fcs_hpc.reading.frames import Parts, sorted_codes
 from fcs_hpc.types import Floats, Integers
+from fcs_hpc.wording import Remarks, counted
 
-FEWEST_DISTINCT_ROWS = 10
-"""Fewer are the points of a design, and too few to split."""
+FEWEST_TO_SPLIT = 10
+"""Fewer distinct rows are the points of a design, and fewer groups cannot fill all folds."""
+FEWEST_TO_COUNT_TWINS = 50
+"""Among fewer distinct rows, columns that go together explain any number of twins."""
 NEGLIGIBLE = 1e-20
 MOST_EXPECTED = 0.02
 """A row of which chance would give more twins than this may well have some."""
 FALSE_DISCOVERIES = 0.02
 """The most that chance may be expected to contribute to the rows that count as copied."""
+UNLIKELY = 1e-3
+"""The most chance that any row of the table has as many twins as one that counts as copied."""
 LEAST_SHARE = 0.2
 """Chance is estimated roughly. Where it explains nearly all equal rows, it explains the rest."""
 
 
-def copy_groups(features: Parts, responses: Sequence[NDArray[Any]]) -> Integers | None:
+def with_copies(
+    groups: Integers | None, features: Parts, responses: Sequence[NDArray[Any]], remarks: Remarks
+) -> Integers | None:
+    """Return groups in which each row has its copies. Given groups that share one are joined."""
+    if (copies := _copy_groups(features, responses)) is None:
+        return groups
+    if groups is None:
+        count = counted(len(copies) - copies.max() - 1, "row")
+        remarks.notes.append(f"Validation keeps copies with their originals: {count}.")
+        return copies
+    from scipy.sparse import coo_array, csgraph
+
+    original, before = np.unique(copies, return_index=True)[1][copies], groups.max() + 1
+    links = coo_array((np.ones(len(groups)), (groups, groups[original])), (before, before))
+    after, joined = csgraph.connected_components(links, directed=False)
+    if after < min(before, FEWEST_TO_SPLIT):
+        remarks.warnings.append(
+            "Some groups share copies of a row, which flatter the scores, and too few would be "
+            "left if they were joined. Remove the copies."
+        )
+        return groups
+    if after < before:
+        remarks.notes.append(f"Groups that share copies of a row count as one: {after:,} are left.")
+    return _codes(joined[groups])
+
+
+def _copy_groups(features: Parts, responses: Sequence[NDArray[Any]]) -> Integers | None:
     """Number the rows so that only copies share a number. Returns None if there are no copies.
 
     Equal rows are common among a few discrete columns. They are then a fair sample, and to keep
@@ -45,7 +76,7 @@ def copy_groups(features: Parts, responses: Sequence[NDArray[Any]]) -> Integers 
     _, first, position = np.unique(key, return_index=True, return_inverse=True)
     first_of[twins] = twins[first][position]
     distinct = np.flatnonzero(first_of == rows)
-    if len(distinct) < FEWEST_DISTINCT_ROWS:
+    if len(distinct) < FEWEST_TO_SPLIT:
         return None
     sizes = _counts(first_of)
     expected = _expected_twins(columns(), len(responses), sizes)[distinct]
@@ -54,7 +85,15 @@ def copy_groups(features: Parts, responses: Sequence[NDArray[Any]]) -> Integers 
     by_chance = np.bincount(level_of, expected).cumsum()
     found = np.bincount(level_of, sizes[distinct] > 1).cumsum()
     clear = levels[(levels <= MOST_EXPECTED) & (by_chance <= FALSE_DISCOVERIES * found)]
-    copied = distinct[(expected <= clear.max(initial=-1)) & (sizes[distinct] > 1)]
+    twins = sizes[distinct] - 1
+    is_copied = (expected <= clear.max(initial=-1)) & (twins > 0)
+    if len(distinct) >= FEWEST_TO_COUNT_TWINS:
+        # Chance may explain one twin, but not many, as after oversampling, nor one for every row.
+        log_factorials = np.log(np.arange(twins.max() + 1).clip(1)).cumsum()
+        log_chance = twins * np.log(expected.clip(NEGLIGIBLE)) - log_factorials[twins]
+        is_copied |= (expected < 1) & (twins > 1) & (log_chance < np.log(UNLIKELY / len(twins)))
+        is_copied |= twins.all() and np.median(expected) < 1
+    copied = distinct[is_copied]
     if len(copied) < LEAST_SHARE * found[-1]:
         return None
     return _codes(np.where(np.isin(first_of, copied), first_of, rows))

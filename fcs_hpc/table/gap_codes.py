@@ -13,12 +13,14 @@ from fcs_hpc.types import Floats
 from fcs_hpc.wording import Remarks, counted, quoted, worded
 
 NINES = [10**digits - 1 for digits in range(2, 10)]
+SURVEYS = (777, 888, 997, 998, 7777, 8888, 9997, 9998)
+DECIMALS = (999.9, 9999.9, 99999.9, 999.99, 9999.99)
+FILLS = (1e20, 1e30, 1e36, 9.96921e36, 9.969209968386869e36, 3.4028235e38, 3.4028234663852886e38)
 CODES = (
-    *NINES,
-    *(-code for code in (9, *NINES, 200, 777, 888, 997, 998, 7777, 8888, 9997, 9998)),
-    *(999.9, 9999.9, -99.9, -99.99, -999.9, -999.99, -9999.9, -9999.99, -999.25, -32767, -32768),
+    *(sign * code for code in (*NINES, *SURVEYS, *DECIMALS, *FILLS) for sign in (1, -1)),
+    *(97, 98, -9, -200, -99.9, -99.99, -999.25, -32767, -32768, 32767, 65535),
 )
-"""The customary ones: rows of nines, those of surveys, of well logs and of 16-bit sensors."""
+"""The customary ones: rows of nines, those of surveys, grids, well logs and 16-bit sensors."""
 FEWEST_ROWS = 20
 FAR, VERY_FAR = 3, 10
 """A code's distance from the other values, in units of their range."""

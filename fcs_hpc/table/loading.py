@@ -31,7 +31,7 @@ from fcs_hpc.reading.numerals import PERCENT
 from fcs_hpc.reading.options import TableOptions
 from fcs_hpc.table import times
 from fcs_hpc.table.checks import doubts, stray_text
-from fcs_hpc.table.copies import copy_groups
+from fcs_hpc.table.copies import with_copies
 from fcs_hpc.table.dataset import Dataset
 from fcs_hpc.table.encoding import refuse_infinity
 from fcs_hpc.table.gap_codes import blank_gap_codes
@@ -66,11 +66,6 @@ class _Roles:
     """None if columns are only numbers or text, as under the frozen presets."""
     screens: bool = False
     named: Collection[str] = ()
-
-    @property
-    def splits_rows(self) -> bool:
-        """Whether the user has said how the rows belong together."""
-        return "group" in self.cells or "time" in self.cells
 
     def keeps(self, column: str) -> bool:
         """Whether the user has named this column, on its own or in a formula."""
@@ -279,19 +274,12 @@ def _assemble(
     usable, columns = _usable(features, roles, remarks, drop_gaps)
     rows = np.flatnonzero(usable)
     features = _select(features, slice(None) if usable.all() else rows, columns)
+    cells = roles.cells["target"][rows]
     groups = time = weights = None
     if roles.screens:
-        features, groups = _without_subjects(features, roles, remarks)
+        features, groups = _without_subjects(features, cells, roles, remarks)
     _refuse_constant(features, roles)
-    cells = roles.cells["target"][rows]
     target = make_target(cells, roles.names["target"], options.task, remarks)
-    copies = None
-    if roles.screens and groups is None and not roles.splits_rows:
-        beside = sorted(roles.cells.keys() - {"target", "weight"})
-        responses = [target.values, *(roles.cells[role][rows] for role in beside)]
-        if (copies := copy_groups(features, responses)) is not None:
-            groups, count = copies, counted(len(rows) - copies.max() - 1, "row")
-            remarks.notes.append(f"Validation keeps copies with their originals: {count}.")
     if "weight" in roles.cells:
         weights = roles.cells["weight"][rows]
         remarks.notes.append(f"Fits and scores weigh the rows by {quoted(roles.names['weight'])}.")
@@ -302,6 +290,12 @@ def _assemble(
             f"Validation keeps each of the {len(distinct):,} groups in "
             f"{quoted(roles.names['group'])} whole."
         )
+    is_ungrouped, moments = (
+        groups is None,
+        [roles.cells["time"][rows]] if "time" in roles.cells else [],
+    )
+    if roles.screens and not (moments and is_ungrouped):  # rows of one time stay together anyway
+        groups = with_copies(groups, features, [target.values, *moments], remarks)
     if "time" in roles.cells:
         time = roles.cells["time"][rows]
         if time.dtype == object:
@@ -324,7 +318,7 @@ def _assemble(
         target_name=roles.names["target"],
         task=target.task,
         groups=groups,
-        grouped_by_copies=copies is not None,
+        grouped_by_copies=is_ungrouped and groups is not None,
         layout=Layout(gap_codes=tuple(gap_codes)),
         time=time,
         source_rows=rows,
@@ -336,15 +330,15 @@ def _assemble(
 
 
 def _without_subjects(
-    features: Parts, roles: _Roles, remarks: Remarks
+    features: Parts, target: NDArray[Any], roles: _Roles, remarks: Remarks
 ) -> tuple[Parts, Integers | None]:
     """Leave out the identifiers. Their subjects are the groups, unless the user splits the rows."""
-    columns, groups = find_subjects(features, roles.keeps)
+    columns, groups = find_subjects(features, target, roles.keeps)
     if not columns:
         return features, None
     names = [features.names[position] for position in columns]
     said = f"Left out as an ID: {listed(names)}."
-    if groups is None or roles.splits_rows:
+    if groups is None or "group" in roles.cells or "time" in roles.cells:
         groups = None
     else:
         said += f" Validation keeps each of the {groups.max() + 1:,} in {quoted(names[0])} whole."

@@ -1,12 +1,12 @@
 """Columns that say whom a row is about, and nothing else.
 
-Only names and the layout of the columns decide. The target has no say, since the test rows are
-yet to be set aside.
+Only names and the layout of the columns decide. How well one predicts has no say, since the test
+rows are yet to be set aside.
 """
 
 import re
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,13 +26,15 @@ DENSE = 0.9
 LEAST_CODE = 100
 MOST_JUDGED = 30
 """Only so many columns from the left are searched for a panel."""
+TARGET = -1
+"""Its position among the columns."""
 # fmt: off
 SUBJECTS = frozenset({
     "subject", "subj", "patient", "participant", "person", "individual", "respondent", "volunteer",
     "donor", "customer", "client", "user", "employee", "student", "pupil", "child", "player",
     "household", "animal", "mouse", "rat", "specimen", "mrn",
 })
-IDS = frozenset({"id", "uid", "uuid", "guid", "identifier"})
+IDS = frozenset({"id", "uid", "uuid", "guid", "identifier", "pid", "eid", "usubjid", "email"})
 NUMBERS = frozenset({"no", "nr", "num", "number", "code", "key", "name"})
 COUNTERS = NUMBERS | {"row", "rownames", "index", "idx", "obs", "record", "case", "serial"}
 PREDICTORS = frozenset({
@@ -58,9 +60,13 @@ class Subjects(NamedTuple):
     """None if no two rows share a subject. A row with a gap is a subject of its own."""
 
 
-def find_subjects(features: Parts, keeps: Callable[[str], bool]) -> Subjects:
+def find_subjects(features: Parts, target: NDArray[Any], keeps: Callable[[str], bool]) -> Subjects:
     """Find the identifiers among the columns that the user does not keep."""
-    coded = cache(partial(_coded, features))
+
+    @cache
+    def coded(at: int) -> Coded:
+        return _coded(target if at == TARGET else features.texts.get(at, features.numbers[:, at]))
+
     found: list[tuple[bool, int, int]] = []
     fractional = (features.numbers[:FEWEST_SUBJECTS] % 1 > 0).any(axis=0)
     for position in np.flatnonzero(~fractional).tolist():
@@ -94,10 +100,10 @@ def find_subjects(features: Parts, keeps: Callable[[str], bool]) -> Subjects:
             found.append((not named or count == len(codes), count, position))
     if not found or len(found) == len(features.names):
         return Subjects([], None)
-    columns = [position for *_, position in sorted(found)]
-    codes = coded(columns[0])[0]
+    positions = [position for *_, position in sorted(found)]
+    codes = coded(positions[0])[0]
     codes = np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
-    return Subjects(columns, codes if codes.max() + 1 < len(codes) else None)
+    return Subjects(positions, codes if codes.max() + 1 < len(codes) else None)
 
 
 def _words(name: str) -> list[str]:
@@ -111,11 +117,10 @@ def _serials(texts: list[str]) -> list[int]:
     return sorted(int(match[1]) for match in matches if match) if all(matches) else []
 
 
-def _coded(features: Parts, position: int) -> Coded:
+def _coded(cells: NDArray[Any]) -> Coded:
     """As `sorted_codes`, with -1 for a gap among numbers too."""
-    cells: NDArray[Any] = features.texts.get(position, features.numbers[:, position])
     codes, values = sorted_codes(cells)
-    if cells.dtype != object and np.isnan(values[-1]):
+    if cells.dtype.kind == "f" and np.isnan(values[-1]):
         return np.where(np.isnan(cells), -1, codes), values[:-1]
     return codes, values
 
@@ -124,18 +129,19 @@ def _is_panel(features: Parts, position: int, coded: Callable[[int], Coded]) -> 
     """Whether a column's values are units that were measured again and again.
 
     That takes a column of occasions, which the units share and none has twice, and a trait that
-    never changes within a unit. A grid of two settings has the first, but not the second.
+    never changes within a unit, which may be the target. A grid of two settings has the first, but
+    not the second.
     """
     units, values = coded(position)
     if units.min() < 0 or len(units) < 2 * len(values):
         return False
     most, occasion, trait = np.bincount(units).max(), False, False
-    for other in set(range(min(len(features.names), MOST_JUDGED))) - {position}:
+    for other in {*range(min(len(features.names), MOST_JUDGED)), TARGET} - {position}:
         codes, own = coded(other)
         of_unit = np.empty(len(values), np.int64)
         of_unit[units] = codes
         trait |= 1 < len(own) < len(values) and np.array_equal(of_unit[units], codes)
         ordered = other not in features.texts or all(text[-1:].isdigit() for text in own)
-        if ordered and most <= len(own) <= 2 * most:
+        if other != TARGET and ordered and most <= len(own) <= 2 * most:
             occasion |= len(np.unique(units * (len(own) + 1) + codes)) == len(units)
     return occasion and trait

@@ -55,6 +55,9 @@ def with_codes(low, high, codes):
         (18, 90, [999] * 3),
         (0, 50, [-9] * 5 + [-999.25]),
         (-5000, 5000, [-9999] * 30),
+        (18, 90, [8888] * 3 + [9999] * 3),
+        (1, 5, [98] * 3 + [99] * 3),
+        (100, 900, [65535] * 2),
     ],
 )
 def test_an_unmistakable_code_is_a_gap_in_its_own_column_and_in_the_target(low, high, codes):
@@ -75,6 +78,11 @@ def test_an_unmistakable_code_is_a_gap_in_its_own_column_and_in_the_target(low, 
 )
 def test_a_number_that_may_be_a_value_stays(low, high, values):
     assert screened({"a": with_codes(low, high, values)}).features["a"].notna().all()
+
+
+@pytest.mark.parametrize("fill", [1e20, 9.96921e36, np.finfo(np.float32).min])
+def test_the_fill_value_of_a_grid_is_a_gap(fill):
+    assert screened({"a": with_codes(-5, 5, [fill])}).features["a"].isna().sum() == 1
 
 
 def test_a_class_called_99_stays_and_one_called_minus_999_goes():
@@ -122,6 +130,28 @@ def test_copies_stay_on_one_side_of_every_split(columns, classes):
     assert 0 <= len(split_rows(dataset, 0.2, 0)[1]) - 0.2 * len(original) < 5
 
 
+@pytest.mark.parametrize("is_given", [False, True])
+def test_groups_that_share_copies_are_joined(is_given):
+    rows, patient = np.random.default_rng(0).normal(size=(ROWS, 4)), np.arange(ROWS) // 4
+    rows[200:] = rows[:40]  # ten patients were registered twice
+    X = pd.DataFrame(rows[:, 1:])
+    dataset = screened(X.assign(patient=patient), rows[:, 0], groups=patient if is_given else None)
+    assert dataset.groups.tolist() == (patient % 50).tolist()
+    assert all(apart(dataset, patient % 50, seed) for seed in range(3))
+    rows[::4] = rows[0]  # a control that every patient has
+    dataset = screened(rows[:, 1:], rows[:, 0], groups=patient)
+    assert dataset.groups.tolist() == patient.tolist() and "share copies" in dataset.warnings[0]
+
+
+@pytest.mark.parametrize("is_oversampled", [False, True])
+def test_copies_are_found_among_rows_of_which_chance_repeats_a_few(is_oversampled):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(10, size=(200, 3)), rng.random(200) < 0.1
+    original = np.repeat(np.arange(200), 1 + 8 * y if is_oversampled else 2)
+    assert apart(screened(X[original], y[original]), original, 0)
+    assert screened(X, y).groups is None
+
+
 def test_one_copy_hardly_changes_the_split():
     X = np.random.default_rng(0).normal(size=(ROWS, 4))
     X[9] = X[3]
@@ -154,6 +184,7 @@ def panel(name, label=int, trait=True):
         ("patientid", int, False),
         ("plot_id", "{:x}".format, False),
         ("id", int, False),
+        ("USUBJID", "01-701-{}".format, False),
         ("Küken", int, True),
         ("bird", "b{}".format, True),
     ],
@@ -201,7 +232,8 @@ def test_copies_under_row_identifiers_are_found(name):
 
 def test_real_identifiers_are_found_unless_they_are_named(shared, run):
     chicks, patients = shared / "data/user/chicks.csv", shared / "data/faults/patients.csv"
-    for path, target, name in ((chicks, "weight", "Chick"), (patients, "y", "patient")):
+    cases = (chicks, "weight", "Chick"), (chicks, "Diet", "Chick"), (patients, "y", "patient")
+    for path, target, name in cases:
         assert loaded(path, target=target).digest() == (
             loaded(path, target=target, groups=name).digest()
         )
