@@ -59,17 +59,19 @@ class PredictionIntervals:
                 self._residuals.append(np.abs(loss.stabilized(held) - predicted))
 
     def of(self, frame: DataFrame, level: Any, extrapolates: bool = False) -> Floats:
-        """Return the lower and the upper end for each row."""
+        """Return the lower and the upper end for each row, or NaN where one is undefined."""
         rank = _rank(level, count := sum(map(len, self._residuals)))
         try:
             outputs = [
-                replace(one, extrapolates=extrapolates).outputs(one.encoding.transform(frame))
+                replace(one, extrapolates=extrapolates).outputs(
+                    one.encoding.transform(frame), finite=False
+                )
                 for one in self._features
             ]
         except InputError as error:
             raise InputError(f"{error} Intervals use the resamples' columns too.") from None
         with single_threaded_blas():
-            pairs = zip(self._models, outputs, strict=True)
+            pairs = zip(self._models, map(np.nan_to_num, outputs), strict=True)
             centres = [loss.stabilized(model.predict(x)) for (model, loss), x in pairs]
         folds = [*zip(self._models, centres, self._residuals, strict=True)]
         step, ends = max(1, CELLS_AT_ONCE // count), np.empty((len(frame), 2))
@@ -82,7 +84,8 @@ class PredictionIntervals:
                     ]
                     ranked = np.partition(sign * np.hstack(each), rank - 1, axis=1)
                     ends[rows, side] = sign * ranked[:, rank - 1]
-        return np.nan_to_num(ends.clip(self._least))
+        undefined = np.isnan(np.hstack(outputs)).any(axis=1, keepdims=True)
+        return np.where(undefined, np.nan, np.nan_to_num(ends.clip(self._least)))
 
 
 def _rank(level: Any, count: int) -> int:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -42,7 +41,7 @@ from fcs_hpc.store.typed_json import plain
 from fcs_hpc.table import Dataset
 from fcs_hpc.table.unseen import find_unseen, unseen_warnings
 from fcs_hpc.types import Floats, Task
-from fcs_hpc.wording import for_python
+from fcs_hpc.wording import counted, for_python
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -209,8 +208,9 @@ class FormulaEstimator(Exports, TableEstimator):
         if (X is None) != (y is None):
             raise InputError("plot takes test rows as X and y together, or neither.")
         if X is not None:
-            values = np.concatenate([values, self._feature_values(X, self._extrapolates())])
-            target = np.concatenate([target, np.asarray(y).ravel()])
+            defined = ~np.isnan(more := self._feature_values(X)).any(axis=1)
+            values = np.concatenate([values, more[defined]])
+            target = np.concatenate([target, np.asarray(y).ravel()[defined]])
         train, test = np.split(np.arange(len(values)), [len(self._values)])
         if kept := len(self._features.kept):
             # No row has the columns' medians together with other values of their own formulas.
@@ -255,15 +255,17 @@ class FormulaEstimator(Exports, TableEstimator):
         with single_threaded_blas():
             return Model.fitted(self._config, columns, self._response, self._seed)
 
-    def _feature_values(self, X: Any, extrapolates: bool) -> Floats:
-        features = replace(self._fitted_features().trimmed(), extrapolates=extrapolates)
+    def _feature_values(self, X: Any) -> Floats:
+        features = self._fitted_features().trimmed()
         with for_python():
             frame = self._columns.match(X, type(self).__name__)
-            inputs = features.encoding.transform(frame)
+            values = features.transform(frame)
             _, unseen = find_unseen(features.encoding, frame)
             for warning in unseen_warnings(features.encoding, unseen):
                 warn(warning)
-        return features.outputs(inputs)
+        if rows := np.isnan(values).any(axis=1).sum():
+            warn(f"A formula is undefined, and so NaN, in {counted(rows, 'row')}.")
+        return values
 
     def _task(self) -> Task | None:
         """A learner that can do only one task settles it."""

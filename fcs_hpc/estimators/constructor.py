@@ -70,7 +70,7 @@ class FeatureConstructor(TransformerMixin, FormulaEstimator):
         Print what was understood, and each formula as it is found.
     extrapolate : bool
         Let predictions, and exports of the model, take inputs beyond their training range. By
-        default they are held to it. `transform` never holds them.
+        default they are held to it. `transform` holds them only where a formula is undefined.
 
     Attributes
     ----------
@@ -101,9 +101,9 @@ class FeatureConstructor(TransformerMixin, FormulaEstimator):
     def transform(self, X: Any) -> Floats:
         """Return the formulas' values, after the table's columns if those are kept.
 
-        A value that is not finite becomes its formula's training median.
+        An undefined formula takes its inputs held to their training range, or else is NaN.
         """
-        return self._feature_values(X, extrapolates=True)
+        return self._feature_values(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Return the names of the columns of `transform`: any that are kept, then f1, f2, ..."""

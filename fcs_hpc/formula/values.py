@@ -27,7 +27,7 @@ class FeatureSet:
     encoding: Encoding
     """The inputs that the formulas' columns number."""
     fallbacks: tuple[float, ...]
-    """The median of each feature's finite training values. No prediction rests on one."""
+    """The median of each feature's finite training values, for fits and scores alone."""
     bounds: Bounds = field(compare=False)
     keep_original: bool = False
     """Whether the learner gets the original inputs too, before the features."""
@@ -142,12 +142,17 @@ class FeatureSet:
         return np.hstack([self.held(inputs, range(len(self.kept))), values])
 
     def transform(self, frame: DataFrame) -> Floats:
-        """Return the outputs for new rows as they are, beyond the bounds too. It predicts nothing.
+        """Return the outputs for new rows as they are, beyond the bounds too.
 
-        The rows need only the columns that the outputs use.
+        A formula that is undefined there takes its inputs held to the bounds, and is NaN if that
+        does not help. The rows need only the columns that the outputs use.
         """
-        trimmed = replace(self.trimmed(), extrapolates=True)
-        return trimmed.outputs(trimmed.encoding.transform(frame))
+        free, held = (replace(self.trimmed(), extrapolates=one) for one in (True, False))
+        outputs = free.outputs(inputs := free.encoding.transform(frame), finite=False)
+        rows = np.isnan(outputs).any(axis=1)
+        within = held.outputs(inputs[rows], finite=False)
+        outputs[rows] = np.where(np.isnan(outputs[rows]), within, outputs[rows])
+        return outputs
 
     def trimmed(self) -> Self:
         """Without the inputs that no output needs."""

@@ -78,10 +78,13 @@ def cases(shared, tmp_path_factory):
         pd.DataFrame({"x": cells, "y": y}).to_csv(folder / "train.csv", index=False)
         pd.DataFrame({"x": new, "other": 1}).to_csv(folder / "new.csv", index=False)
         found[name] = prepared(folder, [formula], flags.split(), extrapolate=True)
-    return found
+    folder, x = tmp_path_factory.mktemp("hard"), np.arange(64.0) ** 4
+    pd.DataFrame({"x": x, "y": (x - 1e5).clip(0)}).to_csv(folder / "train.csv", index=False)
+    pd.DataFrame({"x": [0, 1e7, None], "other": 1}).to_csv(folder / "new.csv", index=False)
+    return found | {"a floor": prepared(folder, ["x"])}
 
 
-@pytest.mark.parametrize("name", [*FILES, *CELLS])
+@pytest.mark.parametrize("name", [*FILES, *CELLS, "a floor"])
 def test_python_sql_and_c(cases, name, tmp_path):
     if name == "marks":  # the caller of C parses its numbers
         check_python(cases[name])
@@ -111,6 +114,13 @@ def test_mistyped_houses_get_ordinary_prices_and_cautions(cases):
         f"site: {gap}",
         outside[1],
     ]
+
+
+def test_the_cases_have_their_floor_and_their_gap_code(cases):
+    assert cases["a floor"].model.link == "floored"
+    assert cases["a floor"].applied["prediction"][0] == 0
+    code, spelt, value, gap = cases["a gap code"].applied["f1"]
+    assert code == spelt == gap > value == 3
 
 
 def test_each_new_row_gets_its_own_prediction(cases):

@@ -13,9 +13,11 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import r2_score
+from sklearn.pipeline import make_pipeline
 
-from fcs_hpc import FormulaClassifier, FormulaRegressor
+from fcs_hpc import FeatureConstructor, FormulaClassifier, FormulaRegressor
 from fcs_hpc.table import Encoding
+from tests.outputs.common import by_c
 
 FIXED = ["--fix", "rain * sun", "--features", 1, "--out", "run.h5"]
 RELEASED = Path(__file__).parents[1] / "stored" / "released"
@@ -71,6 +73,20 @@ def test_no_median_stands_in_for_an_undefined_formula(command):
     assert rows.loc[2, "f1":].isna().tolist() == [True] * 4 + [False]
     assert rows["caution"][2] == "income - debt: out of range; f1: undefined"
     assert "No prediction where f1 is undefined: data row 3." in said
+
+
+@pytest.mark.filterwarnings("ignore:Gives the target away", "ignore:Looks like an ID")
+def test_no_median_reaches_a_pipeline_or_an_export_of_features(tmp_path):
+    X = pd.DataFrame({"income": np.linspace(5, 90, 60), "debt": np.linspace(1, 60, 60)})
+    new = pd.DataFrame({"income": [-1, 500, 30], "debt": [2, 2, 40]})
+    features = FeatureConstructor(1, fix="log(income)")
+    pipeline = make_pipeline(features, LogisticRegression(C=100)).fit(X, X["income"] > 25)
+    assert pipeline.predict_proba(new)[0, 1] < 0.01
+    features = FeatureConstructor(2, fix=["log(income)", "log(income - debt)"]).fit(X, X["debt"])
+    expected = np.log([[5, 3], [500, 498], [30, np.nan]])
+    with pytest.warns(UserWarning, match="NaN, in 1 row"):
+        assert_allclose(features.transform(new), expected)
+    assert_allclose(by_c(features.to_c(), new, tmp_path, width=2), expected)
 
 
 def test_a_law_extrapolates_and_has_no_prediction_where_it_is_undefined(command):

@@ -12,6 +12,7 @@ from fcs_hpc.formula.export.latex import formula_latex
 from fcs_hpc.formula.export.python import python_module
 from fcs_hpc.formula.export.sql import sql_expressions, sql_query
 from fcs_hpc.formula.export.sympy import formula_sympy
+from fcs_hpc.formula.values import evaluate
 from tests.oracles import ORDINARY, PROTECTED, evaluate_nodes, evaluate_text, random_nodes
 from tests.outputs.common import (
     ODD_NAMES,
@@ -48,8 +49,9 @@ def test_random_formulas_keep_their_values_at_zeros_gaps_and_overflow(run):
     extremes = np.random.default_rng(2).choice([0, np.nan, 2, -7, 800, -1e200, 1e300], (60, 3))
     new = pd.concat([ordinary(), pd.DataFrame(extremes, columns=list("abc"))], ignore_index=True)
     expected = features.transform(new)
-    assert np.isfinite(expected).all()
-    assert (expected == features.fallbacks).mean() > 0.02
+    inputs = features.encoding.transform(new)
+    is_undefined = ~np.isfinite(evaluate(features.formulas, inputs))
+    assert 0 < np.isnan(expected).sum() < is_undefined.sum() and is_undefined.mean() > 0.02
     assert_allclose(run(features, new), expected, rtol=1e-8, atol=1e-12)
 
 
@@ -112,7 +114,9 @@ def test_new_rows_whose_denominator_is_zero():
     new = pd.DataFrame(itertools.product([0, 2, -3], repeat=3), columns=list("abc"))
     raw = np.column_stack([evaluate_nodes(one, new.to_numpy(float)) for one in QUOTIENTS.values()])
     assert not np.isfinite(raw).all(axis=0).any()
-    expected = np.where(np.isfinite(raw), raw, features.fallbacks)
+    held = new.clip(ordinary().min(), ordinary().max(), axis=1).to_numpy(float)
+    held = np.column_stack([evaluate_nodes(one, held) for one in QUOTIENTS.values()])
+    expected = np.select([np.isfinite(raw), np.isfinite(held)], [raw, held], np.nan)
     assert_allclose(features.transform(new), expected)
     for name, run in RUNNERS.items():
         assert_allclose(run(features, new), expected, err_msg=name)
@@ -143,14 +147,14 @@ def test_a_difference_of_equals_stays_in_print():
     assert formula_sympy(formula, inputs).free_symbols == set(sympy.symbols("x y"))
     assert np.isinf(evaluate_text(features.texts[0], dict(frame.items()))).all()
     for run in RUNNERS.values():
-        assert (run(features, frame) == features.transform(frame)).all()
+        assert np.isnan(run(features, frame)).all()
 
 
 @in_every_language
-def test_finite_values_stay_and_the_others_become_the_finite_median(run):
-    features = feature_set(pd.DataFrame({"x": [0.0, 1.0, 2.0, 999.0]}), ["exp", 0])
+def test_finite_values_stay_and_the_others_are_those_of_the_training_range(run):
+    features = feature_set(pd.DataFrame({"x": [0.0, 1.0, 2.0, 9.0]}), ["exp", 0])
     new = pd.DataFrame({"x": [99, 709, 710, -800]})
-    expected = [np.exp(99), np.exp(709), np.e, 0]
+    expected = [np.exp(99), np.exp(709), np.exp(9), 0]
     assert_allclose(features.transform(new)[:, 0], expected)
     assert_allclose(run(features, new)[:, 0], expected)
 

@@ -15,6 +15,18 @@ from fcs_hpc.formula.values import FeatureSet
 from fcs_hpc.reading.numerals import GAPS
 
 ROW = "const double numbers[], const char *const texts[]"
+TRANSFORM = f"""\
+// An undefined formula takes its inputs held to their training range, or else is NAN.
+void transform({ROW}, double features[]) {{
+    double held[N_FEATURES];
+    work(numbers, texts, 1, features, NULL);
+    for (int j = 0, has_held = 0; j < N_FEATURES; j++) {{
+        if (!isnan(features[j])) continue;
+        if (!has_held++) work(numbers, texts, 0, held, NULL);
+        features[j] = held[j];
+    }}
+}}
+"""
 _NOT_CODE = re.compile(r'"[^"\n]*"|//.*')
 
 
@@ -96,20 +108,17 @@ class CLanguage(Language):
 def c_source(features: FeatureSet, model: str = "") -> str:
     """`model` is the code that predicts from what `work` gives."""
     language = CLanguage()
-    outputs, cautions = write_steps(features, language, holds=bool(model), cautions=bool(model))
+    outputs, cautions = write_steps(features, language, holds=True, cautions=bool(model))
     cautions += [(f"{name}: unreadable", test) for name, test in language.unread.items() if model]
     work = ["(void)numbers, (void)texts, (void)extrapolate, (void)text;", *language.lines]
     work += [f"features[{j}] = {value};" for j, value in enumerate(outputs)]
     work += [f"if (text && ({test})) append(text, {c_string(one)});" for one, test in cautions]
     work.append(f"return !({language.either([f'({t})' for t in language.unread.values()]) or 0});")
-    transform = ["work(numbers, texts, 1, features, NULL);"]
-    for j, median in enumerate(features.fallbacks, len(features.kept)):
-        transform.append(f"features[{j}] = finite_or(features[{j}], {median!r});")
     functions = [
         *language.tables,
         "// Fills in the features, with NAN where undefined. Returns 0 if a time is unreadable.",
         c_function(f"static int work({ROW}, int extrapolate, double features[], char *text)", work),
-        c_function(f"void transform({ROW}, double features[])", transform),
+        TRANSFORM,
         model,
     ]
     marks = sorted(GAPS.union(features.encoding.layout.missing))

@@ -35,8 +35,12 @@ from numpy import {", ".join(FROM_NUMPY)}
 '''
 TRANSFORM = '''\
 def transform(table):
-    """Return a matrix with one row for each of the table's, and the columns NAMES."""
-    return fill(work(table)[0], MEDIANS)
+    """Return a matrix with one row for each of the table's, and the columns NAMES.
+
+    An undefined formula takes its inputs held to their training range, or else is NaN.
+    """
+    values = work(table)[0]
+    return fill(values, work(table, False)[0]) if np.isnan(values).any() else values
 '''
 RESERVED = {*vars(standalone), *FROM_NUMPY, "abs", "table", "columns", "extrapolate", "cautions"}
 _CONSTANT = re.compile(r"(?<![\w.])\d+(\.\d+(e[+-]\d+)?|e[+-]\d+)")
@@ -68,11 +72,7 @@ class PythonLanguage(Language):
             folded(text): at for text, at in categories.with_other_spellings().items()
         }
         words.update(categories.numbers.items())
-        arguments: list[object] = [
-            categories.gap,
-            categories.exact,
-            words,
-        ]
+        arguments: list[object] = [categories.gap, categories.exact, words]
         if lost := [name for name in categories.names if name in GAPS_OF_PANDAS]:
             arguments.append((lost[0], len(lost) == 1 and column not in self._gapped))
         return f"category(columns[{column!r}], {', '.join(map(repr, arguments))})"
@@ -110,7 +110,7 @@ class PythonLanguage(Language):
 def python_module(features: FeatureSet, title: str = TITLE, model: Sequence[str] = ()) -> str:
     """`model` is the lines of code that predict from what `work` returns."""
     language, layout = PythonLanguage(features.encoding), features.encoding.layout
-    outputs, cautions = write_steps(features, language, holds=bool(model), cautions=bool(model))
+    outputs, cautions = write_steps(features, language, holds=True, cautions=bool(model))
     work = [
         '@np.errstate(all="ignore")',
         "def work(table, extrapolate=True):",
@@ -123,7 +123,6 @@ def python_module(features: FeatureSet, title: str = TITLE, model: Sequence[str]
     ]
     constants = [
         f"NAMES = {features.output_names!r}",
-        f"MEDIANS = {[0.0] * len(features.kept) + list(features.fallbacks)!r}",
         f"MISSING = {list(layout.missing)!r}",
         f"DECIMAL_MARK, ONE_PERCENT = {layout.decimal!r}, {layout.percent!r}",
     ]

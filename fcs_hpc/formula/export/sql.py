@@ -12,7 +12,7 @@ from typing import NamedTuple
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula.export.categories import SPACES, Categories
 from fcs_hpc.formula.export.date_formats import OF_ANY_WIDTH, DateFormat
-from fcs_hpc.formula.export.steps import with_fallbacks, write_steps
+from fcs_hpc.formula.export.steps import write_transform
 from fcs_hpc.formula.export.text_cells import STRETCH, TextLanguage
 from fcs_hpc.formula.operators import operator_named
 from fcs_hpc.formula.tree import Formula
@@ -238,13 +238,12 @@ class SqlLanguage(TextLanguage):
 
 def sql_expressions(features: FeatureSet) -> list[str]:
     """Return one for each of the features' outputs."""
-    language = SqlLanguage(features, None)
-    return with_fallbacks(features, language, write_steps(features, language).outputs)
+    return write_transform(features, SqlLanguage(features, None))
 
 
 def sql_query(features: FeatureSet, table: str) -> str:
     language = SqlLanguage(features, table)
-    outputs = with_fallbacks(features, language, write_steps(features, language).outputs)
+    outputs = write_transform(features, language)
     comments = map("{} = {}".format, features.names, features.texts)
     return language.query(comments, dict(zip(features.output_names, outputs, strict=True)))
 

@@ -5,6 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from fcs_hpc.formula.cautions import GAP, UNDEFINED, UNSEEN, Caution, cautions_of
 from fcs_hpc.formula.export.categories import Categories
 from fcs_hpc.formula.tree import Formula
@@ -94,18 +96,9 @@ def write_steps(
     """Write the steps in a language. With `holds`, the inputs keep within their bounds."""
     names, wanted = features.names, cautions_of(features) if cautions else []
     features = features.trimmed()
-    cells, items = _Cells(features, language, cautions), features.encoding.inputs
-    bounds = [
-        [language.constant(float(end)) for end in pair]
-        for pair in zip(*features.bounds, strict=True)
-    ]
-    given = [language.step(input_name(item), cells.input(item)) for item in items]
-    inputs = [
-        language.step(f"held {input_name(item)}", language.held(value, *ends))
-        if holds and item.has_range
-        else value
-        for item, value, ends in zip(items, given, bounds, strict=True)
-    ]
+    cells = _Cells(features, language, cautions)
+    given, bounds = cells.inputs(), _bounds(features, language)
+    inputs = _held(features, language, given) if holds else given
     values = [
         language.step(name, language.formula(formula, inputs))
         for name, formula in zip(names, features.formulas, strict=True)
@@ -140,10 +133,30 @@ def write_steps(
     return Steps(outputs, [(str(caution), holds_for(caution)) for caution in wanted])
 
 
-def with_fallbacks(features: FeatureSet, language: Language, outputs: Sequence[str]) -> list[str]:
-    """Return the outputs as `transform` gives them, with a number in every row."""
-    kept, medians = len(features.kept), map(language.constant, features.fallbacks)
-    return [*outputs[:kept], *map(language.filled, outputs[kept:], outputs[kept:], medians)]
+def write_transform(features: FeatureSet, language: Language) -> list[str]:
+    """Write the steps of `FeatureSet.transform`, and return its outputs."""
+    names, features = features.names, features.trimmed()
+    given = _Cells(features, language, tells_unseen=False).inputs()
+    held, outputs = _held(features, language, given), given[: len(features.kept)]
+    for name, formula in zip(names, features.formulas, strict=True):
+        free = language.step(name, language.formula(formula, given))
+        within = language.step(f"held {name}", language.formula(formula, held))
+        outputs.append(language.filled(free, free, within))
+    return outputs
+
+
+def _bounds(features: FeatureSet, language: Language) -> list[list[str]]:
+    return [[*map(language.constant, ends)] for ends in np.transpose(features.bounds).tolist()]
+
+
+def _held(features: FeatureSet, language: Language, given: Sequence[str]) -> list[str]:
+    inputs = zip(features.encoding.inputs, given, _bounds(features, language), strict=True)
+    return [
+        language.step(f"held {input_name(item)}", language.held(value, *ends))
+        if item.has_range
+        else value
+        for item, value, ends in inputs
+    ]
 
 
 class _Cells:
@@ -159,7 +172,11 @@ class _Cells:
         self._moments: dict[str, str] = {}
         self._categories: dict[str, tuple[str, Categories]] = {}
 
-    def input(self, item: Input) -> str:
+    def inputs(self) -> list[str]:
+        items = self._encoding.inputs
+        return [self._language.step(input_name(item), self._input(item)) for item in items]
+
+    def _input(self, item: Input) -> str:
         language, column = self._language, item.column
         fill = language.constant(item.fill)
         if item.kind == "missing":

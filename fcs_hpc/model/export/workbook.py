@@ -14,7 +14,7 @@ from fcs_hpc.errors import InputError, require
 from fcs_hpc.formula import FeatureSet
 from fcs_hpc.formula.cautions import SEPARATOR
 from fcs_hpc.formula.export.excel import LONGEST, ExcelLanguage, excel_number
-from fcs_hpc.formula.export.steps import with_fallbacks, write_steps
+from fcs_hpc.formula.export.steps import write_steps, write_transform
 from fcs_hpc.model.fitted import LARGEST_LOG, FittedModel
 from fcs_hpc.reading.frames import unique_names
 from fcs_hpc.wording import flag
@@ -99,8 +99,7 @@ class _Workbook:
         self._note()
         excel = ExcelLanguage(features.encoding.layout, self._step, self._note, cells.__getitem__)
         if model is None:
-            values = with_fallbacks(features, excel, write_steps(features, excel).outputs)[kept:]
-            return [*map(self._step, features.names, values)]
+            return [*map(self._step, features.names, write_transform(features, excel)[kept:])]
         outputs, cautions = write_steps(
             features, excel, holds=not features.extrapolates, cautions=True
         )
