@@ -88,7 +88,7 @@ def find_law(draft: Draft) -> None:
     def snapshot() -> Arrays:
         arrays = {"state": as_array([search.state(), time.monotonic() - began])}
         best = [problem.text(law_formula(law)) for law in search.known.laws[:1]]
-        return runner.storing(NAME, arrays, best, progress()[2])
+        return runner.storing(NAME, arrays, best, progress()[2], has_ended=True)  # never paused
 
     if engine.finishing:
         engine.cut_short |= not search.finished
