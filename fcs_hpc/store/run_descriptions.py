@@ -3,7 +3,7 @@
 DESCRIPTIONS = {
     "formulas": "The text of each feature",
     "sizes": "The nodes of each feature",
-    "fallbacks": "For each feature, what replaces a value that is not finite",
+    "fallbacks": "For each feature, what replaces a value that is not finite in a score",
     "cv_errors": "The learner's cross-validated `cv_loss` on the first k features",
     "train_scores": "The learner's score on the training rows, with the first k features",
     "test_scores": "The learner's score on the test rows, with the first k features",

@@ -56,8 +56,11 @@ def test_exp_of_99_and_a_zero_denominator_reach_no_learner(train, command, learn
     train(table, "--learner", learner, "--features", 2, "--fix", "exp(x)", "--fix", "x / d", *flags)
     Path("new.csv").write_text("x,d\n99,1\n800,0\n0,0\n-1e308,1e-9\n")
     printed = command("apply", "run.h5", "new.csv")
-    out = pd.read_csv(io.StringIO(printed.out), converters={"f2": float})
-    assert np.isfinite(out.to_numpy(dtype=float)).all()
-    assert out["f1"][0] == pytest.approx(np.exp(99))
-    assert (out["f2"][1:] == np.median((x / table["d"])[read_run(Path("run.h5")).train_rows])).all()
-    assert "f2 overflows or is undefined in 3 rows" in printed.err
+    held = pd.read_csv(io.StringIO(printed.out))
+    assert np.isfinite(held.drop(columns="caution").to_numpy(dtype=float)).all()
+    assert held["f2"][1] == x[read_run(Path("run.h5")).train_rows].max()
+    printed = command("apply", "run.h5", "new.csv", "--extrapolate")
+    free = pd.read_csv(io.StringIO(printed.out))
+    assert free["f1"][0] == pytest.approx(np.exp(99))
+    assert free["prediction"].isna().tolist() == [False, True, True, True]
+    assert "No prediction where f2 is undefined: data rows 2, 3, 4." in printed.err
