@@ -1,0 +1,105 @@
+"""The default estimators on made-up tables whose right equation is known."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.planted import MODELS, formulas, is_own_form
+from fcs_hpc import FormulaClassifier, FormulaRegressor
+
+
+def table(rows=300, seed=0, columns="abcd"):
+    random = np.random.default_rng(seed)
+    values = random.uniform(1, 5, (rows, len(columns)))
+    return pd.DataFrame(values, columns=list(columns)), random.normal(size=rows), random
+
+
+def test_most_planted_models_come_back_in_their_own_form():
+    found = {name: formulas(model, 100) for name, model in MODELS.items()}
+    missed = {name: one for name, one in found.items() if not is_own_form(MODELS[name], one)}
+    assert len(missed) <= 0.15 * len(MODELS), missed
+
+
+def test_an_exact_product_is_one_term():
+    X, _, _ = table()
+    model = FormulaRegressor().fit(X, X.a * X.b)
+    assert model.formulas_ == ["a * b"]
+    assert model.predict(X) == pytest.approx(X.a * X.b, rel=1e-10)
+
+
+def test_two_features_of_an_exact_product_do_not_cancel():
+    X, _, _ = table()
+    model = FormulaRegressor(2).fit(X, X.a * X.b)
+    assert model.formulas_[0] == "a * b"
+    assert model.coef_ == pytest.approx([1, 0], abs=1e-8)
+
+
+def test_a_product_of_columns_without_main_effects_is_found():
+    X, noise, _ = table(columns="abcdefgh")
+    X -= 3
+    assert FormulaClassifier().fit(X, X.c * X.g + 0.3 * noise > 0).formulas_ == ["c * g"]
+
+
+def test_a_step_is_written_as_a_step_at_a_round_knot():
+    X, noise, _ = table()
+    assert FormulaRegressor().fit(X, 4 * (X.a > 3) + 0.2 * noise).formulas_ == ["[a > 3]"]
+
+
+def test_a_fitted_power_keeps_the_digits_that_the_rows_support():
+    X, noise, _ = table()
+    (text,) = FormulaRegressor(learner="ols").fit(X, X.a**1.732 + 0.1 * noise).formulas_
+    assert re.fullmatch(r"a\*\*1\.7\d{1,2}", text)
+
+
+@pytest.mark.parametrize("most", [1, 3])
+def test_there_are_at_most_max_terms(most):
+    X, noise, _ = table(columns="abcdef")
+    model = FormulaRegressor(max_terms=most).fit(X, X @ [6, 5, 4, 3, 2, 1] + noise)
+    assert len(model.formulas_) == most
+
+
+def test_another_seed_gives_the_same_terms():
+    X, noise, _ = table(columns="abcdef")
+    y = np.log(X.a) + 0.3 * X.b * X.c + np.maximum(X.d, 3) + 0.5 * noise
+    fits = (FormulaRegressor(random_state=seed).fit(X, y) for seed in range(3))
+    assert len({tuple(model.formulas_) for model in fits}) == 1
+
+
+def test_gross_errors_do_not_decide_the_fit():
+    X, noise, _ = table()
+    y = (10 + 2 * X.a + 0.3 * noise) * np.where(X.index % 60, 1, 100)
+    with pytest.warns(UserWarning, match="ignores 5 rows"):
+        model = FormulaRegressor().fit(X, y)
+    assert model.formulas_ == ["a"]
+    assert model.coef_[0] == pytest.approx(2, abs=0.05)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("zeros", [0.0, 0.9])
+def test_a_long_tail_is_no_gross_error(zeros):
+    X, noise, random = table(2_000)
+    y = np.exp(0.3 * X.a + noise) * (random.random(len(X)) >= zeros)
+    predicted = FormulaRegressor().fit(X, y).predict(X)
+    assert predicted.mean() == pytest.approx(y.mean(), rel=0.02)
+    assert predicted.min() >= 0
+
+
+def test_folds_by_group_keep_the_model_from_learning_the_groups():
+    X, noise, random = table(40, columns="abcdefgh")
+    groups = np.repeat(np.arange(40), 15)
+    y = (2 * X.a + noise).to_numpy()[groups] + 0.05 * random.normal(size=len(groups))
+    assert FormulaRegressor().fit(X.iloc[groups], y, groups=groups).formulas_ == ["a"]
+
+
+def test_a_log_link_does_not_explode_on_a_new_combination_of_values():
+    """The ratio is small in every training row, though its columns' ranges allow a huge one."""
+    random = np.random.default_rng(0)
+    size = np.exp(random.uniform(0, 6, 150))
+    X = pd.DataFrame({"memory": size, "cache": size * random.uniform(0, 1, 150)})
+    y = size**0.5 * np.exp(0.3 * X.cache / X.memory + 0.3 * random.normal(size=150))
+    model = FormulaRegressor(learner="gamma").fit(X, y)
+    assert (
+        model.predict(pd.DataFrame({"memory": [1.1], "cache": [X.cache.max()]}))[0] < 10 * y.max()
+    )
