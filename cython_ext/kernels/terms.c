@@ -6,7 +6,8 @@ static fcs_fitter *create(const fcs_rows *rows) {
     enum { BYTES = (sizeof(fcs_fitter) + FCS_ALIGNMENT) / FCS_ALIGNMENT * FCS_ALIGNMENT };
     fcs_fitter *f = aligned_alloc(FCS_ALIGNMENT, BYTES);
     if (!f) return NULL;
-    memset(&f->rows, 0, sizeof *f - offsetof(fcs_fitter, rows)); /* the tape's pages stay untouched */
+    memset(&f->rows, 0,
+           sizeof *f - offsetof(fcs_fitter, rows)); /* the tape's pages stay untouched */
     f->rows = *rows;
     SUM(f->mass, rows->padded, AT(rows->weights));
     return f;
@@ -32,8 +33,10 @@ static int evaluate_all(fcs_fitter *f, const uint64_t *programs, int64_t length,
                         const double *levels, double *values) {
     const uint64_t *at = programs;
     for (int k = 0; k < count; k++)
-        if (!evaluate_next(f, &at, programs + length, levels, of_output(f, values, k))) return FCS_MALFORMED;
+        if (!evaluate_next(f, &at, programs + length, levels, of_output(f, values, k)))
+            return FCS_MALFORMED;
     return FCS_FITTED;
 }
 
-const fcs_term_kernels FCS_EXPORT(fcs_terms) = {create, destroy, fit, evaluate_all, row_losses, gains, screen};
+const fcs_term_kernels FCS_EXPORT(fcs_terms) = {create,     destroy, fit,   evaluate_all,
+                                                row_losses, gains,   screen};

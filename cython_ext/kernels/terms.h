@@ -16,8 +16,14 @@
 /* X(name): terms/losses.h defines name_loss. */
 #define FCS_FOR_EACH_LOSS(X) X(squared) X(huber) X(poisson) X(gamma) X(logistic) X(multinomial)
 
-enum { FCS_MOST_BINS = 128, FCS_MOST_ADDED = 3, FCS_MOST_NODES = 256, FCS_NEXT_FACTOR = FCS_MOST_NODES };
-/* The shapes that the screen scores. For categories, LINE is a whole table and STEP one category. */
+enum {
+    FCS_MOST_BINS = 128,
+    FCS_MOST_ADDED = 3,
+    FCS_MOST_NODES = 256,
+    FCS_NEXT_FACTOR = FCS_MOST_NODES
+};
+/* The shapes that the screen scores. For categories, LINE is a whole table and STEP one category.
+ */
 enum { FCS_LINE, FCS_RISE, FCS_FALL, FCS_STEP, FCS_BEND, FCS_SHAPES };
 enum { FCS_FITTED, FCS_NOT_FINITE, FCS_MALFORMED, FCS_NO_MEMORY };
 
@@ -42,12 +48,12 @@ typedef struct {
     double tolerance;           /* it ends once a step promises less than this share of the loss, */
     double negligible;          /* plus this */
     double *levels;             /* the values of all tables, before and after */
-    double *eta;                /* the linear predictors: of a similar model before, and its own after */
-    double *coefficients;       /* for each output, the intercept and then the formulas' */
-    double *centres, *scales;   /* of the intercept's column and of each formula */
-    double *values;             /* of the free numbers */
-    double *slope, *curvature;  /* of each row's loss, in each linear predictor */
-    double *left_out;           /* the linear predictors as if each row had been left out */
+    double *eta;          /* the linear predictors: of a similar model before, and its own after */
+    double *coefficients; /* for each output, the intercept and then the formulas' */
+    double *centres, *scales;  /* of the intercept's column and of each formula */
+    double *values;            /* of the free numbers */
+    double *slope, *curvature; /* of each row's loss, in each linear predictor */
+    double *left_out;          /* the linear predictors as if each row had been left out */
     /* For the coefficients and then the free numbers, over all outputs: the variance at a
      * dispersion of 1, and the sandwich estimate of it. */
     double *variances, *sandwiches;
@@ -67,16 +73,19 @@ typedef struct {
     int (*evaluate)(fcs_fitter *, const uint64_t *programs, int64_t length, int count,
                     const double *levels, double *values);
     /* Writes each row's loss. */
-    void (*losses)(const fcs_rows *, const double *eta, double *slope, double *curvature, double *to);
+    void (*losses)(const fcs_rows *, const double *eta, double *slope, double *curvature,
+                   double *to);
     /* The last two work on the last model fitted, whose arrays have to be alive. See screen.h. */
     int (*gains)(fcs_fitter *, const uint64_t *programs, int64_t length, const int32_t *sizes,
                  int groups, double ridge, double *gains, double *doubts);
-    int (*screen)(fcs_fitter *, const uint64_t *parents, int64_t length, int count, int output, double observed,
-                  const int32_t *columns, int column_count, const double *centres, double *gains,
-                  uint8_t *places);
+    int (*screen)(fcs_fitter *, const uint64_t *parents, int64_t length, int count, int output,
+                  double observed, const int32_t *columns, int column_count, const double *centres,
+                  double *gains, uint8_t *places);
 } fcs_term_kernels;
 
 FCS_DECLARE(const fcs_term_kernels, fcs_terms);
-static inline const fcs_term_kernels *fcs_terms_of(int path) { return FCS_DISPATCH(fcs_terms, path); }
+static inline const fcs_term_kernels *fcs_terms_of(int path) {
+    return FCS_DISPATCH(fcs_terms, path);
+}
 
 #endif

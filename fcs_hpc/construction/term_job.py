@@ -28,6 +28,7 @@ from fcs_hpc.types import Arrays, Integers
 from fcs_hpc.wording import quoted
 
 MOST_PACKED_TERMS = 40
+MOSTLY_SINGLE = 0.8
 
 
 def term_job(
@@ -46,6 +47,10 @@ def term_job(
         [numbers[name] for name in names],
         [item.kind == "indicator" for item in split.encoding.inputs],
     )
+    waves = (item.part.endswith(("_sin", "_cos")) for item in problem.inputs)
+    spreads = tuple(
+        one._replace(is_wave=is_wave) for one, is_wave in zip(columns.spreads, waves, strict=False)
+    )
     place = np.zeros(len(split.inputs), np.intp)
     place[every] = np.arange(len(every))
     marks = [j for j, item in enumerate(split.encoding.inputs) if item.kind == "missing"]
@@ -60,13 +65,20 @@ def term_job(
         **packed_folds(training.folds),
     }
     job = TermsJob(
-        columns=replace(columns, centres=columns.centres[:0]),
+        columns=replace(columns, spreads=spreads, centres=columns.centres[:0]),
         limits=_limits(problem),
         fixed=tuple(problem.fixed_templates),
         starts=(),
+        are_related=_are_related(split.dataset, training),
         key=stream_key(problem.settings.seed, RESTARTS),
     )
     return replace(job, starts=_starts(problem, job, arrays, watcher)), arrays
+
+
+def _are_related(dataset: Dataset, training: Training) -> bool:
+    """Whether rows follow each other in time, or many of them share a group."""
+    groups = training.rows if dataset.groups is None else dataset.groups[training.rows]
+    return dataset.time is not None or len(np.unique(groups)) < MOSTLY_SINGLE * len(groups)
 
 
 def _limits(problem: Problem) -> Limits:

@@ -144,7 +144,11 @@ class TermSearch:
         held_out = [self._outcomes.get(_key(island(fold))) for fold in range(folds)]
         rows = None if first.family.classes else len(self.shared["target"])
         return self._best, chosen(
-            self._best, [one for one in held_out if one and one.entries], sizes, rows
+            self._best,
+            [one for one in held_out if one and one.entries],
+            sizes,
+            rows,
+            self.job.are_related,
         )
 
     def _searched(self, islands: Sequence[Island]) -> list[Island]:

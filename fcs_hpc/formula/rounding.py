@@ -65,7 +65,7 @@ def simplest_between(low: float, high: float, near: float | None = None) -> floa
     if low <= 0 <= high:
         return 0.0
     for level in _simplest_first(middle, explores=True):
-        if within := [value for value in level if low <= value <= high]:
+        if within := [value for value in level if low <= value <= high and abs(value) != math.pi]:
             return min(within, key=lambda value: abs(value - middle))
     return float(middle)
 

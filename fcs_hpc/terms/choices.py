@@ -22,6 +22,7 @@ SKEWED = 0.5
 GROSS, BULK = 5.0, 0.9
 """A gross error is so many times the size within which this share of the residuals lie."""
 EXTREME_SHARE = 0.03
+RELATED_ERRORS = 0.7
 CLEAR_ERRORS, CLEAR_NATS = 2.0, 4.0
 """The folds overrule the cost by so many standard errors, and so many nats, or not at all."""
 
@@ -94,11 +95,14 @@ def link_costs(target: Floats, fitted: Sequence[tuple[Island, Rows, Fit]]) -> Fl
     return costs + LOG_LINK_NATS * np.array([one.family.has_log_link for one, *_ in fitted])
 
 
-def chosen(best: Outcome, folds: Sequence[Outcome], sizes: range, rows: int | None) -> Entry:
+def chosen(
+    best: Outcome, folds: Sequence[Outcome], sizes: range, rows: int | None, are_related: bool
+) -> Entry:
     """Return the cheapest model, unless the folds' held-out rows clearly call for a smaller one.
 
     Then it is the largest that is not clearly worse than the folds' best. `rows` is given for a
-    loss whose dispersion is unknown.
+    loss whose dispersion is unknown. If the rows `are_related`, leaving one out proves nothing, and
+    the folds need no clear case.
     """
     leader = best.leader(sizes)
     entries = [one for one in best.entries if one.size in sizes and one.size <= leader.size]
@@ -114,6 +118,8 @@ def chosen(best: Outcome, folds: Sequence[Outcome], sizes: range, rows: int | No
     def is_clearly_worse(own: Floats) -> bool:
         gap, error = float((own - lowest).sum()), float((own - lowest).std()) * math.sqrt(len(own))
         nats = gap if rows is None else rows / 2 * log(1 + gap / (lowest.sum() or 1.0))
+        if are_related:
+            return gap > RELATED_ERRORS * error
         return nats > CLEAR_NATS and gap > CLEAR_ERRORS * error
 
     good = (one for one, own in zip(entries, losses, strict=True) if not is_clearly_worse(own))

@@ -37,6 +37,8 @@ class Spread(NamedTuple):
     last_knot: float
     least_positive: float
     distinct: int
+    is_wave: bool = False
+    """Whether it is the sine or the cosine of a date, which is a shape already."""
 
     @classmethod
     def of(cls, values: Floats) -> Self:

@@ -13,7 +13,7 @@ from fcs_hpc.formula.tree import Formula, Node, bits_of
 
 Shape = Literal[
     "line", "power", "log", "exp", "parabola", "floor", "cap", "excess", "shortfall", "above",
-    "below", "inverse", "norm", "table", "given",
+    "below", "not", "inverse", "norm", "table", "given",
 ]  # fmt: skip
 HINGES = ("floor", "cap", "excess", "shortfall")
 STEPS = ("above", "below")
@@ -39,6 +39,7 @@ class Factor(NamedTuple):
     parabola: (x - c)**2    floor: max(x, c)          cap: min(x, c)
     excess: max(x - c, 0)   shortfall: max(c - x, 0)  above: [x > c]        below: [x < c]
     inverse: 1 / (x + c)    norm: the root of the weighted sum of its columns' squares
+    not: 1 - x
 
     A table is a column past the inputs, with one value for each category. A given factor is a
     user's formula, whose free constants are its weights. The fitter gives a term with a table no
@@ -242,6 +243,8 @@ def _factor_nodes(factor: Factor, positions: Iterator[int]) -> list[Node | _Slot
             return ["max", "sub", c, *x, 0.0]
         case "above":
             return ["threshold", *x, c]
+        case "not":
+            return ["sub", 1.0, *x]
         case "below":
             return ["threshold", c, *x]
     return x

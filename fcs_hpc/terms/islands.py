@@ -54,6 +54,8 @@ class TermsJob:
     limits: Limits
     fixed: tuple[Template, ...]
     starts: tuple[tuple[Template, ...], ...]
+    are_related: bool
+    """Whether the rows are, so that only the folds can tell how many terms hold up."""
     key: int
     glimpses: dict[Island, Outcome] = field(default_factory=dict)
     """What this process's first searches on all rows have found while they are under way."""

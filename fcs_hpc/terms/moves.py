@@ -199,6 +199,8 @@ class Proposer:
     def _complement(self, factor: Factor) -> Factor | None:
         if factor.shape in STEPS:
             return self.turned(factor)
+        if factor.shape == "not":
+            return factor.shaped("line")
         if factor.shape != "line" or len(factor.columns) > 1:
             return None
         (j,) = factor.columns
@@ -209,7 +211,9 @@ class Proposer:
                 others = [i for i in own if i not in (j, -1)]
                 return line(others[0]) if len(others) == 1 else None
         is_own = self.columns.sources.count(self._source(j)) == 1  # and no mark of a gap
-        return factor.shaped("below", spread.high) if is_own else None
+        is_switch = (spread.low, spread.high) == (0, 1)
+        other = factor.shaped("not") if is_switch else factor.shaped("below", spread.high)
+        return other if is_own else None
 
     def turned(self, step: Factor) -> Factor:
         """The step that is 1 where this one is 0."""
@@ -217,7 +221,7 @@ class Proposer:
         on = x[is_on > 0] if is_on.any() else x
         if step.shape == "above":
             return step.shaped("below", Free(float(on.min()), -np.inf, np.inf))
-        if not isinstance(step.number, Free):  # it is the complement of a column of 0 and 1
+        if not isinstance(step.number, Free):  # it is the complement of a column of two values
             return step.shaped("line")
         return step.shaped("above", Free(float(on.max()), -np.inf, np.inf))
 
@@ -283,5 +287,5 @@ class Proposer:
 
 def alone(factor: Factor) -> Factor:
     """The shortest factor that differs from this one by a shift and a sign."""
-    shorter: dict[Shape, Shape] = {"excess": "floor", "shortfall": "cap"}
+    shorter: dict[Shape, Shape] = {"excess": "floor", "shortfall": "cap", "not": "line"}
     return factor._replace(shape=shorter.get(factor.shape, factor.shape))

@@ -13,7 +13,7 @@ from fcs_hpc.terms.moves import Move, Proposer
 from fcs_hpc.terms.priors import Prior
 from fcs_hpc.terms.reshaping import Reshaper
 from fcs_hpc.terms.trials import Trial, ranked
-from fcs_hpc.terms.tuning import THOROUGH, Effort
+from fcs_hpc.terms.tuning import THOROUGH, TUNED, Effort
 
 LEAST_GAIN, MARGIN = 0.1, 1.0
 """In nats: what counts as better, and by how much the score test may misjudge a move."""
@@ -65,6 +65,7 @@ class Path:
         """Main effects come first, so that an interaction has to improve on them."""
         self.climb(self.best[self.leader], joins=False)
         self._collapse()
+        self._price_joins()
         for _ in range(self._effort.sweeps):
             swept = self.best[self.leader]
             self.climb(swept)
@@ -84,6 +85,14 @@ class Path:
             if fit and abs(len(fit.terms) - self.leader) > self._effort.patience:
                 break
         self._descend(range(max(self.best), self.limits.sizes.stop - 1, -1))
+
+    def _price_joins(self) -> None:
+        """If main effects fill the model, a product must not pay merely by saving a term."""
+        most = self.limits.sizes[-1]
+        if self.leader == most and self._detour.formulas is None and most - 2 in self.costs:
+            marginal = (self.costs[most - 2] - self.costs[most]) / 2
+            self.prior.per_join = TUNED.join_share * max(marginal, 0)
+            self.costs = {size: self.cost(fit) for size, fit in self.best.items()}
 
     def _collapse(self) -> None:
         """Put single terms in place of several, for as long as that makes a new leader."""

@@ -26,6 +26,9 @@ class Price(NamedTuple):
     """How many columns the term joins, or 0 if it has only one."""
     curves: int
     """It is 1 for a term of one numeric column, and else 0."""
+    table: int | None
+    indicated: int | None
+    """The source of its table, and its own if it is only an indicator."""
     numbers: int
     """Its free numbers, with its coefficient."""
 
@@ -36,6 +39,8 @@ class Prior:
     def __init__(self, rows: Rows, limits: Limits, per_node: float = 0.0) -> None:
         """`per_node` is a price on top, which steers a search that is short of room."""
         self._rows, self._columns, self._limits = rows, rows.columns, limits
+        self.per_join = 0.0
+        """What each column after the first adds to a term's price, once terms are scarce."""
         self._gravity = 1 + rows.mass / TUNED.long_rows + TUNED.short_rows / rows.mass
         self._per_node, count = per_node, len(Counter(rows.columns.sources))
         steps = (TUNED.choice * max(0.0, log((count - m) / (m + 1))) for m in range(count))
@@ -54,6 +59,8 @@ class Prior:
         match factor.shape:
             case "line":
                 return self._indicators.get(factor.columns[0], 0.0)
+            case "not":
+                return TUNED.indicator
             case "power":
                 return TUNED.usual_power if factor.number in (2, 0.5, -1) else TUNED.power
             case "log":
@@ -79,19 +86,25 @@ class Prior:
         first = term[0].columns[0]
         is_numeric = first < self._columns.inputs and self._columns.spreads[first].distinct > 2
         curves = int(is_numeric and not links)
-        return Price(nats, frozenset(used), links, curves, 1 + len(own.numbers))
+        table = used[-1] if term[-1].shape == "table" else None
+        indicated = used[0] if first in self._indicators and not links else None
+        return Price(nats, frozenset(used), links, curves, table, indicated, 1 + len(own.numbers))
 
     def of_terms(self, terms: Sequence[Term], per_number: float) -> float:
         nats, links, curves = 0.0, 0, 0
         sources: set[int] = set()
         curved: set[int] = set()
-        for price in map(self.of_term, terms):
+        prices = [*map(self.of_term, terms)]
+        for price in prices:
             nats += price.nats + per_number * price.numbers
             links += price.links
+            nats += self.per_join * max(price.links - 1, 0)
             sources |= price.sources
             if price.curves:
                 curves += 1
                 curved |= price.sources
+        if tables := {price.table for price in prices} - {None}:
+            nats += TUNED.beside_table * sum(price.indicated in tables for price in prices)
         used = len(sources)
         nats += TUNED.link * links * log(used)
         nats += TUNED.repeat * self._gravity * (curves - len(curved))
@@ -124,7 +137,7 @@ class Prior:
         return nats + TUNED.thinness * log(max(thinness, 1))
 
     def _overshoot_of(self, term: Term) -> float:
-        """How far other combinations of its columns' values take it beyond its range in the rows."""
+        """How far other combinations of its columns' values take it beyond its rows' range."""
         own = compiled(term).columns
         if len(own) < 2 or max(own) >= self._columns.inputs:
             return 0.0

@@ -16,7 +16,11 @@ LARGEST_BASE = 1e30
 
 def is_curved(spread: Spread) -> bool:
     """Whether it has enough values, of a sane size, for a shape to differ from a line."""
-    return spread.distinct > 2 and 1 / LARGEST_BASE < max(spread.high, -spread.low) < LARGEST_BASE
+    return (
+        spread.distinct > 2
+        and not spread.is_wave
+        and 1 / LARGEST_BASE < max(spread.high, -spread.low) < LARGEST_BASE
+    )
 
 
 def logarithm(x: Factor, spread: Spread) -> Iterator[Factor]:

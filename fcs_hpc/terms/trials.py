@@ -43,7 +43,12 @@ def ranked(
 
     def roughly(term: Term) -> float:
         price = prior.of_term(term)
-        return price.nats + per_number * price.numbers + price.links
+        return (
+            price.nats
+            + per_number * price.numbers
+            + price.links
+            + prior.per_join * max(price.links - 1, 0)
+        )
 
     saved, room = [*map(roughly, terms)], limits.sizes.stop - len(terms)
     least = 1 if len(terms) < limits.sizes.start else -1 - len(terms)  # too few have to grow

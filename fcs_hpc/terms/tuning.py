@@ -33,19 +33,23 @@ class Tuning(NamedTuple):
     given_node: float = 0.5
     """The price of each node but the first in a formula to start from."""
 
-    choice: float = 0.8
+    choice: float = 0.6
     """Using m of p columns costs this times the logarithm of p choose m."""
     link: float = 0.6
     """Each column of a product or a sum also costs this times the logarithm of m."""
+    join_share: float = 0.6
+    """Where terms are scarce, joining a column to a term costs this share of what a term gains."""
     repeat: float = 3.0
     """The price of each further term of one numeric column."""
+    beside_table: float = 30.0
+    """The price of an indicator whose column has a table too."""
     long_rows: float = 30_000.0
     """On so many rows a form costs twice as much, since there any flaw is significant."""
     short_rows: float = 40.0
     """On so few it does too, since there the rows hardly tell one shape from another."""
-    free_nats: float = 1.5
     occam: float = 1.3
-    """The share of the Occam factor of a g-prior that each fitted number pays."""
+    free_nats: float = 1.8
+    """Each fitted number pays `occam` times what a g-prior's Occam factor has beyond these nats."""
 
     noisiness: float = 1.0
     """A term's price grows by this times the excess of its sandwich variance over the usual."""

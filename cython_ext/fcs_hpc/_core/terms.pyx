@@ -16,7 +16,8 @@ cdef extern from "terms.h" nogil:
     """
     const char* FCS_LOSS_NAMES
     const uint64_t FCS_FREE_TAG
-    enum: FCS_NEXT_FACTOR, FCS_MOST_BINS, FCS_SHAPES, FCS_FITTED, FCS_NOT_FINITE, FCS_MALFORMED, FCS_NO_MEMORY
+    enum: FCS_NEXT_FACTOR, FCS_MOST_BINS, FCS_SHAPES
+    enum: FCS_FITTED, FCS_MALFORMED, FCS_NO_MEMORY
     ctypedef struct fcs_rows:
         int32_t count, padded, columns, tables, outputs, loss
         double option
@@ -50,9 +51,13 @@ cdef extern from "terms.h" nogil:
         fcs_fitter* (*create)(const fcs_rows*) noexcept nogil
         void (*destroy)(fcs_fitter*) noexcept nogil
         int (*fit)(fcs_fitter*, fcs_model*) noexcept nogil
-        int (*evaluate)(fcs_fitter*, const uint64_t*, int64_t, int, const double*, double*) noexcept nogil
+        int (*evaluate)(
+            fcs_fitter*, const uint64_t*, int64_t, int, const double*, double*
+        ) noexcept nogil
         void (*losses)(const fcs_rows*, const double*, double*, double*, double*) noexcept nogil
-        int (*gains)(fcs_fitter*, const uint64_t*, int64_t, const int32_t*, int, double, double*, double*) noexcept nogil
+        int (*gains)(
+            fcs_fitter*, const uint64_t*, int64_t, const int32_t*, int, double, double*, double*
+        ) noexcept nogil
         int (*screen)(
             fcs_fitter*, const uint64_t*, int64_t, int, int, double, const int32_t*, int,
             const double*,
@@ -61,7 +66,8 @@ cdef extern from "terms.h" nogil:
     const fcs_term_kernels* fcs_terms_of(int)
 
 LOSSES = tuple(FCS_LOSS_NAMES.decode().split())
-FREE_TAG, NEXT_FACTOR, MOST_BINS, ROW_MULTIPLE = FCS_FREE_TAG, FCS_NEXT_FACTOR, FCS_MOST_BINS, 16
+FREE_TAG, NEXT_FACTOR, MOST_BINS = FCS_FREE_TAG, FCS_NEXT_FACTOR, FCS_MOST_BINS
+ROW_MULTIPLE = 16
 
 
 def log(double x):
@@ -118,6 +124,8 @@ cdef class Fitter:
         sizes, highest = np.diff(table_starts), np.asarray(bins).max(axis=1, initial=0)
         if not 0 <= tables <= bins.shape[0] or table_starts[0] or (highest[:tables] >= sizes).any():
             raise ValueError("a category lies outside its table")
+        if (highest >= np.isfinite(centres).sum(axis=1)).any():
+            raise ValueError("a row's bin has no centre")
         if highest.max(initial=0) >= MOST_BINS or (outputs > 1) != (loss == "multinomial"):
             raise ValueError("there are too many bins or outputs")
         self.kept, self.centres = (inputs, target, weights, bins, table_starts), centres
@@ -182,7 +190,8 @@ cdef class Fitter:
         levels, found = self.copied(levels), np.empty((count, self.rows.padded))
         cdef const uint64_t* symbols = <const uint64_t*><const char*>programs
         cdef double* to = data(found.ravel())
-        check(self.kernels.evaluate(self.state, symbols, len(programs) // 8, count, data(levels), to))
+        cdef int64_t length = len(programs) // 8
+        check(self.kernels.evaluate(self.state, symbols, length, count, data(levels), to))
         return found
 
     def losses(self, const double[:, ::1] eta not None):
@@ -204,11 +213,16 @@ cdef class Fitter:
         cdef double* sums = data(doubts.ravel())
         cdef int status, groups = sizes.shape[0]
         with nogil:
-            status = self.kernels.gains(self.state, symbols, length, &sizes[0], groups, ridge, to, sums)
+            status = self.kernels.gains(
+                self.state, symbols, length, &sizes[0], groups, ridge, to, sums
+            )
         check(status)
         return found, doubts
 
-    def screen(self, bytes parents not None, int count, int output, double observed, const int32_t[::1] columns not None):
+    def screen(
+        self, bytes parents not None, int count, int output, double observed,
+        const int32_t[::1] columns not None,
+    ):
         chosen = np.asarray(columns)
         if self.last is None or not 0 <= output < self.rows.outputs:
             raise ValueError("there is no such fit")

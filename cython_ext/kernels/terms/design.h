@@ -15,7 +15,8 @@
 
 /* The share of a column's squares that the columns before it have to leave. */
 #define LEAST_PIVOT 1e-13
-/* Of a table's ridge. It lies on the table's mean, which the intercept may duplicate. */
+#define LEAST_DERIVATIVE 1e-22
+/* This share of a table's ridge lies on its mean, which the intercept may duplicate. */
 #define MEAN_RIDGE 1e-6
 
 typedef struct {
@@ -44,11 +45,19 @@ struct fcs_fitter {
     size_t columns_room, spare_room;
 };
 
-INLINE double *column(const fcs_fitter *f, int j) { return f->columns + (int64_t)j * f->rows.padded; }
-INLINE double *of_output(const fcs_fitter *f, double *by_row, int c) { return by_row + (int64_t)c * f->rows.padded; }
-INLINE double *coefficients(const fcs_fitter *f, int c) { return f->model.coefficients + c * f->linear; }
+INLINE double *column(const fcs_fitter *f, int j) {
+    return f->columns + (int64_t)j * f->rows.padded;
+}
+INLINE double *of_output(const fcs_fitter *f, double *by_row, int c) {
+    return by_row + (int64_t)c * f->rows.padded;
+}
+INLINE double *coefficients(const fcs_fitter *f, int c) {
+    return f->model.coefficients + c * f->linear;
+}
 /* Formula k has column k + 1. */
-INLINE int has_table(const fcs_fitter *f, int j) { return j && j < f->linear && f->formulas[j - 1].levels; }
+INLINE int has_table(const fcs_fitter *f, int j) {
+    return j && j < f->linear && f->formulas[j - 1].levels;
+}
 
 static int reserve(double **memory, size_t *room, size_t count) {
     if (count <= *room) return 1;
@@ -73,23 +82,27 @@ static int lay_out(fcs_fitter *f) {
     f->dense = f->linear = 1 + m->formulas;
     for (int k = 0; k < m->formulas; nodes += f->formulas[k++].count) {
         f->formulas[k].nodes = nodes;
-        if (!parse(r, &at, end, f->formulas + k) || f->formulas[k].numbers > f->formulas[k].count) return FCS_MALFORMED;
+        if (!parse(r, &at, end, f->formulas + k) || f->formulas[k].numbers > f->formulas[k].count)
+            return FCS_MALFORMED;
         for (int j = 0; j < f->formulas[k].numbers; j++) f->owners[f->dense++] = k;
     }
     if (at != end || f->dense != f->linear + m->numbers) return FCS_MALFORMED;
     f->items = f->dense;
     for (int k = 0; k < m->formulas; k++)
-        for (const node *n = f->formulas[k].nodes; n < f->formulas[k].nodes + f->formulas[k].count; n++) {
+        for (const node *n = f->formulas[k].nodes; n < f->formulas[k].nodes + f->formulas[k].count;
+             n++) {
             if (n->kind != LEVEL) continue;
             const int size = r->table_starts[n->index + 1] - r->table_starts[n->index];
-            f->uses[f->use_count++] = (table_use){k, n->index, size, f->items, r->bins + (int64_t)n->index * r->padded};
+            f->uses[f->use_count++] =
+                (table_use){k, n->index, size, f->items, r->bins + (int64_t)n->index * r->padded};
             f->items += size;
         }
     f->gram = FCS_NEW(&f->arena, double, (size_t)f->items * f->items);
-    f->scratch = FCS_NEW(&f->arena, double, (size_t)f->items * (r->outputs + 2 * FCS_MOST_ADDED));
+    f->scratch = FCS_NEW(&f->arena, double, (size_t)f->items *(r->outputs + 2 * FCS_MOST_ADDED));
     const size_t padded = r->padded;
     const int fits = reserve(&f->columns, &f->columns_room, (f->dense + f->use_count) * padded) &&
-                     reserve(&f->spare, &f->spare_room, (2 * r->outputs + FCS_MOST_ADDED + 1) * padded + f->dense * BLOCK);
+                     reserve(&f->spare, &f->spare_room,
+                             (2 * r->outputs + FCS_MOST_ADDED + 1) * padded + f->dense * BLOCK);
     return fits && !f->arena.failed ? FCS_FITTED : FCS_NO_MEMORY;
 }
 
@@ -113,7 +126,11 @@ static int fill_columns(fcs_fitter *f, int every) {
             double *d = column(f, number + j), mean, along;
             SUM(mean, n, AT(r->weights) * AT(d));
             SUM(along, n, AT(r->weights) * AT(d) * AT(x));
-            FILL(d, n, (AT(d) - mean / f->mass - along / f->mass * AT(x)) * z.scale);
+            const double before = dot(d, d, n);
+            FILL(d, n, AT(d) - mean / f->mass - along / f->mass * AT(x));
+            /* A number that only shifts or scales its formula leaves nothing but rounding. */
+            const double scale = dot(d, d, n) < LEAST_DERIVATIVE * before ? 0 : z.scale;
+            FILL(d, n, AT(d) * scale);
         }
         number += one->numbers;
         use += one->levels;
@@ -121,7 +138,8 @@ static int fill_columns(fcs_fitter *f, int every) {
     return 1;
 }
 
-/* to[i] = the sum over rows of `values` times item i, for the first `dense` columns and the tables. */
+/* to[i] = the sum over rows of `values` times item i, for the first `dense` columns and the tables.
+ */
 static void project(const fcs_fitter *f, const double *values, int dense, double *to) {
     const int n = f->rows.padded;
     memset(to, 0, f->items * sizeof *to);
@@ -142,7 +160,8 @@ static void add_sparse_rows(fcs_fitter *f, const double *weights, int first, int
             const double factor = weights[i] * column(f, f->dense + u)[i], *x = f->columns + i;
             double *restrict row = f->gram + (f->uses[u].item + f->uses[u].slots[i]) * items;
             for (int a = 0; a < f->dense; a++) row[a] += factor * x[a * n];
-            for (int v = 0; v <= u; v++) row[f->uses[v].item + f->uses[v].slots[i]] += factor * x[(f->dense + v) * n];
+            for (int v = 0; v <= u; v++)
+                row[f->uses[v].item + f->uses[v].slots[i]] += factor * x[(f->dense + v) * n];
         }
 }
 
@@ -166,7 +185,8 @@ static void fill_gram(fcs_fitter *f, const double *weights) {
 /* Adds the Hessian of a table's penalty: ridge / 2 times the squares of its deviations. */
 static void add_table_ridge(double *corner, int64_t stride, int size, double ridge) {
     for (int a = 0; a < size; a++)
-        for (int b = 0; b < size; b++) corner[a * stride + b] += ridge * ((a == b) - (1 - MEAN_RIDGE) / size);
+        for (int b = 0; b < size; b++)
+            corner[a * stride + b] += ridge * ((a == b) - (1 - MEAN_RIDGE) / size);
 }
 
 /* Turns `gram` into the covariance of one output's items, at a dispersion of 1. Only the first

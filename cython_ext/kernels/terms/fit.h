@@ -30,7 +30,9 @@ INLINE int is_pinned(const fcs_fitter *f, int output, int j) {
     return output == f->rows.outputs - 1 && has_table(f, j);
 }
 
-INLINE int table_size(const fcs_fitter *f, int t) { return f->rows.table_starts[t + 1] - f->rows.table_starts[t]; }
+INLINE int table_size(const fcs_fitter *f, int t) {
+    return f->rows.table_starts[t + 1] - f->rows.table_starts[t];
+}
 
 /* Copies theta into the model, or the model's free numbers and tables into theta. */
 static void exchange(fcs_fitter *f, parameters *p, int into_model) {
@@ -39,12 +41,16 @@ static void exchange(fcs_fitter *f, parameters *p, int into_model) {
         for (node *n = f->formulas[k].nodes; n < f->formulas[k].nodes + f->formulas[k].count; n++) {
             if (n->kind != FREE) continue;
             const int at = first + n->index;
-            if (into_model) n->value = m->values[at - p->first_number] = p->theta[at];
-            else p->theta[at] = n->value, p->lower[at] = n->lower, p->upper[at] = n->upper;
+            if (into_model)
+                n->value = m->values[at - p->first_number] = p->theta[at];
+            else
+                p->theta[at] = n->value, p->lower[at] = n->lower, p->upper[at] = n->upper;
         }
     for (int t = 0; t < f->rows.tables; t++) {
         double *own = p->theta + p->table_places[t], *levels = m->levels + f->rows.table_starts[t];
-        if (p->table_places[t]) memcpy(into_model ? levels : own, into_model ? own : levels, table_size(f, t) * sizeof *own);
+        if (p->table_places[t])
+            memcpy(into_model ? levels : own, into_model ? own : levels,
+                   table_size(f, t) * sizeof *own);
     }
     if (into_model) memcpy(m->coefficients, p->theta, p->first_number * sizeof(double));
 }
@@ -58,9 +64,10 @@ static parameters starting_parameters(fcs_fitter *f) {
         if (!p.table_places[u->table]) p.table_places[u->table] = p.count, p.count += u->size;
     p.places = FCS_NEW(arena, int32_t, 2 * f->items);
     p.factors = FCS_NEW(arena, double, 2 * f->items);
-    p.hessian = FCS_NEW(arena, double, (size_t)p.count * p.count);
+    p.hessian = FCS_NEW(arena, double, (size_t)p.count *p.count);
     double **vectors[] = {&p.theta, &p.before, &p.lower, &p.upper, &p.step, &p.gradient};
-    for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++) *vectors[i] = FCS_NEW(arena, double, p.count);
+    for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++)
+        *vectors[i] = FCS_NEW(arena, double, p.count);
     if (arena->failed) return p;
     for (int i = 0; i < p.count; i++) {
         p.theta[i] = i < p.first_number && is_pinned(f, i / f->linear, i % f->linear);
@@ -71,7 +78,8 @@ static parameters starting_parameters(fcs_fitter *f) {
     return p;
 }
 
-static void map_items(const fcs_fitter *f, const parameters *p, int output, int32_t *places, double *factors) {
+static void map_items(const fcs_fitter *f, const parameters *p, int output, int32_t *places,
+                      double *factors) {
     const double *b = coefficients(f, output);
     for (int j = 0; j < f->dense; j++) {
         places[j] = j < f->linear ? output * f->linear + j : p->first_number + j - f->linear;
@@ -89,7 +97,8 @@ static void linear_predictors(const fcs_fitter *f, double *eta) {
         const double *b = coefficients(f, c);
         double *to = of_output(f, eta, c);
         FILL(to, f->rows.padded, splat_f64(b[0]));
-        for (int j = 1; j < f->linear; j++) FILL(to, f->rows.padded, AT(to) + b[j] * AT(column(f, j)));
+        for (int j = 1; j < f->linear; j++)
+            FILL(to, f->rows.padded, AT(to) + b[j] * AT(column(f, j)));
     }
 }
 
@@ -111,7 +120,8 @@ static double penalty(const fcs_fitter *f, parameters *p) {
         const int first = p->table_places[t], size = first ? table_size(f, t) : 0;
         double mean = 0;
         for (int i = first; i < first + size; i++) mean += p->theta[i] * (1 - MEAN_RIDGE) / size;
-        for (int i = first; i < first + size; i++) p->gradient[i] = f->model.table_ridges[t] * (p->theta[i] - mean);
+        for (int i = first; i < first + size; i++)
+            p->gradient[i] = f->model.table_ridges[t] * (p->theta[i] - mean);
     }
     for (int i = 0; i < p->count; i++) sum += p->gradient[i] * p->theta[i] / 2;
     return sum;
@@ -149,16 +159,19 @@ static void linearise(fcs_fitter *f, parameters *p, int joins_outputs) {
             map_items(f, p, e, p->places + items, p->factors + items);
             for (int a = 0; a < items; a++)
                 for (int b = 0; b < items; b++) {
-                    const double entry = p->factors[a] * p->factors[items + b] * f->gram[a * items + b];
+                    const double entry =
+                        p->factors[a] * p->factors[items + b] * f->gram[a * items + b];
                     p->hessian[p->places[a] * count + p->places[items + b]] += entry;
                     if (e < c) p->hessian[p->places[items + b] * count + p->places[a]] += entry;
                 }
         }
-        for (int j = 1; j < f->linear; j++) p->hessian[(c * f->linear + j) * (count + 1)] += m->ridges[j - 1];
+        for (int j = 1; j < f->linear; j++)
+            p->hessian[(c * f->linear + j) * (count + 1)] += m->ridges[j - 1];
     }
     for (int t = 0; t < f->rows.tables; t++)
         if (p->table_places[t])
-            add_table_ridge(p->hessian + p->table_places[t] * (count + 1), count, table_size(f, t), m->table_ridges[t]);
+            add_table_ridge(p->hessian + p->table_places[t] * (count + 1), count, table_size(f, t),
+                            m->table_ridges[t]);
     f->has_gram = f->rows.outputs == 1;
 }
 
@@ -168,7 +181,8 @@ static double newton_step(fcs_fitter *f, parameters *p, double damping) {
     double promise = 0;
     for (int i = 0; i < count; i++) p->step[i] = -p->gradient[i];
     for (int i = p->first_number; i < p->first_number + f->model.numbers; i++) {
-        const int stays = damping == INFINITY || p->theta[i] == (p->step[i] > 0 ? p->upper[i] : p->lower[i]);
+        const int stays =
+            damping == INFINITY || p->theta[i] == (p->step[i] > 0 ? p->upper[i] : p->lower[i]);
         p->hessian[i * (count + 1)] *= stays ? 0 : 1 + damping;
     }
     fcs_solve(p->hessian, p->step, f->scratch, p->count, LEAST_PIVOT);
@@ -209,7 +223,8 @@ static double first_step(fcs_fitter *f, parameters *p) {
     for (int c = 0; c < f->rows.outputs; c++) {
         double *slope = of_output(f, m->slope, c);
         const double *own = of_output(f, f->spare, c), *given = of_output(f, m->eta, c);
-        FILL(slope, f->rows.padded, AT(slope) + AT(of_output(f, m->curvature, c)) * (AT(own) - AT(given)));
+        FILL(slope, f->rows.padded,
+             AT(slope) + AT(of_output(f, m->curvature, c)) * (AT(own) - AT(given)));
     }
     penalty(f, p);
     linearise(f, p, 0);
@@ -233,10 +248,12 @@ static int minimise(fcs_fitter *f) {
         memcpy(p.before, p.theta, p.count * sizeof(double));
         double share = allowed_share(&p);
         int retreats = 0;
-        while (!((loss = move(f, &p, share)) < before) && retreats++ < MOST_RETREATS) share *= RETREAT;
+        while (!((loss = move(f, &p, share)) < before) && retreats++ < MOST_RETREATS)
+            share *= RETREAT;
         if (!(loss < before)) loss = move(f, &p, 0);
         if (before - loss < enough && (damping >= 1 || !m->numbers || !retreats)) break;
-        damping = retreats ? larger(10 * damping, DAMPING_AFTER_RETREAT) : larger(damping / 30, LEAST_DAMPING);
+        damping = retreats ? larger(10 * damping, DAMPING_AFTER_RETREAT)
+                           : larger(damping / 30, LEAST_DAMPING);
     }
     return FCS_FITTED;
 }

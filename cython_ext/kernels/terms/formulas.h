@@ -49,7 +49,8 @@ static int parse(const fcs_rows *r, const uint64_t **at, const uint64_t *end, fo
         if (n->index >= FCS_NEXT_FACTOR) f->before_factor = f->numbers;
         n->index = f->before_factor + n->index % FCS_NEXT_FACTOR;
         f->numbers = n->index < f->numbers ? f->numbers : n->index + 1;
-        *n = (node){FREE, 0, n->index, 1, fcs_value((*at)[0]), fcs_value((*at)[1]), fcs_value((*at)[2])};
+        *n = (node){
+            FREE, 0, n->index, 1, fcs_value((*at)[0]), fcs_value((*at)[1]), fcs_value((*at)[2])};
         *at += 3;
     } else {
         return fcs_is_constant(s);
@@ -68,8 +69,10 @@ INLINE vf64 partial(int kind, int by_second, vf64 a, vf64 b, vf64 v) {
     case FCS_DIV: return (by_second ? -v : one) / b;
     case FCS_SQUARE: return a + a;
     case FCS_EXP: return v;
-    case FCS_SQRT: case FCS_ROOT: return 0.5 * v / a;
-    case FCS_LOG: case FCS_LN: return 1.0 / a;
+    case FCS_SQRT:
+    case FCS_ROOT: return 0.5 * v / a;
+    case FCS_LOG:
+    case FCS_LN: return 1.0 / a;
     case FCS_NEG: return -one;
     case FCS_POW: return by_second ? v * protected_log_f64(a) : b * v / a;
     case FCS_MIN: return by_second ? above_f64(a, b) : 1.0 - above_f64(a, b);
@@ -84,13 +87,13 @@ INLINE vf64 partial(int kind, int by_second, vf64 a, vf64 b, vf64 v) {
 }
 
 static void apply(int kind, const double *first, const double *second, double *to, int count) {
-#define X(name, arity, costly, expression)       \
-    case name:                                   \
-        LANES(k, count) {                        \
-            vf64 a = AT(first), b = AT(second);  \
-            (void)b;                             \
-            store_f64(to + k, expression);       \
-        }                                        \
+#define X(name, arity, costly, expression)      \
+    case name:                                  \
+        LANES(k, count) {                       \
+            vf64 a = AT(first), b = AT(second); \
+            (void)b;                            \
+            store_f64(to + k, expression);      \
+        }                                       \
         break;
     switch (kind) { FCS_FOR_EACH_OPERATOR(X) }
 #undef X
@@ -121,7 +124,8 @@ static void differentiate(const fcs_rows *r, const formula *f, tape *t, const do
             FILL(by_level, count, finite_or_zero(AT(adjoint)));
             by_level += r->padded;
         } else if (n->varies) {
-            for (int child = i + 1, second = 0; second <= (n->second > i + 1); second++, child = n->second)
+            for (int child = i + 1, second = 0; second <= (n->second > i + 1);
+                 second++, child = n->second)
                 if (f->nodes[child].varies)
                     pass_down(n->kind, second, values[i + 1], values[n->second], values[i], adjoint,
                               t->adjoint[child], count);
@@ -159,7 +163,9 @@ static void evaluate(const fcs_rows *r, const formula *f, const double *levels, 
     }
 }
 
-typedef struct { double centre, scale; } z_scoring;
+typedef struct {
+    double centre, scale;
+} z_scoring;
 
 /* Turns x into (x - centre) scale, with a mean of 0 and a variance of 1. A constant gets the scale
  * 0, and the centre is not finite if some value is not. */
@@ -173,7 +179,8 @@ static z_scoring z_score(const fcs_rows *r, double mass, double *x) {
     const double centre = origin + mean / mass * size;
     FILL(x, r->padded, (AT(x) - centre) * unit);
     SUM(variance, r->padded, AT(r->weights) * AT(x) * AT(x));
-    const double deviation = sqrt(variance / mass), factor = deviation > least_deviation ? 1 / deviation : 0;
+    const double deviation = sqrt(variance / mass),
+                 factor = deviation > least_deviation ? 1 / deviation : 0;
     FILL(x, r->padded, AT(x) * factor);
     return (z_scoring){centre, unit * factor};
 }

@@ -12,7 +12,8 @@
 
 /* For one block, with S the covariance and x a row of the design: writes the dense part of S x to
  * `spread`, and x' S x to `variance`. */
-static void spread_rows(const fcs_fitter *f, int first, int count, double *spread, double *variance) {
+static void spread_rows(const fcs_fitter *f, int first, int count, double *spread,
+                        double *variance) {
     const int64_t n = f->rows.padded, items = f->items;
     FILL(variance, count, splat_f64(0.0));
     for (int a = 0; a < f->dense; a++) {
@@ -51,10 +52,13 @@ static void leave_out(fcs_fitter *f, int output) {
         const int count = n - first < BLOCK ? n - first : BLOCK;
         const int64_t at = (int64_t)output * n + first;
         spread_rows(f, first, count, spread, variance);
-        FILL(pull, count, AT(m->slope + at) / max_f64(1.0 - AT(m->curvature + at) * AT(variance), splat_f64(LEAST_REMAINDER)));
+        FILL(pull, count,
+             AT(m->slope + at) /
+                 max_f64(1.0 - AT(m->curvature + at) * AT(variance), splat_f64(LEAST_REMAINDER)));
         FILL(m->left_out + at, count, AT(m->eta + at) + share * AT(variance) * AT(pull));
         for (int a = 0; a < f->dense; a++) {
-            SUM(sum, count, (AT(spread + a * BLOCK) * AT(pull)) * (AT(spread + a * BLOCK) * AT(pull)));
+            SUM(sum, count,
+                (AT(spread + a * BLOCK) * AT(pull)) * (AT(spread + a * BLOCK) * AT(pull)));
             m->sandwiches[a] += sum;
         }
     }
@@ -65,7 +69,8 @@ static double freedom_of(const fcs_fitter *f, const table_use *u) {
     const double *corner = f->gram + u->item * (f->items + 1);
     double trace = 0;
     for (int a = 0; a < u->size; a++)
-        for (int b = 0; b < u->size; b++) trace += corner[a * f->items + b] * ((a == b) - 1.0 / u->size);
+        for (int b = 0; b < u->size; b++)
+            trace += corner[a * f->items + b] * ((a == b) - 1.0 / u->size);
     return u->size - 1 - f->model.table_ridges[u->table] * trace;
 }
 
@@ -78,11 +83,14 @@ static void assess(fcs_fitter *f) {
     }
     for (int j = 1; j < f->linear; j++) {
         const double *z = column(f, j);
-        SUM(m->kurtoses[j], has_table(f, j) ? 0 : f->rows.padded, AT(f->rows.weights) * (AT(z) * AT(z)) * (AT(z) * AT(z)));
+        SUM(m->kurtoses[j], has_table(f, j) ? 0 : f->rows.padded,
+            AT(f->rows.weights) * (AT(z) * AT(z)) * (AT(z) * AT(z)));
         m->kurtoses[j] /= f->mass;
     }
-    for (const table_use *u = f->uses; u < f->uses + f->use_count; u++) m->table_freedoms[u->table] = freedom_of(f, u);
-    m->left_out_loss = total_loss(f, m->left_out, f->spare, of_output(f, f->spare, f->rows.outputs));
+    for (const table_use *u = f->uses; u < f->uses + f->use_count; u++)
+        m->table_freedoms[u->table] = freedom_of(f, u);
+    m->left_out_loss =
+        total_loss(f, m->left_out, f->spare, of_output(f, f->spare, f->rows.outputs));
 }
 
 #endif

@@ -6,17 +6,19 @@
 #include "arrays.h"
 #include "terms.h"
 
-#define LOSS(name)                                                                          \
-    static void name##_loss(const fcs_rows *r, const double *eta, double *restrict slope,   \
+#define LOSS(name)                                                                        \
+    static void name##_loss(const fcs_rows *r, const double *eta, double *restrict slope, \
                             double *restrict curvature, double *restrict loss)
 /* Sets the three for one vector of rows, before their weights. */
-#define WEIGHTED(loss_value, slope_value, curvature_value)     \
-    store_f64(loss + k, AT(r->weights) * (loss_value));        \
-    store_f64(slope + k, AT(r->weights) * (slope_value));      \
+#define WEIGHTED(loss_value, slope_value, curvature_value) \
+    store_f64(loss + k, AT(r->weights) * (loss_value));    \
+    store_f64(slope + k, AT(r->weights) * (slope_value));  \
     store_f64(curvature + k, AT(r->weights) * (curvature_value))
 #define LARGEST_LOG 60.0
 
-INLINE vf64 held(vf64 x, double most) { return max_f64(splat_f64(-most), min_f64(splat_f64(most), x)); }
+INLINE vf64 held(vf64 x, double most) {
+    return max_f64(splat_f64(-most), min_f64(splat_f64(most), x));
+}
 
 LOSS(squared) {
     LANES(k, r->padded) {
@@ -42,10 +44,12 @@ LOSS(huber) {
         scale = larger(scale * sum / mass, least_scale);
     }
     FILL(slope, r->padded, held((AT(eta) - AT(r->target)) * (1 / scale), r->option));
-    FILL(loss, r->padded, 0.5 * (scale + AT(slope) * (2.0 * (AT(eta) - AT(r->target)) - AT(slope) * scale)));
+    FILL(loss, r->padded,
+         0.5 * (scale + AT(slope) * (2.0 * (AT(eta) - AT(r->target)) - AT(slope) * scale)));
     const double mean = dot(r->weights, loss, r->padded) / mass;
     LANES(k, r->padded) {
-        const vf64 u = AT(slope), size = max_f64(abs_f64(AT(eta) - AT(r->target)), splat_f64(scale));
+        const vf64 u = AT(slope),
+                   size = max_f64(abs_f64(AT(eta) - AT(r->target)), splat_f64(scale));
         const vf64 bend = select_f64((vi64)(abs_f64(u) < r->option), splat_f64(1 / scale),
                                      outlier_curvature * r->option / size);
         WEIGHTED(0.5 * mean * AT(loss), mean * u, mean * bend);
@@ -54,14 +58,16 @@ LOSS(huber) {
 
 LOSS(poisson) {
     LANES(k, r->padded) {
-        const vf64 y = AT(r->target), log_mean = held(AT(eta), LARGEST_LOG), mean = exp_f64(log_mean);
+        const vf64 y = AT(r->target), log_mean = held(AT(eta), LARGEST_LOG),
+                   mean = exp_f64(log_mean);
         WEIGHTED(mean - y - y * (log_mean - protected_log_f64(y)), mean - y, mean);
     }
 }
 
 LOSS(gamma) {
     LANES(k, r->padded) {
-        const vf64 t = held(protected_log_f64(AT(r->target)) - AT(eta), LARGEST_LOG), ratio = exp_f64(t);
+        const vf64 t = held(protected_log_f64(AT(r->target)) - AT(eta), LARGEST_LOG),
+                   ratio = exp_f64(t);
         WEIGHTED(ratio - 1.0 - t, 1.0 - ratio, 1.0);
     }
 }
@@ -69,7 +75,8 @@ LOSS(gamma) {
 /* With e = exp(-|eta|), the loss is log(1 + e) + max(eta, 0) - y eta. */
 LOSS(logistic) {
     LANES(k, r->padded) {
-        const vf64 x = AT(eta), y = AT(r->target), e = exp_f64(-min_f64(abs_f64(x), splat_f64(LARGEST_LOG)));
+        const vf64 x = AT(eta), y = AT(r->target),
+                   e = exp_f64(-min_f64(abs_f64(x), splat_f64(LARGEST_LOG)));
         const vf64 greater = 1.0 / (1.0 + e), lesser = e * greater;
         WEIGHTED(log_normal(1.0 + e, splat_f64(0)) + max_f64(x, splat_f64(0)) - y * x,
                  select_f64((vi64)(x > 0.0), greater, lesser) - y, greater * lesser);
@@ -103,8 +110,8 @@ LOSS(multinomial) {
 static void row_losses(const fcs_rows *r, const double *eta, double *slope, double *curvature,
                        double *loss) {
 #define X(name) name##_loss,
-    static void (*const losses[])(const fcs_rows *, const double *, double *, double *, double *) = {
-        FCS_FOR_EACH_LOSS(X)};
+    static void (*const losses[])(const fcs_rows *, const double *, double *, double *,
+                                  double *) = {FCS_FOR_EACH_LOSS(X)};
 #undef X
     losses[r->loss](r, eta, slope, curvature, loss);
 }

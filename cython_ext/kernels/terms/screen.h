@@ -9,7 +9,8 @@
 #define LEAST_NOVELTY 1e-9
 
 /* Evaluates the next formula, which is no part of the model. */
-static int evaluate_next(fcs_fitter *f, const uint64_t **at, const uint64_t *end, const double *levels, double *to) {
+static int evaluate_next(fcs_fitter *f, const uint64_t **at, const uint64_t *end,
+                         const double *levels, double *to) {
     formula one = {.nodes = f->nodes};
     if (!parse(&f->rows, at, end, &one)) return 0;
     evaluate(&f->rows, &one, levels, &f->tape, to, NULL, NULL);
@@ -20,10 +21,12 @@ static int evaluate_next(fcs_fitter *f, const uint64_t **at, const uint64_t *end
  * A = Z'WZ + ridge - Z'WX U. Their coefficients are d = -A^-1 Z'slope, which gains d'A d / 2. Then
  * formula j has the coefficient b_j - U_j d and the variance S_jj + U_j A^-1 U_j', and dropping it
  * loses Wald's b^2 / 2 variance. */
-static void add_gains(fcs_fitter *f, int output, const double *z, int size, double ridge, double *gains) {
+static void add_gains(fcs_fitter *f, int output, const double *z, int size, double ridge,
+                      double *gains) {
     enum { MOST = FCS_MOST_ADDED };
     const int64_t n = f->rows.padded, items = f->items;
-    const double *curvature = of_output(f, f->model.curvature, output), *b = coefficients(f, output);
+    const double *curvature = of_output(f, f->model.curvature, output),
+                 *b = coefficients(f, output);
     double *weighted = f->spare + MOST * n, *shared = f->scratch, *u = shared + MOST * items;
     double a[MOST * MOST], pull[MOST], d[MOST] = {0}, diagonal[MOST], gain = 0;
     for (int s = 0; s < size; s++) {
@@ -31,7 +34,8 @@ static void add_gains(fcs_fitter *f, int output, const double *z, int size, doub
         project(f, weighted, f->linear, shared + s * items);
         memset(u + s * items, 0, items * sizeof *u);
         for (int i = 0; i < items; i++)
-            for (int j = 0; j < items; j++) u[s * items + j] += shared[s * items + i] * f->gram[i * items + j];
+            for (int j = 0; j < items; j++)
+                u[s * items + j] += shared[s * items + i] * f->gram[i * items + j];
         for (int t = 0; t <= s; t++) {
             double entry = dot(weighted, z + t * n, n);
             if (s == t) entry += LEAST_NOVELTY * entry + ridge;
@@ -50,17 +54,23 @@ static void add_gains(fcs_fitter *f, int output, const double *z, int size, doub
         double value = b[j], variance = f->gram[j * (items + 1)];
         for (int s = 0; s < size; s++) {
             value -= u[s * items + j] * d[s];
-            for (int t = 0; t < size; t++) variance += u[s * items + j] * a[s * size + t] * u[t * items + j];
+            for (int t = 0; t < size; t++)
+                variance += u[s * items + j] * a[s * size + t] * u[t * items + j];
         }
-        gains[j] += has_table(f, j) ? -INFINITY : variance > 0 ? gain - value * value / (2 * variance) : gain;
+        gains[j] += has_table(f, j) ? -INFINITY
+                    : variance > 0  ? gain - value * value / (2 * variance)
+                                    : gain;
     }
 }
 
-/* Adds to three sums on the z-scores z: of z^4 over the mass, of (z slope)^2 and of z^2 curvature. */
+/* Adds to three sums on the z-scores z: of z^4 over the mass, of (z slope)^2 and of z^2 curvature.
+ */
 static void add_doubts(const fcs_fitter *f, int output, const double *z, double *doubts) {
-    const double *slope = of_output(f, f->model.slope, output), *curvature = of_output(f, f->model.curvature, output);
+    const double *slope = of_output(f, f->model.slope, output),
+                 *curvature = of_output(f, f->model.curvature, output);
     double fourth, observed, expected;
-    SUM(fourth, output ? 0 : f->rows.padded, AT(f->rows.weights) * (AT(z) * AT(z)) * (AT(z) * AT(z)));
+    SUM(fourth, output ? 0 : f->rows.padded,
+        AT(f->rows.weights) * (AT(z) * AT(z)) * (AT(z) * AT(z)));
     SUM(observed, f->rows.padded, (AT(z) * AT(slope)) * (AT(z) * AT(slope)));
     SUM(expected, f->rows.padded, AT(z) * AT(z) * AT(curvature));
     doubts[0] += fourth / f->mass, doubts[1] += observed, doubts[2] += expected;
@@ -79,13 +89,16 @@ static int gains(fcs_fitter *f, const uint64_t *programs, int64_t length, const 
             int finite = 1;
             if (sizes[g] < 0 || sizes[g] > FCS_MOST_ADDED) return FCS_MALFORMED;
             for (int s = 0; s < sizes[g]; s++) {
-                if (!evaluate_next(f, &at, programs + length, f->model.levels, f->spare + s * n)) return FCS_MALFORMED;
+                if (!evaluate_next(f, &at, programs + length, f->model.levels, f->spare + s * n))
+                    return FCS_MALFORMED;
                 finite &= z_score(&f->rows, f->mass, f->spare + s * n).scale > 0;
             }
             double *row = gains + (int64_t)g * f->linear;
             if (finite && sizes[g]) add_doubts(f, c, f->spare + (sizes[g] - 1) * n, doubts + 3 * g);
-            if (finite) add_gains(f, c, f->spare, sizes[g], ridge, row);
-            else for (int j = 0; j < f->linear; j++) row[j] = -INFINITY;
+            if (finite)
+                add_gains(f, c, f->spare, sizes[g], ridge, row);
+            else
+                for (int j = 0; j < f->linear; j++) row[j] = -INFINITY;
         }
     }
     return FCS_FITTED;
@@ -93,17 +106,23 @@ static int gains(fcs_fitter *f, const uint64_t *programs, int64_t length, const 
 
 /* The rough test scores P s(x) beside P, for parents P and shapes s of a column x. A vector holds
  * several parents. In each bin, `pull` is the sum of -slope P, and `mass` that of curvature P^2. */
-typedef struct { vf64 pull, mass; } bin_sums;
-typedef struct { vf64 gain, place; } best_shape;
+typedef struct {
+    vf64 pull, mass;
+} bin_sums;
+typedef struct {
+    vf64 gain, place;
+} best_shape;
 
 INLINE void offer(best_shape *best, vf64 pull, vf64 left, vf64 squares, int place) {
     const vf64 gain = 0.5 * pull * pull / left;
     const vi64 wins = (vi64)(left > LEAST_NOVELTY * squares) & (vi64)(gain > best->gain);
-    *best = (best_shape){select_f64(wins, gain, best->gain), select_f64(wins, splat_f64(place), best->place)};
+    *best = (best_shape){select_f64(wins, gain, best->gain),
+                         select_f64(wins, splat_f64(place), best->place)};
 }
 
 /* Each bin counts as its mean x. The sums of a hinge follow from those of the knot before it. */
-static void score_curves(const bin_sums *bin, int count, const double *x, vf64 mass, best_shape *best) {
+static void score_curves(const bin_sums *bin, int count, const double *x, vf64 mass,
+                         best_shape *best) {
     vf64 mean = {0}, line_pull = {0}, line_squares = {0};
     for (int b = 0; b < count; b++) mean += bin[b].mass * x[b];
     mean /= mass;
@@ -122,9 +141,12 @@ static void score_curves(const bin_sums *bin, int count, const double *x, vf64 m
             squares += width * (sum + sum + width * step_mass);
             sum += width * step_mass;
             pull += width * step_pull;
-            if (rises) offer(best + FCS_STEP, step_pull, step_mass - step_mass * step_mass / mass, mass, knot);
+            if (rises)
+                offer(best + FCS_STEP, step_pull, step_mass - step_mass * step_mass / mass, mass,
+                      knot);
             if (k == count - 1) break; /* that hinge is the line */
-            const vf64 left = squares - sum * sum / mass, with_line = squares + (x[knot] - mean) * sum;
+            const vf64 left = squares - sum * sum / mass,
+                       with_line = squares + (x[knot] - mean) * sum;
             offer(best + (rises ? FCS_RISE : FCS_FALL), pull, left, squares, knot);
             if (rises)
                 offer(best + FCS_BEND, pull - with_line / line_squares * line_pull,
@@ -137,8 +159,10 @@ static void score_curves(const bin_sums *bin, int count, const double *x, vf64 m
 static void score_categories(const bin_sums *bin, int count, vf64 mass, best_shape *best) {
     for (int b = 0; b < count; b++) {
         const vi64 has_rows = (vi64)(bin[b].mass > LEAST_NOVELTY * mass);
-        offer(best + FCS_STEP, bin[b].pull, bin[b].mass - bin[b].mass * bin[b].mass / mass, mass, b);
-        best[FCS_LINE].gain += select_f64(has_rows, 0.5 * bin[b].pull * bin[b].pull / bin[b].mass, splat_f64(0));
+        offer(best + FCS_STEP, bin[b].pull, bin[b].mass - bin[b].mass * bin[b].mass / mass, mass,
+              b);
+        best[FCS_LINE].gain +=
+            select_f64(has_rows, 0.5 * bin[b].pull * bin[b].pull / bin[b].mass, splat_f64(0));
         best[FCS_LINE].place += select_f64(has_rows, splat_f64(1), splat_f64(0));
     }
 }
@@ -147,8 +171,10 @@ static void score_categories(const bin_sums *bin, int count, vf64 mass, best_sha
  *
  * Where a model is sure of its classes the curvature is nearly 0, and one wrong row would promise
  * any gain. So `observed` of the mass is the squared slope, whose expectation is the curvature. */
-static int fill_parents(fcs_fitter *f, const uint64_t **at, const uint64_t *end, int count, int output, double observed, bin_sums *by_row) {
-    const double *slope = of_output(f, f->model.slope, output), *curvature = of_output(f, f->model.curvature, output);
+static int fill_parents(fcs_fitter *f, const uint64_t **at, const uint64_t *end, int count,
+                        int output, double observed, bin_sums *by_row) {
+    const double *slope = of_output(f, f->model.slope, output),
+                 *curvature = of_output(f, f->model.curvature, output);
     double *p = f->spare, size;
     memset(by_row, 0, f->rows.count * sizeof *by_row);
     for (int lane = 0; lane < count; lane++) {
@@ -158,23 +184,27 @@ static int fill_parents(fcs_fitter *f, const uint64_t **at, const uint64_t *end,
         double *to = (double *)by_row + lane;
         for (int i = 0; unit && i < f->rows.count; i++, to += 2 * F64_LANES) {
             to[0] = -slope[i] * (p[i] * unit);
-            to[F64_LANES] = (curvature[i] + observed * (slope[i] * slope[i] - curvature[i])) * (p[i] * unit) * (p[i] * unit);
+            to[F64_LANES] = (curvature[i] + observed * (slope[i] * slope[i] - curvature[i])) *
+                            (p[i] * unit) * (p[i] * unit);
         }
     }
     return 1;
 }
 
-/* `columns` are positions among the bins, and `centres` has FCS_MOST_BINS for each: the bins' means,
- * and then NaN. Writes the best gain and its bin by parent, column and shape. */
-static int screen(fcs_fitter *f, const uint64_t *parents, int64_t length, int count, int output, double observed,
-                  const int32_t *columns, int column_count, const double *centres, double *gains, uint8_t *places) {
+/* `columns` are positions among the bins, and `centres` has FCS_MOST_BINS for each: the bins'
+ * means, and then NaN. Writes the best gain and its bin by parent, column and shape. */
+static int screen(fcs_fitter *f, const uint64_t *parents, int64_t length, int count, int output,
+                  double observed, const int32_t *columns, int column_count, const double *centres,
+                  double *gains, uint8_t *places) {
     const fcs_rows *r = &f->rows;
     const uint64_t *at = parents;
-    if (!reserve(&f->spare, &f->spare_room, (size_t)r->padded * (1 + 2 * F64_LANES))) return FCS_NO_MEMORY;
+    if (!reserve(&f->spare, &f->spare_room, (size_t)r->padded * (1 + 2 * F64_LANES)))
+        return FCS_NO_MEMORY;
     bin_sums *by_row = (bin_sums *)(f->spare + r->padded), bin[FCS_MOST_BINS];
     for (int first = 0; first < count; first += F64_LANES) {
         const int lanes = count - first < F64_LANES ? count - first : F64_LANES;
-        if (!fill_parents(f, &at, parents + length, lanes, output, observed, by_row)) return FCS_MALFORMED;
+        if (!fill_parents(f, &at, parents + length, lanes, output, observed, by_row))
+            return FCS_MALFORMED;
         for (int j = 0; j < column_count; j++) {
             const uint8_t *codes = r->bins + (int64_t)columns[j] * r->padded;
             const double *x = centres + (int64_t)columns[j] * FCS_MOST_BINS;
@@ -189,11 +219,14 @@ static int screen(fcs_fitter *f, const uint64_t *parents, int64_t length, int co
             const vf64 level = all.pull / all.mass;
             for (int b = 0; b < bins; b++) bin[b].pull -= bin[b].mass * level;
             best_shape best[FCS_SHAPES] = {0};
-            if (columns[j] < r->tables) score_categories(bin, bins, all.mass, best);
-            else score_curves(bin, bins, x, all.mass, best);
+            if (columns[j] < r->tables)
+                score_categories(bin, bins, all.mass, best);
+            else
+                score_curves(bin, bins, x, all.mass, best);
             for (int lane = 0; lane < lanes; lane++)
                 for (int s = 0; s < FCS_SHAPES; s++) {
-                    const int64_t to = ((int64_t)(first + lane) * column_count + j) * FCS_SHAPES + s;
+                    const int64_t to =
+                        ((int64_t)(first + lane) * column_count + j) * FCS_SHAPES + s;
                     gains[to] = best[s].gain[lane];
                     places[to] = (uint8_t)best[s].place[lane];
                 }
