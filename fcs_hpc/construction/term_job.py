@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fcs_hpc._core.domain import Domain
-from fcs_hpc._core.evaluator import Evaluator, pack_table
+from fcs_hpc._core.evaluator import pack_table
 from fcs_hpc._core.search import stream_key
 from fcs_hpc.construction.problem import RESTARTS, Problem
 from fcs_hpc.construction.referee import check_given
@@ -14,14 +14,13 @@ from fcs_hpc.construction.split import Split, Training
 from fcs_hpc.construction.tables import Table
 from fcs_hpc.engine import Watcher
 from fcs_hpc.errors import InputError
-from fcs_hpc.formula import Formula
 from fcs_hpc.formula.domain import Bounds
 from fcs_hpc.formula.parse import Template
 from fcs_hpc.table import Dataset
 from fcs_hpc.table.splits import packed_folds
 from fcs_hpc.terms.columns import Columns
 from fcs_hpc.terms.form import formula_of, unscaled
-from fcs_hpc.terms.given import UnfittableError, with_given
+from fcs_hpc.terms.given import UnfittableError, has_pole, with_given
 from fcs_hpc.terms.islands import BLOCKS, Island, TermsJob
 from fcs_hpc.terms.limits import JOINING_NODES, Limits
 from fcs_hpc.types import Arrays, Integers
@@ -141,7 +140,12 @@ def _starts(
     for k in range(len(job.fixed), len(texts)):
         formula = formula_of(unscaled(fit.terms[k]))
         if formula.columns[-1] < job.columns.inputs:
-            _check_start(problem, arrays, formula, texts[k])
+            check_given(problem, formula)
+        if has_pole(rows, replace(fit, terms=fit.terms[: k + 1])):
+            raise InputError(
+                f"The search cannot start from {quoted(texts[k])}: a denominator crosses zero on "
+                "the training rows. Change it, or pass it to fix."
+            )
         if domain.bounds(formula.program()) and job.limits.allows_term(fit.terms[k]):
             start.append(problem.templates[k])
         else:
@@ -157,13 +161,3 @@ def _starts(
         tell = watcher.note if usable == len(sets) else watcher.warn
         tell(f"Starting from {usable} of the earlier run's {len(sets)} sets.")
     return tuple(tuple(one) for one in (start, *sets) if one)
-
-
-def _check_start(problem: Problem, arrays: Arrays, formula: Formula, text: str) -> None:
-    check_given(problem, formula)
-    evaluator = Evaluator(arrays["table"], len(arrays["target"]), guards="division")
-    if evaluator.values(formula.program()) is None:
-        raise InputError(
-            f"The search cannot start from {quoted(text)}: a denominator crosses zero on the "
-            "training rows. Change it, or pass it to fix."
-        )

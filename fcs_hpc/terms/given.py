@@ -63,7 +63,7 @@ def _with_one(rows: Rows, fit: Fit, template: Template) -> Fit | None:
     usable = [one for one in fits if one and one.solution.scales[-1]]
     if not usable:
         return None
-    safe = [one for one in usable if not _has_pole(rows, one)] or usable
+    safe = [one for one in usable if not has_pole(rows, one)] or usable
     return _with_positive_signs(rows, min(safe, key=lambda one: one.solution.loss))
 
 
@@ -107,7 +107,7 @@ def _scaled(rows: Rows, levels: Floats, term: Term) -> list[Term]:
     return [(term[0]._replace(number=Free(s, -np.inf, np.inf)),) for s in (size, -size)]
 
 
-def _has_pole(rows: Rows, fit: Fit) -> bool:
+def has_pole(rows: Rows, fit: Fit) -> bool:
     """Whether a denominator of the last term has both signs in the rows."""
     nodes = formula_of(fit.terms[-1]).nodes
     ends = subtree_ends(nodes)

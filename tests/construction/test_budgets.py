@@ -29,7 +29,10 @@ def test_max_size_bounds_the_result_and_the_front(features, most, fix):
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"max_size": 3, "fix": "x0 * x1"}, "take at least 4 nodes. Raise max_size"),
+        (
+            {"n_features": 2, "max_size": 3, "fix": "x0 * x1"},
+            "take at least 4 nodes. Raise max_size",
+        ),
         ({"max_size": 9, "search": "random"}, "Only the searches terms and anneal take max_size"),
     ],
 )

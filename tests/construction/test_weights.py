@@ -52,7 +52,9 @@ def test_weights_reach_the_model_and_the_scores_and_only_ratios_count(table, tmp
     train, test = table.iloc[result.train_rows], table.iloc[result.test_rows]
     oracle = linear_model.LinearRegression().fit(X[train.index], train.y, train.w)
     assert printed["coef"] == pytest.approx(oracle.coef_) and printed["columns"] == 3
-    assert printed["test_scores"][-1] == pytest.approx(oracle.score(X[test.index], test.y, test.w))
+    held = test.clip(train.min(), train.max(), axis=1)
+    expected = oracle.score(np.column_stack([held.a * held.c, held.b]), test.y, test.w)
+    assert printed["test_scores"][-1] == pytest.approx(expected)
     scaled = as_json(capsys, "run", saved(table.assign(w=table.w * 1e6), tmp_path), *flags)
     assert scaled["cv_errors"] == pytest.approx(printed["cv_errors"])
 

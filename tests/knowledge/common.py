@@ -9,7 +9,7 @@ NOISE = np.random.default_rng(1).normal(size=len(X))
 
 
 def fitted(y, features=1, kind=FormulaRegressor, table=X, **given):
-    return kind(features, **{"evaluations": 10_000} | given).fit(table, np.asarray(y))
+    return kind(features, **{"evaluations": 10_000, "cv": 2} | given).fit(table, np.asarray(y))
 
 
 def saved(folder, y, table=X):

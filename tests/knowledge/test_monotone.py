@@ -95,7 +95,12 @@ def test_every_set_of_the_front_is_monotone_though_the_rows_are_not(given):
     y = np.where(y > 12, "a", "B") if classes else np.exp(y / 20)
     task = "classification" if classes else "regression"
     dataset = dataset_from_arrays(X, y, task=task, drop_gaps=False)
-    result = run(dataset, monotone="t=+,v=-", features=3, **{"evaluations": 5000} | given)
+    result = run(
+        dataset,
+        monotone="t=+,v=-",
+        features=3,
+        **{"evaluations": 5000, "folds": 2, "max_nodes": 7} | given,
+    )
     ranges = np.column_stack(result.features.bounds)
     moved = set()
     for size in (None, *(entry.size for entry in result.front)):

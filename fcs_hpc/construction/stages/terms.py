@@ -3,6 +3,7 @@
 For a linear learner the terms are the result. A search over trees starts from them.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -20,7 +21,7 @@ from fcs_hpc.terms.calls import with_calls
 from fcs_hpc.terms.choices import log_link_loss
 from fcs_hpc.terms.finishing import Finished, finished
 from fcs_hpc.terms.fitting import Family, Fit, Model, Rows
-from fcs_hpc.terms.form import formula_of
+from fcs_hpc.terms.form import compiled, formula_of, line, replaced
 from fcs_hpc.terms.given import UnfittableError, converged, with_given
 from fcs_hpc.terms.islands import NODE_PRICES, Island, TermsJob, refitted, scaling
 from fcs_hpc.terms.limits import Limits
@@ -121,10 +122,11 @@ def _finished_sets(
     if limits.formulas and rows.family.outputs > 1:
         chosen = _cheapest_when_packed(rows, limits, best, fits) or chosen
     result = fits.pop(chosen.size, None) or job.base(rows)
-    others = [*fits.values()][::-1]
-    if draft.problem.settings.search != TERMS:
-        alike = [one for one in others if len(one.terms) == len(result.terms)]
-        others = _started(rows, job) + alike[:1]
+    if draft.problem.settings.search == TERMS:
+        others = [*reversed(fits.values()), *_parts(rows, limits, best)]
+    else:
+        alike = [one for one in fits.values() if len(one.terms) == len(result.terms)]
+        others = _started(rows, job) + alike[-1:]
         if called := _with_calls(draft.problem, rows, limits, best, chosen):
             result, others = called, [*others[: len(job.starts)], result]
     unit = 1.0 if rows.family.has_log_link else scaling(island, draft.problem.training.target)[1]
@@ -145,6 +147,20 @@ def _packed_by_size(rows: Rows, limits: Limits, best: Outcome, chosen: Entry) ->
             if fit and limits.keeps_directions(fit.terms, rows.slopes(fit)):
                 fits[entry.size] = fit
     return fits
+
+
+def _parts(rows: Rows, limits: Limits, best: Outcome) -> Iterator[Fit]:
+    """The front begins below the best single term, with its columns and its shorter products."""
+    for model in (one.model for one in best.entries if one.size == limits.given + 1):
+        *given, term = model.terms
+        columns = sorted(j for j in compiled(term).columns if j < rows.columns.inputs)
+        parts = [(line(j),) for j in columns] + [replaced(term, at) for at in range(len(term))]
+        for part in dict.fromkeys(parts):
+            terms = (*given, part)
+            if part and part != term and limits.allows_term(part) and limits.allows(terms):
+                fit = refitted(rows, replace(model, terms=terms))
+                if fit and limits.keeps_directions(fit.terms, rows.slopes(fit)):
+                    yield fit
 
 
 def _cheapest_when_packed(
