@@ -1,5 +1,6 @@
 """Makes the job of the search for terms from a problem: its rows, its limits and its starts."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -61,6 +62,7 @@ def term_job(
         "weights": training.response.unit_weights,
         "has_gap": training.inputs[:, marks].any(axis=1).astype(np.uint8),
         "blocks": _blocks(split.dataset, training),
+        **_clusters(split.dataset, training),
         **packed_folds(training.folds),
     }
     job = TermsJob(
@@ -68,16 +70,21 @@ def term_job(
         limits=_limits(problem),
         fixed=tuple(problem.fixed_templates),
         starts=(),
-        are_related=_are_related(split.dataset, training),
         key=stream_key(problem.settings.seed, RESTARTS),
     )
     return replace(job, starts=_starts(problem, job, arrays, watcher)), arrays
 
 
-def _are_related(dataset: Dataset, training: Training) -> bool:
-    """Whether rows follow each other in time, or many of them share a group."""
-    groups = training.rows if dataset.groups is None else dataset.groups[training.rows]
-    return dataset.time is not None or len(np.unique(groups)) < MOSTLY_SINGLE * len(groups)
+def _clusters(dataset: Dataset, training: Training) -> Arrays:
+    """Number each row's group or stretch of time, unless the rows are mostly unrelated."""
+    if dataset.groups is not None:
+        _, clusters = np.unique(dataset.groups[training.rows], return_inverse=True)
+        if clusters.max() < MOSTLY_SINGLE * len(clusters):
+            return {"clusters": clusters}
+    if dataset.time is None:
+        return {}
+    ranks = np.sort(dataset.time[training.rows]).searchsorted(dataset.time[training.rows])
+    return {"clusters": ranks // math.isqrt(len(ranks))}
 
 
 def _limits(problem: Problem) -> Limits:

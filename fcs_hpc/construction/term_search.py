@@ -148,7 +148,7 @@ class TermSearch:
             [one for one in held_out if one and one.entries],
             sizes,
             rows,
-            self.job.are_related,
+            "clusters" in self.shared,
         )
 
     def _searched(self, islands: Sequence[Island]) -> list[Island]:

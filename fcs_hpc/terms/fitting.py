@@ -82,8 +82,13 @@ class Rows:
         weights: Floats,
         family: Family,
         chosen: Integers,
+        clusters: Integers | None = None,
     ) -> None:
-        """`table` and `bins` are by column. It copies the `chosen` rows."""
+        """`table` and `bins` are by column. It copies the `chosen` rows.
+
+        `clusters` numbers the groups, or the stretches of time, whose rows may be alike.
+        """
+        self.clusters = None if clusters is None else clusters[chosen]
         self.columns, self.family, self.count = columns, family, len(chosen)
         self.table = pack_table(table.T, chosen)
         padding = (0, self.table.shape[1] - self.count)
@@ -105,7 +110,14 @@ class Rows:
 
     def subset(self, chosen: Integers, weights: Floats | None = None) -> "Rows":
         weights = self.weights if weights is None else weights
-        return Rows(self.columns, self.table, self.bins, self.target, weights, self.family, chosen)
+        arrays = self.table, self.bins, self.target, weights
+        return Rows(self.columns, *arrays, self.family, chosen, self.clusters)
+
+    def design_effect(self, values: Floats) -> float:
+        """By what factor the clusters raise the variance of a sum of these centred values."""
+        assert self.clusters is not None
+        sums = np.bincount(self.clusters, values)
+        return float(np.square(sums).sum() / (np.square(values).sum() or 1))
 
     def _first_eta(self) -> Floats:
         mean = float((self.weights * self.target).sum()) / self.mass

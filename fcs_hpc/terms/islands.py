@@ -54,8 +54,6 @@ class TermsJob:
     limits: Limits
     fixed: tuple[Template, ...]
     starts: tuple[tuple[Template, ...], ...]
-    are_related: bool
-    """Whether the rows are, so that only the folds can tell how many terms hold up."""
     key: int
     glimpses: dict[Island, Outcome] = field(default_factory=dict)
     """What this process's first searches on all rows have found while they are under way."""
@@ -67,7 +65,7 @@ class TermsJob:
         columns = replace(self.columns, centres=shared["centres"].copy())
         chosen = np.arange(len(target)) if chosen is None else chosen
         arrays = shared["table"], shared["bins"], (target - origin) / unit, weights
-        return Rows(columns, *arrays, island.family, chosen)
+        return Rows(columns, *arrays, island.family, chosen, shared.get("clusters"))
 
     def base(self, rows: Rows) -> Fit:
         """The model of the kept columns and the fixed formulas."""

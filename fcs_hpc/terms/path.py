@@ -140,6 +140,10 @@ class Path:
 
     def _price_numbers(self, leader: Fit) -> None:
         before, self.per_number = self.per_number, self.prior.per_number(leader)
+        if self.rows.clusters is not None:
+            self.prior.follow(leader)
+            self.costs = {size: self.cost(fit) for size, fit in self.best.items()}
+            return
         for size, fit in self.best.items():
             self.costs[size] += (self.per_number - before) * numbers_in(fit.terms)
 

@@ -31,6 +31,8 @@ class Price(NamedTuple):
     """The source of its table, and its own if it is only an indicator."""
     numbers: int
     """Its free numbers, with its coefficient."""
+    clustered: float
+    """What it pays on top if the residuals are alike within clusters of rows."""
 
 
 class Prior:
@@ -39,7 +41,7 @@ class Prior:
     def __init__(self, rows: Rows, limits: Limits, per_node: float = 0.0) -> None:
         """`per_node` is a price on top, which steers a search that is short of room."""
         self._rows, self._columns, self._limits = rows, rows.columns, limits
-        self.per_join = 0.0
+        self.correlation = self.per_join = 0.0
         """What each column after the first adds to a term's price, once terms are scarce."""
         self._gravity = 1 + rows.mass / TUNED.long_rows + TUNED.short_rows / rows.mass
         self._per_node, count = per_node, len(Counter(rows.columns.sources))
@@ -88,17 +90,36 @@ class Prior:
         curves = int(is_numeric and not links)
         table = used[-1] if term[-1].shape == "table" else None
         indicated = used[0] if first in self._indicators and not links else None
-        return Price(nats, frozenset(used), links, curves, table, indicated, 1 + len(own.numbers))
+        numbers, clustered = 1 + len(own.numbers), 0.0
+        if self._rows.clusters is not None:
+            levels = np.arange(len(self._rows.null.levels)) * 1.0  # any will do that differ
+            excess = self._rows.design_effect(self._rows.z_scores([term], levels)[0]) - 1
+            clustered = max(excess, 0) * (nats + TUNED.clustered_number * numbers)
+        return Price(nats, frozenset(used), links, curves, table, indicated, numbers, clustered)
+
+    def follow(self, fit: Fit) -> None:
+        """Take the correlation within clusters from this model's residuals.
+
+        A term's evidence is then overstated by Moulton's factor, and so is its price raised.
+        """
+        rows = self._rows
+        residuals = fit.solution.slope[-1, : rows.count]
+        most = rows.design_effect(np.ones(rows.count)) - 1
+        self.correlation = max(rows.design_effect(residuals) - 1, 0) / (most or 1)
+
+    def alone(self, term: Term, per_number: float) -> float:
+        """What a term costs, but for the part that depends on the other terms."""
+        price = self.of_term(term)
+        nats = price.nats + per_number * price.numbers + self.correlation * price.clustered
+        return nats + self.per_join * max(price.links - 1, 0)
 
     def of_terms(self, terms: Sequence[Term], per_number: float) -> float:
-        nats, links, curves = 0.0, 0, 0
+        nats, links, curves = sum([self.alone(term, per_number) for term in terms]), 0, 0
         sources: set[int] = set()
         curved: set[int] = set()
         prices = [*map(self.of_term, terms)]
         for price in prices:
-            nats += price.nats + per_number * price.numbers
             links += price.links
-            nats += self.per_join * max(price.links - 1, 0)
             sources |= price.sources
             if price.curves:
                 curves += 1

@@ -42,13 +42,7 @@ def ranked(
     per_number += max(1, (rows.family.outputs - 1) / 2)  # what leaving rows out will charge
 
     def roughly(term: Term) -> float:
-        price = prior.of_term(term)
-        return (
-            price.nats
-            + per_number * price.numbers
-            + price.links
-            + prior.per_join * max(price.links - 1, 0)
-        )
+        return prior.alone(term, per_number) + prior.of_term(term).links
 
     saved, room = [*map(roughly, terms)], limits.sizes.stop - len(terms)
     least = 1 if len(terms) < limits.sizes.start else -1 - len(terms)  # too few have to grow

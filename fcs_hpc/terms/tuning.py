@@ -43,6 +43,8 @@ class Tuning(NamedTuple):
     """The price of each further term of one numeric column."""
     beside_table: float = 30.0
     """The price of an indicator whose column has a table too."""
+    clustered_number: float = 2.5
+    """Moulton's factor multiplies a term's price and this for each of its numbers."""
     long_rows: float = 30_000.0
     """On so many rows a form costs twice as much, since there any flaw is significant."""
     short_rows: float = 40.0
