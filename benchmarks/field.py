@@ -3,10 +3,12 @@
     python -m benchmarks.field [scores|steadiness|equations] [--released CHECKOUT]
 
 Each run is kept in build/field/, so a stopped benchmark carries on. Delete that folder after a
-change of the search. The tables are in ../shared/data/field, with the reference scores.
+change of the search. The tables are in ../shared/data/field, with the reference scores. SEEDS=1 in
+the environment runs one split of the three.
 """
 
 import json
+import os
 import re
 from functools import partial
 from pathlib import Path
@@ -18,7 +20,7 @@ from benchmarks.beside import ROOT, python, run_parts
 from benchmarks.common import SHARED_DATA, cached, print_table
 
 FIELD, KEPT = SHARED_DATA / "field", ROOT / "build" / "field"
-SEEDS = (0, 1, 2)
+SEEDS = (0, 1, 2)[: int(os.environ.get("SEEDS", 3))]
 FAR_BEHIND = 0.03
 # Either checkout runs this, so it uses the public interface alone.
 FITS = """
@@ -71,6 +73,7 @@ def measured(checkouts: dict[str, Path]) -> dict[str, pd.DataFrame]:
 def scores(folder: Path, checkouts: dict[str, Path]) -> None:
     found = measured(checkouts)
     reference = pd.read_csv(FIELD / "reference_runs.csv", index_col=["name", "seed"])
+    reference = reference.loc[found["Now"].index]
     names = {"linear": "Ridge", "stepwise": "Stepwise regression", "ebm": "EBM"}
     found |= {name: reference[key].to_frame("score") for key, name in names.items()}
 
@@ -84,7 +87,9 @@ def scores(folder: Path, checkouts: dict[str, Path]) -> None:
         return [name, *own, f"{runs['nodes'].median():.0f}", *times]
 
     header = ["Mean score", f"{FAR_BEHIND} behind ridge", "Furthest behind", "Median nodes"]
-    print_table(["72 runs", *header, "Median CPU (s)", "Mean CPU (s)"], map(row, found))
+    print_table(
+        [f"{len(found['Now'])} runs", *header, "Median CPU (s)", "Mean CPU (s)"], map(row, found)
+    )
 
 
 def steadiness(folder: Path, checkouts: dict[str, Path]) -> None:
@@ -94,9 +99,11 @@ def steadiness(folder: Path, checkouts: dict[str, Path]) -> None:
         return {re.sub(r"(?<![\w.])\d[\d.]*(e[-+]\d+)?", "#", one) for one in run["formulas"]}
 
     first = measured({"Now": ROOT})["Now"].xs(SEEDS[0], level="seed")
-    other = [fits("Now", ROOT, name, [(SEEDS[0], SEEDS[1])])[0] for name in first.index]
+    other = [fits("Now", ROOT, name, [(SEEDS[0], SEEDS[0] + 1)])[0] for name in first.index]
     differ = [run["name"] for run in other if terms(run) != terms(first.loc[run["name"]])]
-    print(f"\nAnother seed gave the same terms on {len(other) - len(differ)} of {len(other)} tables.")
+    print(
+        f"\nAnother seed gave the same terms on {len(other) - len(differ)} of {len(other)} tables."
+    )
     print(f"It gave others on: {', '.join(differ) or 'none'}.")
 
 

@@ -8,8 +8,8 @@ from fcs_hpc.laws import given
 from fcs_hpc.search.tiers import Tier
 
 TERMS, USUAL_TERMS = "terms", 12
-EVALUATIONS_PER_ISLAND, MOST_ISLANDS = 5_000, 10_000
-"""An island of the search for terms scores about so many moves."""
+EVALUATIONS_PER_ISLAND, MOST_ISLANDS = 25_000, 10_000
+"""An island of the search for terms counts as so many evaluations of the budget."""
 
 
 @dataclass(frozen=True)

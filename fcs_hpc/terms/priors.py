@@ -111,7 +111,8 @@ class Prior:
         """What a term costs, but for the part that depends on the other terms."""
         price = self.of_term(term)
         nats = price.nats + per_number * price.numbers + self.correlation * price.clustered
-        return nats + self.per_join * max(price.links - 1, 0)
+        joins = price.links and price.links - 1 + TUNED.joined_table * (price.table is not None)
+        return nats + self.per_join * joins
 
     def of_terms(self, terms: Sequence[Term], per_number: float) -> float:
         nats, links, curves = sum([self.alone(term, per_number) for term in terms]), 0, 0

@@ -1,7 +1,5 @@
 """Every number of the search that was tuned on tables, in one place."""
 
-import json
-import os
 from typing import NamedTuple
 
 
@@ -35,10 +33,12 @@ class Tuning(NamedTuple):
 
     choice: float = 0.6
     """Using m of p columns costs this times the logarithm of p choose m."""
-    link: float = 0.6
+    link: float = 0.5
     """Each column of a product or a sum also costs this times the logarithm of m."""
-    join_share: float = 0.6
+    join_share: float = 0.25
     """Where terms are scarce, joining a column to a term costs this share of what a term gains."""
+    joined_table: float = 2.0
+    """Joining a table counts as so many columns more."""
     repeat: float = 3.0
     """The price of each further term of one numeric column."""
     beside_table: float = 30.0
@@ -55,7 +55,7 @@ class Tuning(NamedTuple):
 
     noisiness: float = 1.0
     """A term's price grows by this times the excess of its sandwich variance over the usual."""
-    support: float = 25.0
+    support: float = 15.0
     thinness: float = 1.5
     """A term that rests on r rows, fewer than `support`, pays this times log(support / r)."""
 
@@ -91,14 +91,7 @@ class Effort(NamedTuple):
     """It goes so many terms beyond the best size."""
 
 
+TUNED = Tuning()
 THOROUGH = Effort(main_leads=4, product_leads=10, priced=24, trials=3, sweeps=4, detour=2)
 QUICK = Effort(main_leads=2, product_leads=3, priced=8, trials=1, sweeps=1, detour=0)
 """It is enough for a fold, which only has to tell how many terms hold up."""
-
-
-class _T:
-    pass
-
-
-TUNED = _T()
-vars(TUNED).update(Tuning()._asdict() | json.loads(os.environ.get("TUNED", "{}")))
