@@ -10,7 +10,10 @@ from fcs_hpc.terms.form import HINGES, STEPS, Factor, Free, Shape
 LEAST_POWER, GREATEST_POWER = 0.1, 4.0
 GROWTH, DECAY = 8.0, 40.0
 """The most by which an exponent may rise, or fall, over its column's range."""
-LARGEST_EXPONENT = 50.0
+LARGEST_OFFSET = 10.0
+"""The most by which an exponent may differ from 0 at its near end, or its coefficient is absurd."""
+LONG_TAIL = 5.0
+"""In deviations. On such a column a parabola would turn back for the sake of a few rows."""
 LARGEST_BASE = 1e30
 
 
@@ -60,9 +63,9 @@ def free_power(x: Factor, spread: Spread, start: float) -> Iterator[Factor]:
 
 
 def exponentials(x: Factor, spread: Spread) -> Iterator[Factor]:
-    width, size = spread.high - spread.low, max(spread.high, -spread.low)
+    width, offset = spread.high - spread.low, max(spread.low, -spread.high, 0)
     for sign, most in ((-1, DECAY), (1, GROWTH)):
-        least, greatest = 0.3 / width, min(most / width, LARGEST_EXPONENT / size)
+        least, greatest = 0.3 / width, min(most / width, LARGEST_OFFSET / offset if offset else math.inf)
         if least < greatest:
             start = min(0.8 / spread.deviation, greatest / 2)
             yield x.shaped("exp", Free(sign * start, *sorted((sign * least, sign * greatest))))
@@ -70,6 +73,9 @@ def exponentials(x: Factor, spread: Spread) -> Iterator[Factor]:
 
 def knotted(x: Factor, spread: Spread, shape: Shape, knot: float) -> Iterator[Factor]:
     """A hinge, a step or a parabola. A step's knot has no slope, and is moved by a scan."""
+    reach = max(spread.high - spread.mean, spread.mean - spread.low)
+    if shape == "parabola" and reach > LONG_TAIL * spread.deviation:
+        return
     if shape in STEPS:
         yield x.shaped(shape, Free(knot, -math.inf, math.inf))
     elif spread.first_knot < spread.last_knot:
