@@ -69,7 +69,7 @@ def estimated(
             by_slot = [next(found) for _ in range(table.slots.max() + 1)]
             # The scale of a table that is a term of its own is in that term's coefficient.
             k, *others = table.derivatives
-            is_term = not (others or fit.is_multi) and np.ptp(table.derivatives[k]) < LOADED
+            is_term = not (others or fit.is_multi) and float(np.ptp(table.derivatives[k])) < LOADED
             is_term &= features.formulas[k - len(features.kept)].size == 1
             share = own[1 + k] / fit.slopes[0, k] if is_term else 0.0
             rows += [(name, v, np.hypot(by_slot[at], share * v)) for name, v, at in table.entries]

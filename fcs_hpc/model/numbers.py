@@ -1,6 +1,7 @@
 """Finds the fitted numbers inside a model's formulas, and how the formulas change with each."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -55,8 +56,8 @@ def inner_numbers(features: FeatureSet, fix: Sequence[str], column: Column) -> I
     inputs = features.encoding.inputs
     for k, formula in enumerate(features.formulas):
         if k < len(fix):
-            own = {"plain": formula.neat, "definitions": formula.definitions}
-            fitted = [*parse_template(fix[k], inputs, **own).free] if "?" in fix[k] else []
+            read = partial(parse_template, plain=formula.neat, definitions=formula.definitions)
+            fitted = [*read(fix[k], inputs).free] if "?" in fix[k] else []
         else:
             fitted = [at for at in formula.constants if formula.neat and _role(formula, at[0])]
         for places in fitted:

@@ -55,12 +55,12 @@ class FoldModel:
         used = [column for formula in features.formulas for column in formula.columns]
         expect(bool(used) and 0 <= min(used) <= max(used) < len(features.encoding.inputs), GROUP)
         expect(len(features.fallbacks) == len(features.formulas), GROUP)
-        parts = [np.asarray(arrays[name], np.float64) for name in ("trained", "held")]
-        for rows in parts:
+        trained, held = [np.asarray(arrays[name], np.float64) for name in ("trained", "held")]
+        for rows in (trained, held):
             expect(rows.shape[1:] == (2 + len(features.output_names),) and len(rows) > 0, GROUP)
             expect(bool(np.isfinite(rows).all() and (rows[:, 1] > 0).all()), GROUP)
         expect(described["learner"] in (None, "ols", "poisson", "gamma"), GROUP)
-        return cls(features, *parts, described["learner"], bool(described["nonnegative"]))
+        return cls(features, trained, held, described["learner"], bool(described["nonnegative"]))
 
 
 def write_fold_models(file: Any, models: Sequence[FoldModel]) -> None:
