@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 # In place of pip, which would also compile the libraries' own tests: a third of their code.
 BYTECODE := $(BIN)/python -m compileall -qq -j 0
 SOURCES := setup.py $(shell find cython_ext -type f)
-BENCHMARKS ?= core answers suites srbench budgets columns knowledge laws parallel scorers backends projection synergy tables startup grid scale causes assessment assessment_ranks
+BENCHMARKS ?= core answers field planted suites srbench budgets columns knowledge laws parallel scorers backends projection synergy tables startup grid scale causes assessment assessment_ranks
 
 .PHONY: build run test lint sanitize portability fuzz bench clean
 
@@ -29,7 +29,7 @@ SANITIZED := $(CURDIR)/build/sanitize/lib
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 WITH_SANITIZERS = PYTHONSAFEPATH=1 PYTHONPATH="$(SANITIZED):$(CURDIR)" ASAN_OPTIONS=detect_leaks=0 \
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)"
-KERNEL_TESTS := tests/core tests/learners tests/synergy/test_scorers.py tests/fuzz \
+KERNEL_TESTS := tests/core tests/learners tests/terms tests/synergy/test_scorers.py tests/fuzz \
 	tests/synergy/test_one_result.py tests/construction/test_one_result.py tests/law/test_kernel.py
 
 sanitize: build $(VENV)/.group-test

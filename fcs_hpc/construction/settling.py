@@ -12,6 +12,7 @@ from fcs_hpc.construction.stages.draft import Draft
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.domain import Bounds, widened_ranges
 from fcs_hpc.formula.values import evaluate
+from fcs_hpc.table import Input
 from fcs_hpc.terms.choices import SKEWED, skewness
 from fcs_hpc.terms.finishing import Finished, out_of_fold
 from fcs_hpc.terms.fitting import Rows
@@ -37,7 +38,8 @@ def settle(draft: Draft, rows: Rows | None, sets: Sequence[Finished]) -> list[li
     split, problem = draft.split, draft.problem
     first, training, renumbered = len(split.encoding.inputs), problem.training, []
     places: dict[object, int] = {}
-    items, columns, searched = [], [], []
+    items: list[Input] = []
+    columns, searched = [], []
     for done in sets:
         assert rows is not None
         keys = {

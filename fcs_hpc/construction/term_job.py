@@ -54,13 +54,13 @@ def term_job(
     place = np.zeros(len(split.inputs), np.intp)
     place[every] = np.arange(len(every))
     marks = [j for j, item in enumerate(split.encoding.inputs) if item.kind == "missing"]
-    arrays = {
+    arrays: Arrays = {
         "table": pack_table(training.inputs),
         "bins": np.ascontiguousarray(bins[:, place[training.rows]]),
         "centres": columns.centres,
         "target": training.target.astype(np.float64),
         "weights": training.response.unit_weights,
-        "has_gap": training.inputs[:, marks].any(axis=1).astype(np.uint8),
+        "has_gap": np.asarray(training.inputs[:, marks].any(axis=1), np.uint8),
         "blocks": _blocks(split.dataset, training),
         **_clusters(split.dataset, training),
         **packed_folds(training.folds),

@@ -166,7 +166,7 @@ class TermSearch:
             expect(len(done) == self._taken.get(name, 0), name)
         return done
 
-    def _unsearched(self, islands: Sequence[Island]) -> Sequence[Island]:
+    def _unsearched(self, islands: list[Island]) -> list[Island]:
         """Make outcomes of the glimpses and the sets to start from, or else of a single step."""
         work = self.job.worker(self.shared, np.ones(1, np.int32))
         for island in islands:

@@ -4,7 +4,7 @@ A stepwise search patches a shape that is nearly right with further terms, and n
 then leads to the right one.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -43,7 +43,7 @@ def collapses(rows: Rows, fit: Fit, first: int) -> Iterator[Move]:
                 yield Move(options[k], (), dropped)
 
 
-def _connected(sets: Sequence[frozenset[int]]) -> list[frozenset[int]]:
+def _connected(sets: Iterable[frozenset[int]]) -> list[frozenset[int]]:
     joined: list[frozenset[int]] = []
     for one in sets:
         joined = [other for other in joined if not other & one] + [

@@ -22,7 +22,7 @@ from fcs_hpc.terms.form import (
 )
 from fcs_hpc.terms.limits import Limits
 from fcs_hpc.terms.steps import cuts_of
-from fcs_hpc.types import Floats
+from fcs_hpc.types import Floats, Folds
 
 ROUNDING_SHARE = 0.3
 """Of its standard error, by which rounding may move a number."""
@@ -57,7 +57,7 @@ def finished(
     for j in sorted({j for term in fit.terms for j in compiled(term).columns}):
         if (t := j - rows.columns.inputs) >= 0:
             values = fit.levels[starts[t] : starts[t + 1]].copy()
-            masses = np.bincount(rows.bins[t], rows.weights, len(values))
+            masses = np.bincount(rows.bins[t], rows.weights, len(values)).astype(float)
             values[: ranks[t]] = _monotone(values[: ranks[t]], masses[: ranks[t]])
             shift, factor = scalings[j] = _natural_scale(rows, fit, t, masses, unit)
             tables[j] = _with_few_digits((values - shift) * factor, _precision(rows, fit))
@@ -185,9 +185,7 @@ def _with_few_digits(values: Floats, precision: float) -> Floats:
     return np.array([round(value, decimals) + 0.0 for value in values.tolist()])
 
 
-def out_of_fold(
-    rows: Rows, done: Finished, folds: Sequence[tuple[Floats, Floats]]
-) -> dict[int, Floats]:
+def out_of_fold(rows: Rows, done: Finished, folds: Folds) -> dict[int, Floats]:
     """Return each table's value in every row, as it is fitted without that row's fold.
 
     A row that no fold validates, such as the earliest, has the first fold's.

@@ -98,8 +98,14 @@ class Rows:
         self.mass, self.target = float(self.weights.sum()), target[padded].astype(float)
         self.bins = np.ascontiguousarray(bins[:, padded])
         arrays = self.table, self.target, self.weights, self.bins, columns.centres
-        own = {"loss": family.kernel, "outputs": family.outputs, "option": family.option}
-        self.fitter = Fitter(*arrays, columns.table_starts, count=self.count, **own)
+        self.fitter = Fitter(
+            *arrays,
+            columns.table_starts,
+            count=self.count,
+            loss=family.kernel,
+            outputs=family.outputs,
+            option=family.option,
+        )
         self._floor, self._signal = 0.0, 1.0
         tables = np.zeros(columns.table_starts[-1]), np.ones(len(columns.indicators))
         null = self._solved(Model((), *tables), np.zeros(0), self._first_eta(), True)

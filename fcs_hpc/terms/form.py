@@ -15,8 +15,8 @@ Shape = Literal[
     "line", "power", "log", "exp", "parabola", "floor", "cap", "excess", "shortfall", "above",
     "below", "not", "inverse", "norm", "table", "given",
 ]  # fmt: skip
-HINGES = ("floor", "cap", "excess", "shortfall")
-STEPS = ("above", "below")
+HINGES: tuple[Shape, ...] = ("floor", "cap", "excess", "shortfall")
+STEPS: tuple[Shape, ...] = ("above", "below")
 CACHED_TERMS = 1 << 14
 TIMES, MINUS = (struct.pack("Q", bits_of(name)) for name in ("mul", "sub"))
 
@@ -223,6 +223,7 @@ def _factor_nodes(factor: Factor, positions: Iterator[int]) -> list[Node | _Slot
             x = ["add", *x, "mul", weight, *each, column]
     match factor.shape:
         case "power":
+            plain: dict[float | _Slot, list[Node | _Slot]]
             plain = {1.0: x, 2.0: ["square", *x], 0.5: ["root", *x]}
             return plain.get(c) or ["pow", *x, c]
         case "log":

@@ -129,8 +129,8 @@ class TermsJob:
             path.search()
         if self.limits.is_crowded and not rows.is_exact(path.best[path.leader]):
             started += self._found_with_room(path, base, must_end)
-        if fit := self._with_new_constants(rows, path.best[path.leader]):
-            started.append(fit)
+        if refitted := self._with_new_constants(rows, path.best[path.leader]):
+            started.append(refitted)
         for fit in started:
             path.offer(fit)
         for fit in started[:2]:

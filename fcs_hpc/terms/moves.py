@@ -254,8 +254,8 @@ class Proposer:
                             yield from self._times(parent, self.turned(factor), False)
         if not parent:
             for factor in shapes.knotted(x, spread, "parabola", spread.mean):
-                own = self.present.get(outline((x,)))
-                dropped = () if own is None or own < self.fixed else (own,)
+                at = self.present.get(outline((x,)))
+                dropped = () if at is None or at < self.fixed else (at,)
                 yield Move(((factor,),), ((x,), (factor,)), dropped)
 
     def _of_categories(self, lead: Lead) -> Iterator[Move]:

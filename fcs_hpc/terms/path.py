@@ -81,7 +81,8 @@ class Path:
             fit = self._settled(fit)
             searched = range(self.limits.given, len(fit.terms))
             fresh = [j for j in searched if outline(fit.terms[j]) not in before]
-            fit, before = self._step(fit, fresh, joins, not before), {*map(outline, fit.terms)}
+            is_first, before = not before, {*map(outline, fit.terms)}
+            fit = self._step(fit, fresh, joins, is_first)
             if fit and abs(len(fit.terms) - self.leader) > self._effort.patience:
                 break
         self._descend(range(max(self.best), self.limits.sizes.stop - 1, -1))

@@ -92,7 +92,7 @@ class Prior:
         indicated = used[0] if first in self._indicators and not links else None
         numbers, clustered = 1 + len(own.numbers), 0.0
         if self._rows.clusters is not None:
-            levels = np.arange(len(self._rows.null.levels)) * 1.0  # any will do that differ
+            levels = np.arange(len(self._rows.null.levels), dtype=float)  # any will do that differ
             excess = self._rows.design_effect(self._rows.z_scores([term], levels)[0]) - 1
             clustered = max(excess, 0) * (nats + TUNED.clustered_number * numbers)
         return Price(nats, frozenset(used), links, curves, table, indicated, numbers, clustered)

@@ -12,6 +12,7 @@ from fcs_hpc.terms.form import (
     STEPS,
     Factor,
     Free,
+    Shape,
     Term,
     compiled,
     line,
@@ -143,7 +144,7 @@ class Reshaper:
         if not shapes.is_curved(spread := self.rows.spread(factor)):
             return None
         if factor.shape in HINGES:
-            side = "above" if factor.shape in ("floor", "excess") else "below"
+            side: Shape = "above" if factor.shape in ("floor", "excess") else "below"
             return (factor.shaped(side, factor.value),)
         power = factor.value if factor.shape == "power" else 0.0
         if factor.shape in ("power", "log") and (power >= 1 or spread.low > 0):

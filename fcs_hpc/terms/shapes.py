@@ -65,7 +65,8 @@ def free_power(x: Factor, spread: Spread, start: float) -> Iterator[Factor]:
 def exponentials(x: Factor, spread: Spread) -> Iterator[Factor]:
     width, offset = spread.high - spread.low, max(spread.low, -spread.high, 0)
     for sign, most in ((-1, DECAY), (1, GROWTH)):
-        least, greatest = 0.3 / width, min(most / width, LARGEST_OFFSET / offset if offset else math.inf)
+        least = 0.3 / width
+        greatest = min(most / width, LARGEST_OFFSET / offset if offset else math.inf)
         if least < greatest:
             start = min(0.8 / spread.deviation, greatest / 2)
             yield x.shaped("exp", Free(sign * start, *sorted((sign * least, sign * greatest))))
