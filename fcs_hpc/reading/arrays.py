@@ -26,14 +26,16 @@ class _Numbered(str):
     """A name that the file does not have."""
 
 
-def table_of(arrays: Mapping[str, Any], wanted: str | int | None) -> DataFrame:
+def table_of(
+    arrays: Mapping[str, Any], wanted: str | int | None, lists: Iterable[Any] = ()
+) -> DataFrame:
     """Arrays of one length, side by side: all of them, or those that `wanted` lists."""
     names = list(arrays)
     if wanted is not None:
         names = [names[position] for position in find_all([wanted], names, "--sheet", "array")]
     chosen = {name: array for name in names if np.ndim(array := arrays[name])}
-    lists = {name: chosen[name] for name in chosen if lists_names(name, chosen)}
-    chosen = {name: array for name, array in chosen.items() if name not in lists}
+    naming = [name for name in chosen if lists_names(name, chosen)]
+    lists = [*lists, *map(chosen.pop, naming)]
     if not chosen:
         raise InputError("It holds no array. Save the table as CSV.")
     if len({array.shape[0] for array in chosen.values()}) > 1:
@@ -41,8 +43,10 @@ def table_of(arrays: Mapping[str, Any], wanted: str | int | None) -> DataFrame:
             f"Its arrays differ in length: {listed(list(chosen))}. Name those that make the "
             "table, with commas between: --sheet NAME,NAME."
         )
-    ordered = target_last(chosen) if wanted is None else chosen
-    return frame_of([one for n in ordered for one in columns_of(n, chosen[n], lists.values())])
+    names = list(chosen)
+    if wanted is None:  # a file's order says little: matrices, single columns, and then a target
+        names.sort(key=lambda n: (n.lower() in _TARGET_NAMES, chosen[n].shape[1:] in ((), (1,))))
+    return frame_of([one for name in names for one in columns_of(name, chosen[name], lists)])
 
 
 def lists_names(name: str, arrays: Mapping[str, Any]) -> bool:
@@ -51,14 +55,6 @@ def lists_names(name: str, arrays: Mapping[str, Any]) -> bool:
         name in NAME_LISTS
         and arrays[name].dtype.kind in "SUO"
         and any(other.shape[1:] == arrays[name].shape for other in arrays.values())
-    )
-
-
-def target_last(arrays: Mapping[str, Any]) -> list[str]:
-    """Matrices, then single columns, then what is called a target. A file's order says little."""
-    return sorted(
-        arrays,
-        key=lambda name: (name.lower() in _TARGET_NAMES, arrays[name].shape[1:] in ((), (1,))),
     )
 
 

@@ -15,11 +15,11 @@ TOTAL = re.compile(r"((grand )?totals?|sum|mean|average|summe|gesamt):?", re.I)
 
 
 def lines_to_skip(
-    records: Iterable[Record],
     start: Start,
     remarks: Remarks,
     trained: Trained | None,
-    to_the_end: bool = True,
+    to_the_end: bool,
+    records: Iterable[Record],
 ) -> list[int]:
     """Judge these records, and refuse one of the wrong length.
 

@@ -119,12 +119,7 @@ def _convert(
     raw: Raw, names: list[str], numeric: dict[int, Numerals], options: TableOptions, said: Remarks
 ) -> None:
     """Choose each column's decimal mark by its own cells, or else by the other columns'."""
-    marks = {one.mark for found in numeric.values() for one in found.values()} - {None}
-    marks |= {raw.decimal} - {"."}
-    written = (cell for found in numeric.values() for cell in found if isinstance(cell, str))
-    in_doubt = raw.usual_decimal != "." or any("," in cell for cell in written)
-    if in_doubt and not options.decimal and raw.fractions:
-        marks |= _reconsider(raw, numeric)
+    marks = {raw.decimal, *(n.mark for found in numeric.values() for n in found.values())} - {None}
     with_comma, grouped = [], []
     for at, found in numeric.items():
         own = {one.mark for one in found.values()} - {None}
@@ -167,23 +162,6 @@ def _say_units(
     if raw.durations:
         lengths = listed([names[at] for at in sorted(raw.durations)])
         said.notes.append(f"Durations and times of day count in seconds: {lengths}.")
-
-
-def _reconsider(raw: Raw, numeric: dict[int, Numerals]) -> set[str | None]:
-    """Take back the columns in which pandas may have read 1.234 too soon.
-
-    Return the mark that the other columns prove, if any.
-    """
-    block = raw.numbers[:, raw.fractions]
-    with np.errstate(all="ignore"):
-        proves = (block.round(3) != block) | ((np.abs(block) < 1) & (block != 0))
-    proves = (proves & np.isfinite(block)).any(axis=0)
-    unsure = [at for at, sure in zip(raw.fractions, proves, strict=True) if not sure]
-    for at, cells in raw.as_written([at for at in unsure if at not in raw.texts]).items():
-        if found := _numerals(cells, (), None, PERCENT):
-            raw.texts[at], numeric[at] = cells, found
-    marks = {one.mark for found in numeric.values() for one in found.values()} - {None}
-    return marks | {raw.decimal} if proves.any() else marks
 
 
 def with_measures(

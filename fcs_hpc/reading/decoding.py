@@ -3,64 +3,58 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise
+from itertools import chain
 
 from fcs_hpc.errors import InputError
 from fcs_hpc.wording import Remarks, quoted
 
-SAMPLE_BYTES = 2**16
 ENCODINGS = [
-    *("utf-8", "utf-8-sig", "cp1252", "cp1251", "koi8-r", "cp1253", "cp1255", "cp1256"),
-    *("cp874", "cp932", "euc-jp", "cp949", "gb18030"),
+    *("utf-8", "utf-8-sig", "koi8-r", "euc-jp", "gb18030"),
+    *(f"cp{page}" for page in (850, 874, 932, 949, 950, *range(1250, 1259))),
     *(f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")),
 ]
-"""With cp1250 or Big5 among them, a few Western accents are often taken for those."""
-_BEYOND_ASCII = re.compile(rb"[\x80-\xff]")
-_WORD = re.compile(rb"[^\t\n\r -/;]+")
+PRIOR = {"cp1252": 0.02}
+"""A table may have only one or two accents, on which the Latin code pages all but tie."""
+BLOCK = 2**12
 
 
 def utf8_pieces(chunks: Iterable[bytes], encoding: str | None, remarks: Remarks) -> Iterator[bytes]:
-    """Yield whole lines. The first chunk that is not ASCII settles the encoding."""
-    decoder, left = None, b""
-    for chunk, following in pairwise(chain(chunks, [b""])):
+    """Yield each chunk as UTF-8. The first that is not ASCII settles the encoding."""
+    decoder = None
+    for chunk in chain(chunks, [b""]):
         encoding = encoding or _detected(chunk, remarks)
         try:
-            if encoding and decoder is None:
+            if encoding:
                 "".encode(encoding)  # refuses a codec that is not for text, such as zip
-                decoder = codecs.getincrementaldecoder(encoding)()
-            if decoder:
-                chunk = decoder.decode(chunk, not following).replace("\ufeff", "").encode()
+                decoder = decoder or codecs.getincrementaldecoder(encoding)()
+                chunk = decoder.decode(chunk, not chunk).replace("\ufeff", "").encode()
         except LookupError:
             raise InputError(f"--encoding: {quoted(encoding)} is unknown. Try cp1252.") from None
         except ValueError:
             raise InputError(f"It is not text in {encoding}. Give its --encoding.") from None
-        if b"\0" in (data := left + chunk):
-            raise InputError(
-                "It holds NUL bytes, as no text does. Remove them, or give --encoding."
-            )
-        if following:
-            end = (data.rfind(b"\n") + 1) or (data.rfind(b"\r", 0, -1) + 1)
-            data, left = data[:end], data[end:]
-        yield data if following else data.removesuffix(b"\x1a")  # how DOS ended a file
+        if b"\0" in chunk:
+            raise InputError("It holds NUL bytes, unlike text. Remove them, or give --encoding.")
+        yield chunk.removesuffix(b"\x1a")  # how DOS ended a file
 
 
 def _detected(data: bytes, remarks: Remarks) -> str | None:
-    """Return None for ASCII. chardet is made for prose, so it sees only the telling words."""
-    sample = data[:SAMPLE_BYTES]
-    if b"\0" not in sample:
-        if data.isascii() or not (first := _BEYOND_ASCII.search(data)):
-            return None
-        words = _WORD.findall(data, max(first.start() - 100, 0), first.start() + SAMPLE_BYTES)
-        sample = b" ".join(word for word in dict.fromkeys(words) if not word.isascii())
+    """Return None for ASCII, which tells nothing."""
+    if data.isascii() and b"\0" not in data:
+        return None
     import chardet
 
-    encoding = chardet.detect(sample, include_encodings=ENCODINGS)["encoding"]
-    if encoding is None:
+    telling = (at for at in range(0, len(data), BLOCK) if not data[at : at + BLOCK].isascii())
+    # Without a line end before it, a first column called MZ or ID3 passes for a file's signature.
+    data = b"\n" * (b"\0" not in data) + data[next(telling, 0) :][: BLOCK * 64]
+    guesses = chardet.detect_all(data, True, include_encodings=ENCODINGS, compat_names=False)
+    best = max(guesses, key=lambda one: one["confidence"] + PRIOR.get(one["encoding"] or "", 0))
+    if (encoding := best["encoding"]) is None:
         raise InputError(
             "It is neither text nor of a known format. Save it as CSV, or give its --encoding."
         )
-    if not encoding.lower().startswith("utf"):
-        example = sample.decode(encoding, errors="replace").partition(" ")[0]
+    if not encoding.startswith("utf"):
+        words = re.split(r'[\s,;|"]', data[: 2 * BLOCK].decode(encoding, errors="replace"))
+        example = next((word for word in words if not word.isascii()), "")
         remarks.warnings.append(
             f"The file is not UTF-8, and was read as {encoding}. "
             f"If {quoted(example)} looks wrong, give --encoding."

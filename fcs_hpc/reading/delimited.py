@@ -6,15 +6,13 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from fcs_hpc.errors import InputError
 from fcs_hpc.reading.limits import check_shape
-from fcs_hpc.reading.lines import Lines
 from fcs_hpc.reading.numerals import numeral
 from fcs_hpc.reading.options import NO_QUOTE, WHITESPACE, TableOptions
 from fcs_hpc.reading.records import Record, is_comment, sample_of, usual_length
@@ -56,34 +54,24 @@ class Dialect:
         if not self.separator.startswith(WHITESPACE):
             return text.replace(self.separator.encode(), self.delimiter.encode())
         text = b"\n".join(map(bytes.strip, text.split(b"\n")))
-        return (
-            _WIDE_SPACE.sub(b"\t", text) if self.separator == ALIGNED else text.replace(b"\t", b" ")
-        )
+        wide = self.separator == ALIGNED
+        return _WIDE_SPACE.sub(b"\t", text) if wide else text.replace(b"\t", b" ")
 
-    def records(self, lines: Lines, at: int = 0, first: int = 1) -> Iterator[Record]:
-        """Split the lines from position `at` on. The first of all lines has the number `first`."""
-        while at < len(lines):
-            cells, end = self.split(lines, at, first)
-            yield first + at, cells
-            at = end
-
-    def split(self, lines: Lines, at: int, first: int) -> tuple[list[str], int]:
-        """Return the cells of the record that begins at a position, and where the next begins."""
-        texts = (self.prepared(lines[one]).decode() + "\n" for one in range(at, len(lines)))
-        reader = csv.reader(texts, **self._as_keywords())
+    def records(self, lines: Iterable[bytes], first: int = 1) -> Iterator[Record]:
+        """Split lines that have their line ends, and of which the first has the number `first`."""
+        texts = map(bytes.decode, map(self.prepared, lines))
+        reader, done = csv.reader(texts, **self._as_keywords()), 0
         try:
-            cells = next(reader)
+            for cells in reader:
+                if reader.line_num > done + 1 and self._swallows_rows(cells):
+                    raise csv.Error("its quote takes in the next rows")
+                yield first + done, cells
+                done = reader.line_num
         except csv.Error as error:
             raise InputError(
-                f"Line {first + at} cannot be split ({cause_of(error)}). "
-                "Close its quote, or give --separator or --quote."
+                f"Line {first + done} cannot be split ({cause_of(error)}). "
+                "Close its quote, or give --quote none or --separator."
             ) from None
-        if reader.line_num > 1 and self._swallows_rows(cells):
-            raise InputError(
-                f"A quote on line {first + at} is not closed, and takes in the next rows. "
-                "Close it, or give --quote none."
-            )
-        return cells, at + reader.line_num
 
     def parse(self, rows: bytes, count: int, length: int, **options: Any) -> DataFrame:
         """Parse `count` prepared rows, each of which has `length` cells."""
@@ -129,14 +117,14 @@ class Dialect:
         return False
 
 
-def sniff(lines: Lines, options: TableOptions, names: Collection[str] = ()) -> Dialect:
+def sniff(text: bytes, options: TableOptions, names: Collection[str] = ()) -> Dialect:
     """Take the separator that gives rows of one length and the most numbers.
 
     There is none if the first line is the only one of the expected `names`.
     """
     at = max((options.data_line or options.header or 1) - 1, 0)
-    head = lines.between(at, at + SNIFFED_LINES)[:SNIFFED_BYTES]
-    longest = lines[int(np.diff(lines.bounds).argmax())] if lines else b""
+    lines = list(islice(io.BytesIO(text), at, at + SNIFFED_LINES))
+    head, longest = b"".join(lines)[:SNIFFED_BYTES], max(lines, key=len, default=b"")
     marks = [mark.encode() for mark in options.separator or ",;|\t "]
     # Counting is a hundred times faster than splitting, and takes no memory.
     check_shape(1, max(longest.count(one) - 2 * longest.count(b"  ") for one in marks))
@@ -149,16 +137,15 @@ def sniff(lines: Lines, options: TableOptions, names: Collection[str] = ()) -> D
         candidates.append(ALIGNED)
     if options.decimal in candidates and not options.separator and b'"' not in head:
         candidates.remove(options.decimal)
-    if [*names] == [
-        head.partition(b"\n")[0].strip(b' "').decode(errors="replace")
-    ] and not options.separator:
-        candidates = []
+    if [name.encode() for name in names] == [head.partition(b"\n")[0].strip(b' "')]:
+        candidates = candidates if options.separator else []
     mark, scores, failure = None if quote == NO_QUOTE else quote, {}, None
     for separator in candidates:
         if separator.encode() in head or (separator == WHITESPACE and b"\t" in head):
             dialect = Dialect(separator, mark, escape_in(head, mark))
             try:
-                scores[dialect] = _score(sample_of(dialect.records(lines, at)), separator)
+                records = dialect.records(islice(io.BytesIO(text), at, None), at + 1)
+                scores[dialect] = _score(sample_of(records), separator)
             except InputError as error:
                 failure = failure or error
     if any(scores.values()):

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -26,7 +26,7 @@ from fcs_hpc.reading.options import TableOptions, Trained
 from fcs_hpc.reading.raw import Raw, from_frame
 from fcs_hpc.reading.text import read_text
 from fcs_hpc.reading.transposing import transposed
-from fcs_hpc.reading.unpacking import decompressor, is_packed, joined, refusing_damage, unpacked
+from fcs_hpc.reading.unpacking import chunks, unpacked, whole
 from fcs_hpc.wording import Remarks, listed, tidy
 
 if TYPE_CHECKING:
@@ -77,19 +77,15 @@ def pieces(
     if str(source) in BUNDLED and not path.is_file():
         yield _typed(read_bundled(str(source)), options, remarks), 1.0
         return
-    with ExitStack() as stack:
-        file = stack.enter_context(path.open("rb"))
-        in_pieces = trained and options.sheet is None and not options.transpose
-        opener = decompressor(file.peek()) if in_pieces else None
-        chunks = _chunks(stack.enter_context(opener(file)) if opener else file)
-        head = next(chunks, b"")
-        if not (in_pieces and len(head) == PIECE_BYTES and _is_delimited(head, options)):
-            data, sheet = unpacked(joined(chain([head], chunks)), options.sheet)
-            yield _from_bytes(data, replace(options, sheet=sheet), remarks, trained), 1.0
+    with path.open("rb") as file:
+        stream, sheet = unpacked(file, options.sheet)
+        options, head = replace(options, sheet=sheet), next(chunks(stream, PIECE_BYTES), b"")
+        if not (trained and len(head) == PIECE_BYTES and _is_delimited(head, options)):
+            yield _from_bytes(whole(stream, head), options, remarks, trained), 1.0
             return
-        texts = _marking_last(utf8_pieces(chain([head], chunks), options.encoding, remarks))
+        texts = utf8_pieces(chain([head], chunks(stream, PIECE_BYTES)), options.encoding, remarks)
         size = path.stat().st_size if path.is_file() else None
-        for raw in read_text(texts, options, remarks, trained):
+        for raw in read_text(_marking_last(texts), options, remarks, trained):
             yield raw, file.tell() / size if size else None
 
 
@@ -165,7 +161,7 @@ def _from_bytes(
     if options.sheet is not None and not (typed and typed.has_sheets):
         raise InputError("It has no sheets. Leave out --sheet.")
     if not typed:
-        data = b"".join(utf8_pieces([data], options.encoding, remarks))
+        data = b"".join(filter(None, utf8_pieces([data], options.encoding, remarks)))
         typed = text_format(data, options)
     if typed:
         return _typed(typed.read(data, options.sheet), options, remarks)
@@ -179,24 +175,21 @@ def _typed(frame: DataFrame, options: TableOptions, remarks: Remarks) -> Raw:
     return transposed(raw, options, remarks) if options.transpose else raw
 
 
-def _chunks(stream: BinaryIO) -> Iterator[bytes]:
-    with refusing_damage():
-        yield from iter(lambda: stream.read(PIECE_BYTES), b"")
-
-
 def _is_delimited(head: bytes, options: TableOptions) -> bool:
-    if is_packed(head) or binary_format(head) or head.startswith(workbook.SIGNATURES):
+    if options.sheet or options.transpose or binary_format(head):
         return False
-    return not text_format(next(utf8_pieces([head, head], options.encoding, Remarks())), options)
+    texts = utf8_pieces([head], options.encoding, Remarks())
+    return not (head.startswith(workbook.SIGNATURES) or text_format(next(texts), options))
 
 
 def _marking_last(texts: Iterator[bytes]) -> Iterator[tuple[bytes, bool]]:
-    """Gather pieces of enough lines. The last is no shorter, and so holds any footer."""
+    """Gather pieces of enough whole lines. The last is no shorter, and so holds any footer."""
     ready, gathered = b"", b""
     for text in texts:
         gathered += text
         if (gathered.count(b"\n") or gathered.count(b"\r")) >= FEWEST_LINES:
             if ready:
                 yield ready, False
-            ready, gathered = gathered, b""
+            end = (gathered.rfind(b"\n") + 1) or (gathered.rfind(b"\r", 0, -1) + 1)
+            ready, gathered = gathered[:end], gathered[end:]
     yield ready + gathered, True

@@ -4,25 +4,17 @@ from __future__ import annotations
 
 import io
 import math
-import posixpath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fcs_hpc.errors import InputError
-from fcs_hpc.reading.arrays import (
-    NAME_LISTS,
-    NamedColumns,
-    columns_of,
-    frame_of,
-    lists_names,
-    target_last,
-)
+from fcs_hpc.reading.arrays import NAME_LISTS, NamedColumns, frame_of, lists_names, table_of
 from fcs_hpc.reading.columns import find
 from fcs_hpc.reading.frames import as_text
 from fcs_hpc.reading.limits import check_bytes, check_shape
-from fcs_hpc.wording import cause_of, listed, quoted
+from fcs_hpc.wording import listed, quoted
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -43,27 +35,31 @@ def read_hdf5(data: bytes, path: str | int | None) -> DataFrame:
     """A table is a matrix, an array of records, a group of equally long arrays, or pandas' own."""
     import h5py
 
-    try:
-        with h5py.File(io.BytesIO(data), "r") as file:
-            # visit() follows no links, so nothing outside this file is opened.
-            paths = ["/"]
-            file.visit(lambda name: paths.append(f"/{name}"))
-            if path is not None:
-                wanted = "/" + str(path).strip("/")
-                return frame_of(_columns(file[paths[find(wanted, paths, "--sheet", "path")]]))
-            return frame_of(_columns(file[_only_table(file, paths)]))
-    except InputError:
-        raise
-    except (OSError, LookupError, ValueError, TypeError, RuntimeError, OverflowError) as error:
-        raise InputError(f"It cannot be read as an HDF5 table ({cause_of(error)}).") from None
+    with h5py.File(io.BytesIO(data), "r") as file:
+        # visit() follows no links, so nothing outside this file is opened.
+        paths = ["/"]
+        file.visit(lambda name: paths.append(f"/{name}"))
+        wanted = _only_table(file, paths) if path is None else "/" + str(path).strip("/")
+        node = file[paths[find(wanted, paths, "--sheet", "path")]]
+        arrays = _arrays(node if hasattr(node, "keys") else node.parent)
+        lists = [_read(arrays.pop(name)) for name in _name_lists(arrays)]
+        if not hasattr(node, "keys"):
+            arrays = {node.name.rpartition("/")[2]: node}
+        check_bytes(sum(array.nbytes for array in arrays.values()))
+        if "pandas_type" in node.attrs:
+            return frame_of(_columns_of_pandas(arrays))
+        if len({array.shape[:1] for array in arrays.values()}) != 1:
+            raise InputError(f"The group {quoted(node.name)} does not hold arrays of one length.")
+        own = [array.attrs.get(key, ()) for array in arrays.values() for key in NAME_LISTS]
+        return table_of({name: _unpacked(one) for name, one in arrays.items()}, None, own + lists)
 
 
 def _only_table(file: Any, paths: list[str]) -> str:
     tables: list[str] = []
     for path in paths:
-        inside = posixpath.dirname(path) in tables or any(path.startswith(f"{t}/") for t in tables)
-        if not inside and _is_table(file[path]):
-            tables.append(path)
+        inside = path.rpartition("/")[0] or "/"
+        if inside not in tables and not path.startswith(tuple(f"{one}/" for one in tables)):
+            tables += [path] * _is_table(file[path])
     if len(tables) != 1:
         raise InputError(
             f"It holds {'several tables' if tables else 'no clear table'}. "
@@ -72,56 +68,26 @@ def _only_table(file: Any, paths: list[str]) -> str:
     return tables[0]
 
 
-def _is_array(node: Any) -> bool:
-    return bool(getattr(node, "shape", None))
-
-
 def _arrays(group: Any) -> dict[str, Any]:
+    """Leave out links, and the empty array that netCDF-4 stores for a dimension without values."""
     import h5py
 
-    own = [name for name in group if isinstance(group.get(name, getlink=True), h5py.HardLink)]
-    return {name: group[name] for name in own if _is_array(group[name]) and _is_data(group[name])}
+    own = {n: group[n] for n in group if isinstance(group.get(n, getlink=True), h5py.HardLink)}
+    bare = {n for n in own if "netCDF dimension but" in as_text(own[n].attrs.get("NAME", ""))}
+    return {n: own[n] for n in own if getattr(own[n], "shape", None) and n not in bare}
 
 
-def _is_data(array: Any) -> bool:
-    """netCDF-4 stores an empty array for a dimension that has no values."""
-    return not as_text(array.attrs.get("NAME", "")).startswith("This is a netCDF dimension but")
+def _name_lists(arrays: dict[str, Any]) -> list[str]:
+    return [name for name in arrays if lists_names(name, arrays)]
 
 
 def _is_table(node: Any) -> bool:
     if not hasattr(node, "keys"):
-        return _is_array(node) and (node.ndim == 2 or bool(node.dtype.names))
-    arrays = [array for name, array in _arrays(node).items() if not _lists_names(name, array)]
-    tables = sum(map(_is_table, arrays))
-    equally_long = len({len(array) for array in arrays}) == 1
-    return "pandas_type" in node.attrs or (len(arrays) > max(tables, 1) and equally_long)
-
-
-def _lists_names(name: str, array: Any) -> bool:
-    return name in NAME_LISTS and lists_names(name, _arrays(array.parent))
-
-
-def _columns(node: Any) -> NamedColumns:
-    if not hasattr(node, "keys"):
-        if not _is_array(node):
-            raise InputError(f"{quoted(node.name)} is not an array.")
-        return _columns_of_array(node)
+        return bool(getattr(node, "shape", None) and (node.ndim == 2 or node.dtype.names))
     arrays = _arrays(node)
-    check_bytes(sum(array.nbytes for array in arrays.values()))
-    if "pandas_type" in node.attrs:
-        return _columns_of_pandas(arrays)
-    names = [name for name, array in arrays.items() if not _lists_names(name, array)]
-    if len({len(arrays[name]) for name in names}) != 1:
-        raise InputError(f"The group {quoted(node.name)} does not hold arrays of one length.")
-    ordered = target_last({name: arrays[name] for name in names})
-    return [column for name in ordered for column in _columns_of_array(arrays[name])]
-
-
-def _columns_of_array(array: Any) -> NamedColumns:
-    lists = [array.attrs.get(key, ()) for key in NAME_LISTS]
-    if array.ndim == 2:
-        lists += [_read(a) for name, a in _arrays(array.parent).items() if _lists_names(name, a)]
-    return columns_of(array.name.rpartition("/")[2], _unpacked(array), lists)
+    columns = [arrays[name] for name in arrays.keys() - _name_lists(arrays)]
+    side_by_side = len(columns) > max(sum(map(_is_table, columns)), 1)
+    return "pandas_type" in node.attrs or (side_by_side and len(set(map(len, columns))) == 1)
 
 
 def _unpacked(array: Any) -> NDArray[Any]:
@@ -147,10 +113,7 @@ def _unpacked(array: Any) -> NDArray[Any]:
 def _columns_of_pandas(arrays: dict[str, Any]) -> NamedColumns:
     """The 'fixed' format: axis0 lists the columns, and each block holds those of one type."""
     if not {"axis0", "axis1"} <= arrays.keys():
-        raise InputError(
-            "It is pandas' 'table' format, a Series or a frame with a MultiIndex, of which pandas "
-            "pickled parts, and reading those could run code. Save it as Parquet."
-        )
+        raise InputError(_PICKLED)  # the 'table' format, a Series, or a MultiIndex
     columns: dict[str, Any] = {}
     for name, items in arrays.items():
         if name.endswith("_items"):
@@ -189,8 +152,6 @@ def _typed_by_pandas(block: Any, attribute: str) -> list[Any]:
 def _read(array: Any) -> NDArray[Any]:
     if array.external or array.is_virtual:
         raise InputError(f"The values of {quoted(array.name)} lie in another file. Read that one.")
-    if array.ndim > 2:
-        raise InputError(f"{quoted(array.name)} has {array.ndim} dimensions, and a table has two.")
     check_shape(array.shape[0], math.prod(array.shape[1:]))
     check_bytes(array.nbytes)
     return array[()]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise, takewhile
 from statistics import median
@@ -210,8 +210,8 @@ def _find_header(
     line, cells = above[-1]
     if is_comment(cells):
         # numpy.savetxt writes its header as a comment.
-        fitting = [r for r in above if is_comment(r[1]) and _is_commented_header(r[1], body)]
-        return (fitting[-1] if fitting and fitting[-1] in above[-2:] else None), []
+        bare = ((r, _uncommented(r[1], body)) for r in above[:-3:-1] if is_comment(r[1]))
+        return next((r for r, one in bare if body.fits(one) and body.could_be_names(one)), None), []
     if body.needed / 2 <= _filled(cells) and not body.fits(cells):
         raise InputError(
             f"Line {line} has {counted(len(cells), 'cell')}, but the next rows have {body.needed}. "
@@ -225,11 +225,8 @@ def _find_header(
 def _choose(
     candidates: list[Record], above: list[Record], body: _Body
 ) -> tuple[Record, list[Record]]:
-    units: list[Record] = []
-    if len(above) > 2 and above[-3] in candidates and _are_two_lines_of_units(above[-2:]):
-        units = above[-2:]
-    elif len(above) > 1 and above[-2] in candidates and _units_among(above[-1:], body):
-        units = above[-1:]
+    tails = (above[-n:] for n in (2, 1) if len(above) > n and above[-n - 1] in candidates)
+    units = next((tail for tail in tails if _units_among(tail, body) == tail), [])
     candidates = [record for record in candidates if record not in units]
     line, cells = candidates[-1]
     rivals = [r for r in candidates[:-1] if _filled(r[1]) >= _filled(cells) and r[1] != cells]
@@ -245,18 +242,13 @@ def _choose(
 
 def _units_among(below: list[Record], body: _Body) -> list[Record]:
     """Return those of the lines below the names that have units where numbers belong."""
-    worded = takewhile(lambda r: body.count(r[1], "text") and not body.is_data(r[1]), below)
-    lines = list(worded)
-    if len(lines) == 2 and _are_two_lines_of_units(lines):
-        return lines
-    return lines[:1] if lines and _are_units(lines[0][1]) else []
-
-
-def _are_two_lines_of_units(lines: list[Record]) -> bool:
-    """A logger says below the units how it summed up: 'Avg', 'Max'. Names would not repeat."""
-    first, second = (cells for _, cells in lines)
-    unlike_names = _are_units(second) or len(set(second) - {""}) < len(second)
-    return _are_units(first) and unlike_names and not any(map(numeral, second))
+    lines = [*takewhile(lambda r: body.count(r[1], "text") and not body.is_data(r[1]), below)]
+    if not lines or not _are_units(lines[0][1]):
+        return []
+    # A logger says below the units how it summed up: 'Avg', 'Max'. Names would not repeat.
+    last = lines[-1][1]
+    unlike_names = _are_units(last) or len(set(last) - {""}) < len(last)
+    return lines if unlike_names and not any(map(numeral, last)) else lines[:1]
 
 
 def _are_units(cells: list[str]) -> bool:
@@ -298,7 +290,10 @@ def _holds_names(record: Record, body: _Body) -> bool:
     novel = novel and all(body.kind(cells[j]) != "gap" for j in categorical)
     if not worded and any(recurs.values()):
         return False
-    series = _is_series(numbers, lambda: [body.numbers(row) for row in others])
+    # Numbers in an order that the other rows do not have. Any two are in some order.
+    test = _is_series if len(numbers) > 2 else lambda pair: all(map(float.is_integer, pair))
+    series = _is_series(numbers) and bool(others)
+    series = series and sum(test(body.numbers(row)) for row in others) <= len(others) / 100
     if not (worded or novel or series):
         return False
     counting = numbers == list(range(len(numbers)))
@@ -310,35 +305,12 @@ def _holds_names(record: Record, body: _Body) -> bool:
     )
 
 
-def _is_series(numbers: list[float], rows: Callable[[], list[list[float]]]) -> bool:
-    """Numbers in an order that the other rows do not have."""
-
-    def unlike_rows(test: Callable[[list[float]], bool]) -> bool:
-        others = rows() if test(numbers) else []
-        return bool(others) and sum(map(test, others)) <= len(others) / 100
-
-    if len(numbers) >= LONG_SERIES and unlike_rows(_is_ordered):
-        return True
-    if len(numbers) == 2:
-        return numbers[1] == numbers[0] + 1 and unlike_rows(_are_whole)
-    return len(numbers) > 2 and unlike_rows(_is_evenly_spaced)
-
-
-def _is_ordered(numbers: list[float]) -> bool:
-    return all(a < b for a, b in pairwise(numbers)) or all(a > b for a, b in pairwise(numbers))
-
-
-def _are_whole(numbers: list[float]) -> bool:
-    return all(number.is_integer() for number in numbers)
-
-
-def _is_evenly_spaced(numbers: list[float]) -> bool:
-    return _is_ordered(numbers) and len({round(b - a, 9) for a, b in pairwise(numbers)}) == 1
-
-
-def _is_commented_header(cells: list[str], body: _Body) -> bool:
-    names = _uncommented(cells, body)
-    return body.fits(names) and body.could_be_names(names)
+def _is_series(numbers: list[float]) -> bool:
+    """Whether they are many and in order, or evenly spaced, or two that follow each other."""
+    steps = {round(b - a, 9) for a, b in pairwise(numbers)}
+    if len(numbers) < 3:
+        return steps == {1}
+    return min(steps) * max(steps) > 0 and (len(steps) == 1 or len(numbers) >= LONG_SERIES)
 
 
 def _uncommented(cells: list[str], body: _Body) -> list[str]:

@@ -43,9 +43,8 @@ class Raw:
     """What marks a gap in a column of words."""
     percent: float = PERCENT
     """What 1% counts. If that is 1, no sign is a unit, and so durations stay text."""
-    decimal: str = "."
-    fractions: list[int] = field(default_factory=list)
-    """The columns that were parsed with this mark, and may have it."""
+    decimal: str | None = None
+    """The mark that the columns in `numbers` have proved."""
     usual_decimal: str | None = "."
     """What settles '1.234' if no cell proves a mark."""
     places: tuple[str, ...] = ()
@@ -78,7 +77,6 @@ def named(raw: Raw, start: Start, keep: Collection[int] = ()) -> Raw:
     if blank:
         raw.numbers, raw.rows = raw.numbers[:, kept], None
         raw.texts = {new: raw.texts[j] for new, j in enumerate(kept) if j in raw.texts}
-        raw.fractions = np.flatnonzero(np.isin(kept, raw.fractions)).tolist()
         raw.as_written = lambda new: dict(
             zip(new, written([kept[at] for at in new]).values(), strict=True)
         )

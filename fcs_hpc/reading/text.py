@@ -4,12 +4,15 @@ A sample of its lines shows the dialect and the header. Lines that are unlike a 
 closer look, and pandas parses those that remain.
 """
 
+import io
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, groupby
+from functools import partial
+from itertools import chain, islice
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -21,16 +24,14 @@ from fcs_hpc.reading.delimited import MANY_COLUMNS, Dialect, escape_in, sniff
 from fcs_hpc.reading.frames import Cells
 from fcs_hpc.reading.header import Start, find_start
 from fcs_hpc.reading.limits import FEWEST_ROWS, check_shape
-from fcs_hpc.reading.lines import Lines
 from fcs_hpc.reading.numerals import GAPS, GAPS_AMONG_NUMBERS, numeral
 from fcs_hpc.reading.options import WHITESPACE, TableOptions, Trained
 from fcs_hpc.reading.raw import Raw, named
-from fcs_hpc.reading.records import Record, is_blank
+from fcs_hpc.reading.records import Record
+from fcs_hpc.types import Integers
 from fcs_hpc.wording import Remarks
 
-LAST_LINES_SNIFFED = 12
-_USUAL_BEGINNINGS = [*b".0123456789BCDEFHIJKLNOPQRUVWXYZbcdefhijklnopqruvwxyz", *range(128, 256)]
-"""No word for a total begins with one of these bytes."""
+LAST_LINES_SNIFFED, MOST_LINES_BESIDE_ROWS = 12, 2**16
 
 
 def read_text(
@@ -39,38 +40,44 @@ def read_text(
     remarks: Remarks,
     trained: Trained | None,
 ) -> Iterator[Raw]:
-    """Yield a table for each piece, which comes with whether it is the last."""
+    """Yield a table for each piece of whole lines, which comes with whether it is the last."""
     left, first, previous = b"", 1, None
     for data, is_last in pieces:
-        lines = lines_of(left + data, options, first)
+        text, left = lines_of(left + data, options, first), b""
         try:
             if first == 1:
-                dialect = sniff(lines, options, trained.names if trained else ())
-                start = find_start(dialect.records(lines), options, remarks, trained)
-            dialect = replace(dialect, escape=dialect.escape or escape_in(data, dialect.quote))
-            lines, left = (lines, b"") if is_last else _without_open_record(lines, dialect)
-            rows, count = _data_rows(
-                lines, first, dialect, start, options, remarks, trained, is_last
-            )
+                dialect = sniff(text, options, trained.names if trained else ())
+                start = find_start(dialect.records(io.BytesIO(text)), options, remarks, trained)
+            dialect = replace(dialect, escape=dialect.escape or escape_in(text, dialect.quote))
+            quotes = dialect.quote and not is_last and text.count(dialect.quote.encode())
+            if quotes and (quotes % 2 or dialect.escape):  # the last record may go on
+                cut = deque(dialect.records(io.BytesIO(text), first), 1)[0][0] - first
+                left = text.split(b"\n", cut)[-1]
+                text = text.removesuffix(left)
+            judge = partial(lines_to_skip, start, remarks, trained, is_last)
+            rows, count = _data_rows(text, first, dialect, start, options, judge, is_last)
         except InputError as error:
-            raise (first == 1 and _long_preamble(lines, options)) or error from None
+            raise (first == 1 and _long_preamble(text, options)) or error from None
         if count:
             raw = parsed(rows, count, dialect, start, options, previous)
             if previous and raw.kept != previous.kept:
-                raise InputError(
-                    f"After line {first:,}, a column begins that has no name. Give it one."
-                )
+                raise InputError(f"After line {first:,}, a column begins without a name. Add one.")
             yield (previous := raw)
-        first += len(lines)
+        first += 0 if is_last else text.count(b"\n")
     if previous is None:
         raise InputError("There are no data rows.")
 
 
-def lines_of(data: bytes, options: TableOptions, first: int = 1) -> Lines:
-    """Return the lines, of which those that the flags rule out are empty."""
-    lines = Lines(data)
-    emptied = {number - first: b"" for number in options.ruled_out(first, first + len(lines))}
-    return Lines(lines.edited(emptied)) if emptied else lines
+def lines_of(text: bytes, options: TableOptions, first: int = 1) -> bytes:
+    """End each line in one line feed, and empty those that the flags rule out."""
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    text += b"\n" * (not text.endswith(b"\n"))
+    check_shape((count := text.count(b"\n")) - MOST_LINES_BESIDE_ROWS, 1)
+    if not (out := set(options.ruled_out(first, first + count))):
+        return text
+    lines = enumerate(text.split(b"\n", max(out) - first + 1), first)
+    return b"\n".join(b"" if number in out else line for number, line in lines)
 
 
 def parsed(
@@ -109,107 +116,106 @@ def parsed(
         else:  # pandas has taken some of its cells for numbers, gaps or truth values
             mixed.append(position)
         frame.isetitem(position, np.nan)
-    raw = Raw([], frame.to_numpy(np.float64, copy=True), texts | as_written(mixed), as_written)
-    raw.decimal, raw.fractions = decimal, np.flatnonzero(kinds == "f").tolist()
-    if decimal == "," and b"." in rows:  # older versions of pandas take a point as well
-        words = "".join(filter(None, chain.from_iterable(c.tolist() for c in raw.texts.values())))
-        raw.fractions *= rows.count(b".") > words.count(".")
+    texts |= as_written(mixed)
+    # Where a comma may be the decimal mark, pandas can have read 1.234 too soon.
+    proven = options.decimal or start.decimal
+    if proven != "." and b"." in rows:
+        words = "".join(filter(None, chain.from_iterable(c.tolist() for c in texts.values())))
+        in_doubt = proven or dialect.separator == ";" or "," in words
+        if in_doubt and rows.count(b".") > words.count("."):
+            texts |= as_written(np.flatnonzero(kinds == "f").tolist())
+    raw = Raw([], frame.to_numpy(np.float64, copy=True), texts, as_written, decimal=proven)
     # The semicolon is the separator of the countries where 1.234 is more than a thousand.
-    usual = options.decimal or start.decimal or (None if dialect.separator == ";" else ".")
+    usual = proven or (None if dialect.separator == ";" else ".")
     raw.usual_decimal = previous.usual_decimal if previous else usual
     raw.rows, raw.dialect = rows, dialect
     return named(raw, start, previous.kept if previous else ())
 
 
 def _data_rows(
-    lines: Lines,
+    text: bytes,
     first: int,
     dialect: Dialect,
     start: Start,
     options: TableOptions,
-    remarks: Remarks,
-    trained: Trained | None,
+    judge: Callable[[Iterator[Record]], list[int]],
     is_last: bool,
 ) -> tuple[bytes, int]:
-    """Return the text of the rows, each with `start.length` cells, and their number."""
-    prepared = dialect.prepared(lines.data)
-    lines = lines if prepared == lines.data else Lines(prepared)
-    begin, stop = min(max(start.first_line - first, 0), len(lines)), len(lines)
-    while is_last and stop > begin and not lines[stop - 1].strip(b" "):
+    """Return the text of the rows, each with `start.length` cells, and their number.
+
+    Lines are known by where they begin, since an object for each takes longer than parsing.
+    """
+    text, delimiter = dialect.prepared(text), dialect.delimiter.encode()
+    stream, view = io.BytesIO(text), memoryview(text)
+    bounds = np.append(0, np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1)
+    begin, stop = min(max(start.first_line - first, 0), len(bounds) - 1), len(bounds) - 1
+    while is_last and stop > begin and not text[bounds[stop - 1] : bounds[stop]].strip(b" \n"):
         stop -= 1
-    skipped = [line - first for line in options.skip if begin <= line - first < stop]
-    changes: dict[int, bytes | None] = dict.fromkeys([*skipped, *range(stop, len(lines))])
-    delimiter = dialect.delimiter.encode()
+    changes = {line - first: b"" for line in options.skip if begin <= line - first < stop}
 
     def doubtful() -> Iterator[Record]:
-        odd = _unlike_data(lines, dialect, start)
+        odd = _unlike_data(text, bounds, dialect, start)
         # A footer ends the table, and a data row after any odd line shows that it is none.
         odd[begin] = odd[max(stop - min(MOST_FOOTER_LINES, 2 + 10_000 // start.length), 0) :] = True
         for at in np.flatnonzero(odd | np.roll(odd, 1)).tolist():
-            if at >= begin and at not in changes:
-                cells, end = dialect.split(lines, at, first)
-                extra = max(len(cells), 1) - start.length
-                if extra or end > at + 1:
-                    row = lines.between(at, end)[:-1]
-                    row = row.rsplit(delimiter, extra)[0] if extra > 0 else row + delimiter * -extra
-                    changes.update({at: row, **dict.fromkeys(range(at + 1, end))})
-                yield first + at, cells
+            if begin <= at < stop and at not in changes:
+                stream.seek(bounds[at])
+                yield (record := next(dialect.records(stream, first + at)))
+                row, extra = (
+                    text[bounds[at] : stream.tell() - 1],
+                    max(len(record[1]), 1) - start.length,
+                )
+                row = row.rsplit(delimiter, extra)[0] if extra > 0 else row + delimiter * -extra
+                changes.update({at + more: b"" for more in range(row.count(b"\n") + 1)})
+                changes[at] = row + b"\n"
 
-    asides = lines_to_skip(doubtful(), start, remarks, trained, is_last) if stop > begin else []
-    changes.update(dict.fromkeys(line - first for line in asides))
-    return lines.edited(changes, begin), len(lines) - begin - [*changes.values()].count(None)
+    changes.update({line - first: b"" for line in judge(doubtful())} if stop > begin else {})
+    parts, count = list[bytes | memoryview](), stop - begin - [*changes.values()].count(b"")
+    for at, row in sorted(changes.items()):
+        parts += [view[bounds[begin] : bounds[at]], row]
+        begin = at + 1
+    return b"".join([*parts, view[bounds[begin] : bounds[stop]]]), count
 
 
-def _unlike_data(lines: Lines, dialect: Dialect, start: Start) -> NDArray[np.bool_]:
+def _unlike_data(
+    text: bytes, bounds: Integers, dialect: Dialect, start: Start
+) -> NDArray[np.bool_]:
     """Mark the lines that have to be split before one can tell what they are."""
-    marks = lines.array == ord(dialect.delimiter)
-    if dialect.separator == WHITESPACE:
-        marks[1:] &= ~marks[:-1]
-    odd = lines.counts(marks, start.length < 100) != start.length - 1
-    if dialect.quote and dialect.quote.encode() in lines.data:
-        odd |= lines.counts(lines.array == ord(dialect.quote), True) % 2 == 1
-    if dialect.escape:
-        odd |= lines.counts(lines.array == ord(dialect.escape), True) > 0
-    # One byte tells most rows from comments, rules, empty rows, totals and repeated headers.
+    mark, quote = dialect.delimiter.encode(), (dialect.quote or "").encode()
+    signs = quote + (dialect.escape or "").encode()
+    bones = re.sub(b"  +", b" ", text) if dialect.separator == WHITESPACE else text
+    bones = bones.translate(None, bytes(set(range(256)).difference(mark, signs, b"\n")))
+    if quote:  # what is quoted parts no cells, and a quote that is left over spoils the count
+        bones = re.sub(quote + re.escape(mark) + b"*" + quote, b"", bones.replace(2 * quote, b""))
+        bones = re.sub(b"[%b].*" % re.escape(signs), b"x" * start.length, bones)
+    lengths = np.diff(np.flatnonzero(np.frombuffer(b"\n" + bones, np.uint8) == ord("\n")))
+    check_shape(1, lengths.max())
+    # The beginning tells a row from comments, rules, empty rows, totals and repeated headers.
     name = next(filter(None, start.names or ()), "#").encode()
-    skipped = b" \"'" + dialect.delimiter.encode()
-    starts = lines.bounds[:-1] + np.isin(lines.array[lines.bounds[:-1]], [*skipped])
-    first = lines.array[starts + (lines.array[starts] == ord("-"))]
-    suspects = ~np.isin(first, _USUAL_BEGINNINGS) | (lines.array[starts] == name[0])
     words = b"|".join([re.escape(name), TOTAL.pattern.encode()])
-    plain = re.compile(rb"[%b]*+(?!(?:%b)(?!\w))[-+$(]?[^\W_]" % (re.escape(skipped), words), re.I)
-    suspected = lines.bounds[:-1][suspects].tolist()
-    odd[suspects] |= np.array([not plain.match(lines.data, at) for at in suspected], bool)
+    plain = rb"[ \"'%b]*+(?!(?i:%b)(?!\w))[-+$(]?\.?[^\0-/:-@_|]" % (re.escape(mark), words)
+    strange = re.compile(rb"\n(?!%b%b|\Z)" % (b"[0-9]|-[0-9]|" * (name[0] not in b"-0123456789"), plain))
+    odd = lengths != start.length
+    odd[0] = odd[np.searchsorted(bounds, [one.end() for one in strange.finditer(text)])] = True
     return odd
 
 
-def _without_open_record(lines: Lines, dialect: Dialect) -> tuple[Lines, bytes]:
-    """If a quoted cell may go on in the next piece, the last record waits for that."""
-    if not dialect.quote or not (dialect.escape or lines.data.count(dialect.quote.encode()) % 2):
-        return lines, b""
-    cut = deque(dialect.records(lines, first=0), 1)[0][0]
-    return Lines(lines.between(0, cut)), lines.between(cut, len(lines))
-
-
-def _long_preamble(lines: Lines, options: TableOptions) -> InputError | None:
-    """Say so if the main run of even rows lies below lines that are mostly unlike it."""
-    if options.data_line:
+def _long_preamble(text: bytes, options: TableOptions) -> InputError | None:
+    """Say so if a run of even rows lies below lines that are mostly unlike it."""
+    lines = enumerate(islice(io.BytesIO(text), MOST_LINES_BESIDE_ROWS), 1)
+    filled = {number: line for number, line in lines if line.strip()}
+    if options.data_line or len(filled) < 2 * FEWEST_ROWS:
         return None
     with suppress(InputError):
-        filled = [(at + 1, lines[at]) for at in range(min(len(lines), 50_000)) if lines[at].strip()]
-        last = Lines(b"\n".join(line for _, line in filled[-LAST_LINES_SNIFFED:]))
+        last = b"".join([*filled.values()][-LAST_LINES_SNIFFED:])
         dialect = sniff(last, replace(options, header=None))
-        rows = ((number, dialect.split(Lines(line), 0, 1)[0]) for number, line in filled)
-        shapes = [
-            (n, len(row) * any(map(numeral, row[:20]))) for n, row in rows if not is_blank(row)
-        ]
-        runs = [list(run) for length, run in groupby(shapes, lambda one: one[1]) if length > 1]
-        run = max(reversed(runs), key=len, default=[])
-        run = runs[-1] if run and runs[-1][0][1] > run[0][1] and runs[-1][FEWEST_ROWS:] else run
-        above = [length == run[0][1] for number, length in shapes if run and number < run[0][0]]
-        if min(len(run), len(above)) >= FEWEST_ROWS and np.mean(above) < 0.5:
+        rows = (next(dialect.records([line]))[1] for line in filled.values())
+        shapes = [len(cells) * any(map(numeral, cells[:20])) for cells in rows]
+        like = np.equal(shapes, usual := mode(shapes[: -LAST_LINES_SNIFFED - 1 : -1]))
+        at = len(like) - int(np.cumsum(2 * like[::-1] - 1).argmax()) - 1
+        if usual > 1 and min(at, len(like) - at) >= FEWEST_ROWS and like[:at].mean() < 1 / 4:
             return InputError(
-                f"The lines above line {run[0][0]} are unlike the rows from there on. If the data "
-                f"begin there, give --data-line {run[0][0]}."
+                f"The lines above line {[*filled][at]} are unlike the rows from there on. If the "
+                f"data begin there, give --data-line {[*filled][at]}."
             )
     return None

@@ -26,7 +26,7 @@ def transposed(source: bytes | Sheet | Raw, options: TableOptions, remarks: Rema
     rows: dict[int, Any]
     if isinstance(source, bytes):
         texts = lines_of(source, options)
-        rows = dict((dialect := sniff(texts, options)).records(texts))
+        rows = dict((dialect := sniff(texts, options)).records(io.BytesIO(texts)))
     else:
         rows = dict(enumerate(_rows_of(source) if isinstance(source, Raw) else source, 1))
     lines = _even_lines(rows, remarks)

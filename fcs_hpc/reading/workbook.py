@@ -52,7 +52,7 @@ def from_sheet(
     records = [(line, list(map(as_text, row))) for line, row in enumerate(sheet, 1)]
     start = find_start(records, options, remarks, trained)
     body = [record for record in records[start.first_line - 1 :] if record[0] not in options.skip]
-    skipped = set(lines_to_skip(body, start, remarks, trained))
+    skipped = set(lines_to_skip(start, remarks, trained, True, body))
     return from_cells([sheet[line - 1] for line, _ in body if line not in skipped], start)
 
 

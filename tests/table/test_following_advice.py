@@ -151,9 +151,9 @@ def test_the_other_ways_out_of_stray_text(run):
 
 
 def test_the_advice_of_warnings(run):
-    polish = text(ROWS, ["łąka", "b", "y"]).encode("cp1250")
+    polish = text(ROWS, ["łąka", "b", "y"]).encode("cp852")
     assert "--encoding" in run(polish, "").warnings[0]
-    assert next(iter(run(polish, "--encoding cp1250").features)) == "łąka"
+    assert next(iter(run(polish, "--encoding cp852").features)) == "łąka"
     book = workbook(old=[NAMES, *ROWS[:9]], new=[NAMES, *ROWS])
     assert "--sheet" in run(book, "").warnings[0]
     assert_is_table(run(book, "--sheet new"))

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pytest
 
 from fcs_hpc.errors import InputError
-from fcs_hpc.reading import TableOptions, limits, read_table, unpacking
+from fcs_hpc.reading import TableOptions, files, limits, read_table
 from tests.table.sample import NAMES, ROWS, assert_is_sample, cells, text
 
 CLEAN = text().encode()
@@ -98,8 +98,8 @@ def test_half_a_file_is_refused(read, name):
 
 
 @pytest.mark.parametrize("pack", PACKERS.values(), ids=PACKERS)
-def test_large_content_is_measured_and_then_read(read, monkeypatch, pack):
-    monkeypatch.setattr(unpacking, "PIECE_BYTES", 10)
+def test_content_of_several_pieces(read, monkeypatch, pack):
+    monkeypatch.setattr(files, "PIECE_BYTES", 10)
     assert_is_sample(read(pack(CLEAN)))
 
 

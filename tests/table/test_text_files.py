@@ -188,6 +188,10 @@ def test_a_category_called_mean_is_no_footer(read):
     [
         ("cp1251", ["Температура воздуха", "северный склон", "южный край долины"]),
         ("shift_jis", ["測定した温度の平均", "北海道の山です", "東京にある研究所"]),
+        ("big5", ["溫度", "台北市", "高雄市"]),
+        ("cp1250", ["wysokość", "Łódź", "Gdańsk"]),
+        ("cp1254", ["sıcaklık", "İstanbul", "Şanlıurfa"]),
+        ("cp1257", ["aukštis", "Panevėžys", "Klaipėda"]),
     ],
 )
 def test_other_scripts(read, encoding, words):
@@ -195,6 +199,17 @@ def test_other_scripts(read, encoding, words):
     for frame in (read(content), read(content, encoding=encoding)):
         assert [frame.columns[0], *frame.iloc[:, 0]] == words
     assert "--encoding" in read(content).attrs["warnings"][0]
+
+
+def test_a_word_of_another_script_far_down(read):
+    content = "site,b\n" + "north,2.5\n" * 30_000 + "Нижний Новгород,1\n" * 9
+    assert read(content.encode("cp1251"))["site"].iloc[-1] == "Нижний Новгород"
+
+
+def test_a_quoted_separator_does_not_hide_a_short_row(read):
+    rows = '"a,b",1,2\n' * 400
+    with pytest.raises(InputError, match="Line 402 has 2 cells"):
+        read(f'k,x,y\n{rows}"a,b",1\n{rows}')
 
 
 def test_missing_codes_match_by_value_or_by_text(read):
