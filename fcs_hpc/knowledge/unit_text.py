@@ -32,8 +32,15 @@ AS_SCIENTISTS_WRITE = {
     "pH": "dimensionless",
     "pct": "percent",
     "perc": "percent",
-    "kph": "km/hour",
-    "kmh": "km/hour",
+    **dict.fromkeys(["kph", "kmh", "kmph"], "km/hour"),
+    **dict.fromkeys(["amp", "amps"], "ampere"),
+    "Kg": "kg",
+    "Km": "km",
+    "KPa": "kPa",
+    "KW": "kW",
+    "KJ": "kJ",
+    "gm": "gram",
+    "ppmv": "ppm",
     "sec": "second",
     "hrs": "hour",
     "mins": "minute",
@@ -49,6 +56,8 @@ AMBIGUOUS = {
     "gr": ("gram", "grain"),
     "ppt": ("permille", "parts_per_trillion"),
     "mt": ("tonne", "meter"),
+    "kt": ("knot", "kilotonne"),
+    "mil": ("thou", "milliliter"),
 }
 """A word in the column's name can settle C and F."""
 _TELLING = (
@@ -64,6 +73,9 @@ _RESPELLINGS = (
     ("℃|[°º] ?C\\b", "degC"),
     ("℉|[°º] ?F\\b", "degF"),
     ("\N{MINUS SIGN}", "-"),
+    (r"\b(?:wt|mol|vol|at)\.? ?%", "%"),
+    (r"(?<=m) ?[ab]\.?[sg]\.?l\b\.?", ""),  # above sea level, or below ground
+    (r"(?<=N)-(?=[mc]?m\b)", " "),
     (r"(?<=\w)\.(?=[^\W\d])|(?<=-\d)(?=[^\W\d])", " "),  # Pa.s, and kg-1K-1
     (r"(?<=[WJ])/(m(?:\^?2|²)?|k?g|mol) ?K\b", r"/(\1 K)"),  # W/mK is not per millikelvin
     (r"\bNm(3|³|\^3)", "m**3"),  # of gas, at normal conditions

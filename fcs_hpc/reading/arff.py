@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 BEGINNING = re.compile(rb"(?:\s|%[^\r\n]*+)*+@(?:relation|attribute)\s", re.I)
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _WORD = re.compile(rf"{_QUOTED}|%.*|[{{}}]|[^,\s{{}}%]+")
-_CELL = re.compile(rf"{_QUOTED}|%.*|[^,\s%][^,%]*|(?:^|(?<=,))(?=\s*,)")
+_CELL = re.compile(rf"{_QUOTED}|%.*|[^,\s%][^,%]*|(?:^|(?<=,))(?=\s*(?:,|$))")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _NUMERIC = ("numeric", "real", "integer")
 
@@ -46,8 +46,10 @@ def _row(number: int, line: str, omitted: list[str]) -> list[str]:
         cells = [given.pop(str(index), cell) for index, cell in enumerate(omitted)]
         if end == "}" and not given and len(words) % 2 == 0:
             return cells
-    elif len(cells := _split(line, _CELL if "," in line else _WORD)) == len(omitted):
-        return cells
+    else:
+        cells = _split(line, _CELL if "," in line else _WORD)
+        if len(cells) == len(omitted) or cells[len(omitted) :] == [""]:
+            return cells[: len(omitted)]
     raise InputError(
         f"Line {number} is neither a row of {len(omitted)} values nor a sparse one, such as "
         "{0 1.5, 3 yes}. Correct it."
@@ -56,7 +58,7 @@ def _row(number: int, line: str, omitted: list[str]) -> list[str]:
 
 def _split(line: str, token: re.Pattern[str]) -> list[str]:
     if token is _CELL and not re.search(r"""['"%\s]""", line):
-        return line.removesuffix(",").split(",")
+        return line.split(",")
     return [_unquoted(one.strip()) for one in token.findall(line) if not one.startswith("%")]
 
 

@@ -13,9 +13,10 @@ ENCODINGS = [
     *(f"cp{page}" for page in (850, 874, 932, 949, 950, *range(1250, 1259))),
     *(f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")),
 ]
-PRIOR = {"cp1252": 0.02}
+PRIOR = {"cp1252": 0.05}
 """A table may have only one or two accents, on which the Latin code pages all but tie."""
-BLOCK = 2**12
+BLOCK, SAMPLE_BYTES = 2**12, 2**16
+_WORD = re.compile(rb"[^\t\n\r -9;]+")
 
 
 def utf8_pieces(chunks: Iterable[bytes], encoding: str | None, remarks: Remarks) -> Iterator[bytes]:
@@ -44,8 +45,9 @@ def _detected(data: bytes, remarks: Remarks) -> str | None:
     import chardet
 
     telling = (at for at in range(0, len(data), BLOCK) if not data[at : at + BLOCK].isascii())
-    # Without a line end before it, a first column called MZ or ID3 passes for a file's signature.
-    data = b"\n" * (b"\0" not in data) + data[next(telling, 0) :][: BLOCK * 64]
+    data = data[next(telling, 0) :][:SAMPLE_BYTES]
+    if b"\0" not in data:  # chardet is made for prose, and takes a leading MZ for a signature
+        data = b" ".join([b"", *dict.fromkeys(_WORD.findall(data))])
     guesses = chardet.detect_all(data, True, include_encodings=ENCODINGS, compat_names=False)
     best = max(guesses, key=lambda one: one["confidence"] + PRIOR.get(one["encoding"] or "", 0))
     if (encoding := best["encoding"]) is None:
@@ -53,7 +55,7 @@ def _detected(data: bytes, remarks: Remarks) -> str | None:
             "It is neither text nor of a known format. Save it as CSV, or give its --encoding."
         )
     if not encoding.startswith("utf"):
-        words = re.split(r'[\s,;|"]', data[: 2 * BLOCK].decode(encoding, errors="replace"))
+        words = data.decode(encoding, errors="replace").split(" ")
         example = next((word for word in words if not word.isascii()), "")
         remarks.warnings.append(
             f"The file is not UTF-8, and was read as {encoding}. "

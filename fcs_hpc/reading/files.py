@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -78,7 +79,9 @@ def pieces(
         yield _typed(read_bundled(str(source)), options, remarks), 1.0
         return
     with path.open("rb") as file:
-        stream, sheet = unpacked(file, options.sheet)
+        is_pipe = not (trained or file.seekable())  # large content is unpacked twice
+        packed = io.BufferedReader(io.BytesIO(whole(file))) if is_pipe else file
+        stream, sheet = unpacked(packed, options.sheet)
         options, head = replace(options, sheet=sheet), next(chunks(stream, PIECE_BYTES), b"")
         if not (trained and len(head) == PIECE_BYTES and _is_delimited(head, options)):
             yield _from_bytes(whole(stream, head), options, remarks, trained), 1.0

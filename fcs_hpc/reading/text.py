@@ -194,7 +194,8 @@ def _unlike_data(
     name = next(filter(None, start.names or ()), "#").encode()
     words = b"|".join([re.escape(name), TOTAL.pattern.encode()])
     plain = rb"[ \"'%b]*+(?!(?i:%b)(?!\w))[-+$(]?\.?[^\0-/:-@_|]" % (re.escape(mark), words)
-    strange = re.compile(rb"\n(?!%b%b|\Z)" % (b"[0-9]|-[0-9]|" * (name[0] not in b"-0123456789"), plain))
+    shortcut = b"" if name[0] in b"-0123456789" else b"[0-9]|-[0-9]|"
+    strange = re.compile(rb"\n(?!%b%b|\Z)" % (shortcut, plain))
     odd = lengths != start.length
     odd[0] = odd[np.searchsorted(bounds, [one.end() for one in strange.finditer(text)])] = True
     return odd

@@ -10,7 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -19,7 +19,7 @@ from fcs_hpc.reading.columns import choose
 from fcs_hpc.reading.limits import check_bytes
 from fcs_hpc.wording import cause_of
 
-MOST_LAYERS, CHUNK_BYTES = 3, 2**22
+MOST_LAYERS, CHUNK_BYTES, CHUNKS_KEPT_UNCOUNTED = 3, 2**22, 32
 ZIP = b"PK\x03\x04"
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
@@ -58,18 +58,25 @@ def unpacked(stream: Any, member: str | int | None) -> tuple[Any, str | int | No
     return stream, member
 
 
-def chunks(stream: Any, size: int = CHUNK_BYTES) -> Iterator[bytes]:
+def chunks(stream: Any, size: int = 0) -> Iterator[bytes]:
     with _refusing_damage():
-        yield from iter(lambda: stream.read(size), b"")
+        yield from iter(lambda: stream.read(size or CHUNK_BYTES), b"")
 
 
 def whole(stream: Any, head: bytes = b"") -> bytes:
     """Return what has been read of a stream and all the rest, within the limit on bytes."""
-    parts = []
-    for chunk in chain([head], chunks(stream)):
-        parts.append(chunk)
-        check_bytes(sum(map(len, parts)))
-    return b"".join(parts)
+    parts = [head, *islice(chunks(stream), CHUNKS_KEPT_UNCOUNTED)]
+    check_bytes(size := sum(map(len, parts)))
+    # Large content is measured before it is kept, so that a refusal takes no memory.
+    again = (
+        stream.tell() if size >= CHUNKS_KEPT_UNCOUNTED * CHUNK_BYTES and stream.seekable() else 0
+    )
+    for chunk in chunks(stream):
+        check_bytes(size := size + len(chunk))
+        parts += [] if again else [chunk]
+    if again:
+        stream.seek(again)
+    return b"".join([*parts, *chunks(stream)])
 
 
 @contextmanager

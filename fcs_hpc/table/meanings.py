@@ -11,7 +11,7 @@ import numpy as np
 from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.reading.columns import find
 from fcs_hpc.reading.frames import Parts, sorted_codes
-from fcs_hpc.table.dates import DAY
+from fcs_hpc.table.dates import DAY, date_text
 from fcs_hpc.table.inputs import Calendar
 from fcs_hpc.table.spellings import recognised
 from fcs_hpc.table.times import CLOCK, ISO, ZONED, ambiguity, readings, split_format
@@ -19,6 +19,9 @@ from fcs_hpc.wording import Remarks, listed, quoted, tidy
 
 Orders = Mapping[str, tuple[str, ...]]
 MOSTLY_EMPTY, MOSTLY_COUNTING = 0.5, 0.9
+SERIAL_OF_1970, SERIALS = 25_569, (18_264, 54_789)
+"""A spreadsheet numbers its days. These are the ones from 1950 to 2049."""
+_DATE_NAME = re.compile(r"(?<![a-z])(date|datum|fecha)|date$|timestamp", re.I)
 _UNNAMED = re.compile(r"(Unnamed: 0(\.\d+)*|\.\.\.1|column_1)?")
 """What pandas, R's readr and our reader call a first column that has no name."""
 
@@ -81,6 +84,17 @@ def date_formats(
         elif name in durations:
             seconds = features.numbers[:, position]
             formats |= {} if ((seconds < 0) | (seconds >= DAY)).any() else {name: CLOCK}
+        elif _DATE_NAME.search(name):
+            days = features.numbers[:, position]
+            if (
+                len(days := days[~np.isnan(days)])
+                and SERIALS[0] <= min(days) <= max(days) < SERIALS[1]
+            ):
+                remarks.warnings.append(
+                    f"{quoted(name)} counts as a number. If {days[0]:g} is a spreadsheet's "
+                    f"{date_text((days[0] - SERIAL_OF_1970) * DAY)}, format the column as dates, "
+                    "which also gives seasons and weekdays."
+                )
     if zoned := [name for name, form in formats.items() if ZONED in form]:
         remarks.notes.append(f"Times with a zone count in UTC: {listed(zoned)}.")
     return formats

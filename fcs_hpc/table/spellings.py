@@ -25,8 +25,12 @@ def value_of(text: str) -> float | None:
 
 
 def folded(text: str) -> str:
-    """Return the text without its letter case, outer spaces and Unicode form."""
-    return tidy(tidy(text).casefold())
+    """Return the text without its letter case, outer spaces, no-break spaces and Unicode form."""
+    return _spaced(tidy(text).casefold())
+
+
+def _spaced(text: str) -> str:
+    return tidy(text).replace("\xa0", " ")
 
 
 def meaning(text: str) -> Meaning:
@@ -70,7 +74,7 @@ def merged(counts: Mapping[str, int]) -> Counter[str]:
             kinds = [re.sub(r"\.0+$", "", folded(text)) for text in texts]
             kinds = kinds if len(set(kinds)) == 1 else texts
         else:
-            kinds = [*map(tidy, texts)]
+            kinds = [*map(_spaced, texts)]
             if not _case_counts(kinds, [counts[text] for text in texts]):
                 kinds = [key] * len(texts)
         for text, kind in zip(texts, kinds, strict=True):

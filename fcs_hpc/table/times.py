@@ -35,6 +35,7 @@ LOOKS_LIKE_DATE = re.compile(
 _ISO = re.compile(r"\d{4}-\d")
 _ZONE = re.compile(r"(:\d\d(?:\.\d+)?(?: [AP]M)?) ?(?:Z|UTC|GMT|([+-])(\d\d):?(\d\d)?)$")
 _CLOCK = re.compile(r"(,? |[T:])\d\d?([:.])\d\d(\2\d\d)?(\.\d+)?( ?[ap]m)?", re.I)
+_SEPT = re.compile(r"sept(?![a-z])", re.I)
 _ORDERS = ("Ymd", "dmY", "mdY", "dmy", "mdy", "ymd", "mY", "my")
 
 
@@ -227,6 +228,7 @@ def _parsed(texts: Sequence[str], form: str) -> Floats:
     try:
         with warnings.catch_warnings(action="ignore"):
             proper = form.removesuffix(ZONED).rstrip()
+            bare = [_SEPT.sub("Sep", text) for text in bare] if "%b" in form else bare
             read = pd.to_datetime(bare, format=proper, errors="coerce", utc=True)
     except (ValueError, re.error) as error:
         raise InputError(f"--time-format {quoted(form)} is invalid: {cause_of(error)}.") from None

@@ -23,6 +23,7 @@ from fcs_hpc.wording import Remarks
         *{"ms-1": "m/s", "ms⁻²": "m/s**2", "1/ms": "1/millisecond", "cm-1": "1/cm"}.items(),
         *{"pct": "percent", "W/mK": "W/(m*K)", "Jkg-1K-1": "J/(kg*K)", "Pa.s": "Pa*s"}.items(),
         *{"W/m2K": "W/(m**2*K)", "mm-1": "1/mm", "° C": "degC", "mb": "mbar"}.items(),
+        *{"amps": "A", "kmph": "km/hour", "mol%": "%", "m a.s.l.": "m", "kN-m": "kN*m"}.items(),
     ],
 )
 def test_a_unit_prints_as_one_that_pint_reads_alike(text, meant):

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pytest
 
 from fcs_hpc.errors import InputError
-from fcs_hpc.reading import TableOptions, files, limits, read_table
+from fcs_hpc.reading import TableOptions, files, limits, read_table, unpacking
 from tests.table.sample import NAMES, ROWS, assert_is_sample, cells, text
 
 CLEAN = text().encode()
@@ -98,8 +98,9 @@ def test_half_a_file_is_refused(read, name):
 
 
 @pytest.mark.parametrize("pack", PACKERS.values(), ids=PACKERS)
-def test_content_of_several_pieces(read, monkeypatch, pack):
+def test_large_content_is_measured_and_then_read(read, monkeypatch, pack):
     monkeypatch.setattr(files, "PIECE_BYTES", 10)
+    monkeypatch.setattr(unpacking, "CHUNK_BYTES", 10)
     assert_is_sample(read(pack(CLEAN)))
 
 
@@ -138,6 +139,8 @@ def test_arff_quoting_and_sparse_rows(read):
     header = "@relation r\n@attribute a real\n@attribute s string\n@attribute c{1,2}\n@data\n"
     frame = read(header + "1, 'x, \\'y\\' %', 2 % why\n{1 \"a b\"}\n{0 ?, 1 z, 2 2}\n3 w 1\n")
     assert cells(frame) == [[1, "x, 'y' %", "2"], [0, "a b", "1"], [None, "z", "2"], [3, "w", "1"]]
+    gaps = read(header + "1,,\n2, a b, \n3,x,1,\n")
+    assert cells(gaps) == [[1, None, None], [2, "a b", None], [3, "x", "1"]]
     for row in ("1,2", "{7 1}", "{0 1"):
         with pytest.raises(InputError, match="Line 6"):
             read(header + row)

@@ -36,6 +36,7 @@ def random_table(seed):
             "share": rng.integers(0, 1500, ROWS) / 1000,
             "word": rng.permutation(WORDS * 10).astype(object),
             "code": rng.choice(["NA", "null", "DE"], ROWS).astype(object),
+            "flag": (rng.random(ROWS) < 0.5).astype(object),
             "length": pd.to_timedelta(rng.integers(0, hours * 3600, ROWS), unit="s"),
             "day": moments.normalize(),
             "moment": moments,
@@ -129,10 +130,10 @@ FORMATS = {
     ),
     "Stata": (
         lambda t, path: t.to_stata(path, write_index=False, version=118),
-        {"zoned", "length"},
+        {"zoned", "length", "flag"},
     ),
-    "SPSS": (by_readstat(pyreadstat.write_sav, "TIME10"), {"zoned"}),
-    "SAS": (by_readstat(pyreadstat.write_xport, "TIME10."), {"zoned"}),
+    "SPSS": (by_readstat(pyreadstat.write_sav, "TIME10"), {"zoned", "flag"}),
+    "SAS": (by_readstat(pyreadstat.write_xport, "TIME10."), {"zoned", "flag"}),
     "ARFF": (write_arff, set()),
     "NumPy": (lambda t, path: np.savez(path, **arrays(t)), {"zoned", "length", *DATES}),
     "MATLAB": (lambda t, path: scipy.io.savemat(path, arrays(t)), {"zoned", "length", *DATES}),
@@ -142,6 +143,7 @@ FORMULAS = {
     "real": "real + whole * share",
     "word": '[word == "None"] - [word == "Zürich"]',
     "code": '[code == "NA"]',
+    "flag": '[flag == "True"]',
     "length": "length",
     "day": "trend(day) + season_sin(moment)",
     "zoned": "hour(zoned)",
@@ -151,7 +153,8 @@ FORMULAS = {
 def encoded(path):
     dataset = load_dataset(path, TableOptions(), drop_gaps=False, interpret=True)
     fitted = Encoding.fit(dataset.features, np.arange(ROWS), codes=False, meanings=dataset.meanings)
-    inputs = [(item.column, item.kind, item.category, item.part) for item in fitted.inputs]
+    # A sheet spells its truth values in capitals, and letter case makes no other category.
+    inputs = [(one.column, one.kind, str(one.category).upper(), one.part) for one in fitted.inputs]
     return inputs, fitted.transform(dataset.features).tolist(), dataset.target.tolist()
 
 
@@ -160,7 +163,7 @@ def predictions(tmp_path, capsys):
     def predictions(train, new, *formulas):
         fixed = [f"--fix={formula}" for formula in formulas]
         out = ["--features", str(len(fixed)), "--out", str(tmp_path / "run.h5"), "--overwrite"]
-        assert main(["run", str(train), *fixed, *out, "--quiet"]) == 0
+        assert main(["run", str(train), *fixed, *out, "--learner=ols", "--quiet"]) == 0
         found = []
         for path in new:
             capsys.readouterr()
@@ -182,7 +185,8 @@ def test_a_random_table_is_that_of_its_parquet_file(tmp_path, predictions, name)
         table.to_parquet(reference)
         assert encoded(own) == encoded(reference)
     formulas = [formula for column, formula in FORMULAS.items() if column not in lacking]
-    first, *others = predictions(own, [own, reference], *formulas)
+    spelt = [one.replace("True", "TRUE") if name == "workbook" else one for one in formulas]
+    first, *others = predictions(own, [own, reference], *spelt)
     others += predictions(reference, [own], *formulas)
     assert len(first) == ROWS and all(first.equals(other) for other in others)
     if "length" in table:  # the values are right, and not just alike
@@ -199,6 +203,22 @@ def test_a_random_table_is_that_of_its_parquet_file(tmp_path, predictions, name)
 )
 def test_durations(read, text, seconds):
     assert cells(read(f'a,b\n"{text}",1\n-,2\n1:00,3\n')) == [[seconds, 1], [None, 2], [3600, 3]]
+
+
+def test_truth_values_that_a_format_holds_as_numbers(tmp_path, predictions):
+    table = pd.DataFrame({"flag": np.arange(20) % 3 == 0, "y": np.arange(20) / 3})
+    table.to_stata(numbers := tmp_path / "numbers", write_index=False)
+    table.to_parquet(truths := tmp_path / "truths")
+    for train, formula in ((numbers, "flag"), (truths, '[flag == "True"]')):
+        for found in predictions(train, [numbers, truths], formula):
+            assert found["f1"].tolist() == table["flag"].tolist()
+
+
+def test_a_no_break_space_makes_no_other_category(write, predictions):
+    towns = ["New York", "New\xa0York", "Rome", "New York"] * 5
+    path = write(pd.DataFrame({"town": towns, "y": np.arange(20) / 3}).to_csv(index=False))
+    (found,) = predictions(path, [path], '[town == "New York"]')
+    assert found["f1"].tolist() == [1, 1, 0, 1] * 5
 
 
 def test_a_frame_means_what_its_file_does():

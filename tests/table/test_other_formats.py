@@ -117,7 +117,9 @@ def test_other_formats_are_refused_by_name(read, tmp_path):
             read(data)
 
 
-@pytest.mark.parametrize("first", ["PAR1", "ARROW1", "MZ", "ORC", "CDF", "root", "X", "Obj", "$FL2"])
+@pytest.mark.parametrize(
+    "first", ["PAR1", "ARROW1", "MZ", "ORC", "CDF", "root", "X", "Obj", "$FL2"]
+)
 def test_a_column_may_be_named_like_a_format(read, first):
     names = [first, *NAMES[1:]]
     assert_is_sample(read(text(names=names, separator="\t")), names)

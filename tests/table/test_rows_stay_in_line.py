@@ -19,7 +19,15 @@ def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("rows")
     rows = [["SML"[n % 3], "MF"[n % 2], 40 + n, 2 * n + n % 3] for n in range(60)]
     (folder / "t.csv").write_text(text(rows, [*NAMES, "y"]))
-    flags = ["--fix", "weight", "--fix", '[size == "M"] + [sex == "F"]', "--features", "2"]
+    flags = [
+        "--fix",
+        "weight",
+        "--fix",
+        '[size == "M"] + [sex == "F"]',
+        "--features",
+        "2",
+        "--learner=ols",
+    ]
     assert main(["run", str(folder / "t.csv"), *flags, "--out", str(folder / "run.h5")]) == 0
     return str(folder / "run.h5")
 

@@ -190,7 +190,7 @@ def test_a_category_called_mean_is_no_footer(read):
         ("shift_jis", ["測定した温度の平均", "北海道の山です", "東京にある研究所"]),
         ("big5", ["溫度", "台北市", "高雄市"]),
         ("cp1250", ["wysokość", "Łódź", "Gdańsk"]),
-        ("cp1254", ["sıcaklık", "İstanbul", "Şanlıurfa"]),
+        ("cp1254", ["yaş", "İstanbul", "Eskişehir"]),
         ("cp1257", ["aukštis", "Panevėžys", "Klaipėda"]),
     ],
 )
@@ -210,6 +210,13 @@ def test_a_quoted_separator_does_not_hide_a_short_row(read):
     rows = '"a,b",1,2\n' * 400
     with pytest.raises(InputError, match="Line 402 has 2 cells"):
         read(f'k,x,y\n{rows}"a,b",1\n{rows}')
+
+
+@pytest.mark.parametrize("more", range(3))
+def test_long_utf8_wherever_its_sample_ends(read, more):
+    content = f"{'a' * more}名,b\n" + f"{'温度' * 200},1\n" * 60
+    frame = read(content)
+    assert set(frame.iloc[:, 0]) == {"温度" * 200} and not frame.attrs["warnings"]
 
 
 def test_missing_codes_match_by_value_or_by_text(read):

@@ -40,6 +40,18 @@ def test_spellings(read_dates, form):
         assert (read_dates(texts) == DAYS).all()
 
 
+def test_september_as_the_british_shorten_it(read_dates):
+    days = pd.date_range("2024-08-20", periods=30)
+    assert (read_dates(days.strftime("%d %b %Y").str.replace("Sep", "Sept")) == days).all()
+
+
+def test_serial_numbers_of_days_do_not_pass_in_silence(write):
+    path = write("Sale date,price,y\n" + "45321,45000,1.5\n45329,46000,2.5\n45400,45500,4\n" * 3)
+    dataset = load_dataset(path, TableOptions(), drop_gaps=False, interpret=True)
+    (warning,) = (text for text in dataset.warnings if "spreadsheet" in text)
+    assert "'Sale date'" in warning and "2024-01-30" in warning
+
+
 def test_several_spellings_in_one_column(read_dates):
     forms = ["%d/%m/%Y"] * 3 + ["%Y-%m-%d", "%d %b %Y", "%d/%m/%Y %H:%M"]
     assert (read_dates([day.strftime(forms[n % 6]) for n, day in enumerate(DAYS)]) == DAYS).all()
@@ -79,7 +91,20 @@ def apply(write, tmp_path, capsys):
         table = pd.DataFrame({"day": training, "y": np.arange(len(training)) / 7})
         run, path = str(tmp_path / "run.h5"), str(write(table.to_csv(index=False)))
         assert (
-            main(["run", path, "--fix", formula, "--features=1", "--out", run, "--overwrite"]) == 0
+            main(
+                [
+                    "run",
+                    path,
+                    "--fix",
+                    formula,
+                    "--features=1",
+                    "--learner=ols",
+                    "--out",
+                    run,
+                    "--overwrite",
+                ]
+            )
+            == 0
         )
         capsys.readouterr()
         status = main(["apply", run, str(write("\n".join(["day", *new]))), *flags])

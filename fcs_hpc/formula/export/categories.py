@@ -73,11 +73,12 @@ class Categories(NamedTuple):
     def in_lower_case(self) -> dict[str, int]:
         """Return what `words` and `numbers` find, for a language that lowers only ASCII or all."""
         spellings = {
-            lower(unicodedata.normalize(form, case(text))): at
+            lower(unicodedata.normalize(form, case(text).replace(*spaces))): at
             for text, at in self.with_other_spellings().items()
             for case in (str, str.lower, str.upper, str.title, str.capitalize)
             for form in FORMS
             for lower in (str.lower, _lower_ascii)
+            for spaces in (("", ""), ("\xa0", " "), (" ", "\xa0"))
         }
         truths = {"false": 0.0, "true": 1.0}
         return spellings | {w: self.numbers[v] for w, v in truths.items() if v in self.numbers}

@@ -72,9 +72,8 @@ def category(cells: Any, gap: int, exact: Any, by_meaning: Any, lost: Any = None
         value = {"false": 0.0, "true": 1.0}.get(text.lower(), plain_number(text))
         if value in shared and not isinstance(cell, str):
             raise ValueError(f"The number {text} may be one of several categories. {AS_TEXT}")
-        return int(
-            exact.get(text, by_meaning.get(tidy(text.casefold()), by_meaning.get(value, gap + 1)))
-        )
+        folded = tidy(text.casefold()).replace("\xa0", " ")
+        return int(exact.get(text, by_meaning.get(folded, by_meaning.get(value, gap + 1))))
 
     shared = {plain_number(text) for text, at in exact.items() if at != gap} - {None}
     if lost and lost[0] in map(text_of, cells):
