@@ -1,7 +1,7 @@
 """The settings of a feature construction: presets, overrides and their checks."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from typing import Any
@@ -19,6 +19,7 @@ from fcs_hpc.losses.scorer import check_scoring
 from fcs_hpc.presets import PRESETS, TERM_FUNCTIONS, Preset, Reading
 from fcs_hpc.search.kinds import LAW, SEARCHES, TERMS, USUAL_TERMS, SearchKind
 from fcs_hpc.table import Dataset
+from fcs_hpc.table.parts import PARTS
 from fcs_hpc.table.weights import BALANCED
 from fcs_hpc.types import Task
 from fcs_hpc.wording import flag, setting, worded
@@ -172,20 +173,31 @@ MOST_SYMBOLS = 10**8
 
 
 def resolve_settings(
-    task: Task, *, weighted: bool = False, classes: int = 0, **given: Any
+    task: Task,
+    *,
+    weighted: bool = False,
+    classes: int = 0,
+    parts: Collection[str] = (),
+    **given: Any,
 ) -> Settings:
     """Check the given settings, and take those that are absent or None from the preset.
 
-    `weighted` says whether the table has weights, and `classes` how many of those.
+    `weighted` says whether the table has weights, and `classes` how many of those. `parts` are
+    the table's roles, of which those in `PARTS` count.
     """
     refuse_unknown(given, Settings)
     given = {name: check_setting(name, value) for name, value in given.items() if value is not None}
     preset = PRESETS[given.setdefault("preset", "default")]
+    for part in (parts := [part for part in parts if part in PARTS]):
+        if given["preset"] != "default":
+            raise InputError(f"Only the default preset takes {flag(part)}. Leave one of them out.")
+        given.setdefault("learner", PARTS[part].learner)
     if preset.is_law:
         law.check_given(task, given)
     elif given.get("search") == law.NAME:
         raise InputError(f"The search {law.NAME} comes with {flag('preset', law.NAME)}. Give that.")
     settings = Settings(**{"learner": preset.learners[task], **preset.settings, **given})
+    settings.learner_config(task).check_parts(parts)
     if settings.class_weight is not None and task != "classification":
         raise InputError(
             f"{setting('class_weight')} is for classes, and this is a {task}. Leave it out."
@@ -241,7 +253,9 @@ def _for_terms(settings: Settings, task: Task, given: Mapping[str, Any]) -> Sett
 
 def settings_for(dataset: Dataset, **given: Any) -> Settings:
     weighted, classes = dataset.response.weights is not None, len(dataset.labels)
-    return resolve_settings(dataset.task, weighted=weighted, classes=classes, **given)
+    return resolve_settings(
+        dataset.task, weighted=weighted, classes=classes, parts=dataset.parts, **given
+    )
 
 
 def reading_for(preset: Preset, given: Mapping[str, Any]) -> Reading:

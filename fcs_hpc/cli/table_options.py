@@ -26,6 +26,10 @@ def add_table_arguments(parser: argparse.ArgumentParser, *, weights: bool = Fals
     add("--groups", metavar="COLUMN", help="never split rows that share a value of this column")
     if weights:
         add("--weights", metavar="COLUMN", help="how much each row counts, in fits and scores")
+        add("--frequency", metavar="COLUMN", help="how many equal rows each row stands for")
+        add("--event", metavar="COLUMN", help="1 if the target is an event's time, 0 if censored")
+        add("--exposure", metavar="COLUMN", help="the target is this column times a rate")
+        add("--trials", metavar="COLUMN", help="the target counts successes among so many")
         add("--ordered", metavar="COLUMN=A,B,C", action="append", help="its categories' order")
     add("--not-missing", metavar="N", type=float, action="append", help="a value, though like -999")
     add("--time", metavar="COLUMN", help="always validate and test on later rows")

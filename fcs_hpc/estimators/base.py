@@ -46,8 +46,10 @@ from fcs_hpc.wording import counted, for_python
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+COLUMNS = ("frequency", "exposure", "trials")
+"""The parameters that each name a column of X."""
 NOT_SETTINGS = ("n_features", "size", "task", "cv", "random_state", "n_jobs", "verbose",
-                "assess", "permutations", "extrapolate", "not_missing")  # fmt: skip
+                "assess", "permutations", "extrapolate", "not_missing", *COLUMNS)  # fmt: skip
 """Every other parameter is the setting of the same name."""
 OF_THE_MODEL = (
     "law_",
@@ -110,6 +112,9 @@ class FormulaEstimator(Exports, TableEstimator):
         n_jobs: int | None = None,
         verbose: bool = False,
         extrapolate: bool = False,
+        frequency: str | int | None = None,
+        exposure: str | int | None = None,
+        trials: str | int | None = None,
     ) -> None:
         self.n_features = n_features
         self.max_terms = max_terms
@@ -150,6 +155,9 @@ class FormulaEstimator(Exports, TableEstimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.extrapolate = extrapolate
+        self.frequency = frequency
+        self.exposure = exposure
+        self.trials = trials
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Search for the formulas on every row. Rows that share a group stay in one fold.
@@ -158,7 +166,8 @@ class FormulaEstimator(Exports, TableEstimator):
         """
         preset = PRESETS[check_setting("preset", self.preset or "default")]
         task, reading = self._task() or preset.task, reading_for(preset, vars(self))
-        with self._fitting(X, y, groups, task, reading, sample_weight) as fitting:
+        y, parts = self._target_and_parts(y)
+        with self._fitting(X, y, groups, task, reading, sample_weight, parts) as fitting:
             engine, dataset, _ = fitting
             settings, fits = self._settings(dataset), int(hasattr(self, "predict"))
             size = checked_size(self.size)
@@ -234,6 +243,10 @@ class FormulaEstimator(Exports, TableEstimator):
         tags = super().__sklearn_tags__()
         tags.non_deterministic = self.time_limit is not None
         return tags
+
+    def _target_and_parts(self, y: Any) -> tuple[Any, dict[str, Any]]:
+        """Return the target, and by role the other columns of the response or their values."""
+        return y, {role: getattr(self, role) for role in COLUMNS}
 
     def _learn(self, split: Split, features: FeatureSet, values: Floats, y: Any) -> dict[str, Any]:
         """Return the attributes of the final model. A transformer fits it only for its equation."""

@@ -45,6 +45,7 @@ class TableEstimator(BaseEstimator):
         task: Task | None,
         reading: Reading | None = None,
         weights: Any = None,
+        parts: dict[str, Any] | None = None,
     ) -> Iterator[Fitting]:
         """Set nothing inside the block, so that an interrupted fit leaves the earlier one whole."""
         messages = Messages(self.verbose)
@@ -58,7 +59,7 @@ class TableEstimator(BaseEstimator):
             # This thread only waits, so that Ctrl-C need not wait for a long NumPy call.
             dataset = engine.call(
                 lambda: dataset_from_arrays(
-                    table, y, task=task, groups=groups, weights=weights, **how
+                    table, y, task=task, groups=groups, weights=weights, parts=parts, **how
                 )
             )
             messages.describe(dataset)

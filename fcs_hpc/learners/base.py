@@ -58,6 +58,10 @@ class Learner:
     """Of its columns and of a regression target, if it is not the preset's."""
     loss: Callable[[Mapping[str, Any]], LinearLoss] | None = None
     """A linear model's own, from the options that were given. Its `model` is a LinearModel."""
+    parts: tuple[str, ...] = ()
+    """The parts of the response that it takes, as `table/parts.py` names them."""
+    needs: str | None = None
+    """One of those, if it cannot do without it."""
     affine: bool = False
     """Whether shifting and scaling a column leaves its predictions as they are."""
     splits: bool = False

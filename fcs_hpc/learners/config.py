@@ -1,6 +1,6 @@
 """A learner as one run uses it: checked, with its options and its scaling."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Self
@@ -20,7 +20,7 @@ from fcs_hpc.search.tiers import LIBRARY, Tier
 from fcs_hpc.table import Dataset
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Scaling, Target, Task
-from fcs_hpc.wording import quoted
+from fcs_hpc.wording import flag, quoted
 
 
 @dataclass(frozen=True)
@@ -125,6 +125,17 @@ class LearnerConfig:
         weighs = response.fitting_weights is not None
         if weighs and not (learner.loss or takes_weights(self.estimator(1, 0))):
             raise InputError(f"{learner.name} takes no weights. Leave them out, or change it.")
+
+    def check_parts(self, parts: Collection[str]) -> None:
+        """Refuse a part of the response that this learner cannot take, or the lack of its own."""
+        learner = self.learner
+        for part in set(parts).difference(learner.parts):
+            fitting = ", ".join(one.name for one in LEARNERS.values() if part in one.parts)
+            raise InputError(
+                f"The learner {learner.name} cannot take {flag(part)}. Choose from {fitting}."
+            )
+        if learner.needs and learner.needs not in parts:
+            raise InputError(f"The learner {learner.name} needs {flag(learner.needs)}. Give that.")
 
     def scaled_target(self, target: Target) -> Floats:
         """Of values, or of the classes' numbers."""

@@ -33,7 +33,7 @@ def join_targets(raw: Raw, labels: Raw, options: TableOptions, remarks: Remarks)
     cells = {name: _texts(labels, position) for position, name in enumerate(offered)}
     own, key = _keys(raw, names, {n: c for n, c in cells.items() if n != target})
     samples, known = _texts(raw, own), cells[key]
-    roles = [n for n in (options.groups, options.time, options.weights) if n not in names]
+    roles = [n for n in options.roles.values() if n not in names]
     taken = [*(name for name in offered if name in roles and name != target), target]
 
     row_of = {sample: row for row, sample in enumerate(known) if sample}

@@ -16,6 +16,8 @@ SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space":
 NO_HEADER = 0
 NO_QUOTE = "none"
 MOST_HEADER_LINES = 6
+ROLES = ("target", "groups", "time", "weights", "frequency", "event", "exposure", "trials")
+"""The options that each name one column."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,10 @@ class TableOptions:
     ordered: tuple[str, ...] = ()
     not_missing: tuple[float, ...] = ()
     data_line: int | None = None
+    frequency: Column | None = None
+    event: Column | None = None
+    exposure: Column | None = None
+    trials: Column | None = None
 
     def __post_init__(self) -> None:
         # JSON and TOML give a list, or a lone value, where the fields hold tuples.
@@ -65,6 +71,11 @@ class TableOptions:
             spellings = SEPARATORS | {"\\t": "\t"}
             object.__setattr__(self, "separator", spellings.get(self.separator, self.separator))
         self._check()
+
+    @property
+    def roles(self) -> dict[str, Column]:
+        """The columns that are named, by their option."""
+        return {role: column for role in ROLES if (column := getattr(self, role)) is not None}
 
     def ruled_out(self, first: int, stop: int) -> list[int]:
         """The lines in this range that can hold neither names, units nor data."""
@@ -79,15 +90,7 @@ class TableOptions:
             raise InputError(
                 f"Unknown task {self.task!r}. {suggest(str(self.task), get_args(Task))}"
             )
-        named: tuple[Column | None, ...] = (
-            self.target,
-            self.groups,
-            self.time,
-            self.weights,
-            self.sheet,
-        )
-        named += (*self.drop, *self.categorical)
-        for value in named:
+        for value in (*self.roles.values(), self.sheet, *self.drop, *self.categorical):
             if isinstance(value, bool) or not isinstance(value, str | int | None):
                 raise InputError(f"Give a column or sheet by its name or number, not as {value!r}.")
         if self.separator is not None and not _is_mark(self.separator, but="\"'"):

@@ -39,6 +39,8 @@ DESCRIPTIONS = {
     "data/features": "Rows by features: the formulas' values",
     "data/scoring_weights": "Each row's weight in a score",
     "data/fitting_weights": "Each row's weight in a fit, with its class weight",
+    "data/offset": "The logarithm of each row's exposure",
+    "data/trials": "Each row's number of trials",
     "data/groups": "Each row's group, numbered in sorted order",
     "data/time": "Each row's time: a number as given, or seconds since 1970",
     "data/input_names": "The name of each column of data/inputs",

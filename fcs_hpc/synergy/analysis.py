@@ -34,6 +34,8 @@ def analyse(
     _check_size(len(names), settings)
     if dataset.response.weights is not None:
         raise InputError("A synergy analysis takes no weights. Leave them out, or drop the column.")
+    for part in dataset.parts:
+        raise InputError(f"A synergy analysis takes no {part}. Leave that out.")
     if settings.scoring and not dataset.labels:
         raise InputError(
             f"{flag('scoring')} is for classes, and this is a regression. Leave it out."

@@ -41,6 +41,11 @@ class Dataset(HasResponse):
     grouped_by_copies: bool = False
     """Whether the groups are only rows with their copies, so that rows are split as usual."""
 
+    @property
+    def parts(self) -> dict[str, str]:
+        """The column of each part of the response that there is. See `parts.py`."""
+        return dict(self.layout.parts)
+
     def digest(self) -> str:
         """SHA-256 of the content: the same for the same table in any file format."""
         names, numbers, texts = take_apart(self.features)

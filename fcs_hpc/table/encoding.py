@@ -149,6 +149,7 @@ class Encoding:
                     durations=strings(stored.get("durations", [])),
                     decimal="," if stored.get("decimal") == "," else ".",
                     percent=1.0 if stored.get("percent") == 1 else layout.percent,
+                    parts=tuple((str(part), str(name)) for part, name in stored.get("parts", [])),
                 )
                 known = {name: strings(one) for name, one in dict(stored.get("known", {})).items()}
                 return cls(inputs, strings(stored["notes"]), layout, known)

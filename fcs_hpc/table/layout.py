@@ -18,6 +18,8 @@ class Layout:
     decimal: str = "."
     percent: float = PERCENT
     """What 1% counts."""
+    parts: tuple[tuple[str, str], ...] = ()
+    """Each part of the response, such as 'exposure', with the column that held it."""
 
     @property
     def gap_numbers(self) -> list[float]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fcs_hpc.errors import InputError
+from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.reading.bundled import DEFAULT_TABLE
 from fcs_hpc.reading.cells import with_measures
 from fcs_hpc.reading.columns import find, find_all
@@ -26,7 +26,7 @@ from fcs_hpc.reading.frames import (
     take_apart,
     unique_names,
 )
-from fcs_hpc.reading.limits import FEWEST_ROWS
+from fcs_hpc.reading.limits import FEWEST_ROWS, MOST_CELLS, MOST_ROWS
 from fcs_hpc.reading.numerals import PERCENT
 from fcs_hpc.reading.options import TableOptions
 from fcs_hpc.table import times
@@ -45,18 +45,22 @@ from fcs_hpc.table.meanings import (
     mostly_empty,
     row_numbers,
 )
+from fcs_hpc.table.parts import PARTS, Given
 from fcs_hpc.table.response import Response
 from fcs_hpc.table.spellings import LARGEST_EXACT_INTEGER
 from fcs_hpc.table.subjects import find_subjects
 from fcs_hpc.table.target import make_target, one_spelling
-from fcs_hpc.table.weights import checked_weights, doubt_of_groups
+from fcs_hpc.table.weights import checked_sizes, doubt_of_groups
 from fcs_hpc.types import Integers, Task
-from fcs_hpc.wording import Remarks, counted, listed, quoted, tidy, worded
+from fcs_hpc.wording import Remarks, counted, flag, listed, quoted, tidy, worded
+
+SIZES = ("weight", "frequency", *(name for name, part in PARTS.items() if part.is_size))
+"""The roles whose columns are numbers of at least 0."""
 
 
 @dataclass
 class _Roles:
-    """`cells` and `names` go by role: 'target', and perhaps 'group', 'time' and 'weight'."""
+    """`cells` and `names` go by role: 'target', and perhaps 'group', 'weight', a part or more."""
 
     cells: dict[str, NDArray[Any]] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
@@ -125,7 +129,7 @@ def load_dataset(
     kept = sorted(set(range(len(table.names))) - taken)
     if options.task == "classification":
         declared.add(positions["target"])
-    weighing = [positions["weight"]] if "weight" in positions else []
+    weighing = [position for role, position in positions.items() if role in SIZES]
     _refuse_stray_text(table, {*kept, positions["target"], *weighing} - declared - typed)
     roles = _Roles(categorical={table.names[position] for position in declared})
     roles.screens, roles.named = screens, named
@@ -139,7 +143,8 @@ def load_dataset(
         roles.cells["target"] = one_spelling(roles.cells["target"])
     dataset = _assemble(table_name(source), features, roles, options, remarks, drop_gaps)
     dataset.features.attrs["units"] = units  # the target's too
-    return replace(dataset, layout=replace(layout, gap_codes=dataset.layout.gap_codes))
+    found = dataset.layout
+    return replace(dataset, layout=replace(layout, gap_codes=found.gap_codes, parts=found.parts))
 
 
 def dataset_from_arrays(
@@ -156,7 +161,9 @@ def dataset_from_arrays(
     not_missing: Any = None,
     groups: Any = None,
     weights: Any = None,
+    parts: Mapping[str, Any] | None = None,
 ) -> Dataset:
+    """`parts` has, by role, a column of X by its name or its position from 0, or else values."""
     features, remarks = take_apart(as_frame(X)), Remarks()
     if y is None:
         raise InputError("fit requires y to be passed, but the target y is None.")
@@ -183,8 +190,19 @@ def dataset_from_arrays(
         task = "classification"
     if interpret:
         roles.orders = {features.names[at]: one for at, one in category_orders(X).items()}
-    if drop_numbering and (numbering := row_numbers(features, (), remarks)):
-        kept = sorted(set(range(len(features.names))).difference(numbering))
+    taken: set[int] = set()
+    for role, wanted in (parts or {}).items():
+        if np.ndim(wanted):
+            roles.names[role] = str(getattr(wanted, "name", None) or role)
+            roles.cells[role] = _vector(wanted, role, len(features.numbers))
+        elif wanted is not None:
+            taken.add(at := _position_in(X, features.names, wanted, role))
+            roles.names[role] = features.names[at]
+            roles.cells[role] = features.texts.get(at, features.numbers[:, at])
+    if drop_numbering:
+        taken.update(row_numbers(features, taken, remarks))
+    if taken:
+        kept = sorted(set(range(len(features.names))) - taken)
         features = _select(features, slice(None), kept)
     options = TableOptions(task=task, not_missing=not_missing)
     dataset = _assemble("data", features, roles, options, remarks, drop_gaps)
@@ -193,18 +211,24 @@ def dataset_from_arrays(
 
 def _role_positions(names: list[str], options: TableOptions) -> dict[str, int]:
     positions: dict[str, int] = {}
-    for role, flag, wanted in (
-        ("target", "--target", options.target),
-        ("group", "--groups", options.groups),
-        ("time", "--time", options.time),
-        ("weight", "--weights", options.weights),
-    ):
-        if wanted is not None:
-            position = find(wanted, names, flag)
-            if position == positions.get("target"):
-                raise InputError(f"{flag}: column {quoted(names[position])} is the target.")
-            positions[role] = position
+    for option, wanted in options.roles.items():
+        position = find(wanted, names, f"--{option}")
+        if position == positions.get("target"):
+            raise InputError(f"--{option}: column {quoted(names[position])} is the target.")
+        positions[{"groups": "group", "weights": "weight"}.get(option, option)] = position
     return positions
+
+
+def _position_in(X: Any, names: list[str], wanted: Any, role: str) -> int:
+    """Find a frame's label, or else a position from 0, or a name as formulas spell it."""
+    if wanted in (labels := list(getattr(X, "columns", ()))):
+        return labels.index(wanted)
+    if isinstance(wanted, int | np.integer) and -len(names) <= wanted < len(names):
+        return int(wanted) % len(names)
+    if wanted not in names:
+        hint = suggest(str(wanted), names)
+        raise InputError(f"{role}: X has no column {quoted(wanted)}. {hint}")
+    return names.index(wanted)
 
 
 def _last_free(names: list[str], taken: set[int]) -> int:
@@ -263,26 +287,33 @@ def _assemble(
     drop_gaps: bool,
 ) -> Dataset:
     refuse_infinity(features.numbers, features.names)
-    if "weight" in roles.cells:
-        roles.cells["weight"] = checked_weights(roles.cells["weight"], roles.names["weight"])
     for role, cells in roles.cells.items():
-        if role != "group":
+        if role in SIZES:
+            roles.cells[role] = checked_sizes(cells, role, roles.names[role])
+        elif role != "group":
             _refuse_infinite_cell(cells, roles.names[role])
+    parts = {role: name for role, name in roles.names.items() if role in PARTS}
     features, roles.cells["target"], gap_codes = blank_gap_codes(
         features, roles.cells["target"], options, remarks, only_warn=not roles.screens
     )
     usable, columns = _usable(features, roles, remarks, drop_gaps)
-    rows = np.flatnonzero(usable)
-    features = _select(features, slice(None) if usable.all() else rows, columns)
+    rows: Integers = np.flatnonzero(usable)
+    if is_counted := "frequency" in roles.cells:
+        rows = _repeated(rows, roles, len(columns), remarks)
+    features = _select(features, slice(None) if usable.all() and not is_counted else rows, columns)
     cells = roles.cells["target"][rows]
     groups = time = weights = None
     if roles.screens:
         features, groups = _without_subjects(features, cells, roles, remarks)
     _refuse_constant(features, roles)
-    target = make_target(cells, roles.names["target"], options.task, remarks)
+    target = make_target(cells, roles.names["target"], _task(options.task, parts), remarks)
     if "weight" in roles.cells:
         weights = roles.cells["weight"][rows]
         remarks.notes.append(f"Fits and scores weigh the rows by {quoted(roles.names['weight'])}.")
+    response = Response(target.values, target.labels, weights)
+    for role, column in parts.items():
+        given = Given(roles.cells[role][rows], column, roles.names["target"], rows)
+        response = PARTS[role].joined(response, given)
     if "group" in roles.cells:
         remarks.warnings += doubt_of_groups(roles.cells["group"][rows], roles.names["group"])
         groups, distinct = sorted_codes(_comparable(roles.cells["group"][rows]))
@@ -314,19 +345,42 @@ def _assemble(
     return Dataset(
         name=name,
         features=put_together(features),
-        response=Response(target.values, target.labels, weights),
+        response=response,
         target_name=roles.names["target"],
         task=target.task,
         groups=groups,
         grouped_by_copies=is_ungrouped and groups is not None,
-        layout=Layout(gap_codes=tuple(gap_codes)),
+        layout=Layout(gap_codes=tuple(gap_codes), parts=tuple(parts.items())),
         time=time,
         source_rows=rows,
         notes=(f"{summary} and the target.", *remarks.notes),
         warnings=(*remarks.warnings, *doubts(features, target, roles.categorical, dated)),
         meanings=meanings,
-        dropped_rows=len(usable) - len(rows),
+        dropped_rows=int(np.count_nonzero(~usable)),
     )
+
+
+def _task(given: Task | None, parts: Mapping[str, str]) -> Task | None:
+    if len(parts) > 1:
+        raise InputError(f"{' and '.join(map(flag, parts))} do not go together. Leave one out.")
+    if parts and given == "classification":
+        raise InputError(
+            f"{flag(*parts)} is for a target of numbers, and this is a classification. Leave it "
+            "out, or make it a regression."
+        )
+    return "regression" if parts else given
+
+
+def _repeated(rows: Integers, roles: _Roles, columns: int, remarks: Remarks) -> Integers:
+    """Return each row as often as its frequency says."""
+    counts, name = roles.cells["frequency"][rows], quoted(roles.names["frequency"])
+    if counts.sum() > (most := min(MOST_ROWS, MOST_CELLS // max(columns, 1))):
+        raise InputError(
+            f"The frequencies {name} add up to {counts.sum():,.0f} rows, over the limit of "
+            f"{most:,}. Give them as weights, or count successes with {flag('trials')}."
+        )
+    remarks.notes.append(f"Each of {counted(len(rows), 'row')} is repeated as {name} says.")
+    return np.repeat(rows, counts.astype(np.intp))
 
 
 def _without_subjects(
@@ -361,15 +415,17 @@ def _usable(
         if lacking.any():
             losses.append(f"{counted(lacking.sum(), 'row')} with no {role} (a gap or NaN)")
             usable &= ~lacking
-    if "weight" in roles.cells and (idle := usable & (roles.cells["weight"] == 0)).any():
-        losses.append(f"{counted(idle.sum(), 'row')} of weight 0")
-        usable &= ~idle
+    for role in filter(roles.cells.__contains__, SIZES):
+        idle = usable & (roles.cells[role] == 0)
+        if (idle := idle & (roles.cells["target"] == 0) if role in PARTS else idle).any():
+            losses.append(f"{counted(idle.sum(), 'row')} of {role} 0")
+            usable &= ~idle
     gaps = features.gaps()
     empty = gaps[usable].all(axis=0)
     if drop_gaps and (lacking := usable & gaps[:, ~empty].any(axis=1)).any():
         losses.append(f"{counted(lacking.sum(), 'row')} with a missing value, as the study did")
         usable &= ~lacking
-    if usable.sum() < FEWEST_ROWS:
+    if roles.cells.get("frequency", usable)[usable].sum() < FEWEST_ROWS:
         after = f" after dropping {' and '.join(losses)}" if losses else ""
         raise InputError(
             f"Too few rows: {counted(usable.sum(), 'sample')}{after}; at least {FEWEST_ROWS} are "

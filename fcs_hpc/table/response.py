@@ -34,6 +34,8 @@ class Response:
     """A known part of the linear predictor, such as the logarithm of an exposure."""
     event: Floats | None = None
     """It is 1 where the target is the time of an event, and 0 where that time is censored."""
+    trials: Floats | None = None
+    """Where the target counts successes, it is the number of trials."""
 
     def __len__(self) -> int:
         return len(self.target)

@@ -13,6 +13,12 @@ from fcs_hpc.types import Floats
 from fcs_hpc.wording import flag, quoted, worded
 
 BALANCED = "balanced"
+_WORDS = {
+    "weight": ("weight", "weights", "a weight of at least 0; a weight of 0 leaves the row out"),
+    "frequency": ("frequency", "frequencies", "a count of at least 0, or use weights"),
+    "exposure": ("exposure", "exposures", "an exposure of at least 0, and not its logarithm"),
+    "trials": ("number of trials", "numbers of trials", "a count of at least 0"),
+}
 _WEIGHT_NAME = re.compile(r"(?i)(^|[\W_])(weights?|wt|wgt)($|[\W_])")
 
 
@@ -31,31 +37,33 @@ def class_factors(given: Any, labels: tuple, totals: Floats) -> Floats:
     return np.array([given.get(label, 1.0) for label in labels], np.float64)
 
 
-def checked_weights(cells: NDArray[Any], name: str) -> Floats:
-    """Refuse any that is missing, no number or negative, and all of them zero."""
+def checked_sizes(cells: NDArray[Any], role: str, name: str) -> Floats:
+    """Return weights, exposures or the like as numbers. Refuse text, a negative one, and all 0."""
+    one, many, needed = _WORDS[role]
     if cells.dtype.kind not in "biuf":
         for row, cell in enumerate(cells.tolist(), 1):
             if cell is not None and not isinstance(cell, NUMBER_TYPES):
                 raise InputError(
-                    f"The weights {quoted(name)} must be numbers, and include {quoted(cell)} (data "
+                    f"The {many} {quoted(name)} must be numbers, and include {quoted(cell)} (data "
                     f"row {row}). Correct them, or name another column."
                 )
-    weights = cells.astype(np.float64)
-    for wrong, fault in (
-        (np.isnan(weights), "missing"),
-        (np.isinf(weights), "infinite"),
-        (weights < 0, "negative"),
-    ):
+    sizes = cells.astype(np.float64)
+    faults = {"missing": np.isnan(sizes), "infinite": np.isinf(sizes), "negative": sizes < 0}
+    if role != "weight":  # a row that lacks one of the others is left out, as without a target
+        del faults["missing"]
+    if role == "frequency":
+        faults["no whole number"] = np.floor(sizes) < sizes
+    for fault, wrong in faults.items():
         if wrong.any():
             raise InputError(
-                f"The weight {quoted(name)} is {fault} in data row {wrong.argmax() + 1}. Give "
-                "every row a weight of at least 0; a weight of 0 leaves the row out."
+                f"The {one} {quoted(name)} is {fault} in data row {wrong.argmax() + 1}. Give "
+                f"every row {needed}."
             )
-    if not weights.any():
+    if not sizes.any():
         raise InputError(
-            f"The weights {quoted(name)} are all zero. At least one weight must be non-zero."
+            f"The {many} {quoted(name)} are all zero. At least one {one} must be non-zero."
         )
-    return weights
+    return sizes
 
 
 def doubt_of_groups(cells: NDArray[Any], name: str) -> list[str]:

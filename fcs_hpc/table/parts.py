@@ -1,0 +1,70 @@
+"""The columns that say more of the target than its value, and how each joins the response."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fcs_hpc.errors import InputError
+from fcs_hpc.table.response import Response
+from fcs_hpc.types import Integers
+from fcs_hpc.wording import quoted
+
+
+class Given(NamedTuple):
+    """A part's column in the rows that are kept. It has no gaps."""
+
+    cells: NDArray[Any]
+    name: str
+    target_name: str
+    source_rows: Integers
+
+    def refuse(self, wrong: NDArray[np.bool_], fault: str, fix: str) -> None:
+        """Name the first of the wrong rows, if there is one."""
+        if wrong.any():
+            raise InputError(f"{fault} in data row {self.source_rows[wrong.argmax()] + 1}. {fix}.")
+
+
+class Part(NamedTuple):
+    learner: str
+    """The one that it implies, unless another is named. Any part makes the task a regression."""
+    joined: Callable[[Response, Given], Response]
+    """Checks the column against the target, and returns the response with it."""
+    is_size: bool = False
+    """Whether it is a number of at least 0. A row with 0 here and in the target is left out."""
+
+
+def _with_event(response: Response, given: Given) -> Response:
+    wrong = (given.cells != 0) & (given.cells != 1)
+    given.refuse(wrong, f"The event {quoted(given.name)} is neither 0 nor 1", "Correct it")
+    return replace(response, event=given.cells.astype(np.float64))
+
+
+def _with_exposure(response: Response, given: Given) -> Response:
+    given.refuse(
+        given.cells == 0,
+        f"The exposure {quoted(given.name)} is 0 though {quoted(given.target_name)} is not,",
+        "Nothing can happen without exposure: correct the row, or remove it",
+    )
+    return replace(response, offset=np.log(given.cells))
+
+
+def _with_trials(response: Response, given: Given) -> Response:
+    successes, fix = f"The successes {quoted(given.target_name)}", "Correct it"
+    given.refuse(response.target < 0, f"{successes} are negative", fix)
+    given.refuse(
+        response.target > given.cells,
+        f"{successes} are more than the trials {quoted(given.name)}",
+        f"{fix}: the trials count the successes and the failures together",
+    )
+    return replace(response, trials=given.cells)
+
+
+PARTS = {
+    "event": Part("cox", _with_event),
+    "exposure": Part("poisson", _with_exposure, is_size=True),
+    "trials": Part("logistic", _with_trials, is_size=True),
+}
+"""By the name of the flag, which is also that of the workflows' key."""
