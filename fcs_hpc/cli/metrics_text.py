@@ -30,10 +30,9 @@ def metrics_text(result: RunResult) -> str:
         blocks.append("\n".join(wrapped(f"{one.headline} {one.detail}") for one in said))
     tested = result.tested.test_rows if result.tested else len(result.test_rows)
     if said and tested < FEW_TEST_ROWS and result.assessment is None:
-        blocks.append(
-            "So few test rows cannot show that these formulas hold: do not report them yet.\n"
-            "--assess 20 tells whether they come back, and how well they score."
-        )
+        few = "So few test rows cannot show that these formulas hold: do not report them yet.\n"
+        advice = "--assess 20 tells whether they come back, and how well they score."
+        blocks.append(few + advice if tested else advice)
     return "\n\n".join(blocks)
 
 

@@ -51,6 +51,8 @@ def test_the_three_spellings_print_the_same_object(table):
     assert 0 < printed.pop("baseline_test_score") < 1
     assert printed.pop("equation").startswith("y = ") and len(printed.pop("coef")) == 2
     assert isinstance(printed.pop("intercept"), float)
+    assert printed.pop("constants")[0]["name"] == "intercept"
+    assert printed.pop("cv_loss") == "mean squared error"
     assert printed.pop("metrics")["test"]["rmse"] > 0
     assert printed == {
         "evaluations": 600, "task": "regression", "learner": "ols", "rows": 90, "columns": 4
@@ -79,18 +81,20 @@ def test_a_terminal_gets_a_live_bar(table):
         (["--features", "0"], "features must be"),
         (["--height", "30"], "from 1 to 8"),
         (["--population", "1"], "population must be"),
-        (["--population", "1000000", "--islands", "99"], "the limit is"),
+        (["--search", "anneal", "--population", "1000000", "--islands", "99"], "the limit is"),
         (["--evaluations", "3", "--islands", "4"], "cannot share"),
         (["--migrants", "100", "--population", "100"], "must be fewer"),
         (["--folds", "1"], "folds must be"),
-        (["--folds", "80"], "Too few rows"),
+        (["--folds", "91"], "Too few rows"),
+        (["--folds", "80", "--test-size", "0.2"], "Too few rows"),
         (["--test-size", "1"], "below 1"),
         (["--test-size", "nan"], "below 1"),
         (["--seed", "-1"], "seed must be"),
         (["--jobs", "0"], "jobs must be"),
         (["--time-limit", "0"], "positive"),
         (["--search", "gomea"], "Did you mean 'gomea-"),
-        (["--learner", "nb"], "cannot do regression"),
+        (["--learner", "nb"], "no two rows share a class"),
+        (["--learner", "nb", "--task", "regression"], "cannot do regression"),
         (["--learner", "svn"], "Did you mean 'svm'"),
         (["--learner", "svm", "--learner-option", "c=1"], "Did you mean 'C'"),
         (["--learner", "svm", "--learner-option", "C=-1"], "must be a number"),

@@ -1,5 +1,6 @@
 """The default search fits and rounds its constants, keeps to its domain, and stays short."""
 
+import io
 import re
 
 import numpy as np
@@ -64,16 +65,7 @@ def test_a_division_by_a_difference_passes_with_its_condition(tmp_path, capsys):
     X = table()
     X["b"] = X["a"] + X["b"] / 2
     X.assign(y=X.c / (X.b - X.a) + noise(0.02)).to_csv(data := tmp_path / "t.csv", index=False)
-    flags = (
-        "--search",
-        "anneal",
-        "--features",
-        1,
-        "--evaluations",
-        60_000,
-        "--out",
-        tmp_path / "run.h5",
-    )
+    flags = "--search=anneal", "--features=1", "--evaluations=60000", "--out", tmp_path / "run.h5"
     assert (
         "This holds only where b - a > 0." in (printed := command(capsys, "run", data, *flags)[1])
         or "This holds only where a - b < 0." in printed
@@ -81,7 +73,7 @@ def test_a_division_by_a_difference_passes_with_its_condition(tmp_path, capsys):
     (new := tmp_path / "new.csv").write_text("a,b,c\n2,3,2\n4,3,2\n")
     _, rows, said = command(capsys, "apply", tmp_path / "run.h5", new, "--flag-range")
     assert "which fails in data row 2." in said and "Outside" not in said
-    assert [line[-1] for line in rows.splitlines()[1:]] == ["0", "1"]
+    assert pd.read_csv(io.StringIO(rows))["outside_range"].tolist() == [0, 1]
     assert as_json(capsys, "run", data, *flags, "--resume")["sizes"] == [5]
 
 
