@@ -24,7 +24,7 @@ static int fit(fcs_fitter *f, fcs_model *model) {
     f->model = *model;
     int status = lay_out(f);
     if (status == FCS_FITTED) status = minimise(f);
-    if (status == FCS_FITTED) assess(f);
+    if (status == FCS_FITTED && !is_as_given(f)) assess(f);
     *model = f->model;
     return status;
 }

@@ -60,6 +60,12 @@ typedef struct {
     double *kurtoses;       /* of the intercept's column and of each formula's z-scores */
     double *table_freedoms; /* the effective number of each table's values */
     double loss, left_out_loss;
+    /* Unless this is NULL, the one formula is the whole prediction, with no intercept. It marks the
+     * free numbers and then the tables in which that is linear: these are solved for after every
+     * step of the others, which is variable projection. In place of variances there is then the
+     * loss's Hessian, for two idle parameters, the free numbers, and the tables in order of use. */
+    const uint8_t *is_linear;
+    double *information;
 } fcs_model;
 
 typedef struct fcs_fitter fcs_fitter;

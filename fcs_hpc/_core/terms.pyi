@@ -12,6 +12,9 @@ ROW_MULTIPLE: int
 def log(x: float) -> float:
     """Return log |x|, and 0 at 0, with the same bits on every machine."""
 
+def inverse(matrix: Floats) -> Floats:
+    """Invert a symmetric matrix likewise. An unknown without a positive pivot gets zeros."""
+
 class Solution:
     """A fitted model. `fcs_model` in kernels/terms.h describes the fields."""
 
@@ -30,6 +33,7 @@ class Solution:
     variances: Floats
     sandwiches: Floats
     kurtoses: Floats
+    information: Floats
 
 class Fitter:
     """Fits models to some rows. One thread uses it at a time."""
@@ -59,6 +63,7 @@ class Fitter:
         tolerance: float,
         negligible: float,
         most_steps: int,
+        is_linear: bytes | None = None,
     ) -> Solution | None:
         """Return None if a formula is not finite on some row."""
 

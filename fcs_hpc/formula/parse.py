@@ -4,7 +4,7 @@ import ast
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from fcs_hpc.formula.tokens import Source, UnreadableError
 from fcs_hpc.formula.tree import Definition, Formula, Node, TooLargeError
 from fcs_hpc.formula.values import evaluate
 from fcs_hpc.table import Input
+from fcs_hpc.types import Floats
 from fcs_hpc.wording import counted, quoted
 
 MOST_CHARACTERS = 10_000
@@ -42,6 +43,20 @@ class Template(NamedTuple):
         for places, value in zip(self.free, values, strict=True):
             formula = formula.with_constant(places, float(value))
         return formula
+
+    @property
+    def values(self) -> Floats:
+        return np.array([self.formula.nodes[places[0]] for places in self.free], float)
+
+    def fixed(self, k: int, value: float) -> "Template":
+        """Return it with a number in place of its k-th free constant."""
+        formula = self.formula.with_constant(self.free[k], float(value))
+        return Template(formula, self.free[:k] + self.free[k + 1 :])
+
+    def within(self, *functions: str) -> "Template":
+        """Return these functions of it, the outermost first."""
+        free = tuple(tuple(at + len(functions) for at in places) for places in self.free)
+        return Template(replace(self.formula, nodes=(*functions, *self.formula.nodes)), free)
 
 
 def parse_formula(text: str, inputs: Sequence[Input], *, plain: bool = False) -> Formula:

@@ -4,7 +4,6 @@ Random values on the scale of the columns give starts. The score test picks the 
 the fitter goes on from there.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,6 +13,7 @@ from fcs_hpc.formula.parse import Template
 from fcs_hpc.formula.tree import Formula, subtree_ends
 from fcs_hpc.terms.fitting import Fit, Model, Rows
 from fcs_hpc.terms.form import Free, Term, compiled, formula_of, given, programs, with_numbers
+from fcs_hpc.terms.starts import Starts
 from fcs_hpc.terms.steps import with_best_knots
 from fcs_hpc.types import Floats
 
@@ -23,7 +23,6 @@ TURNS = 4
 """Knots of steps and the ridges of tables are fitted in turn with the other numbers."""
 ALIKE = 1e-6
 """In nats."""
-SHIFTS = ("add", "sub", "min", "max", "threshold")
 
 
 class UnfittableError(ValueError):
@@ -52,8 +51,10 @@ def _with_one(rows: Rows, fit: Fit, template: Template) -> Fit | None:
     if template.free:
         if rows.fit(model, fit) is None:  # the score test needs it in the fitter
             return None
-        draw = _Draws(rows, model.levels, template)
-        starts = [draw() for _ in range(STARTS * len(template.free))]
+        probe = rows.subset(np.arange(0, rows.count, -(-rows.count // PROBE_ROWS)))
+        draw = Starts(template, probe.fitter, model.levels)
+        drawn = (draw() for _ in range(STARTS * len(template.free)))
+        starts = [(given(template, (Free(v, -np.inf, np.inf) for v in one)),) for one in drawn]
         gains = rows.fitter.gains(programs(starts), np.ones(len(starts), np.int32), rows.ridge(fit))
         best = np.argsort(-gains[0][:, 0], kind="stable")[:FOLLOWED].tolist()
         starts = [starts[k] for k in best]
@@ -134,58 +135,3 @@ def _with_positive_signs(rows: Rows, fit: Fit) -> Fit:
             if new and (rise <= ALIKE or rows.is_exact(new)):
                 fit = new
     return fit
-
-
-class _Draws:
-    """Draws values for a template's free constants. The stream is the same for every seed."""
-
-    def __init__(self, rows: Rows, levels: Floats, template: Template) -> None:
-        chosen = np.arange(0, rows.count, -(-rows.count // PROBE_ROWS))
-        self._probe, self._levels, self._template = rows.subset(chosen), levels, template
-        self._random = np.random.RandomState(0)
-        self._joints = [_joint(template.formula, places[0]) for places in template.free]
-
-    def __call__(self) -> Term:
-        """Inner constants come first, since they set the scale of the outer ones."""
-        values = [1.0] * len(self._joints)
-        for k in sorted(range(len(values)), key=lambda k: -self._joints[k][0]):
-            with np.errstate(all="ignore"):
-                value = self._on_scale(self._template.filled(values), *self._joints[k])
-            values[k] = value if math.isfinite(value) else 1.0
-        return (given(self._template, (Free(value, -np.inf, np.inf) for value in values)),)
-
-    def _on_scale(self, formula: Formula, at: int, other: int) -> float:
-        """A constant for the operator at `at`, whose operand at `other` has columns."""
-        random, ends, program = self._random, subtree_ends(formula.nodes), formula.program()
-        parts = b"".join(program[j : ends[j]].tobytes() for j in (other, random.randint(len(ends))))
-        own, elsewhere = self._probe.fitter.values(parts, 2, self._levels)
-        spread, sign = float(np.ptp(own)) / 4 or 1.0, (-1.0, 1.0)[random.randint(2)]
-
-        def factor(least: int, greatest: int) -> float:
-            return math.ldexp(1 + random.rand(), random.randint(least, greatest))
-
-        role = (
-            formula.nodes[at] if random.rand() < 0.7 else ("sub", "mul", "pow")[random.randint(3)]
-        )
-        if role in SHIFTS:
-            beside = (own.max() if sign > 0 else own.min()) + sign * spread * factor(-8, 4)
-            level = float(own[random.randint(len(own))] if random.rand() < 0.6 else beside)
-            return -level if role == "add" else level
-        if role == "pow":
-            return sign * factor(-2, 2)
-        # The product is near 1, as a function wants it, or near a term that it is added to.
-        size = sign * factor(-4, 5) * (np.ptp(elsewhere) / 4 if random.rand() < 0.4 else 1) or 1.0
-        if role == "div":
-            return float(spread / size if other == at + 1 else size * np.abs(own).mean())
-        return float(size / spread)
-
-
-def _joint(formula: Formula, constant: int) -> tuple[int, int]:
-    """Where a constant first meets a column: the operator, and the operand that has the column."""
-    nodes, ends = formula.nodes, subtree_ends(formula.nodes)
-    for at in reversed(range(constant)):
-        if ends[at] > constant and ends[at + 1] < ends[at]:
-            other = at + 1 if constant >= ends[at + 1] else ends[at + 1]
-            if any(isinstance(node, int) for node in nodes[other : ends[other]]):
-                return at, other
-    raise ValueError("the formula has no column")

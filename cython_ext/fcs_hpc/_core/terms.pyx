@@ -9,6 +9,9 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 cdef extern from "logarithm.h" nogil:
     double fcs_log(double)
 
+cdef extern from "cholesky.h" nogil:
+    void fcs_invert(double*, double*, int, double)
+
 cdef extern from "terms.h" nogil:
     """
     #define FCS_LOSS_NAME(name) #name " "
@@ -46,6 +49,8 @@ cdef extern from "terms.h" nogil:
         double* sandwiches
         double* kurtoses
         double* table_freedoms
+        const uint8_t* is_linear
+        double* information
     ctypedef struct fcs_fitter
     ctypedef struct fcs_term_kernels:
         fcs_fitter* (*create)(const fcs_rows*) noexcept nogil
@@ -78,6 +83,12 @@ cdef double* data(double[::1] array):
     return &array[0]
 
 
+def inverse(const double[:, :] matrix not None):
+    found = np.array(matrix, order="C").reshape(len(matrix), len(matrix))
+    fcs_invert(data(found.ravel()), data(np.empty(len(found))), len(found), 0)
+    return found
+
+
 cdef int check(int status) except -1:
     if status == FCS_NO_MEMORY:
         raise MemoryError
@@ -90,6 +101,7 @@ cdef class Solution:
     cdef readonly double loss, left_out_loss
     cdef readonly object eta, slope, curvature, left_out, levels, table_freedoms
     cdef readonly object coefficients, centres, scales, values, variances, sandwiches, kurtoses
+    cdef readonly object information
     cdef object given
 
 
@@ -153,6 +165,7 @@ cdef class Fitter:
         double tolerance,
         double negligible,
         int most_steps,
+        bytes is_linear=None,
     ):
         cdef Solution s = Solution()
         cdef fcs_model m
@@ -172,8 +185,13 @@ cdef class Fitter:
             data(s.eta.ravel()), data(s.coefficients.ravel()), data(s.centres), data(s.scales),
             data(s.values), data(s.slope.ravel()), data(s.curvature.ravel()),
             data(s.left_out.ravel()), data(s.variances), data(s.sandwiches), data(s.kurtoses),
-            data(s.table_freedoms),
+            data(s.table_freedoms), NULL, NULL,
         )
+        if is_linear is not None:
+            if len(is_linear) != numbers + tables or (linear, shape[0]) != (2, 1):
+                raise ValueError("the model is not one whole formula")
+            s.information = np.zeros((linear + numbers + len(s.levels),) * 2)
+            m.is_linear, m.information = is_linear, data(s.information.ravel())
         self.last = None
         with nogil:
             status = self.kernels.fit(self.state, &m)

@@ -54,6 +54,7 @@ INLINE double *of_output(const fcs_fitter *f, double *by_row, int c) {
 INLINE double *coefficients(const fcs_fitter *f, int c) {
     return f->model.coefficients + c * f->linear;
 }
+INLINE int is_as_given(const fcs_fitter *f) { return f->model.is_linear != NULL; }
 /* Formula k has column k + 1. */
 INLINE int has_table(const fcs_fitter *f, int j) {
     return j && j < f->linear && f->formulas[j - 1].levels;
@@ -117,12 +118,13 @@ static int fill_columns(fcs_fitter *f, int every) {
         double *x = column(f, k + 1), size;
         if (!every && !one->nodes->varies) continue;
         evaluate(r, one, m->levels, &f->tape, x, column(f, number), column(f, use));
-        SUM(size, one->levels ? n : 0, abs_f64(AT(x)));
-        const z_scoring z = one->levels ? (z_scoring){size * 0, 1} : z_score(r, f->mass, x);
+        const int is_plain = one->levels || is_as_given(f);
+        SUM(size, is_plain ? n : 0, abs_f64(AT(x)));
+        const z_scoring z = is_plain ? (z_scoring){size * 0, 1} : z_score(r, f->mass, x);
         if (!(fabs(z.centre) <= DBL_MAX)) return 0;
         m->centres[k + 1] = z.centre;
         m->scales[k + 1] = z.scale;
-        for (int j = 0; j < one->numbers && !one->levels; j++) {
+        for (int j = 0; j < one->numbers && !is_plain; j++) {
             double *d = column(f, number + j), mean, along;
             SUM(mean, n, AT(r->weights) * AT(d));
             SUM(along, n, AT(r->weights) * AT(d) * AT(x));

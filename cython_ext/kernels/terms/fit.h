@@ -22,12 +22,13 @@ typedef struct {
     int32_t *table_places; /* each table's first parameter, or 0 if it is not in use */
     int32_t *places;       /* for two outputs in turn, each item's parameter */
     double *factors;       /* and the derivative of the linear predictor by that, over the item */
-    double *theta, *before, *lower, *upper, *step, *gradient, *hessian;
+    uint8_t *is_curved;    /* whether a parameter is damped, and held while others are solved for */
+    double *theta, *before, *lower, *upper, *step, *linear_step, *gradient, *hessian;
 } parameters;
 
 /* A formula with a table has its scale there, so its coefficient for the last output is 1. */
 INLINE int is_pinned(const fcs_fitter *f, int output, int j) {
-    return output == f->rows.outputs - 1 && has_table(f, j);
+    return is_as_given(f) || (output == f->rows.outputs - 1 && has_table(f, j));
 }
 
 INLINE int table_size(const fcs_fitter *f, int t) {
@@ -65,14 +66,23 @@ static parameters starting_parameters(fcs_fitter *f) {
     p.places = FCS_NEW(arena, int32_t, 2 * f->items);
     p.factors = FCS_NEW(arena, double, 2 * f->items);
     p.hessian = FCS_NEW(arena, double, (size_t)p.count *p.count);
-    double **vectors[] = {&p.theta, &p.before, &p.lower, &p.upper, &p.step, &p.gradient};
+    p.is_curved = FCS_NEW(arena, uint8_t, p.count);
+    double **vectors[] = {&p.theta, &p.before,      &p.lower,   &p.upper,
+                          &p.step,  &p.linear_step, &p.gradient};
     for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++)
         *vectors[i] = FCS_NEW(arena, double, p.count);
     if (arena->failed) return p;
     for (int i = 0; i < p.count; i++) {
-        p.theta[i] = i < p.first_number && is_pinned(f, i / f->linear, i % f->linear);
+        const int output = i / f->linear, j = i % f->linear;
+        p.theta[i] = i < p.first_number && j && is_pinned(f, output, j);
         p.lower[i] = -INFINITY, p.upper[i] = INFINITY;
     }
+    const uint8_t *is_linear = f->model.is_linear;
+    for (int i = 0; i < f->model.numbers; i++)
+        p.is_curved[p.first_number + i] = !is_linear || !is_linear[i];
+    for (const table_use *u = f->uses; is_linear && u < f->uses + f->use_count; u++)
+        memset(p.is_curved + p.table_places[u->table], !is_linear[f->model.numbers + u->table],
+               u->size);
     exchange(f, &p, 0);
     exchange(f, &p, 1);
     return p;
@@ -180,7 +190,8 @@ static double newton_step(fcs_fitter *f, parameters *p, double damping) {
     const int64_t count = p->count;
     double promise = 0;
     for (int i = 0; i < count; i++) p->step[i] = -p->gradient[i];
-    for (int i = p->first_number; i < p->first_number + f->model.numbers; i++) {
+    for (int i = p->first_number; i < count; i++) {
+        if (!p->is_curved[i]) continue;
         const int stays =
             damping == INFINITY || p->theta[i] == (p->step[i] > 0 ? p->upper[i] : p->lower[i]);
         p->hessian[i * (count + 1)] *= stays ? 0 : 1 + damping;
@@ -191,7 +202,7 @@ static double newton_step(fcs_fitter *f, parameters *p, double damping) {
 }
 
 /* Moves from `before` by a share of the step, and returns the penalised loss there. */
-static double move(fcs_fitter *f, parameters *p, double share) {
+static double shift(fcs_fitter *f, parameters *p, double share) {
     fcs_model *m = &f->model;
     for (int i = 0; i < p->count; i++) {
         const double value = share ? p->before[i] + share * p->step[i] : p->before[i];
@@ -203,6 +214,21 @@ static double move(fcs_fitter *f, parameters *p, double share) {
     linear_predictors(f, m->eta);
     m->loss = total_loss(f, m->eta, m->slope, m->curvature);
     return m->loss + penalty(f, p);
+}
+
+/* The same, but a whole formula's linear parameters are then solved for. They start from 0, since
+ * what they were may be too far off to leave any digits. */
+static double move(fcs_fitter *f, parameters *p, double share) {
+    int has_linear = 0;
+    for (int i = p->first_number; is_as_given(f) && i < p->count; i++)
+        if (!p->is_curved[i]) has_linear = 1, p->before[i] = p->step[i] = 0;
+    const double loss = shift(f, p, share);
+    if (!has_linear || !(loss < INFINITY)) return loss;
+    parameters inner = *p;
+    inner.before = p->theta, inner.step = p->linear_step;
+    linearise(f, &inner, 0);
+    newton_step(f, &inner, INFINITY);
+    return shift(f, &inner, 1);
 }
 
 static double allowed_share(const parameters *p) {
@@ -218,6 +244,8 @@ static double allowed_share(const parameters *p) {
  * numbers. Returns the penalised loss after it. */
 static double first_step(fcs_fitter *f, parameters *p) {
     fcs_model *m = &f->model;
+    memcpy(p->before, p->theta, p->count * sizeof(double));
+    if (is_as_given(f)) return move(f, p, 0);
     total_loss(f, m->eta, m->slope, m->curvature);
     linear_predictors(f, f->spare);
     for (int c = 0; c < f->rows.outputs; c++) {
@@ -229,7 +257,6 @@ static double first_step(fcs_fitter *f, parameters *p) {
     penalty(f, p);
     linearise(f, p, 0);
     newton_step(f, p, INFINITY);
-    memcpy(p->before, p->theta, p->count * sizeof(double));
     return move(f, p, 1);
 }
 
@@ -251,9 +278,14 @@ static int minimise(fcs_fitter *f) {
         while (!((loss = move(f, &p, share)) < before) && retreats++ < MOST_RETREATS)
             share *= RETREAT;
         if (!(loss < before)) loss = move(f, &p, 0);
-        if (before - loss < enough && (damping >= 1 || !m->numbers || !retreats)) break;
+        const int is_damped = m->numbers || is_as_given(f);
+        if (before - loss < enough && (damping >= 1 || !is_damped || !retreats)) break;
         damping = retreats ? larger(10 * damping, DAMPING_AFTER_RETREAT)
                            : larger(damping / 30, LEAST_DAMPING);
+    }
+    if (is_as_given(f)) {
+        linearise(f, &p, 0);
+        memcpy(m->information, p.hessian, (size_t)p.count * p.count * sizeof(double));
     }
     return FCS_FITTED;
 }
