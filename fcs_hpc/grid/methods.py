@@ -105,7 +105,7 @@ class Synergy:
         return choice
 
     def reading(self, choice: dict[str, Any]) -> Reading:
-        return Reading()
+        return Reading(screens=True)
 
     def setup(self, choice: dict[str, Any], data: Data) -> Setup:
         settings = SynergySettings.of(**choice | {"seed": 0})

@@ -107,6 +107,14 @@ def test_a_synergy_cell_equals_the_command(tmp_path, capsys):
     assert command(capsys, "show", path)[1] == command(capsys, "synergy", *flags)[1]
 
 
+def test_a_synergy_cell_takes_a_code_for_a_gap(tmp_path):
+    x = np.random.default_rng(0).normal(size=(60, 3))
+    x[:6, 2] = -999
+    pd.DataFrame(x, columns=list("aby")).to_csv(tmp_path / "t.csv", index=False)
+    (setup,) = plan_of(written(tmp_path, 'method = "synergy"\ndatasets = ["t.csv"]')).setups
+    assert setup.data.rows == 54
+
+
 def test_a_stopped_cell_of_the_search_for_terms_goes_on_from_its_checkpoint(tmp_path):
     text = 'datasets = ["diabetes"]\nsettings = { max_terms = 3, folds = 2, islands = 4 }'
     workflow, folder = written(tmp_path, text), Folder(tmp_path / "stopped")

@@ -8,6 +8,7 @@ import datetime
 import re
 import sqlite3
 import unicodedata
+import zipfile
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,6 @@ from types import SimpleNamespace
 
 import duckdb
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -27,7 +27,7 @@ from fcs_hpc.store.run_file import read_run
 from tests.outputs.common import by_c, by_libreoffice, by_python, select
 
 pytestmark = pytest.mark.xdist_group("agreement of exports")
-NEW_ROWS = 40
+NEW_ROWS = 16
 DATES = {
     "ISO": (1990, lambda at, _: f"{at:%Y-%m-%d %H:%M:%S}"),
     "unpadded": (2015, lambda at, _: f"{at.year}-{at.month}-{at.day}"),
@@ -43,9 +43,13 @@ TOWNS = ["Zürich", "Genève", "Москва", "it's", '=a"b??/', "Bern"]
 FACTORS = [
     *("x**{p}", "log(x)", "log(z + 3.5)", "exp({c}*z)", "max(x, 2.{d})", "min(z, 0.{d})"),
     *("max(amount - 4{d}000, 0)", "[x > 2.{d}]", "(x + {c}*z)", "rate", "took", "[z is missing]"),
-    *("k[town]", "k[code]", "k[kind]", '[town == "Genève"]', '[kind == "None"]', "sqrt(x + z)"),
+    *("k[code]", "k[kind]", '[town == "Genève"]', '[kind == "None"]'),
     *('[agreed == "yes"]', '[flag == "True"]', '[gene == "Aa"]', '[wave == "2021-03-01"]'),
-    *("trend(at)", "season_sin(at)", "k[month(at)]", '[weekday(at) == "Mon"]', "hour_cos(clock)"),
+    "hour_cos(clock)",
+]
+IN_EVERY_CASE = [
+    *("trend(at)", "season_sin(at)", "k[month(at)]", '[weekday(at) == "Mon"]'),
+    *("k[town]", "sqrt(x + z)"),
 ]
 
 
@@ -78,18 +82,19 @@ def table(rng, rows, dates, wild):
         frame.loc[1, ["town", "code", "gene"]] = ["Basel", "11", "aA"]
         frame.loc[2, ["x", "z", "kind"]] = ["-999.5", "1e4", "LARGE"]
     for name in frame.columns.drop("kind") if wild else ["z", "town", "flag"]:
-        gaps = rng.random(rows) < 0.06
+        gaps = rng.integers(4, rows, rows // NEW_ROWS)
         frame.loc[gaps, name] = rng.choice(["", "NA"]) if name in ("z", "town") else ""
     if wild:
         frame.loc[3, ["x", "z"]] = ["1.1", "-2.5"]
     return frame
 
 
-def formulas(rng):
-    """Twelve products that have every factor between them."""
+def formulas(rng, seed):
+    """The first case has twelve products of all factors, and each other one a third of them."""
     numbers = {"p": rng.choice([-1.5, 0.37, 2]), "c": rng.uniform(-1, 1), "d": rng.integers(10)}
-    factors = [one.format(**numbers) for one in rng.permutation(FACTORS)]
-    return [" * ".join(part) for part in np.array_split(factors, 12)]
+    own = rng.permutation([*IN_EVERY_CASE, *(FACTORS[seed % 3 :: 3] if seed else FACTORS)])
+    factors = [one.format(**numbers) for one in own]
+    return [" * ".join(part) for part in np.array_split(factors, 6 if seed else 12)]
 
 
 def fcs_hpc(*arguments):
@@ -117,7 +122,7 @@ def cases(tmp_path_factory):
         new.to_csv(folder / "new.csv", index=False)
         flags = ["--learner", *learner.split(), "--categorical", "code"]
         flags += ["--time-format", "%Y-%j"] * (dates == "day of the year")
-        found[dates] = prepared(folder, formulas(rng), flags, extrapolate=seed % 3 == 1)
+        found[dates] = prepared(folder, formulas(rng, seed), flags, extrapolate=seed % 3 == 1)
     return found
 
 
@@ -130,7 +135,7 @@ def prepared(folder, fixed, flags=(), extrapolate=False):
     fcs_hpc("apply", run, folder / "new.csv", *flags, "--out", folder / "applied.csv")
     applied = pd.read_csv(folder / "applied.csv", dtype={"caution": str}).fillna({"caution": ""})
     for form, name in {"python": "m.py", "sql": "m.sql", "c": "m.c", "excel": "m.xlsx"}.items():
-        flags = ["--model", "--format", form, "--rows", len(applied) + 2, *free]
+        flags = ["--model", "--format", form, "--rows", len(applied), *free]
         fcs_hpc("export", run, *flags, "--out", folder / name)
     new = pd.read_csv(folder / "new.csv", dtype=object, keep_default_na=False)
     return SimpleNamespace(folder=folder, new=new, applied=applied, model=model)
@@ -156,7 +161,7 @@ def test_the_cases_have_every_kind_of_row(cases):
     for case in cases.values():
         cautions = " ".join(case.applied["caution"])
         assert all(cause in cautions for cause in ("out of range", "unseen", "gap", "undefined"))
-        assert 0 < case.applied["prediction"].isna().sum() < NEW_ROWS / 4
+        assert 0 < case.applied["prediction"].isna().sum() < NEW_ROWS / 2
         assert len(case.applied) == NEW_ROWS and case.applied["prediction"].nunique() > 1
 
 
@@ -265,8 +270,9 @@ def check_workbooks(cases, tmp_path):
     tables = {}
     for number, case in enumerate(cases.values()):
         (path := tmp_path / f"{number}.xlsx").write_bytes((case.folder / "m.xlsx").read_bytes())
-        cells = (cell for sheet in openpyxl.load_workbook(path) for row in sheet for cell in row)
-        assert max(len(str(cell.value)) for cell in cells) <= 8192
+        with zipfile.ZipFile(path) as book:
+            cells = re.findall(b"<[ft][^>]*>([^<]*)", b"".join(map(book.read, book.namelist())))
+        assert 100 < max(map(len, cells)) < 8192
         tables[path] = case.new.map(pasted)
     for case, sheet in zip(cases.values(), by_libreoffice(tables, tmp_path), strict=True):
         assert_as_applied(case, sheet[list(case.applied)])

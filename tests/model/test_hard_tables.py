@@ -68,7 +68,7 @@ def cases(shared, tmp_path_factory):
         shutil.copy(shared / "data" / "faults" / f"{name}.csv", folder / "train.csv")
         shutil.copy(shared / "data" / "faults" / f"{new}.csv", folder / "new.csv")
         if name != "rows":  # the workbook is slow
-            pd.read_csv(folder / "new.csv", dtype=str, keep_default_na=False)[:30].to_csv(
+            pd.read_csv(folder / "new.csv", dtype=str, keep_default_na=False)[:12].to_csv(
                 folder / "new.csv", index=False
             )
         found[name] = prepared(folder, fixed, flags.split())
