@@ -14,6 +14,8 @@ FEWEST_TO_SPLIT = 10
 """Fewer distinct rows are the points of a design, and fewer groups cannot fill all folds."""
 FEWEST_TO_COUNT_TWINS = 50
 """Among fewer distinct rows, columns that go together explain any number of twins."""
+FEWEST_TO_PASS_LABELS = 4
+"""Among so many columns, one that only labels the rows is not what the target depends on."""
 NEGLIGIBLE = 1e-20
 MOST_EXPECTED = 0.02
 """A row of which chance would give more twins than this may well have some."""
@@ -28,7 +30,10 @@ LEAST_SHARE = 0.2
 def with_copies(
     groups: Integers | None, features: Parts, responses: Sequence[NDArray[Any]], remarks: Remarks
 ) -> Integers | None:
-    """Return groups in which each row has its copies. Given groups that share one are joined."""
+    """Return groups in which each row has its copies.
+
+    Given groups that share one are joined. If too few would be left, the copy alone moves.
+    """
     if (copies := _copy_groups(features, responses)) is None:
         return groups
     if groups is None:
@@ -41,11 +46,8 @@ def with_copies(
     links = coo_array((np.ones(len(groups)), (groups, groups[original])), (before, before))
     after, joined = csgraph.connected_components(links, directed=False)
     if after < min(before, FEWEST_TO_SPLIT):
-        remarks.warnings.append(
-            "Some groups share copies of a row, which flatter the scores, and too few would be "
-            "left if they were joined. Remove the copies."
-        )
-        return groups
+        remarks.notes.append("A copy of another group's row counts as a row of that group.")
+        return _codes(groups[original]) if np.ptp(groups[original]) else copies
     if after < before:
         remarks.notes.append(f"Groups that share copies of a row count as one: {after:,} are left.")
     return _codes(joined[groups])
@@ -61,7 +63,9 @@ def _copy_groups(features: Parts, responses: Sequence[NDArray[Any]]) -> Integers
     def columns() -> Iterator[NDArray[Any]]:
         yield from responses
         for position in range(len(features.names)):
-            yield features.texts.get(position, features.numbers[:, position])
+            cells = features.texts.get(position, features.numbers[:, position])
+            if len(features.names) < FEWEST_TO_PASS_LABELS or not _labels_rows(cells):
+                yield cells
 
     rows = np.arange(len(features.numbers))
     twins: Integers = rows
@@ -97,6 +101,12 @@ def _copy_groups(features: Parts, responses: Sequence[NDArray[Any]]) -> Integers
     if len(copied) < LEAST_SHARE * found[-1]:
         return None
     return _codes(np.where(np.isin(first_of, copied), first_of, rows))
+
+
+def _labels_rows(cells: NDArray[Any]) -> bool:
+    """Whether a column counts the rows or gives each its own text, as it would a copy too."""
+    is_label = cells.dtype == object or np.ptp(cells) == len(cells) - 1
+    return bool(is_label) and len(set(cells.tolist())) == len(cells)
 
 
 def _expected_twins(columns: Iterator[NDArray[Any]], responses: int, sizes: Integers) -> Floats:

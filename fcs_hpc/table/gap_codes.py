@@ -1,5 +1,6 @@
 """Numbers such as -999 that stand for gaps."""
 
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,14 +14,16 @@ from fcs_hpc.types import Floats
 from fcs_hpc.wording import Remarks, counted, quoted, worded
 
 NINES = [10**digits - 1 for digits in range(2, 10)]
-SURVEYS = (777, 888, 997, 998, 7777, 8888, 9997, 9998)
+SURVEYS = (77, 88, 97, 98, 666, 777, 888, 997, 998, 6666, 7777, 8888, 9997, 9998)
 DECIMALS = (999.9, 9999.9, 99999.9, 999.99, 9999.99)
-FILLS = (1e20, 1e30, 1e36, 9.96921e36, 9.969209968386869e36, 3.4028235e38, 3.4028234663852886e38)
-CODES = (
-    *(sign * code for code in (*NINES, *SURVEYS, *DECIMALS, *FILLS) for sign in (1, -1)),
-    *(97, 98, -9, -200, -99.9, -99.99, -999.25, -32767, -32768, 32767, 65535),
-)
-"""The customary ones: rows of nines, those of surveys, grids, well logs and 16-bit sensors."""
+FILLS = (1e20, 1e30, 1e35, 1e36, 1e37, 1e38, 9.99e33, 9.96921e36, 3.4e38, 3.4028235e38)
+LIMITS = (2**15 - 1, 2**16 - 1, 2**31 - 1, 2**32 - 1, sys.float_info.max)
+SIGNED = [sign * code for code in (*NINES, *SURVEYS, *DECIMALS, *FILLS) for sign in (1, -1)]
+WRITTEN = (*SIGNED, -9, -99.9, -99.99, -200, -999.25, -6999)
+SINGLES = [float(np.float32(code)) for code in WRITTEN if isinstance(code, float)]
+"""The same codes as a file of single precision has them."""
+CODES = (*WRITTEN, *SINGLES, *LIMITS, *(-end for end in LIMITS), -(2**15), -(2**31))
+"""The customary ones: rows of nines, those of surveys, grids and loggers, and the ends of types."""
 FEWEST_ROWS = 20
 FAR, VERY_FAR = 3, 10
 """A code's distance from the other values, in units of their range."""

@@ -58,6 +58,9 @@ def with_codes(low, high, codes):
         (18, 90, [8888] * 3 + [9999] * 3),
         (1, 5, [98] * 3 + [99] * 3),
         (100, 900, [65535] * 2),
+        (1, 5, [77] * 3 + [88] * 3 + [99] * 3),
+        (-20, 35, [float(np.float32(-999.9))] * 2),
+        (-20, 35, [-(2**31)]),
     ],
 )
 def test_an_unmistakable_code_is_a_gap_in_its_own_column_and_in_the_target(low, high, codes):
@@ -80,7 +83,9 @@ def test_a_number_that_may_be_a_value_stays(low, high, values):
     assert screened({"a": with_codes(low, high, values)}).features["a"].notna().all()
 
 
-@pytest.mark.parametrize("fill", [1e20, 9.96921e36, np.finfo(np.float32).min])
+@pytest.mark.parametrize(
+    "fill", [1e20, np.float32(1e20), -9.99e33, 9.96921e36, *(np.finfo(one).min for one in "fd")]
+)
 def test_the_fill_value_of_a_grid_is_a_gap(fill):
     assert screened({"a": with_codes(-5, 5, [fill])}).features["a"].isna().sum() == 1
 
@@ -140,7 +145,23 @@ def test_groups_that_share_copies_are_joined(is_given):
     assert all(apart(dataset, patient % 50, seed) for seed in range(3))
     rows[::4] = rows[0]  # a control that every patient has
     dataset = screened(rows[:, 1:], rows[:, 0], groups=patient)
-    assert dataset.groups.tolist() == patient.tolist() and "share copies" in dataset.warnings[0]
+    original = np.unique(rows, axis=0, return_inverse=True)[1]
+    assert dataset.groups.max() == 49 and all(apart(dataset, original, seed) for seed in range(3))
+    assert dataset.groups[1:200:4].tolist() == [*range(50)]
+
+
+def test_groups_that_are_all_copies_of_one_give_way_to_the_copies():
+    original, X = np.arange(ROWS) % 40, np.random.default_rng(0).normal(size=(40, 4))
+    dataset = screened(X[original, 1:], X[original, 0], groups=np.arange(ROWS) // 40)
+    assert apart(dataset, original, 0)
+
+
+@pytest.mark.parametrize("label", [int, "ref-{:x}z".format])
+def test_a_label_of_its_own_does_not_hide_a_copy(label):
+    original, X = np.arange(ROWS) % 60, np.random.default_rng(0).normal(size=(60, 4))
+    labelled = pd.DataFrame(X[original, 1:]).assign(k=[*map(label, range(ROWS))])
+    assert apart(screened(labelled, X[original, 0]), original, 0)
+    assert screened(labelled[["k"]], X[original, 0]).groups is None
 
 
 @pytest.mark.parametrize("is_oversampled", [False, True])
