@@ -56,8 +56,7 @@ def _with_one(rows: Rows, fit: Fit, template: Template) -> Fit | None:
         drawn = (draw() for _ in range(STARTS * len(template.free)))
         starts = [(given(template, (Free(v, -np.inf, np.inf) for v in one)),) for one in drawn]
         gains = rows.fitter.gains(programs(starts), np.ones(len(starts), np.int32), rows.ridge(fit))
-        best = np.argsort(-gains[0][:, 0], kind="stable")[:FOLLOWED].tolist()
-        starts = [starts[k] for k in best]
+        starts = _followed([starts[k] for k in np.argsort(-gains[0][:, 0], kind="stable")])
     if max(template.formula.columns) >= rows.columns.inputs:
         starts = [scaled for term in starts for scaled in _scaled(rows, model.levels, term)]
     fits = (converged(rows, replace(model, terms=(*fit.terms, term)), fit) for term in starts)
@@ -66,6 +65,14 @@ def _with_one(rows: Rows, fit: Fit, template: Template) -> Fit | None:
         return None
     safe = [one for one in usable if not has_pole(rows, one)] or usable
     return _with_positive_signs(rows, min(safe, key=lambda one: one.solution.loss))
+
+
+def _followed(ranked: Sequence[Term]) -> list[Term]:
+    """The best starts, and the best of other signs: a rate or a power cannot pass through 0."""
+    by_signs: dict[tuple[bool, ...], Term] = {}
+    for term in ranked:
+        by_signs.setdefault(tuple(one.value > 0 for one in compiled(term).numbers), term)
+    return [*dict.fromkeys([*ranked[:FOLLOWED], *[*by_signs.values()][:FOLLOWED]])]
 
 
 def converged(rows: Rows, model: Model, near: Fit) -> Fit | None:

@@ -44,6 +44,13 @@ def test_two_formulas_are_fitted_together_and_make_three_features(tmp_path, caps
     assert sorted(found) == ["exp(-0.4 * t)", "exp(-3 * t)", "m * v"]
 
 
+@pytest.mark.parametrize("rates", [(-3, -0.4), (-2, 0.3), (0.2, 1.1)], ids=str)
+def test_two_rates_are_found_whatever_their_signs(rates):
+    y = sum(np.exp(rate * X.t) / np.exp(rate * X.t).std() for rate in rates) + X.m * X.v
+    found = fitted(y, None, fix=["exp(? * t)"] * 2).formulas_
+    assert set(found) == {*(f"exp({rate} * t)" for rate in rates), "m * v"}
+
+
 def test_a_start_is_fitted_too():
     model = fitted(X.m * X.t**1.37, start="m * t^?", evaluations=20)
     assert model.formulas_ == ["m * t**1.37"]
