@@ -72,12 +72,14 @@ def test_the_front_has_true_errors_and_no_dominated_entry():
 
 
 @pytest.mark.parametrize("keep_original", [False, True])
-@pytest.mark.parametrize("kind", [FormulaRegressor, FormulaClassifier])
-def test_fixing_an_entry_of_the_front_gives_its_model(kind, keep_original):
+@pytest.mark.parametrize(
+    ("kind", "learner"), [(FormulaRegressor, "ols"), (FormulaClassifier, "logistic")]
+)
+def test_fixing_an_entry_of_the_front_gives_its_model(kind, learner, keep_original):
     X, y = messy()
     X.columns = ["a b", "exp", "lambda", 'a"b', "f1"]
     y = classes(y) if kind is FormulaClassifier else y
-    fitted = kind(keep_original=keep_original, **SMALL).fit(X, y)
+    fitted = kind(learner=learner, keep_original=keep_original, **SMALL).fit(X, y)
     for entry in fitted.front_.itertuples():
         again = clone(fitted).set_params(fix=entry.formulas, n_features=len(entry.formulas))
         assert again.fit(X, y).formulas_ == entry.formulas
@@ -85,6 +87,15 @@ def test_fixing_an_entry_of_the_front_gives_its_model(kind, keep_original):
         assert again.cv_errors_[-1] == pytest.approx(entry.cv_error)
     again = clone(fitted).set_params(fix=fitted.formulas_).fit(X, y)
     assert_array_equal(again.predict(X), fitted.predict(X))
+
+
+def test_fixing_the_defaults_terms_takes_off_only_their_slight_shrinkage():
+    X, y = messy()
+    found = FormulaRegressor(**SMALL).fit(X, y)
+    fixed = clone(found).set_params(fix=found.formulas_, n_features=len(found.formulas_))
+    plain = clone(fixed).set_params(learner="ols").fit(X, y).predict(X)
+    assert_array_equal(fixed.fit(X, y).predict(X), plain)
+    assert 0 < np.abs(found.predict(X) - plain).max() < 0.05 * np.std(y - plain)
 
 
 def test_any_name_that_is_printed_can_be_fixed():
