@@ -183,9 +183,10 @@ def sqlite_import(path: Path):
     return connection
 
 
-def duckdb_read_csv(path: Path):
+def duckdb_read_csv(path: Path, as_text=False):
     connection = duckdb.connect(config={"threads": 1})
-    connection.execute("CREATE TABLE data AS SELECT * FROM read_csv(?)", [str(path)])
+    source = f"read_csv(?{', all_varchar = true' * as_text})"
+    connection.execute(f"CREATE TABLE data AS SELECT * FROM {source}", [str(path)])
     return connection
 
 

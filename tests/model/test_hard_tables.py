@@ -2,6 +2,8 @@
 
 import shutil
 import sqlite3
+from contextlib import nullcontext
+from functools import partial
 
 import duckdb
 import numpy as np
@@ -129,6 +131,27 @@ def test_each_new_row_gets_its_own_prediction(cases):
     assert case.applied["f2"].tolist() == (case.new["sex"] == "M").tolist()
 
 
+@pytest.mark.parametrize(
+    ("form", "new", "is_misread"),
+    [
+        ("%m/%d/%Y", ["01/02/2020", "03/04/2020"], True),
+        ("%m/%d/%Y", ["03/04/2020", "", "01/22/2020", "01/02/2020"], False),
+        ("%d/%m/%Y", ["01/02/2020", "03/04/2020"], False),
+        ("%d-%m-%y", ["14-02-20", "13-04-21"], True),
+    ],
+)
+def test_sql_stops_at_dates_that_duckdb_may_have_misread(form, new, is_misread, tmp_path):
+    dates = pd.date_range("2019", periods=100, freq="11D").strftime(form)
+    train = pd.DataFrame({"at": dates, "y": np.arange(100) ** 0.5})
+    train.to_csv(tmp_path / "train.csv", index=False)
+    pd.DataFrame({"at": new, "other": 1}).to_csv(tmp_path / "new.csv", index=False)
+    case = prepared(tmp_path, ["trend(at)"])
+    check_sql(case, sqlite_import)
+    check_sql(case, partial(duckdb_read_csv, as_text=True))
+    with pytest.raises(duckdb.Error, match="all_varchar") if is_misread else nullcontext():
+        check_sql(case, duckdb_read_csv)
+
+
 def test_decimal_commas_in_python_and_sql(tmp_path):
     x = np.arange(30) * 100.25
     pd.DataFrame({"x": x, "y": x + 1}).to_csv(tmp_path / "t.csv", index=False, sep=";", decimal=",")
@@ -154,7 +177,7 @@ def test_an_export_stops_where_a_loader_has_lost_what_it_needs(tmp_path):
             module["predict"](rows)
     zoned = X.assign(at=X["at"].dt.tz_localize("Asia/Tokyo"))
     for rows in (numbered, zoned, X.assign(x="many"), X.assign(x="1,5")):
-        with pytest.raises(duckdb.Error, match="Overflow"):
+        with pytest.raises(duckdb.Error, match="all_varchar" if rows is zoned else "Overflow"):
             by_duckdb(query, rows)
     with pytest.raises(sqlite3.Error, match="overflow"):
         by_sqlite(query, X.assign(x="many"))

@@ -33,6 +33,11 @@ _NOT_CODE = re.compile(r'"[^"\n]*"|//.*')
 class CLanguage(Language):
     """Each expression is a double of one row. Nothing is NAN."""
 
+    is_nothing = "isnan({})".format
+    when = "({} ? {} : {})".format
+    either = " || ".join
+    held = "extrapolate ? {0} : fmax({1}, fmin({0}, {2}))".format
+
     def __init__(self) -> None:
         self.lines: list[str] = []
         self.tables: list[str] = []
@@ -86,20 +91,8 @@ class CLanguage(Language):
 
         return f"finite_or({formula.fold(inputs.__getitem__, self.constant, apply)}, NAN)"
 
-    def is_nothing(self, value: str) -> str:
-        return f"isnan({value})"
-
-    def when(self, condition: str, then: str, otherwise: str) -> str:
-        return f"({condition} ? {then} : {otherwise})"
-
-    def either(self, conditions: Sequence[str]) -> str:
-        return " || ".join(conditions)
-
     def pick(self, name: str, position: str, values: Sequence[float]) -> str:
         return f"(const double[]){{{', '.join(map(repr, values))}}}[(int){position}]"
-
-    def held(self, value: str, lowest: str, highest: str) -> str:
-        return f"extrapolate ? {value} : fmax({lowest}, fmin({value}, {highest}))"
 
     def remainder(self, value: str, divisor: int) -> str:
         return f"fmod({value}, {divisor})"

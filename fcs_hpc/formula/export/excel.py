@@ -26,12 +26,24 @@ REACH_INFINITY = frozenset({"div", "exp", "ln", "pow"})
 LONGEST = 500
 """Characters of a part of a formula, beyond which it gets a cell of its own."""
 SERIAL_OF_1970 = 25569
+NUMBER_VALUE = "_xlfn.NUMBERVALUE"
+"""A file names the functions that came with Excel 2013 by this prefix."""
 
 
 class ExcelLanguage(TextLanguage):
     """Nothing is empty text. A spreadsheet's own errors are for cells that cannot be read."""
 
     padding = f'REPT(" ",{STRETCH})'
+    concatenation = "&"
+    is_nothing = '{}=""'.format
+    when = "IF({},{},{})".format
+    held = "MAX({1},MIN({0},{2}))".format
+    mid = "MID({},{},{})".format
+    length = "LEN({})".format
+    position = "IFERROR(FIND({1},{0}),0)".format
+    substituted = "SUBSTITUTE({},{},{})".format
+    parsed = f'{NUMBER_VALUE}({{}},".",",")'.format
+    failure = '"unreadable"+0'.format
 
     def __init__(
         self,
@@ -74,7 +86,8 @@ class ExcelLanguage(TextLanguage):
         grouped = f'MID({plain},FIND("{mark}",{plain}&"{mark}")-4,1)="{group}"'
         is_number = self.when(f"{self.find(plain, group)}>0", grouped, "TRUE")
         per = self.when(f"{self.find(text, '%')}>0", excel_number(1 / self._layout.percent), "1")
-        return self.when(is_number, f"{_number_value(plain, mark)}/{per}", self.failure(text))
+        value = f'{NUMBER_VALUE}({plain},"{mark}","{group}")/{per}'
+        return self.when(is_number, value, self.failure(text))
 
     def category(self, column: str, categories: Categories) -> str:
         cell, text = self._read(column)
@@ -141,20 +154,11 @@ class ExcelLanguage(TextLanguage):
             nothing = f"IFERROR(IF(ABS({last})<{INFINITY},{last},NA()),{nothing})"
         return f"IFERROR({formula.fold(inputs.__getitem__, excel_number, plain)},{nothing})"
 
-    def is_nothing(self, value: str) -> str:
-        return f'{value}=""'
-
-    def when(self, condition: str, then: str, otherwise: str) -> str:
-        return f"IF({condition},{then},{otherwise})"
-
     def either(self, conditions: Sequence[str]) -> str:
         return f"OR({','.join(conditions)})"
 
     def pick(self, name: str, position: str, values: Sequence[float]) -> str:
         return f"INDEX({self._note(name, values)},1,{position}+1)"
-
-    def held(self, value: str, lowest: str, highest: str) -> str:
-        return f"MAX({lowest},MIN({value},{highest}))"
 
     def constant(self, value: float) -> str:
         return excel_number(value)
@@ -168,36 +172,10 @@ class ExcelLanguage(TextLanguage):
     def string(self, text: str) -> str:
         return '"' + text.replace('"', '""') + '"'
 
-    def joined(self, *texts: str) -> str:
-        return "&".join(texts)
-
-    def mid(self, text: str, first: str | int, length: str | int) -> str:
-        return f"MID({text},{first},{length})"
-
-    def length(self, text: str) -> str:
-        return f"LEN({text})"
-
-    def position(self, text: str, part: str) -> str:
-        return f"IFERROR(FIND({part},{text}),0)"
-
-    def replaced(self, text: str, part: str, by: str) -> str:
-        return f"SUBSTITUTE({text},{self.string(part)},{by})"
-
-    def parsed(self, text: str) -> str:
-        return _number_value(text, ".")
-
-    def failure(self, text: str) -> str:
-        return '"unreadable"+0'
-
 
 def excel_number(value: float) -> str:
     text = repr(value).upper().removesuffix(".0")
     return f"({text})" if text.startswith("-") else text
-
-
-def _number_value(text: str, mark: str) -> str:
-    """A file names the functions that came with Excel 2013 by this prefix."""
-    return f'_xlfn.NUMBERVALUE({text},"{mark}","{"." if mark == "," else ","}")'
 
 
 def _unless_among(text: str, marks: str) -> str:

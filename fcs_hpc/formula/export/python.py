@@ -13,8 +13,10 @@ from fcs_hpc.formula.text import formula_text, name_text
 from fcs_hpc.formula.tree import Formula
 from fcs_hpc.formula.values import FeatureSet
 from fcs_hpc.reading import numerals
+from fcs_hpc.reading.frames import unique_names
 from fcs_hpc.table import Encoding, Input
 from fcs_hpc.table.spellings import folded
+from fcs_hpc.wording import tidy
 
 FROM_NUMPY = sorted(
     {one.call for one in OPERATORS if one.call and not one.python} - {"abs", "plog"} | {"floor"}
@@ -27,6 +29,7 @@ The table is a pandas DataFrame, or a dict from column names to values.
 """
 
 import unicodedata
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -42,12 +45,25 @@ def transform(table):
     values = work(table)[0]
     return fill(values, work(table, False)[0]) if np.isnan(values).any() else values
 '''
-RESERVED = {*vars(standalone), *FROM_NUMPY, "abs", "table", "columns", "extrapolate", "cautions"}
+RESERVED = {
+    *vars(standalone),
+    *FROM_NUMPY,
+    "unicodedata",
+    "abs",
+    "table",
+    "columns",
+    "extrapolate",
+    "cautions",
+}
 _CONSTANT = re.compile(r"(?<![\w.])\d+(\.\d+(e[+-]\d+)?|e[+-]\d+)")
 
 
 class PythonLanguage(Language):
     """Each expression is a column of a whole table. Nothing is NaN."""
+
+    is_nothing = "np.isnan({})".format
+    when = "np.where({}, {}, {})".format
+    held = "{0} if extrapolate else {0}.clip({1}, {2})".format
 
     def __init__(self, encoding: Encoding) -> None:
         self.lines: list[str] = []
@@ -85,20 +101,11 @@ class PythonLanguage(Language):
         text = _CONSTANT.sub(r"np.float64(\g<0>)", text) if _may_raise(formula) else text
         return f"finite({text})"
 
-    def is_nothing(self, value: str) -> str:
-        return f"np.isnan({value})"
-
-    def when(self, condition: str, then: str, otherwise: str) -> str:
-        return f"np.where({condition}, {then}, {otherwise})"
-
     def either(self, conditions: Sequence[str]) -> str:
         return " | ".join(f"({one})" for one in conditions)
 
     def pick(self, name: str, position: str, values: Sequence[float]) -> str:
         return f"pick({position}, {list(values)!r})"
-
-    def held(self, value: str, lowest: str, highest: str) -> str:
-        return f"{value} if extrapolate else {value}.clip({lowest}, {highest})"
 
     def filled(self, value: str, cell: str, fill: str) -> str:
         return f"fill({value}, {fill})"
@@ -129,7 +136,8 @@ def python_module(features: FeatureSet, title: str = TITLE, model: Sequence[str]
     helpers, reader = inspect.getsource(standalone), inspect.getsource(numerals)
     helpers, reader = helpers[helpers.index("def plog(") :], reader[reader.index("\nimport ") :]
     parts = ["\n".join([f'"""{title}', HEADING, *constants, *model, ""]), TRANSFORM]
-    return "\n\n".join([*parts, "\n".join([*work, ""]), helpers + reader])
+    naming = map(inspect.getsource, (unique_names, tidy))
+    return "\n\n".join([*parts, "\n".join([*work, ""]), *naming, helpers + reader])
 
 
 def _may_raise(formula: Formula) -> bool:

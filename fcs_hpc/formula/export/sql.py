@@ -27,6 +27,7 @@ BARRIER = "LIMIT 1000000000000000 OFFSET 0"
 """It keeps SQLite from copying each step's expression to wherever its name stands."""
 TRUTHS = {"true": ("yes", "t"), "false": ("no", "f")}
 """The words of which DuckDB's read_csv makes Booleans."""
+LOAD_AS_TEXT = "read_csv may have misread this date. Give it all_varchar = true: "
 
 
 class Sql(NamedTuple):
@@ -50,6 +51,18 @@ class SqlLanguage(TextLanguage):
     """With a table, each step is a column of a query. Without, it stands wherever it is used."""
 
     padding = f"'{' ' * STRETCH}'"
+    concatenation = " || "
+    is_nothing = "{} IS NULL".format
+    when = "CASE WHEN {} THEN {} ELSE {} END".format
+    either = " OR ".join
+    held = "CASE WHEN {0} < {1} THEN {1} WHEN {0} > {2} THEN {2} ELSE {0} END".format
+    mid = "substr({}, {}, {})".format
+    length = "length({})".format
+    position = "instr({}, {})".format
+    substituted = "replace({}, {}, {})".format
+    parsed = "CAST({} AS DOUBLE PRECISION)".format
+    failure = "abs(-9223372036854775807 - sign(length({})))".format
+    """An overflow: SQLite has no other way to stop at a value."""
 
     def __init__(self, features: FeatureSet, table: str | None) -> None:
         _refuse_unspeakable(features)
@@ -151,9 +164,9 @@ class SqlLanguage(TextLanguage):
         cell, date_format = self._cell(column), DateFormat.of(form).checked(column, "SQL")
         is_gap = _is_among(_trimmed(cell), GAPS.union(self._layout.missing))
         text, cases = f"lower({_trimmed(cell)})", [(f"{cell} IS NULL OR {is_gap}", "NULL")]
-        if not date_format.is_zoned:  # the clock as written counts, which DuckDB has forgotten
-            failure = self.failure(text) + " || ''" * (self._table is not None)
-            cases.append((f"typeof({cell}) = 'TIMESTAMP WITH TIME ZONE'", failure))
+        if doubts := self._doubts_of_type(cell, date_format):
+            stop = self.parsed(f"{sql_string(LOAD_AS_TEXT)} || {text}")  # DuckDB shows the text
+            cases.append((self.either(doubts), stop + " || ''" * (self._table is not None)))
         if self._table is not None:
             text = self.step(f"text of {column}", _case("", cases, text))
             return self.when(f"{text} IS NULL", "NULL", self.date_of(column, text, date_format))
@@ -167,6 +180,18 @@ class SqlLanguage(TextLanguage):
             cases.append((self.either(fits), seconds))
         return _case("", cases, self.failure(text))
 
+    def _doubts_of_type(self, cell: str, form: DateFormat) -> list[str]:
+        """Return the conditions under which DuckDB's read_csv may have changed a date's meaning."""
+        doubts = [] if form.is_zoned else [f"typeof({cell}) = 'TIMESTAMP WITH TIME ZONE'"]
+        is_typed = f"typeof({cell}) IN ('DATE', 'TIMESTAMP')"
+        if "%y" in form.fields and "%m" in form.fields:  # it takes 14-02-20 for 2014
+            doubts.append(is_typed)
+        elif re.match(r"%m\W%d", form.fields) and self._table is not None:
+            # It puts the day first wherever it can. An empty OVER keeps the rows in order.
+            latest_day = f"max({self.mid(_trimmed(cell), 9, 2)}) OVER ()"
+            doubts.append(f"({is_typed} AND {latest_day} <= '12')")
+        return doubts
+
     def formula(self, formula: Formula, inputs: Sequence[str]) -> str:
         def apply(name: str, *operands: Sql) -> Sql:
             value = _apply(name, *operands)
@@ -177,26 +202,12 @@ class SqlLanguage(TextLanguage):
         finite = f"abs({value:bare}) <= {sql_number(sys.float_info.max)}"
         return f"CASE WHEN {finite} THEN {value:bare} END"
 
-    def is_nothing(self, value: str) -> str:
-        return f"{value} IS NULL"
-
-    def when(self, condition: str, then: str, otherwise: str) -> str:
-        return _case("", [(condition, then)], otherwise)
-
     def first_of(self, cases: Sequence[tuple[str, str]], otherwise: str) -> str:
         return _case("", cases, otherwise)
-
-    def either(self, conditions: Sequence[str]) -> str:
-        return " OR ".join(conditions)
 
     def pick(self, name: str, position: str, values: Sequence[float]) -> str:
         cases = [(str(at), sql_number(one)) for at, one in enumerate(values) if one != values[-1]]
         return _case(position, cases, sql_number(values[-1]))
-
-    def held(self, value: str, lowest: str, highest: str) -> str:
-        return _case(
-            "", [(f"{value} < {lowest}", lowest), (f"{value} > {highest}", highest)], value
-        )
 
     def filled(self, value: str, cell: str, fill: str) -> str:
         return f"COALESCE({value}, {fill})"
@@ -206,28 +217,6 @@ class SqlLanguage(TextLanguage):
 
     def string(self, text: str) -> str:
         return sql_string(text)
-
-    def joined(self, *texts: str) -> str:
-        return " || ".join(texts)
-
-    def mid(self, text: str, first: str | int, length: str | int) -> str:
-        return f"substr({text}, {first}, {length})"
-
-    def length(self, text: str) -> str:
-        return f"length({text})"
-
-    def position(self, text: str, part: str) -> str:
-        return f"instr({text}, {part})"
-
-    def replaced(self, text: str, part: str, by: str) -> str:
-        return f"replace({text}, {sql_string(part)}, {by})"
-
-    def parsed(self, text: str) -> str:
-        return f"CAST({text} AS DOUBLE PRECISION)"
-
-    def failure(self, text: str) -> str:
-        """Return an overflow: SQLite has no other way to stop at a value."""
-        return f"abs(-9223372036854775807 - sign(length({text})))"
 
     def _cell(self, column: str) -> str:
         """A column is named with its table: SQLite reads a bare name that it lacks as text."""

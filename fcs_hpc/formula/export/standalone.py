@@ -1,16 +1,17 @@
 """The functions that an exported Python module carries with it. They use NumPy alone.
 
-The export copies reading/numerals.py and everything here from `plog` on, and sets the constants.
+The export copies everything from `plog` on, with what it imports of ours, and sets the constants.
 """
 
 import re
-import unicodedata
 from datetime import datetime
 from typing import Any
 
 import numpy as np
 
+from fcs_hpc.reading.frames import unique_names
 from fcs_hpc.reading.numerals import GAPS, is_gap_among_numbers, numeral, plain_number
+from fcs_hpc.wording import tidy
 
 MISSING: list[str] = []
 DECIMAL_MARK, ONE_PERCENT = ".", 0.01
@@ -123,20 +124,8 @@ def text_of(cell: Any) -> str:
 
 
 def by_name(table: Any) -> dict[str, Any]:
-    """Names lose their outer spaces, and a second 'a' is 'a_2'."""
-    given = [(tidy(str(label)), cells) for label, cells in table.items()]
-    own, columns = {name for name, _ in given}, {}
-    for name, cells in given:
-        unique, count = name, 1
-        while unique in columns or (count > 1 and unique in own):
-            count += 1
-            unique = f"{name}_{count}"
-        columns[unique] = cells
-    return columns
-
-
-def tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip())
+    labels, columns = zip(*table.items(), strict=True)
+    return dict(zip(unique_names(map(tidy, map(str, labels))), columns, strict=True))
 
 
 AS_TEXT = "Read the table with pandas.read_csv(..., dtype=str, keep_default_na=False)."

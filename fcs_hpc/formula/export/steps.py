@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,13 @@ class Language(ABC):
     A language has one value for "nothing", such as NaN or NULL: a gap, or an undefined formula.
     """
 
+    is_nothing: Callable[[str], str]
+    when: Callable[[str, str, str], str]
+    """It takes a condition, the value if that holds, and the value if not."""
+    either: Callable[[Sequence[str]], str]
+    held: Callable[[str, str, str], str]
+    """It takes a value, its lowest and its highest."""
+
     @abstractmethod
     def step(self, name: str, expression: str) -> str:
         """Compute an expression once, and return what refers to it. It needs no brackets."""
@@ -46,20 +53,8 @@ class Language(ABC):
         """Compute a formula. A value that is not finite is nothing."""
 
     @abstractmethod
-    def is_nothing(self, value: str) -> str: ...
-
-    @abstractmethod
-    def when(self, condition: str, then: str, otherwise: str) -> str: ...
-
-    @abstractmethod
-    def either(self, conditions: Sequence[str]) -> str: ...
-
-    @abstractmethod
     def pick(self, name: str, position: str, values: Sequence[float]) -> str:
         """Take the value at a position, which counts from 0."""
-
-    @abstractmethod
-    def held(self, value: str, lowest: str, highest: str) -> str: ...
 
     def filled(self, value: str, cell: str, fill: str) -> str:
         """Take `fill` where the cell from which the value comes is nothing."""

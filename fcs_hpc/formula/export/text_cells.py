@@ -5,7 +5,7 @@ Each separator becomes a long run of spaces, so that field k lies in the k-th st
 
 import re
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from fcs_hpc.formula.export.date_formats import ISO_FIELDS, WIDTHS, DateFormat
 from fcs_hpc.formula.export.steps import DAYS_BEFORE_1970, Language
@@ -20,34 +20,27 @@ class TextLanguage(Language):
     """Its text is in lower case, and positions count from 1."""
 
     padding: str
+    concatenation: str
+    mid: Callable[[str, str | int, str | int], str]
+    """It takes a text, the first position and a length."""
+    length: Callable[[str], str]
+    position: Callable[[str, str], str]
+    """Where one text first has another, or 0."""
+    substituted: Callable[[str, str, str], str]
+    parsed: Callable[[str], str]
+    """It converts a plain number."""
+    failure: Callable[[str], str]
+    """An error, for a text that cannot be read."""
 
     @abstractmethod
     def string(self, text: str) -> str: ...
 
-    @abstractmethod
-    def joined(self, *texts: str) -> str: ...
+    def joined(self, *texts: str) -> str:
+        return self.concatenation.join(texts)
 
-    @abstractmethod
-    def mid(self, text: str, first: str | int, length: str | int) -> str: ...
-
-    @abstractmethod
-    def length(self, text: str) -> str: ...
-
-    @abstractmethod
-    def position(self, text: str, part: str) -> str:
-        """Return where one text first has another, or 0."""
-
-    @abstractmethod
     def replaced(self, text: str, part: str, by: str) -> str:
         """Replace some plain text by an expression."""
-
-    @abstractmethod
-    def parsed(self, text: str) -> str:
-        """Convert a plain number."""
-
-    @abstractmethod
-    def failure(self, text: str) -> str:
-        """Return an error."""
+        return self.substituted(text, self.string(part), by)
 
     def first_of(self, cases: Sequence[tuple[str, str]], otherwise: str) -> str:
         """Take the value of the first case whose condition holds."""
