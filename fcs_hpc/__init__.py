@@ -9,6 +9,7 @@ from fcs_hpc.version import VERSION as __version__
 if TYPE_CHECKING:
     from fcs_hpc.estimators.constructor import FeatureConstructor
     from fcs_hpc.estimators.predictors import FormulaClassifier, FormulaRegressor
+    from fcs_hpc.estimators.survival import FormulaSurvival
     from fcs_hpc.estimators.synergy import FeatureSynergy
     from fcs_hpc.store.study import load_results
 
@@ -17,6 +18,7 @@ __all__ = [
     "FeatureSynergy",
     "FormulaClassifier",
     "FormulaRegressor",
+    "FormulaSurvival",
     "InputError",
     "__version__",
     "load_results",
@@ -28,6 +30,7 @@ __getattr__ = lazy_names(
     FeatureSynergy="estimators.synergy",
     FormulaClassifier="estimators.predictors",
     FormulaRegressor="estimators.predictors",
+    FormulaSurvival="estimators.survival",
     load_results="store.study",
 )
 

@@ -114,6 +114,11 @@ class Settings:
     def loss(self, task: Task) -> Loss:
         known = LEARNERS.get(self.learner) if isinstance(self.learner, str) else None
         own = known.loss(self.learner_options) if known and known.loss else None
+        if own and own.predicts and self.scoring is not None:
+            raise InputError(
+                f"{flag('scoring')} compares predictions with the target, and {self.learner} "
+                f"predicts the {own.predicts}. Leave it out."
+            )
         return loss_for(task, self.scoring, own)
 
     def learner_config(self, task: Task) -> LearnerConfig:
@@ -178,12 +183,13 @@ def resolve_settings(
     weighted: bool = False,
     classes: int = 0,
     parts: Collection[str] = (),
+    graded: bool = False,
     **given: Any,
 ) -> Settings:
     """Check the given settings, and take those that are absent or None from the preset.
 
     `weighted` says whether the table has weights, and `classes` how many of those. `parts` are
-    the table's roles, of which those in `PARTS` count.
+    the table's roles, of which those in `PARTS` count. `graded` classes have an order.
     """
     refuse_unknown(given, Settings)
     given = {name: check_setting(name, value) for name, value in given.items() if value is not None}
@@ -192,6 +198,8 @@ def resolve_settings(
         if given["preset"] != "default":
             raise InputError(f"Only the default preset takes {flag(part)}. Leave one of them out.")
         given.setdefault("learner", PARTS[part].learner)
+    if graded:
+        given.setdefault("learner", "ordinal")
     if preset.is_law:
         law.check_given(task, given)
     elif given.get("search") == law.NAME:
@@ -253,9 +261,8 @@ def _for_terms(settings: Settings, task: Task, given: Mapping[str, Any]) -> Sett
 
 def settings_for(dataset: Dataset, **given: Any) -> Settings:
     weighted, classes = dataset.response.weights is not None, len(dataset.labels)
-    return resolve_settings(
-        dataset.task, weighted=weighted, classes=classes, parts=dataset.parts, **given
-    )
+    more = {"parts": dataset.parts, "graded": dataset.is_graded}
+    return resolve_settings(dataset.task, weighted=weighted, classes=classes, **more | given)
 
 
 def reading_for(preset: Preset, given: Mapping[str, Any]) -> Reading:

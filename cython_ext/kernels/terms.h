@@ -14,11 +14,13 @@
 #define FCS_FREE_TAG 0x7ffb000000000000ULL
 
 /* X(name): terms/losses.h defines name_loss. */
-#define FCS_FOR_EACH_LOSS(X) X(squared) X(huber) X(poisson) X(gamma) X(logistic) X(multinomial)
+#define FCS_FOR_EACH_LOSS(X) \
+    X(squared) X(huber) X(poisson) X(gamma) X(logistic) X(multinomial) X(cox) X(ordinal)
 
 enum {
     FCS_MOST_BINS = 128,
     FCS_MOST_ADDED = 3,
+    FCS_MOST_GRADES = 1000,
     FCS_MOST_NODES = 256,
     FCS_NEXT_FACTOR = FCS_MOST_NODES
 };
@@ -36,6 +38,7 @@ typedef struct {
     const double *inputs, *target, *weights;
     const uint8_t *bins;         /* for each table and then each column, every row's bin */
     const int32_t *table_starts; /* table t has the values from [t] to [t + 1] */
+    const int32_t *order;        /* the rows by their target if the loss has a baseline, or NULL */
 } fcs_rows;
 
 /* Formulas are z-scored, unless they hold a table: such a one has the coefficient 1 instead. */

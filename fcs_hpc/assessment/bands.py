@@ -42,7 +42,7 @@ def coefficient_bands(
         return []
     outputs, target = features.outputs(inputs), training.labelled_target
     classes = np.unique(target).tolist() if training.labels else []
-    labels = [*map(str, classes)] if len(classes) > 2 else [None]
+    labels = [*map(str, classes)] if len(classes) > 2 and config.link == "logit" else [None]
     terms = ["intercept", *map(input_name, features.kept), *features.names]
 
     def fitted(rows: Integers) -> Floats:
@@ -54,5 +54,5 @@ def coefficient_bands(
 
     estimates = Blocks.of(rows, training, COEFFICIENT_BLOCKS).jackknife(fitted)
     names = [(term, label) for label in labels for term in terms]
-    pairs = zip(names, estimates, strict=True)
+    pairs = [*zip(names, estimates, strict=True)][config.linear_loss.has_baseline :]
     return [Coefficient(term, label, one.value, one.interval) for (term, label), one in pairs]

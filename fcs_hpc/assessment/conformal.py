@@ -35,6 +35,8 @@ class PredictionIntervals:
     def __init__(self, folds: Sequence[FoldModel], config: LearnerConfig, seed: int) -> None:
         if config.task != "regression":
             raise InputError("Prediction intervals are for regression. Classes have probabilities.")
+        if config.loss.predicts:
+            raise InputError(f"Prediction intervals are not for a {config.loss.predicts}.")
         if not folds:
             raise InputError(
                 "Prediction intervals need searches on resamples, and this model has none. "

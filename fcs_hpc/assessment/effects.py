@@ -46,6 +46,8 @@ class Effects:
         return np.asarray(np.average(answers, axis=1, weights=self.weights))
 
     def _answers(self, outputs: Floats) -> Floats:
+        if self.model.config.loss.predicts:
+            return np.asarray(self.model.predict(outputs))
         if not hasattr(self.model, "classes_"):
             # Changing one column can put a row on a pole, and that one row would be the mean.
             low, high = self.target.min(), self.target.max()

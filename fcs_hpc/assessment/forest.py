@@ -7,6 +7,7 @@ import numpy as np
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.model import Model, Scaler
 from fcs_hpc.losses import LinearLoss
+from fcs_hpc.losses.log_loss import LogLoss
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Integers, Target, Task
 
@@ -15,7 +16,7 @@ MOST_ROWS, MOST_CELLS, FEWEST_ROWS = 10_000, 500_000, 1000
 MOST_COLUMNS = 1000
 LEAST_SHARE = 0.001
 """This is one row in ten in one tree of 100. To a forest, a rarer outcome looks impossible."""
-LEAF_FOR_PROBABILITIES = 5
+LEAF_FOR_PROBABILITIES, LEAF_FOR_HAZARDS = 5, 15
 
 
 class Forest(Model):
@@ -23,6 +24,8 @@ class Forest(Model):
 
     @classmethod
     def of(cls, run: LearnerConfig, columns: Floats, response: Response, seed: int) -> Self:
+        if response.event is not None:
+            return cls._of_hazards(run, columns, response, seed)
         # Leaves of one row vote well, but their shares are too bold as probabilities.
         options = {"min_samples_leaf": LEAF_FOR_PROBABILITIES} if _link(run) == "logit" else {}
         config = LearnerConfig.of("rf", run.task, run.loss, options, scaling="centred")
@@ -30,10 +33,24 @@ class Forest(Model):
         forest._least = LEAST_SHARE * target.min(where=target > 0, initial=target.max())
         return forest
 
+    @classmethod
+    def _of_hazards(
+        cls, run: LearnerConfig, columns: Floats, response: Response, seed: int
+    ) -> Self:
+        """A leaf has its rows' events over their expected events (LeBlanc and Crowley, 1992)."""
+        _, excess, expected = run.linear_loss.pointwise(response, np.zeros(len(response)))
+        rows, options = expected > 0, {"min_samples_leaf": LEAF_FOR_HAZARDS}
+        weights = (expected * response.unit_weights)[rows]
+        ratios = Response(1 - excess[rows] / expected[rows], weights=weights)
+        config = LearnerConfig.of("rf", run.task, run.loss, options, scaling="centred")
+        return cls.fitted(config, columns[rows], ratios, seed)
+
     _least: float
 
     def predict(self, columns: Floats) -> Target:
         predicted = super().predict(columns)
+        if _link(self.config) == "hazard":
+            return np.log(np.maximum(predicted, LEAST_SHARE))
         return np.maximum(predicted, self._least) if _link(self.config) == "log" else predicted
 
     def __getattr__(self, name: str) -> Any:
@@ -46,6 +63,8 @@ class Forest(Model):
 
 
 def _link(config: LearnerConfig) -> str | None:
+    if isinstance(config.loss, LogLoss):
+        return "logit"
     return config.loss.link.name if isinstance(config.loss, LinearLoss) else None
 
 

@@ -51,7 +51,7 @@ class Estimate:
             with np.errstate(over="ignore"):
                 factor = float(np.exp((high - self.value) / (1 - self.value)))
             return 1 - (1 - self.value) * factor, 1 - (1 - self.value) / factor
-        if metric == "macro-F1":  # a few rows without an error do not prove that there are none
+        if metric in ("macro-F1", "C"):  # a few rows without an error prove no lack of errors
             least, most = _wilson(self.value, rows, self.quantile)
             return max(0.0, min(low, least)), min(1.0, max(high, most))
         return low, high

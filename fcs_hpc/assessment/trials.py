@@ -23,6 +23,7 @@ from fcs_hpc.engine import Engine
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import FeatureSet
 from fcs_hpc.learners.model import Model
+from fcs_hpc.losses.base import NumberLoss
 from fcs_hpc.settings import Settings
 from fcs_hpc.store.checkpoint import as_array
 from fcs_hpc.store.fold_models import FoldModel
@@ -119,7 +120,7 @@ class ResampleSearch(_OnResample):
                 curves={c: effects.curve(c, at).tolist() for c, at in self.levels.items()},
             )
             arrays = {"finding": as_array(plain(finding))}
-            if self.number < self.folds and not training.labels:
+            if self.number < self.folds and isinstance(split.config.linear_loss, NumberLoss):
                 return arrays | _fold_model(split, features, unseen, inputs).arrays()
             return arrays
 
@@ -186,7 +187,8 @@ def _reliance(
 ) -> dict[str, float]:
     copies, random = -(-SHUFFLED_ROWS // len(inputs)), np.random.RandomState(0)
     order = np.concatenate([random.permutation(len(inputs)) for _ in range(copies)])
-    loss, reliance = unseen.predictions(model, features.outputs(inputs)).loss(), {}
+    outputs, reliance = np.tile(features.outputs(inputs), (copies, 1)), {}
+    loss = unseen.predictions(model, outputs, copies).loss()
     features, inputs = trimmed(features, inputs)
     for column in features.used_columns:
         own = np.array([item.column == column for item in features.encoding.inputs])

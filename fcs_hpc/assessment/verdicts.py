@@ -3,6 +3,9 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
+from fcs_hpc.model import FittedModel
 from fcs_hpc.store.metrics import LEVEL, Comparison, Interval, Outcome
 from fcs_hpc.store.run_result import RunResult
 from fcs_hpc.wording import counted, quoted
@@ -24,7 +27,7 @@ class Verdict:
 def verdicts(result: RunResult) -> list[Verdict]:
     """Say how the formulas did on rows that the search did not see."""
     metrics, score = result.metrics, result.rounds[-1].test_score
-    found = []
+    found = _on_hazards(result.model) if result.model else []
     if score is None and result.assessment is None:
         detail = "No rows were held out, so every score here comes from rows that the search saw."
         found.append(Verdict("The formulas are untested.", detail, True))
@@ -53,6 +56,25 @@ def verdicts(result: RunResult) -> list[Verdict]:
         )
         found.append(Verdict(f"Try --learner {learner}.", detail, False))
     return found
+
+
+def _on_hazards(model: FittedModel) -> list[Verdict]:
+    """Give a Cox model's baseline at a few round times, and say whether its premise holds."""
+    if not (model.hazard and model.estimates):
+        return []
+    times = {float(f"{time:.1g}") for time in np.quantile(model.hazard.times, [0.2, 0.5, 0.8])}
+    times = {min(time, model.hazard.times[-1]) for time in times}
+    shares = (f"{np.exp(-model.hazard.at(time)):.3f} at {time:,.10g}" for time in sorted(times))
+    detail = "That is where the exponent is 0, its mean. apply --at TIME gives each row's risk."
+    baseline = Verdict(f"The baseline survival is {', '.join(shares)}.", detail, False)
+    *each, whole = model.estimates.proportionality
+    detail = f"A test of ratios that change with time gives p = {number_text(whole, '.2g')}."
+    if not whole < SMALL_P:
+        return [baseline, Verdict("The hazards look proportional.", detail, False)]
+    names = [name for name, p in zip(model.features.output_names, each, strict=True) if p < SMALL_P]
+    detail += f" It doubts {', '.join(names)}." * bool(names)
+    detail += " Read a ratio as a mean over the follow-up, and a risk by one time with care."
+    return [baseline, Verdict("The hazards do not look proportional.", detail, True)]
 
 
 def rivals(result: RunResult) -> list[Comparison]:

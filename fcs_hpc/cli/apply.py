@@ -32,6 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_size_argument(parser)
     add("--only-predictions", action="store_true", help="leave out the new rows' own columns")
     add("--probabilities", action="store_true", help="add a column for each class")
+    add(
+        "--at", type=float, action="append", metavar="TIME", help="add the risk by then; repeatable"
+    )
     add("--interval", type=float, metavar="LEVEL", help="add lower and upper, such as for 0.9")
     add("--flag-range", action="store_true", help="add outside_range: 1 for a row unlike training")
     either = parser.add_mutually_exclusive_group().add_argument

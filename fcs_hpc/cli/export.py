@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--extrapolate", action="store_true", help="let a model's inputs leave their training range"
     )
+    add("--at", type=float, action="append", metavar="TIME", help="the model with its risk by then")
     add_size_argument(parser)
     add("--table", default="data", metavar="NAME", help="what the SQL selects from (default: data)")
     add("--rows", type=int, default=ROWS, metavar="N", help=f"of a workbook (default: {ROWS})")
@@ -47,11 +48,12 @@ def execute(arguments: argparse.Namespace) -> int:
         raise InputError("--format excel writes a workbook. Give --out FILE.xlsx.")
     check_output(arguments.out, arguments.run, overwrite=arguments.overwrite)
     result = read_sized(arguments.run, arguments.size)
-    model = result.model and result.model.extrapolating(arguments.extrapolate)
-    subject = model if arguments.model else result.features
+    model = result.model and result.model.extrapolating(arguments.extrapolate).at(arguments.at)
+    is_whole = arguments.model or bool(arguments.at)
+    subject = model if is_whole else result.features
     if subject is None:
         config = result.settings.learner_config(result.task)
         raise no_equation(config, "Export the features without --model, predict with 'apply'")
     more = {"sql": [arguments.table], "excel": [arguments.rows]}.get(arguments.format, [])
-    emit(arguments, FORMATS[arguments.format][arguments.model](subject, *more))
+    emit(arguments, FORMATS[arguments.format][is_whole](subject, *more))
     return 0

@@ -14,6 +14,7 @@ from fcs_hpc.assessment.conformal import PredictionIntervals
 from fcs_hpc.cli.console import Console
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula.cautions import OUTSIDE
+from fcs_hpc.model.baselines import checked_times
 from fcs_hpc.model.cautions import RowChecks, where_defined
 from fcs_hpc.model.fitted import probability_names
 from fcs_hpc.pools.limits import single_threaded_blas
@@ -31,6 +32,8 @@ class Predictor:
         if arguments.probabilities:
             _check_probabilities(result)
         self._result, self._arguments = result, arguments
+        if arguments.at:
+            checked_times(arguments.at, result.model and result.model.hazard)
         is_law = result.settings.protocol.is_law
         self._extrapolates = arguments.extrapolate or (is_law and not arguments.clip)
         self._intervals = None if arguments.interval is None else _intervals(result, arguments)
@@ -73,6 +76,10 @@ class Predictor:
                 )
                 shares = where_defined(self._model.predict_proba, outputs)
                 columns += zip(names, shares.T, strict=True)
+            if self._arguments.at:
+                model = self._model.at(self._arguments.at)
+                risks = where_defined(model.predict_proba, outputs)
+                columns += zip(model.probability_names, risks.T, strict=True)
         return columns
 
 
@@ -86,6 +93,8 @@ def _cells(values: NDArray[Any]) -> list[Any]:
 
 
 def _check_probabilities(result: RunResult) -> None:
+    if result.response.event is not None:
+        raise InputError("--probabilities is for classes. For the risk by a time, give --at TIME.")
     if not result.labels:
         raise InputError("--probabilities is for classes, and this is a regression. Leave it out.")
     if (

@@ -53,8 +53,8 @@ def _dimensions(problem: Problem) -> tuple[Floats, float]:
     powers, target = problem.units.dimensions(problem.inputs), problem.units.target_dimension
     weights = np.random.RandomState(0).uniform(1, 2, powers.shape[1])
     dimensions = (powers * weights).sum(axis=1)
-    # Under a log link the target is no sum of the features.
-    if target is None or problem.config.learner.link == "log" or not dimensions.any():
+    is_sum = problem.config.learner.link in (None, "identity")  # of the features
+    if target is None or not is_sum or not dimensions.any():
         return dimensions, math.nan
     rank = np.linalg.matrix_rank(powers)
     within = np.linalg.matrix_rank(np.vstack([powers, target])) == rank
@@ -64,9 +64,9 @@ def _dimensions(problem: Problem) -> tuple[Floats, float]:
 
 def _directions(problem: Problem, dataset: Dataset) -> Integers:
     directions, settings = np.zeros(len(problem.inputs), np.int64), problem.settings
-    if settings.monotone and len(dataset.labels) > 2:
+    if settings.monotone and problem.family.outputs > 1:
         raise InputError(
-            f"{flag('monotone')} needs a number or two classes as the target, and "
+            f"{flag('monotone')} needs a number, grades or two classes as the target, and "
             f"{quoted(dataset.target_name)} has {len(dataset.labels):,} classes. Leave it out."
         )
     if settings.monotone and len(problem.kept) > MOST_KEPT_WITH_DIRECTIONS:

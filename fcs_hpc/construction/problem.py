@@ -124,6 +124,8 @@ class Problem:
     def family(self) -> Family:
         """The learner's own loss as the fitter knows it, or else that of the plain linear model."""
         loss, labels = self.config.linear_loss, self.training.labels
+        if loss.has_baseline:
+            return Family(loss.kernel, has_baseline=True)
         if len(labels) > 2:
             return Family("multinomial", 0.0, len(labels))
         is_reversed = bool(labels) and not np.argsort(labels)[-1]

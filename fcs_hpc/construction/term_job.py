@@ -58,7 +58,7 @@ def term_job(
         "table": pack_table(training.inputs),
         "bins": np.ascontiguousarray(bins[:, place[training.rows]]),
         "centres": columns.centres,
-        "target": training.target.astype(np.float64),
+        "target": problem.config.linear_loss.kernel_target(training.response),
         "weights": training.response.unit_weights,
         "has_gap": np.asarray(training.inputs[:, marks].any(axis=1), np.uint8),
         "blocks": _blocks(split.dataset, training),

@@ -142,7 +142,7 @@ class TermSearch:
 
         self._drive(SECOND, island, take, self._began + self._limit)
         held_out = [self._outcomes.get(_key(island(fold))) for fold in range(folds)]
-        rows = None if first.family.classes else len(self.shared["target"])
+        rows = None if first.family.is_likelihood else len(self.shared["target"])
         return self._best, chosen(
             self._best,
             [one for one in held_out if one and one.entries],

@@ -24,6 +24,7 @@ from fcs_hpc.knowledge.model_units import ModelUnits
 from fcs_hpc.knowledge.units import Units
 from fcs_hpc.learners.model import Model
 from fcs_hpc.model import FittedModel
+from fcs_hpc.model.baselines import TABLES
 from fcs_hpc.model.fitted import has_equation
 from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.presets import PRESETS
@@ -61,6 +62,8 @@ OF_THE_MODEL = (
     "means_",
     "variances_",
     "units_",
+    "odds_ratios_",
+    "thresholds_",
 )
 """Attributes that only some learners give."""
 USUAL_FEATURES = 2
@@ -257,6 +260,8 @@ class FormulaEstimator(Exports, TableEstimator):
         rows = values, split.response, lambda j: split.inputs[:, j]
         whole = final_model(model, split.settings, features, split.dataset.target_name, *rows)
         numbers = {f"{name}_": value for name, value in whole.numbers().items()}
+        for name, value in whole.baseline_summary().items():
+            numbers[f"{name}_"] = pd.DataFrame(value) if name in TABLES else np.array(value)[()]
         if whole.estimates:
             numbers["constants_"] = pd.DataFrame(whole.estimates.constants)
         return {"_model": model, "_equation": whole, "equation_": whole.equation, **numbers}

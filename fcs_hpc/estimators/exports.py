@@ -26,6 +26,8 @@ from fcs_hpc.wording import for_python
 
 
 class Exports:
+    """`at` asks for a model of survival with its risk by a time, or by each of several."""
+
     _features: FeatureSet
     _config: LearnerConfig
     _equation: FittedModel | None
@@ -41,43 +43,54 @@ class Exports:
         features = self._fitted_features()
         return [formula_latex(formula, features.encoding.inputs) for formula in features.formulas]
 
-    def to_sympy(self, *, model: bool = False) -> list[Any]:
+    def to_sympy(self, *, model: bool = False, at: Any = None) -> list[Any]:
         """Return each formula as an unevaluated expression, whose symbols are the columns.
 
         With `model`, the list holds the prediction, or the probability of each class.
         """
-        if model:
-            return model_sympy(self._whole_model())
+        if model or at is not None:
+            return model_sympy(self._whole_model(at=at))
         features = self._fitted_features()
         return [formula_sympy(formula, features.encoding.inputs) for formula in features.formulas]
 
-    def to_sql(self, *, model: bool = False, extrapolate: bool | None = None) -> list[str]:
+    def to_sql(
+        self, *, model: bool = False, extrapolate: bool | None = None, at: Any = None
+    ) -> list[str]:
         """Return an expression for each column of `transform`, that gives its values.
 
         With `model`, the list holds the prediction, and then the probability of each class.
         """
-        if model:
-            return model_expressions(self._whole_model(extrapolate))
+        if model or at is not None:
+            return model_expressions(self._whole_model(extrapolate, at))
         return sql_expressions(self._fitted_features())
 
     def to_sql_query(
-        self, table: str = "data", *, model: bool = False, extrapolate: bool | None = None
+        self,
+        table: str = "data",
+        *,
+        model: bool = False,
+        extrapolate: bool | None = None,
+        at: Any = None,
     ) -> str:
         """Return a whole query of the table, as `fcs-hpc export --format sql` writes it."""
-        if model:
-            return model_query(self._whole_model(extrapolate), table)
+        if model or at is not None:
+            return model_query(self._whole_model(extrapolate, at), table)
         return sql_query(self._fitted_features(), table)
 
-    def to_python(self, *, model: bool = False, extrapolate: bool | None = None) -> str:
+    def to_python(
+        self, *, model: bool = False, extrapolate: bool | None = None, at: Any = None
+    ) -> str:
         """Return the source of a module with `transform(table)`, and with `model`, `predict`."""
-        if model:
-            return model_python(self._whole_model(extrapolate))
+        if model or at is not None:
+            return model_python(self._whole_model(extrapolate, at))
         return python_module(self._fitted_features())
 
-    def to_c(self, *, model: bool = False, extrapolate: bool | None = None) -> str:
+    def to_c(self, *, model: bool = False, extrapolate: bool | None = None, at: Any = None) -> str:
         """Return C99 source with the function `transform`, and with `model`, `predict`."""
         return (
-            model_c(self._whole_model(extrapolate)) if model else c_source(self._fitted_features())
+            model_c(self._whole_model(extrapolate, at))
+            if model or at is not None
+            else c_source(self._fitted_features())
         )
 
     def to_excel(
@@ -87,11 +100,15 @@ class Exports:
         model: bool = False,
         rows: int = ROWS,
         extrapolate: bool | None = None,
+        at: Any = None,
     ) -> None:
         """Write an .xlsx workbook that gives the features, or the predictions, of pasted rows."""
         with for_python():
             content = workbook(
-                self._whole_model(extrapolate) if model else self._fitted_features(), rows
+                self._whole_model(extrapolate, at)
+                if model or at is not None
+                else self._fitted_features(),
+                rows,
             )
         write_whole(Path(path), content, replace=True)
 
@@ -99,11 +116,12 @@ class Exports:
         check_is_fitted(self)
         return self._features
 
-    def _whole_model(self, extrapolate: bool | None = None) -> FittedModel:
+    def _whole_model(self, extrapolate: bool | None = None, at: Any = None) -> FittedModel:
         check_is_fitted(self)
         if self._equation is None:
             raise no_equation(self._config, "Export the features without model=True")
-        return self._equation.extrapolating(self._extrapolates(extrapolate))
+        with for_python():
+            return self._equation.extrapolating(self._extrapolates(extrapolate)).at(at)
 
     def _extrapolates(self, extrapolate: bool | None = None) -> bool:
         """A method's own argument goes before the estimator's. A law always extrapolates."""

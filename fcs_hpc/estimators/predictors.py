@@ -23,7 +23,7 @@ from fcs_hpc.types import Floats, Task
 from fcs_hpc.wording import for_python
 
 
-class _Predictor(FormulaEstimator):
+class Predictor(FormulaEstimator):
     _model: Model
     _own_task: Task
 
@@ -53,7 +53,7 @@ class _Predictor(FormulaEstimator):
             return *checks.add(self._columns.match(X, type(self).__name__)), checks.warnings()
 
 
-class FormulaRegressor(RegressorMixin, _Predictor):
+class FormulaRegressor(RegressorMixin, Predictor):
     """Predict numbers from a few short formulas. The parameters are FeatureConstructor's."""
 
     _own_task = "regression"
@@ -84,7 +84,7 @@ def _learner_has(method: str) -> Any:
     return available_if(check)
 
 
-class FormulaClassifier(ClassifierMixin, _Predictor):
+class FormulaClassifier(ClassifierMixin, Predictor):
     """Predict classes from a few short formulas. The parameters are FeatureConstructor's.
 
     `classes_` holds the labels in sorted order. `score` is the accuracy, as in scikit-learn.
@@ -118,4 +118,5 @@ class FormulaClassifier(ClassifierMixin, _Predictor):
         if given.dtype.kind == classes.dtype.kind or classes.dtype.kind == "U":
             # The caller's own values, which need not be str, int64 or float64.
             classes = given[dataset.source_rows[np.unique(dataset.target, return_index=True)[1]]]
+        classes = classes[np.argsort(dataset.labels)]
         return super()._learn(split, features, values, y) | {"classes_": classes}

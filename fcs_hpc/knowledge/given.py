@@ -47,12 +47,14 @@ def pairs(entries: Iterable[str]) -> dict[str, str]:
     return dict(entry.rsplit("=", 1) for entry in entries if entry != HEADER)
 
 
-def direction_notes(entries: Iterable[str], labels: Sequence[Any]) -> list[str]:
+def direction_notes(
+    entries: Iterable[str], labels: Sequence[Any], predicts: str | None
+) -> list[str]:
     """What a result of this checked setting has been proven to do."""
-    subject = f"the probability of {quoted(max(labels))}" if labels else "the prediction"
+    subject = f"probability of {quoted(max(labels))}" if labels else predicts or "prediction"
     return [
-        f"Within the training ranges, {subject} never {'falls' if sign == '+' else 'rises'} as "
-        f"{quoted(name)} rises."
+        f"Within the training ranges, the {subject} never {'falls' if sign == '+' else 'rises'} "
+        f"as {quoted(name)} rises."
         for name, sign in pairs(entries).items()
     ]
 

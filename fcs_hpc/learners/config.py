@@ -20,7 +20,7 @@ from fcs_hpc.search.tiers import LIBRARY, Tier
 from fcs_hpc.table import Dataset
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Scaling, Target, Task
-from fcs_hpc.wording import flag, quoted
+from fcs_hpc.wording import flag, listed, quoted, worded
 
 
 @dataclass(frozen=True)
@@ -121,6 +121,13 @@ class LearnerConfig:
             raise InputError(
                 f"The learner {learner.name} needs {needed}, and {quoted(dataset.target_name)} is "
                 f"{target.min():g} in data row {row}. Correct it, or choose another learner."
+            )
+        has_order = dataset.is_graded or not any(isinstance(one, str) for one in dataset.labels[2:])
+        if learner.link == "cumulative" and not has_order:
+            order = worded(f"--ordered {dataset.target_name}=LOWEST,...", "an ordered Categorical")
+            raise InputError(
+                f"The learner {learner.name} needs the order of {listed(dataset.labels)}. Give it "
+                f"as {order}, or choose another learner."
             )
         weighs = response.fitting_weights is not None
         if weighs and not (learner.loss or takes_weights(self.estimator(1, 0))):

@@ -9,7 +9,7 @@ import numpy as np
 
 from fcs_hpc._core.scoring import scaling
 from fcs_hpc.learners.base import Learner, LearnerSetup, Option
-from fcs_hpc.losses.base import LinearLoss, Total
+from fcs_hpc.losses.base import BaselineLoss, LinearLoss, Total
 from fcs_hpc.search.tiers import NEWTON
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Target, Task
@@ -23,6 +23,8 @@ NEGLIGIBLE = 1e-12
 USUAL_PRODUCTS = 25
 ALPHA = Option(1e-8, 1e-12, 1e6)
 """The ridge of the learners with a log link, against their mean loss."""
+LIGHT_RIDGE = Option(1e-4, 1e-9, 1e6)
+"""That of the learners with a baseline, against their summed loss. It only keeps a fit finite."""
 
 
 class LinearModel:
@@ -34,7 +36,7 @@ class LinearModel:
 
     def __init__(self, loss: LinearLoss, ridge: float = 0.0, *, per_row: bool = False) -> None:
         """With `per_row` the ridge stands against the mean loss, and not the sum."""
-        self.loss, self._ridge, self._per_row = loss, ridge, per_row
+        self.loss, self.link, self._ridge, self._per_row = loss, loss.link, ridge, per_row
 
     def fit(self, columns: Floats, response: Response) -> Self:
         ridge = self._ridge * (len(response) if self._per_row else 1)
@@ -52,13 +54,15 @@ class LinearModel:
         design, axes = _principal_axes((columns - means) * factors)
         response, origin, stretch = self._standardized(response)
         self.factor, self._means = 1 / stretch, means
-        classes = len(response.labels)
+        classes = 0 if self.loss.has_baseline else len(response.labels)
         numbers = np.zeros((design.shape[1], classes) if classes > 2 else design.shape[1])
         easier = self.loss.smoothed()
         for ridge in ridges:
             while easier:  # only the first fit starts far from its end
                 numbers = _minimum(easier.pop(0), design, response, ridge, numbers, ROUGH)
             numbers = _minimum(self.loss, design, response, ridge, numbers, tolerance)
+            numbers[0] *= not self.loss.has_baseline
+            self.link = self.loss.fitted_link(response, design @ numbers)
             self._slopes = stretch * (axes @ numbers[1:]).T * factors
             self._level = origin + stretch * numbers[0]
             yield self
@@ -67,7 +71,8 @@ class LinearModel:
         """Return it near size 1, with the origin and the unit of its linear predictor."""
         if response.labels:
             self.classes_, codes = np.unique(response.labelled, return_inverse=True)
-            response = replace(response, target=codes, labels=tuple(self.classes_))
+            if not self.loss.has_baseline:  # grades keep their own order
+                response = replace(response, target=codes, labels=tuple(self.classes_))
         target, origin, stretch = self.loss.link.standardized(response.target)
         if (offset := response.offset) is not None:
             offset, origin = (offset - offset.mean()) / stretch, origin - offset.mean()
@@ -88,7 +93,7 @@ class LinearModel:
         )
 
     def predict(self, columns: Floats) -> Target:
-        predicted = self.loss.link.inverse(self.decision_function(columns))
+        predicted = self.link.inverse(self.decision_function(columns))
         return (
             self.classes_[predicted.argmax(axis=1)]
             if hasattr(self, "classes_")
@@ -100,7 +105,7 @@ class LinearModel:
         """Only a model of classes has this method."""
         if not hasattr(self, "classes_"):
             raise AttributeError("predict_proba")
-        return lambda columns: self.loss.link.inverse(self.decision_function(columns))
+        return lambda columns: self.link.inverse(self.decision_function(columns))
 
 
 def _principal_axes(scores: Floats) -> tuple[Floats, Floats]:
@@ -192,6 +197,18 @@ def log_linear_learner(name: str, loss: LinearLoss) -> Learner:
     options = {"alpha": ALPHA}
     return linear_learner(
         name, "regression", lambda given: loss, options, lambda given: given["alpha"], per_row=True
+    )
+
+
+def baseline_learner(name: str, task: Task, loss: BaselineLoss) -> Learner:
+    """Describe a learner that has a kernel only in the search for terms."""
+    return Learner(
+        name=name,
+        tasks=(task,),
+        model=lambda setup: LinearModel(loss, setup.options["ridge"]),
+        options={"ridge": LIGHT_RIDGE},
+        loss=lambda given: loss,
+        affine=True,
     )
 
 

@@ -71,11 +71,12 @@ class Model:
         if self.config.task == "regression":
             response = self._scaled(response)
         else:
-            self.classes_, codes = np.unique(response.labelled, return_inverse=True)
+            self.classes_ = np.unique(response.labelled)
             if len(self.classes_) == 1:  # most libraries refuse that
                 self.estimator = NaiveBayes()
             if self._takes_codes:
-                response = replace(response, target=codes, labels=tuple(range(len(self.classes_))))
+                codes = self.classes_.searchsorted(response.labels)
+                response = replace(response, labels=tuple(codes.tolist()))
         if isinstance(self.estimator, LinearModel):
             self.estimator.fit(self.scaler.apply(columns), response)
             return self

@@ -69,6 +69,8 @@ class Loss(ABC):
     """Whether every kernel can, from its predictions. If not, only the loss's own kernel can."""
     can_be_exact = False
     """Whether errors far below its floor still tell a constant's digits."""
+    predicts: str | None = None
+    """What a prediction is, if it is no value of the target."""
 
     @abstractmethod
     def error(self, model: Any, columns: Floats, response: Response) -> float:
@@ -125,6 +127,15 @@ class LinearLoss(Loss):
     """Its name in kernels/terms/losses.h."""
     ridge_name: str
     """What its linear model is called when it has a ridge penalty."""
+    has_baseline = False
+
+    def kernel_target(self, response: Response) -> Floats:
+        """Return the response as its kernel reads it."""
+        return response.target.astype(np.float64)
+
+    def fitted_link(self, response: Response, raw: Floats) -> Link:
+        """Return the link of a model with these linear predictors."""
+        return self.link
 
     @abstractmethod
     def pointwise(self, response: Response, raw: Floats) -> Pointwise:
@@ -139,6 +150,26 @@ class LinearLoss(Loss):
 
     def smoothed(self) -> list["LinearLoss"]:
         """Return ever less smooth versions, for a standardized target, to lead a fit past kinks."""
+        return []
+
+
+class BaselineLoss(LinearLoss):
+    """A likelihood of one linear predictor, whose link has fitted numbers in place of an intercept.
+
+    It is taken at the best such numbers. Only the Hessian of `pointwise` regards them as known.
+    """
+
+    has_baseline = True
+
+    def baseline_slopes(
+        self, response: Response, raw: Floats, columns: Floats
+    ) -> tuple[Floats, Floats]:
+        """For the link's numbers that get errors, return how they move as `raw` moves by each
+        column, and their variances if it does not."""
+        return columns[:0], raw[:0]
+
+    def proportionality(self, response: Response, raw: Floats, columns: Floats) -> list[float]:
+        """Return the p-value of a constant coefficient for each column and then for all, if any."""
         return []
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fcs_hpc.types import Floats, Target
 
-LinkName = Literal["identity", "floored", "log", "logit"]
+LinkName = Literal["identity", "floored", "log", "logit", "hazard", "cumulative"]
 """A floored model is fitted as the identity's is, and predicts 0 in place of anything less."""
 TINY = float(np.finfo(np.float64).tiny)
 

@@ -16,6 +16,7 @@ from fcs_hpc.formula.export.latex import (
 )
 from fcs_hpc.formula.text import input_text, name_text
 from fcs_hpc.knowledge.model_units import PURE, ModelUnits
+from fcs_hpc.losses.ordinal import Thresholds
 from fcs_hpc.model.expanding import LATEX, TEXT, Notation, factor_text, power_of
 from fcs_hpc.model.parameters import BAYES_DIGITS, Bayes, Linear
 
@@ -95,8 +96,14 @@ def equation_text(model: Equation, width: int | None = None) -> list[str]:
         return [*lines, f"P({y} == c) = weight(c) / (the sum of all classes' weights)"]
     unit, *units = _units(model, " [{}]".format)
     powers, scores = _parts(model, numbers, names, TEXT, number_text, units)
-    indent = model.expands * (len(y) + len(" ".join(powers)) + 25 * bool(labels))
+    before = 25 * bool(labels or numbers.baseline)
+    indent = model.expands * (len(y) + len(" ".join(powers)) + before)
     sums = [_joined(one, BREAK, width, indent) for one in scores]
+    if isinstance(numbers.baseline, Thresholds):
+        grades = _grades(numbers.baseline, labels, "score", number_text)
+        return [f"score = {sums[0]}", *(f"P({y} <= {c}) = 1 / (1 + exp({x}))" for c, x in grades)]
+    if numbers.baseline:
+        return [f"hazard({y}) = baseline({y}) * exp({sums[0]})"]
     if len(sums) > 1:
         lines = [f"score({c}) = {one}" for c, one in zip(labels, sums, strict=True)]
         return [*lines, f"P({y} == c) = exp(score(c)) / (the sum of all classes' exp(score))"]
@@ -107,6 +114,14 @@ def equation_text(model: Equation, width: int | None = None) -> list[str]:
         return [f"{y} = {' '.join([_joined(powers, BREAK, width, len(y)), *rest])}"]
     forms = {"log": f"exp({sums[0]}){unit}", "floored": f"max(0, {sums[0]})"}
     return [f"{y} = {forms.get(numbers.link, sums[0])}"]
+
+
+def _grades(
+    link: Thresholds, labels: Sequence[str], score: str, number: Callable[[float], str]
+) -> Iterator[tuple[str, str]]:
+    """Return each grade but the highest, with the score less the threshold above it."""
+    for grade, threshold in zip(link.grades, link.thresholds.tolist(), strict=False):
+        yield labels[grade], less(score, round(threshold, 4), number).strip("()")
 
 
 def _parts(
@@ -165,11 +180,19 @@ def equation_latex(model: Equation, width: int | None = None) -> list[tuple[str,
         return by_class("s", sums, f"{exp}(s(#))")
     if numbers.link == "identity":
         return [(y, sums[0])]
+    if isinstance(numbers.baseline, Thresholds):
+        grades = _grades(numbers.baseline, labels, r"\eta", number_latex)
+        left, right = rf"P\left({y} \leq ", rf"\frac{{1}}{{1 + {exp}\left("
+        lines = [(rf"{left}{c}\right)", rf"{right}{x}\right)}}") for c, x in grades]
+        return [(r"\eta", sums[0]), *lines]
     # No row can end inside brackets.
     lines, score = ([(r"\eta", sums[0])], r"\eta") if next_row in sums[0] else ([], sums[0])
     if powers:
         rest = [rf"\cdot {exp}\left({score}\right)"] if score else []
         return [*lines, (y, _joined([*powers, *rest], next_row, width))]
+    if numbers.baseline:
+        time = rf"\left({y}\right)"
+        return [*lines, (f"h{time}", rf"h_{{0}}{time} \cdot {exp}\left({score}\right)")]
     if numbers.link == "floored":
         return [*lines, (y, rf"\max\left(0, {score}\right)")]
     if labels:

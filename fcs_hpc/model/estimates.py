@@ -10,6 +10,7 @@ import numpy as np
 
 from fcs_hpc.formula.text import input_text
 from fcs_hpc.losses import LinearLoss
+from fcs_hpc.losses.base import BaselineLoss
 from fcs_hpc.model.equation import label_text
 from fcs_hpc.model.fitted import FittedModel
 from fcs_hpc.model.numbers import Column, Inner, Levels, inner_numbers, level_tables
@@ -47,7 +48,7 @@ def estimated(
         inner, tables = [*inner_numbers(features, fix, column)], [*level_tables(features, column)]
         fit = _Fit(model, linear, loss, outputs, response)
         smooth = [one for one in inner if not one.is_step]
-        information = _Information(fit, smooth, tables)
+        information = (_BesideBaseline if linear.baseline else _Information)(fit, smooth, tables)
         errors, alone, rank = information.errors()
         freedom = fit.rows - rank - (len(inner) - len(smooth))
         dispersion = fit.dispersion(freedom, is_counted)
@@ -73,12 +74,19 @@ def estimated(
             is_term &= features.formulas[k - len(features.kept)].size == 1
             share = own[1 + k] / fit.slopes[0, k] if is_term else 0.0
             rows += [(name, v, np.hypot(by_slot[at], share * v)) for name, v, at in table.entries]
-        shares = fit.shares()
+        if link := model.thresholds:
+            grades, cuts = (
+                [model.classes[k] for k in link.grades],
+                link.thresholds - linear.intercept,
+            )
+            cut_names = map("threshold {}|{}".format, grades, grades[1:])
+            rows += zip(cut_names, cuts, found, strict=True)
+        shares, checks = fit.shares(), information.proportionality()
     constants = [
         Constant(name, float(value), float(error) if np.isfinite(error) else np.nan)
         for name, (_, value, error) in zip(unique_names(r[0] for r in rows), rows, strict=True)
     ]
-    return Estimates(constants, np.nan_to_num(steps).tolist(), shares.tolist())
+    return Estimates(constants, np.nan_to_num(steps).tolist(), shares.tolist(), checks)
 
 
 class _Fit:
@@ -95,7 +103,11 @@ class _Fit:
         self.weights = weights * (self.rows / weights.sum())
         self.is_multi, self.has_classes = len(model.classes) > 2, bool(model.classes)
         self.outputs, self.origins, self.unit = outputs, linear.origins, 1.0
-        if model.classes:
+        self.loss, self.given = loss, given
+        if linear.baseline:  # it is a likelihood with one score, as that of two classes is
+            self.raw, self.is_multi, self.has_classes = model.scores(outputs)[:, 0], False, True
+            _, self.gradient, self.curvature = np.array(loss.pointwise(given, self.raw))[:, :, None]
+        elif model.classes:
             chances = model.predict_proba(outputs)[:, -len(linear.levels) :]
             observed = given.labelled[:, None] == np.array(model.classes[-len(linear.levels) :])
             self.gradient = chances - observed
@@ -146,6 +158,9 @@ class _Fit:
 class _Information:
     """The numbers are each score's level and slopes, then the inner ones, and then the tables'."""
 
+    _more = 0
+    """So many further numbers follow from them."""
+
     def __init__(self, fit: _Fit, inner: Sequence[Inner], tables: Sequence[Levels]) -> None:
         self._fit, self._tables, self._outputs = fit, tables, [one.output for one in inner]
         self._means = fit.outputs.mean(axis=0)
@@ -165,7 +180,7 @@ class _Information:
         curvature = fit.curvature * (1 - fit.is_multi * fit.curvature)
         alone = 1 / sizes / np.sqrt((fit.weights[:, None] * curvature).T @ about**2)
         if self._count > MOST_NUMBERS:
-            return np.full(self._count, np.nan), alone, self._count
+            return np.full(self._count + self._more, np.nan), alone, self._count
         bread = meat = self._matrix(fit.weights)
         if fit.has_classes and np.ptp(fit.weights):  # a class is no more exact for its weight
             meat = self._matrix(fit.weights**2)
@@ -188,11 +203,26 @@ class _Information:
         plain[0, 1:] = -self._means / self._sizes[1:]
         back = np.diag(1 / units)
         back[:first] = np.kron(np.eye(scores), plain) @ back[:first]
-        back, lengths = _scaled(back.T)
+        back, lengths = _scaled(self._reported(back, units).T)
         spread = back.T @ inverse
         errors = lengths * np.sqrt(((spread @ meat) * spread).sum(axis=1).clip(0))
         errors[np.linalg.norm(back.T @ vectors[:, ~known], axis=1) > LOADED] = np.nan
         return errors, alone, rank
+
+    def proportionality(self) -> list[float]:
+        return []
+
+    def _reported(self, back: Floats, units: Floats) -> Floats:
+        """Return how each number that gets an error changes with the scaled ones."""
+        return back
+
+    def _jacobian(self, rows: slice, slopes: Floats) -> Floats:
+        parts = [self._design[rows], self._inner[rows] * slopes[self._outputs]]
+        for table in self._tables:
+            change = sum(slopes[k] * one[rows] for k, one in table.derivatives.items())
+            is_own = table.slots[rows] == np.arange(table.slots.max() + 1)[:, None]
+            parts.append((is_own * change).T)
+        return np.hstack(parts)
 
     def _matrix(self, weights: Floats) -> Floats:
         fit, width, total = self._fit, self._shape[1], np.zeros((self._count, self._count))
@@ -200,12 +230,7 @@ class _Information:
         for rows in (slice(start, start + step) for start in range(0, len(weights), step)):
             mean = np.zeros((len(weights[rows]), self._count if fit.is_multi else 0))
             for c, slopes in enumerate(fit.slopes):
-                parts = [self._design[rows], self._inner[rows] * slopes[self._outputs]]
-                for table in self._tables:
-                    change = sum(slopes[k] * one[rows] for k, one in table.derivatives.items())
-                    is_own = table.slots[rows] == np.arange(table.slots.max() + 1)[:, None]
-                    parts.append((is_own * change).T)
-                jacobian, curvature = np.hstack(parts), fit.curvature[rows, c, None]
+                jacobian, curvature = self._jacobian(rows, slopes), fit.curvature[rows, c, None]
                 at = np.r_[c * width : (c + 1) * width, self._first : self._count]
                 total[np.ix_(at, at)] += jacobian.T @ (weights[rows, None] * curvature * jacobian)
                 if fit.is_multi:
@@ -213,6 +238,37 @@ class _Information:
             if fit.is_multi:
                 total -= mean.T @ (weights[rows, None] * mean)
         return total
+
+
+class _BesideBaseline(_Information):
+    """The information that is left once a baseline is fitted. Its thresholds' errors come last."""
+
+    def __init__(self, fit: _Fit, inner: Sequence[Inner], tables: Sequence[Levels]) -> None:
+        super().__init__(fit, inner, tables)
+        assert isinstance(fit.loss, BaselineLoss)
+        self._loss, self._whole = fit.loss, self._jacobian(slice(None), fit.slopes[0])
+        self._slopes, self._variances = self._loss.baseline_slopes(fit.given, fit.raw, self._whole)
+        self._more = len(self._variances)
+
+    def errors(self) -> tuple[Floats, Floats, int]:
+        errors, alone, rank = super().errors()
+        own = np.sqrt(self._variances * np.mean(self._fit.weights**2))
+        errors[0], errors[self._count :] = np.nan, np.hypot(errors[self._count :], own)
+        return errors, alone, rank
+
+    def proportionality(self) -> list[float]:
+        return self._loss.proportionality(self._fit.given, self._fit.raw, self._design[:, 1:])
+
+    def _reported(self, back: Floats, units: Floats) -> Floats:
+        return np.vstack([back, self._slopes / units - back[0]])
+
+    def _matrix(self, weights: Floats) -> Floats:
+        """The level, which the loss ignores, is taken as known where it is known best."""
+        fit, whole = self._fit, self._whole
+        total = self._loss.total(replace(fit.given, class_weighted=weights), fit.raw)
+        level = (weights * fit.curvature[:, 0]) @ whole
+        own = np.array([total.hessian_times(column) @ whole for column in whole.T])
+        return np.asarray(own * weights.mean() + np.outer(level, level) / level[0] * whole[0, 0])
 
 
 def _scaled(columns: Floats) -> tuple[Floats, Floats]:

@@ -8,13 +8,16 @@ import numpy as np
 
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import FeatureSet
-from fcs_hpc.formula.text import definition_texts
+from fcs_hpc.formula.text import definition_texts, input_text
 from fcs_hpc.knowledge.model_units import ModelUnits
 from fcs_hpc.knowledge.units import Units
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.learners.kinds.nb import NaiveBayes
 from fcs_hpc.learners.model import LARGEST_INPUT, Model
+from fcs_hpc.losses.cox import Hazard
+from fcs_hpc.losses.ordinal import Thresholds
+from fcs_hpc.model.baselines import baseline_summary, checked_times, risk_names
 from fcs_hpc.model.equation import Equation, equation_latex, equation_text
 from fcs_hpc.model.expanding import in_front
 from fcs_hpc.model.parameters import Bayes, Estimates, Linear
@@ -43,6 +46,8 @@ class FittedModel:
     """A law has none, and nor has naive Bayes or the model of an earlier release."""
     expands: bool = False
     """Whether its equation has the terms written out, in place of f1, f2, ..."""
+    horizons: tuple[float, ...] = ()
+    """The times by which a Cox model gives the risk of an event, as its probabilities."""
 
     @classmethod
     def of(
@@ -68,6 +73,10 @@ class FittedModel:
         features = replace(self.features, extrapolates=extrapolate or self.is_law)
         return replace(self, features=features)
 
+    def at(self, times: Any) -> Self:
+        """Return the model as it gives the risks by one time or by several. None asks for none."""
+        return self if times is None else replace(self, horizons=checked_times(times, self.hazard))
+
     def scores(self, outputs: Floats) -> Floats:
         """(rows, scores), before the link."""
         with np.errstate(all="ignore"):
@@ -82,18 +91,30 @@ class FittedModel:
         return np.nan_to_num(np.maximum(score, 0) if self.link == "floored" else score)
 
     def predict_proba(self, outputs: Floats) -> Floats:
-        """(rows, classes)."""
+        """(rows, classes), or (rows, horizons)."""
+        if self.hazard:
+            return 1 - self.hazard.survival(self.scores(outputs)[:, 0], self.horizons)
         scores = self._class_scores(outputs)
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
     def _class_scores(self, outputs: Floats) -> Floats:
         scores = self.scores(outputs)
+        if self.thresholds:
+            return self.thresholds.class_scores(scores[:, 0])
         return np.pad(scores, [(0, 0), (len(self.classes) - scores.shape[1], 0)])
 
     @property
     def probability_names(self) -> list[str]:
-        return probability_names(self.classes)
+        return probability_names(self.classes) + risk_names(self.horizons)
+
+    @property
+    def hazard(self) -> Hazard | None:
+        return getattr(self.parameters, "baseline", None) if self.link == "hazard" else None
+
+    @property
+    def thresholds(self) -> Thresholds | None:
+        return getattr(self.parameters, "baseline", None) if self.link == "cumulative" else None
 
     @property
     def link(self) -> str | None:
@@ -133,8 +154,10 @@ class FittedModel:
         if isinstance(numbers, Bayes):
             own = {"means": numbers.means, "deviations": numbers.deviations}
             return {"levels": numbers.levels, **own, "limits": self.limits}
-        first = (int(len(self.classes) == 2), 0)
+        first = (int(len(self.classes) == 2 and not self.thresholds), 0)
         own = {"slopes": np.pad(numbers.slopes, [first, (0, 0)]), "origins": numbers.origins}
+        if self.hazard and self.horizons:
+            own |= {"times": np.array(self.horizons), "hazards": self.hazard.at(self.horizons)}
         return {"levels": np.pad(numbers.levels, first), **own, "limits": self.limits}
 
     def latex(self, width: int | None = None) -> list[tuple[str, str]]:
@@ -152,9 +175,16 @@ class FittedModel:
         names = ("intercept", "coef") if self.link else ("priors", "means", "variances")
         return {name: getattr(self.parameters, name) for name in names}
 
+    def baseline_summary(self) -> dict[str, Any]:
+        """What a Cox model or one of grades has beside them, as JSON values."""
+        if not isinstance(self.parameters, Linear):
+            return {}
+        terms = [*map(input_text, self.features.kept), *self.features.texts]
+        return baseline_summary(self.parameters, self.estimates, terms)
+
     def summary(self) -> dict[str, Any]:
         """Its part of `--json`."""
-        summary = no_summary() | {"equation": self.equation}
+        summary = no_summary() | {"equation": self.equation} | self.baseline_summary()
         summary |= {name: np.asarray(value).tolist() for name, value in self.numbers().items()}
         if self.estimates:
             summary["constants"] = [*map(asdict, self.estimates.constants)]

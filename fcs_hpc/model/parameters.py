@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from fcs_hpc.learners.model import Model
+from fcs_hpc.losses.cox import Hazard
 from fcs_hpc.losses.links import LinkName
+from fcs_hpc.losses.ordinal import Thresholds
 from fcs_hpc.model.expanding import to_step
 from fcs_hpc.types import Floats, Target
 
@@ -37,6 +39,8 @@ class Estimates:
     """For each score, how coarsely its level and each slope may be printed."""
     shares: list[float]
     """Each output's share of what the model explains."""
+    proportionality: list[float] = field(default_factory=list)
+    """Of a Cox model: the p-value of a constant hazard ratio for each output, and then for all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +60,8 @@ class Linear:
     """How far each column gets from its origin in the training rows."""
     tolerance: float
     """How much the rounding of the printed numbers may change a score there."""
+    baseline: Hazard | Thresholds | None = None
+    """The link of a Cox model or of grades, which has numbers of its own."""
 
     @classmethod
     def of(cls, model: Model, columns: Floats, target: Target) -> Self:
@@ -77,7 +83,14 @@ class Linear:
             with np.errstate(all="ignore"):
                 residual = _mean_size(target / model.predict(columns) - 1)
             tolerance = min(tolerance, max(1e-3 * residual, 1e-7))
-        return cls(link, levels, slopes, origins, np.abs(columns - origins).max(axis=0), tolerance)
+        baseline = estimator.link if model.config.linear_loss.has_baseline else None
+        if isinstance(baseline, Thresholds):  # by custom they hold the intercept
+            baseline, levels = (
+                Thresholds(baseline.thresholds - levels, baseline.grades),
+                np.zeros(1),
+            )
+        reaches = np.abs(columns - origins).max(axis=0)
+        return cls(link, levels, slopes, origins, reaches, tolerance, baseline)
 
     @property
     def intercept(self) -> float | Floats:

@@ -3,6 +3,7 @@
 import math
 
 from fcs_hpc.formula.text import input_text
+from fcs_hpc.model.baselines import RATIOS, ratios
 from fcs_hpc.model.equation import label_text, number_text
 from fcs_hpc.model.expanding import natural, to_step
 from fcs_hpc.model.fitted import FittedModel
@@ -25,8 +26,20 @@ def term_rows(model: FittedModel) -> list[list[str]]:
         title = label_text(model.classes[c]) if len(found.steps) > 1 else "coefficient"
         columns.append([title, *map(number_text, [float(level), *rounded.slopes[c].tolist()])])
         columns.append(["std. error", *(error_text(one.standard_error) for one in own)])
+    if linear.baseline:
+        own_ratios = ratios(linear, found).tolist()
+        columns.append([RATIOS[linear.link], "", *(_ratio_text(one[0]) for one in own_ratios)])
+        ends = (" to ".join(map(_ratio_text, one[1:])) for one in own_ratios)
+        columns.append(["95% interval", "", *ends])
     columns.append(["share", "", *(f"{share:.0%}" for share in found.shares)])
-    return [*map(list, zip(*columns, strict=True))]
+    header, intercept, *terms = map(list, zip(*columns, strict=True))
+    return [header, *terms] if linear.baseline else [header, intercept, *terms]
+
+
+def _ratio_text(ratio: float) -> str:
+    """A ratio near 1, as that for a day or a gram is, keeps two digits of its distance from 1."""
+    digits = 2 - math.floor(math.log10(min(abs(ratio - 1), 0.1) or 1)) if ratio > 0 else 3
+    return "-" if math.isnan(ratio) else f"{ratio:.{digits}g}"
 
 
 def error_text(error: float) -> str:

@@ -86,7 +86,7 @@ def effects_figure(result: RunResult, curves: list[Curve], symbols: Symbols) -> 
 def _lines(result: RunResult, target: str) -> tuple[str, list[tuple[int, Any, Any]]]:
     """The name of the y axis, and each line's place in a curve's values, label and colour."""
     if result.task == "regression":
-        return f"mean predicted {target}", [(0, None, BLUE)]
+        return f"mean predicted {result.loss.predicts or target}", [(0, None, BLUE)]
     trained = result.labelled_target[result.train_rows]
     labels, classes = np.unique(trained).tolist(), Classes.of(trained)
     if len(labels) == 2:

@@ -22,6 +22,7 @@ from fcs_hpc.report.page import write_page
 from fcs_hpc.report.points import Points
 from fcs_hpc.report.rivals import Rivals
 from fcs_hpc.report.style import styled
+from fcs_hpc.report.survival_figure import survival_figure
 from fcs_hpc.report.tables import Table
 from fcs_hpc.report.typeset import typeset, typeset_source
 from fcs_hpc.search.kinds import TERMS
@@ -41,7 +42,8 @@ def write_run_report(result: RunResult, path: str | PathLike[str]) -> None:
     rivals, points = Rivals.of(result, final), Points.of(result.train_rows, result.test_rows)
     whole = len(result.rounds) <= 2 and not result.features.keep_original
     pictured = None  # two terms among many would show little of an equation
-    if whole or result.settings.features:
+    plots_target = not result.loss.predicts
+    if plots_target and (whole or result.settings.features):
         pictured = final if whole else result.fitted(result.values[:, :2])
     others = [one for entry in result.front for one in entry.formulas]
     symbols = Symbols.of(result.features, result.target_name, others)
@@ -73,7 +75,7 @@ def write_run_report(result: RunResult, path: str | PathLike[str]) -> None:
         metrics=run_tables.metrics_table(result, result.metrics),
         rivals=rivals,
         front_figure=run_figures.front_figure(result),
-        features_figure=run_figures.features_figure(short, points),
+        features_figure=run_figures.features_figure(short, points) if plots_target else None,
         most_drawn=run_figures.MOST_FEATURES_DRAWN,
         settings=run_tables.settings_table(result),
         **_written_out(result, symbols),
@@ -132,6 +134,8 @@ def _typeset(model: FittedModel, left: str, right: str) -> str | None:
 
 def _error_figures(result: RunResult, model: Model, points: Points) -> dict[str, Any]:
     outputs, name = result.outputs, result.target_name
+    if result.model and result.model.hazard:
+        return {"survival_figure": survival_figure(result, result.model)}
     if result.task == "regression":
         predicted = model.predict(outputs[points.rows])
         true = np.asarray(result.target[points.rows], dtype=np.float64)

@@ -63,7 +63,7 @@ def coefficients_table(model: FittedModel) -> Table:
     intercepts = numbers.intercept
     rows = [["intercept", *([intercepts] if isinstance(intercepts, float) else intercepts)]]
     rows += [[term, *slopes] for term, slopes in zip(terms, numbers.slopes.T, strict=True)]
-    columns = [*map(str, labels)] if len(labels) > 2 else ["coefficient"]
+    columns = [*map(str, labels)] if len(numbers.levels) > 1 else ["coefficient"]
     if model.units:
         units = [model.units.intercept, *model.units.coef]
         rows, columns = (

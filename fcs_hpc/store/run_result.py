@@ -185,7 +185,8 @@ class RunResult(HasResponse):
         if self.law:
             return [] if self.searched else self.law.notes()
         notes = unit_notes(self.units, self.features) if self.units else []
-        return notes + direction_notes(self.settings.monotone, self.labels)
+        labels = self.labels if self.settings.learner != "ordinal" else ()
+        return notes + direction_notes(self.settings.monotone, labels, self.loss.predicts)
 
     def fitted(self, columns: Floats) -> Model:
         """The run's learner with its rows, weights and seed, on a matrix that has every row."""
@@ -232,7 +233,7 @@ class RunResult(HasResponse):
             "learner": self.settings.describe()["learner"],
             "rows": len(self.target),
             "columns": self.columns,
-            **(self.model.summary() if self.model else no_summary()),
+            **(plain(self.model.summary()) if self.model else no_summary()),
             **{key: one for key, one in stated(self.features.used_inputs).items() if one},
             **({"units": plain(self._model_units)} if self.units else {}),
             **({"law": plain(self.law)} if self.law and not self.searched else {}),

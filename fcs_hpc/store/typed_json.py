@@ -41,7 +41,7 @@ def typed(kind: Any, value: Any, name: str) -> Any:
         return None if value is None else typed(parts[0], value, name)
     if is_dataclass(kind) and isinstance(kind, type):
         hints = get_type_hints(kind).items()
-        return kind(**{key: typed(hint, value[key], key) for key, hint in hints})
+        return kind(**{key: typed(hint, value[key], key) for key, hint in hints if key in value})
     if origin is dict:
         return {key: typed(parts[1], item, name) for key, item in dict(value).items()}
     if origin is list:

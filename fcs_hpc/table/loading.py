@@ -49,7 +49,7 @@ from fcs_hpc.table.parts import PARTS, Given
 from fcs_hpc.table.response import Response
 from fcs_hpc.table.spellings import LARGEST_EXACT_INTEGER
 from fcs_hpc.table.subjects import find_subjects
-from fcs_hpc.table.target import make_target, one_spelling
+from fcs_hpc.table.target import in_order, make_target, one_spelling
 from fcs_hpc.table.weights import checked_sizes, doubt_of_groups
 from fcs_hpc.types import Integers, Task
 from fcs_hpc.wording import Remarks, counted, flag, listed, quoted, tidy, worded
@@ -68,6 +68,8 @@ class _Roles:
     durations: tuple[str, ...] = ()
     orders: Orders | None = None
     """None if columns are only numbers or text, as under the frozen presets."""
+    grades: Sequence[str] = ()
+    """The target's order, if it has one."""
     screens: bool = False
     named: Collection[str] = ()
 
@@ -137,6 +139,7 @@ def load_dataset(
     for role, position in positions.items():
         roles.names[role] = table.names[position]
         roles.cells[role] = table.texts.get(position, table.numbers[:, position])
+    roles.grades = (roles.orders or {}).get(roles.names["target"], ())
     features = _select(table, slice(None), kept)
     roles.cells["target"] = _whole_as_int(roles.cells["target"])
     if screens and positions["target"] in table.texts:
@@ -190,6 +193,8 @@ def dataset_from_arrays(
         task = "classification"
     if interpret:
         roles.orders = {features.names[at]: one for at, one in category_orders(X).items()}
+        if getattr(getattr(y, "dtype", None), "ordered", False):
+            roles.grades = [*map(as_text, y.dtype.categories)]
     taken: set[int] = set()
     for role, wanted in (parts or {}).items():
         if np.ndim(wanted):
@@ -307,12 +312,14 @@ def _assemble(
         features, groups = _without_subjects(features, cells, roles, remarks)
     _refuse_constant(features, roles)
     target = make_target(cells, roles.names["target"], _task(options.task, parts), remarks)
+    if is_graded := bool(roles.grades and target.labels):
+        target = in_order(target, roles.grades, roles.names["target"], remarks)
     if "weight" in roles.cells:
         weights = roles.cells["weight"][rows]
         remarks.notes.append(f"Fits and scores weigh the rows by {quoted(roles.names['weight'])}.")
     response = Response(target.values, target.labels, weights)
     for role, column in parts.items():
-        given = Given(roles.cells[role][rows], column, roles.names["target"], rows)
+        given = Given(roles.cells[role][rows], column, roles.names["target"], rows, remarks)
         response = PARTS[role].joined(response, given)
     if "group" in roles.cells:
         remarks.warnings += doubt_of_groups(roles.cells["group"][rows], roles.names["group"])
@@ -356,6 +363,7 @@ def _assemble(
         notes=(f"{summary} and the target.", *remarks.notes),
         warnings=(*remarks.warnings, *doubts(features, target, roles.categorical, dated)),
         meanings=meanings,
+        is_graded=is_graded,
         dropped_rows=int(np.count_nonzero(~usable)),
     )
 

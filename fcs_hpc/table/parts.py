@@ -8,9 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fcs_hpc.errors import InputError
+from fcs_hpc.table.events import read_events
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Integers
-from fcs_hpc.wording import quoted
+from fcs_hpc.wording import Remarks, counted, quoted
+
+FEWEST_EVENTS = 10
 
 
 class Given(NamedTuple):
@@ -20,6 +23,7 @@ class Given(NamedTuple):
     name: str
     target_name: str
     source_rows: Integers
+    remarks: Remarks
 
     def refuse(self, wrong: NDArray[np.bool_], fault: str, fix: str) -> None:
         """Name the first of the wrong rows, if there is one."""
@@ -37,9 +41,20 @@ class Part(NamedTuple):
 
 
 def _with_event(response: Response, given: Given) -> Response:
-    wrong = (given.cells != 0) & (given.cells != 1)
-    given.refuse(wrong, f"The event {quoted(given.name)} is neither 0 nor 1", "Correct it")
-    return replace(response, event=given.cells.astype(np.float64))
+    given.refuse(
+        response.target < 0,
+        f"The time {quoted(given.target_name)} is negative",
+        "Count each time from the start of its row's follow-up, or remove the row",
+    )
+    events = read_events(given.cells, given.name, given.remarks)
+    said = f"{quoted(given.name)} marks {counted(int(events.sum()), 'event')}"
+    if events.sum() < FEWEST_EVENTS:
+        raise InputError(
+            f"Too few events: {said} in {len(events):,} rows, and at least {FEWEST_EVENTS} are "
+            "needed. Check that 1 stands for an event, or add rows."
+        )
+    given.remarks.notes.append(f"{said}. The other times are censored.")
+    return replace(response, event=events)
 
 
 def _with_exposure(response: Response, given: Given) -> Response:

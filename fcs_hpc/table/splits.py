@@ -51,6 +51,8 @@ def split_rows(dataset: Dataset, test_size: float, seed: int) -> tuple[Integers,
         raise InputError(
             "The target is constant in the training rows. Lower --test-size, or change --seed."
         )
+    if dataset.response.event is not None and not dataset.response.event[train].any():
+        raise InputError("No training row has an event. Lower --test-size, or change --seed.")
     return train, test
 
 
@@ -74,6 +76,8 @@ def make_folds(dataset: Dataset, train_rows: Integers, cv: Any, seed: int) -> Fo
     classes = np.zeros(rows, dtype=np.int64)
     if dataset.task == "classification":
         classes[:] = dataset.target[train_rows]
+    elif dataset.response.event is not None:
+        classes[:] = dataset.response.event[train_rows]
     if groups is None:
         fold_of = _deal_rows(classes, count, seed)
     elif dataset.grouped_by_copies and len(np.unique(groups)) >= count:

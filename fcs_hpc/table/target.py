@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,6 +60,19 @@ def make_target(cells: NDArray[Any], name: str, task: Task | None, remarks: Rema
         f"Target {quoted(name)}: classification{why}, {len(distinct)} classes: {listed(distinct)}."
     )
     return Target(task, codes, tuple(distinct))
+
+
+def in_order(target: Target, order: Sequence[str], name: str, remarks: Remarks) -> Target:
+    """Return a classification with its classes numbered from the lowest grade up."""
+    codes, texts = recognised(np.array([*map(as_text, target.labels)], dtype=object), order)
+    if others := sorted(set(texts).difference(order)):
+        raise InputError(
+            f"The order of the target {quoted(name)} leaves out {listed(others)}. Give every grade."
+        )
+    places = np.argsort([order.index(texts[code]) for code in codes], kind="stable")
+    labels = tuple(target.labels[place] for place in places)
+    remarks.notes.append(f"Its grades, from the lowest up: {listed(labels)}.")
+    return Target(target.task, places.argsort()[target.values], labels)
 
 
 def one_spelling(cells: Cells) -> Cells:

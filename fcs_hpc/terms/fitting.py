@@ -41,6 +41,12 @@ class Family(NamedTuple):
     classes: int = 0
     direction: int = 1
     """It is -1 if the first of two classes is the one that stated directions speak of."""
+    has_baseline: bool = False
+
+    @property
+    def is_likelihood(self) -> bool:
+        """Whether the loss is in nats as it is, with no dispersion to estimate."""
+        return bool(self.classes) or self.has_baseline
 
     @property
     def outputs(self) -> int:
@@ -111,7 +117,7 @@ class Rows:
         null = self._solved(Model((), *tables), np.zeros(0), self._first_eta(), True)
         assert null is not None
         self.null, self._floor = null, ROUNDING * null.solution.loss + LEAST_LOSS
-        if not family.classes:
+        if not family.is_likelihood:
             self._signal = 2 * (null.solution.loss + self._floor) / null.solution.curvature.sum()
 
     def subset(self, chosen: Integers, weights: Floats | None = None) -> "Rows":
@@ -127,22 +133,24 @@ class Rows:
 
     def _first_eta(self) -> Floats:
         mean = float((self.weights * self.target).sum()) / self.mass
-        start = log(mean or 1) if self.family.has_log_link else 0.0 if self.family.classes else mean
+        start = (
+            log(mean or 1) if self.family.has_log_link else mean * (not self.family.is_likelihood)
+        )
         return np.full((self.family.outputs, len(self.target)), start)
 
     def nats(self, loss: float) -> float:
         """The negative log-likelihood, for a regression at its best dispersion."""
-        return loss if self.family.classes else self.mass / 2 * log(max(loss, self._floor))
+        return loss if self.family.is_likelihood else self.mass / 2 * log(max(loss, self._floor))
 
     def dispersion(self, fit: Fit) -> float:
-        if self.family.classes:
+        if self.family.is_likelihood:
             return 1.0
         return (max(fit.solution.loss + fit.solution.left_out_loss, 0) + self._floor) / self.mass
 
     @cached_property
     def tolerable(self) -> float:
         """By how much a linear predictor may be off before a prediction is absurd."""
-        if self.family.classes:
+        if self.family.is_likelihood:
             return TUNED.tolerable_logit
         return (
             TUNED.tolerable_log
@@ -152,11 +160,11 @@ class Rows:
 
     def is_exact(self, fit: Fit) -> bool:
         """Whether only the rounding of the target is left."""
-        return not self.family.classes and fit.solution.loss <= self._floor
+        return not self.family.is_likelihood and fit.solution.loss <= self._floor
 
     def ridge(self, fit: Fit) -> float:
         """A normal prior on the coefficient of a z-score, as wide as the target's own spread."""
-        width = TUNED.logit_width if self.family.classes else TUNED.width
+        width = TUNED.logit_width if self.family.is_likelihood else TUNED.width
         return self.dispersion(fit) / (self._signal * width * width)
 
     def fit(
@@ -186,7 +194,9 @@ class Rows:
         numbers = [number for term in model.terms for number in compiled(term).numbers]
         steps, nats = (FINAL_STEPS, FINAL_NATS) if exactly else (SEARCH_STEPS, SEARCH_NATS)
         enough = (
-            (0.0, nats) if self.family.classes else (2 * nats / self.mass, self._floor / self.mass)
+            (0.0, nats)
+            if self.family.is_likelihood
+            else (2 * nats / self.mass, self._floor / self.mass)
         )
         tables = model.levels, model.table_ridges
         found = self.fitter.fit(
@@ -214,7 +224,7 @@ class Rows:
     def screen(
         self, parents: bytes, count: int, output: int, columns: NDArray[np.int32]
     ) -> tuple[Floats, NDArray[np.uint8]]:
-        observed = TUNED.observed_share * bool(self.family.classes)
+        observed = TUNED.observed_share * bool(self.family.is_likelihood)
         return self.fitter.screen(parents, count, output, observed, columns)
 
     def values(self, terms: Sequence[Term], levels: Floats | None = None) -> Floats:

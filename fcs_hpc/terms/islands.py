@@ -199,7 +199,7 @@ def _weights(shared: Arrays, island: Island) -> Floats:
 
 def scaling(island: Island, target: Floats) -> tuple[float, float]:
     """Return the origin and the unit that bring a regression's target near 1."""
-    if island.family.classes:
+    if island.family.is_likelihood:
         return 0.0, 1.0
     usual = np.delete(target, island.gross)
     origin = 0.0 if island.family.has_log_link else float(np.sort(usual)[len(usual) // 2])

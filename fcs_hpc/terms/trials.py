@@ -93,7 +93,7 @@ def _score_tests(rows: Rows, fit: Fit, moves: Sequence[Move]) -> tuple[Floats, F
     gains, sums = rows.fitter.gains(programs(chain(*groups)), sizes, rows.ridge(fit))
     kurtoses, observed, expected = sums.T
     inflations = np.maximum(observed / np.maximum(rows.dispersion(fit) * expected, 1e-300), 1)
-    if rows.family.classes:
+    if rows.family.is_likelihood:
         # A parabola promises far too much for a few rows that the model is sure of, and has wrong.
         gains -= (np.maximum(gains[:, 0], 0) * (1 - 1 / np.sqrt(inflations)))[:, None]
         inflations[:] = 1

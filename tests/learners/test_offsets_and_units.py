@@ -14,7 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Outside the training", "ignore:L
 RNG = np.random.default_rng(0)
 X = np.column_stack([RNG.permutation(600)[:200], RNG.integers(0, 256, 200) / 64]).astype(float)
 Y = 3 + np.sin(X[:, 0] / 250) + X[:, 1] / 8 + RNG.normal(0, 0.05, 200)
-CASES = [(name, task) for name, learner in LEARNERS.items() for task in learner.tasks]
+CASES = [(name, task) for name, one in LEARNERS.items() for task in one.tasks if not one.needs]
 CHANGES = {
     "Unix times": ([1.7e9, 0], 1, 1),
     # In other units, rounding would decide for a row midway between two of a tree's values.

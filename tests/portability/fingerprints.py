@@ -26,6 +26,8 @@ def made_table(task, rows):
 
 def cases():
     for name, learner in LEARNERS.items():
+        if learner.needs:  # tests/baselines compares its paths
+            continue
         options = {"n_estimators": 3} if "n_estimators" in learner.options else {}
         given = {"learner": name, "learner_options": options, "functions": FUNCTIONS}
         for task in learner.tasks:

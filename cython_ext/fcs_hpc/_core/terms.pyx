@@ -19,7 +19,7 @@ cdef extern from "terms.h" nogil:
     """
     const char* FCS_LOSS_NAMES
     const uint64_t FCS_FREE_TAG
-    enum: FCS_NEXT_FACTOR, FCS_MOST_BINS, FCS_SHAPES
+    enum: FCS_NEXT_FACTOR, FCS_MOST_BINS, FCS_MOST_GRADES, FCS_SHAPES
     enum: FCS_FITTED, FCS_MALFORMED, FCS_NO_MEMORY
     ctypedef struct fcs_rows:
         int32_t count, padded, columns, tables, outputs, loss
@@ -29,6 +29,7 @@ cdef extern from "terms.h" nogil:
         const double* weights
         const uint8_t* bins
         const int32_t* table_starts
+        const int32_t* order
     ctypedef struct fcs_model:
         const uint64_t* programs
         int64_t length
@@ -110,6 +111,7 @@ cdef class Fitter:
     cdef fcs_fitter* state
     cdef const fcs_term_kernels* kernels
     cdef const double[:, ::1] centres
+    cdef const int32_t[::1] order
     cdef object kept
     cdef Solution last
 
@@ -143,8 +145,13 @@ cdef class Fitter:
         self.kept, self.centres = (inputs, target, weights, bins, table_starts), centres
         self.rows = fcs_rows(
             count, padded, inputs.shape[0], tables, outputs, LOSSES.index(loss), option,
-            &inputs[0, 0], &target[0], &weights[0], &bins[0, 0], &table_starts[0],
+            &inputs[0, 0], &target[0], &weights[0], &bins[0, 0], &table_starts[0], NULL,
         )
+        if loss == "ordinal" and len(set(np.asarray(target).tolist())) > FCS_MOST_GRADES:
+            raise ValueError("there are too many grades")
+        if loss in ("cox", "ordinal"):
+            self.order = np.argsort(target[:count], kind="stable").astype(np.int32)
+            self.rows.order = &self.order[0]
         self.kernels = fcs_terms_of(chosen_path())
         self.state = self.kernels.create(&self.rows)
         if not self.state:

@@ -154,6 +154,28 @@ static int overlap(const fcs_fitter *f, int c, int e, double *to) {
     return shared > LEAST_OVERLAP * (own_c < own_e ? own_c : own_e);
 }
 
+/* A baseline follows the linear predictors, and so the loss bends less than its curvatures say,
+ * above all as the predictors spread. This makes the Hessian exact in that direction, by the
+ * symmetric rank-one update. */
+static void discount_baseline(fcs_fitter *f, parameters *p) {
+    const fcs_model *m = &f->model;
+    const int n = f->rows.padded;
+    const double nudge = 1e-4, margin = 1e-3;
+    double *lost = f->spare, *moved = f->spare + 3 * n, mass, size;
+    SUM(mass, n, AT(m->curvature));
+    const double centre = dot(m->curvature, m->eta, n) / mass;
+    FILL(moved, n, AT(m->eta) + nudge * (AT(m->eta) - centre));
+    total_loss(f, moved, lost, f->spare + n);
+    FILL(moved, n, AT(m->eta) - centre);
+    FILL(lost, n, AT(m->curvature) * AT(moved) - (AT(lost) - AT(m->slope)) * (1 / nudge));
+    SUM(size, n, AT(moved) * (AT(lost) + margin * AT(m->curvature) * AT(moved)));
+    project(f, lost, f->dense, f->scratch);
+    for (int a = 0; a < f->items && size > nudge; a++)
+        for (int b = 0; b < f->items; b++)
+            p->hessian[(int64_t)p->places[a] * p->count + p->places[b]] -=
+                p->factors[a] * f->scratch[a] * p->factors[b] * f->scratch[b] / size;
+}
+
 /* Adds the loss's gradient to the penalty's, and writes the Hessian of both. */
 static void linearise(fcs_fitter *f, parameters *p, int joins_outputs) {
     const fcs_model *m = &f->model;
@@ -271,6 +293,7 @@ static int minimise(fcs_fitter *f) {
     for (int steps = 1; steps < m->most_steps; steps++) {
         const double enough = m->tolerance * loss + m->negligible, before = loss;
         linearise(f, &p, 1);
+        if (f->rows.order) discount_baseline(f, &p);
         if (!(newton_step(f, &p, damping) > enough)) break;
         memcpy(p.before, p.theta, p.count * sizeof(double));
         double share = allowed_share(&p);

@@ -107,6 +107,8 @@ LOSS(multinomial) {
     }
 }
 
+#include "baselines.h"
+
 static void row_losses(const fcs_rows *r, const double *eta, double *slope, double *curvature,
                        double *loss) {
 #define X(name) name##_loss,

@@ -1,5 +1,6 @@
 """A model as a C99 file."""
 
+from itertools import count
 from typing import Any
 
 from fcs_hpc.formula.export.c import ROW, c_function, c_source, c_strings
@@ -27,6 +28,14 @@ const char *predict({ROW}) {{
     double probabilities[N_CLASSES];
     const int best = predict_proba(numbers, texts, probabilities);
     return best < 0 ? NULL : CLASSES[best];
+}}
+"""
+RISK = f"""\
+// Fills in the probability of an event by each of TIMES.
+void predict_risk({ROW}, double risks[]) {{
+    const double value = predict(numbers, texts);
+    for (int t = 0; t < (int)(sizeof TIMES / sizeof *TIMES); t++)
+        risks[t] = 1 - exp(-HAZARDS[t] * {LINKS["log"]});
 }}
 """
 CAUTION = f"""\
@@ -60,11 +69,19 @@ def model_c(model: FittedModel) -> str:
         f"        {LINEAR if isinstance(model.parameters, Linear) else BAYES}",
         "}",
     ]
+    if model.thresholds:
+        texts = model.thresholds.class_texts(
+            "value", f"log1p(exp(least({{0}}, {LARGEST_LOG})))", repr
+        )
+        score += [
+            "const double value = scores[0];",
+            *map("scores[{}] = {};".format, count(), texts),
+        ]
     lines += ["", c_function(f"static void score({ROW}, double scores[])", score)]
     value = LINKS.get(str(model.link), "value")
     body = ["double value;", "score(numbers, texts, &value);", f"return {value};"]
     lines.append(CLASSIFIER if model.classes else c_function(f"double predict({ROW})", body))
-    return c_source(model.features, "\n".join([*lines, CAUTION]))
+    return c_source(model.features, "\n".join([*lines, *[RISK] * bool(model.horizons), CAUTION]))
 
 
 def _braced(values: Any) -> str:

@@ -25,6 +25,10 @@ REGRESSOR = '''\
 def predict(table, extrapolate=EXTRAPOLATE):
     """Return a prediction for each row, or NaN where a formula is undefined."""
     return {}'''
+RISK = f'''\
+def predict_risk(table, extrapolate=EXTRAPOLATE):
+    """Return a matrix with each row's probability of an event by each of TIMES."""
+    return 1 - np.exp(-HAZARDS * {LINKS["log"].format("scores(table, extrapolate)")})'''
 CAUTION = f'''\
 def caution(table, extrapolate=EXTRAPOLATE):
     """Return each row's reasons to distrust its prediction. An ordinary row has empty text."""
@@ -43,11 +47,17 @@ def model_python(model: FittedModel) -> str:
         "\n",
         CLASSIFIER if model.classes else REGRESSOR.format(score),
         "\n",
+        *([RISK, "\n"] if model.horizons else []),
         CAUTION,
         "\n",
         "def scores(table, extrapolate):",
         "    x = np.clip(work(table, extrapolate)[0], -LIMITS, LIMITS)  # against overflow",
-        f"    return {LINEAR if isinstance(model.parameters, Linear) else BAYES}",
     ]
+    scores = LINEAR if isinstance(model.parameters, Linear) else BAYES
+    if model.thresholds:
+        lines.append(f"    score = {scores}")
+        texts = model.thresholds.class_texts("score", "np.logaddexp(0, {0})", repr)
+        scores = "\n        ".join(["np.hstack([", *map("{},".format, texts)]) + "\n    ])"
+    lines.append(f"    return {scores}")
     title = "A model constructed by fcs-hpc. Call predict(table)."
     return python_module(model.features, title, lines)

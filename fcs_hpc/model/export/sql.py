@@ -1,6 +1,7 @@
 """A model as SQL that SQLite and DuckDB both compute as `apply` does."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from fcs_hpc.formula.cautions import SEPARATOR
@@ -19,13 +20,13 @@ CAUTIONS_AT_ONCE = 200
 
 
 def model_expressions(model: FittedModel) -> list[str]:
-    """Return the prediction, and then each class's probability.
+    """Return the prediction, and then each class's probability or each time's risk.
 
     The outputs have no cap, which would triple the length.
     """
     features = model.features
     outputs, _ = write_steps(features, SqlLanguage(features, None), holds=not features.extrapolates)
-    return _results(model, [f"({score})" for score in _scores(model, outputs)])
+    return _results(model, _scores(model, outputs, "({})".format))
 
 
 def model_query(model: FittedModel, table: str) -> str:
@@ -33,7 +34,7 @@ def model_query(model: FittedModel, table: str) -> str:
     features, sql = model.features, SqlLanguage(model.features, table)
     outputs, cautions = write_steps(features, sql, holds=not features.extrapolates, cautions=True)
     capped = [sql.step("capped", one) for one in _capped(model, outputs)]
-    scores = [sql.step("score", one) for one in _scores(model, capped)]
+    scores = _scores(model, capped, partial(sql.step, "score"))
     texts = [sql.when(test, sql_string(SEPARATOR + text), "''") for text, test in cautions]
     parts = (texts[at : at + CAUTIONS_AT_ONCE] for at in range(0, len(texts), CAUTIONS_AT_ONCE))
     joined = sql.joined(*(sql.step("caution", sql.joined(*part)) for part in parts))
@@ -50,21 +51,28 @@ def _capped(model: FittedModel, outputs: Sequence[str]) -> list[str]:
     return [*outputs[:kept], *map(form.format, outputs[kept:], limits)]
 
 
-def _scores(model: FittedModel, outputs: Sequence[str]) -> list[str]:
+def _scores(model: FittedModel, outputs: Sequence[str], step: Callable[[str], str]) -> list[str]:
     numbers = model.parameters
     if isinstance(numbers, Linear):
-        return linear_sums(numbers, outputs, sql_number, " * ")
+        scores = [*map(step, linear_sums(numbers, outputs, sql_number, " * "))]
+        if model.thresholds:
+            softplus = f"ln(1e0 + {LINKS['log']})"
+            return [*map(step, model.thresholds.class_texts(scores[0], softplus, sql_number))]
+        return scores
     scores = []
     for level, *moments in zip(numbers.levels, numbers.means, numbers.deviations, strict=True):
         squares = (
             f"power({less(x, mean, sql_number)} / {sql_number(deviation)}, 2)"
             for x, mean, deviation in zip(outputs, *(one.tolist() for one in moments), strict=True)
         )
-        scores.append(f"{sql_number(float(level))} - ({' + '.join(squares)}) / 2")
+        scores.append(step(f"{sql_number(float(level))} - ({' + '.join(squares)}) / 2"))
     return scores
 
 
 def _results(model: FittedModel, scores: Sequence[str]) -> list[str]:
+    if model.hazard:
+        ratio, hazards = LINKS["log"].format(scores[0]), model.hazard.at(model.horizons).tolist()
+        return [scores[0], *(f"1e0 - exp(-{sql_number(one)} * {ratio})" for one in hazards)]
     if not model.classes:
         return [LINKS.get(str(model.link), "{}").format(scores[0])]
     labels = [*map(_label, model.classes)]

@@ -10,7 +10,7 @@ from fcs_hpc.model.parameters import Linear
 
 
 def model_sympy(model: FittedModel) -> list[Any]:
-    """The prediction, or else each class's probability. All is left unevaluated."""
+    """The prediction with any risks, or else each class's probability. All is left unevaluated."""
     sympy, features, numbers = require("sympy", "sympy"), model.features, model.parameters
     formulas = [*(Formula((j,)) for j in range(len(features.kept))), *features.formulas]
     outputs = [formula_sympy(one, features.encoding.inputs) for one in formulas]
@@ -32,6 +32,14 @@ def model_sympy(model: FittedModel) -> list[Any]:
 
     with sympy.evaluate(False):
         scores = [sympy.Add(number(level), *terms(c)) for c, level in enumerate(numbers.levels)]
+        if model.hazard:
+            hazards = (
+                number(-one) * sympy.exp(scores[0]) for one in model.hazard.at(model.horizons)
+            )
+            return [scores[0], *(1 - sympy.exp(one) for one in hazards)]
+        if link := model.thresholds:
+            below = [0, *(1 / (1 + sympy.exp(less(scores[0], one))) for one in link.thresholds), 1]
+            return [below[k + 1] - below[k] for k in link.grades.argsort()]
         if not model.classes:
             links = {"log": sympy.exp, "floored": lambda score: sympy.Max(0, score)}
             return [links[model.link](scores[0]) if model.link in links else scores[0]]

@@ -134,8 +134,8 @@ class _Workbook:
         self._note()
         self._note("", names)
         origins = self._note("origin", arrays["origins"].tolist()) if model.link else ""
-        scores = []
-        for c, label in enumerate([f", {label}" for label in model.classes] or [""]):
+        scores, named = [], [f", {label}" for label in model.classes]
+        for c, label in enumerate(named if len(arrays["levels"]) == len(named) else [""]):
             if model.link:
                 slopes = self._note(f"slope{label}", arrays["slopes"][c].tolist())
                 total = f"+SUMPRODUCT({slopes}*({x}-{origins}))"
@@ -145,6 +145,12 @@ class _Workbook:
                 total = f"-SUMPRODUCT((({x}-{means})/{widths})^2)/2"
             level = self._note(f"level{label}", [float(arrays["levels"][c])])
             scores.append(self._step(f"score{label}", level + total))
+        if model.thresholds:
+            texts = model.thresholds.class_texts(scores[0], f"LN(1+{LINKS['log']})", excel_number)
+            scores = [*map(self._step, map("score{}".format, named), texts)]
+        for name, hazard in zip(model.probability_names, arrays.get("hazards", ()), strict=False):
+            baseline = self._note(f"baseline hazard for {name}", [float(hazard)])
+            scores.append(self._step(name, f"1-EXP(-{baseline}*{LINKS['log'].format(scores[0])})"))
         if model.link in LINKS:
             return [self._step("prediction", LINKS[model.link].format(scores[0]))]
         if not model.classes:
