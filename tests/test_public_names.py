@@ -38,10 +38,11 @@ def parameters(name, function):
 def estimator_names(name, kind):
     X = np.random.default_rng(0).uniform(1, 2, (30, 3))
     y = X.sum(axis=1) if name == "FormulaRegressor" else X.sum(axis=1) > 4.5
+    y = np.rec.fromarrays([y, X[:, 0] * X[:, 1] % 1]) if name == "FormulaSurvival" else y
     fitted = kind(**{key: QUICK[key] for key in kind().get_params().keys() & QUICK}).fit(X, y)
     keys = set(vars(fitted))
     for learner in (
-        ("nb", "logistic") if name in ("FormulaClassifier", "FeatureConstructor") else ()
+        ("nb", "logistic", "ordinal") if name in ("FormulaClassifier", "FeatureConstructor") else ()
     ):
         keys |= set(vars(fitted.set_params(learner=learner).fit(X, y)))
     yield from parameters(name, kind)

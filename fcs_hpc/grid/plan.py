@@ -84,7 +84,7 @@ class _Planner:
             rows, columns = dataset.features.shape
             categories = dataset.features.select_dtypes(object).nunique().clip(1, MOST_INDICATORS)
             inputs = columns + int((categories - 1).sum())
-            sizes = rows, columns, inputs, len(dataset.labels)
+            sizes = rows, columns, inputs, len(dataset.labels), dataset.is_graded
             data = Data(source, reading, dataset.digest(), dataset.task, *sizes)
             self._data[source, reading] = data
         return self._data[source, reading]

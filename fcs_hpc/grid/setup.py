@@ -28,6 +28,7 @@ class Data:
     most_inputs: int
     """The columns, once text has become indicators."""
     classes: int = 0
+    graded: bool = False
 
 
 @dataclass(frozen=True, eq=False)
