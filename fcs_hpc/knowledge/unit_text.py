@@ -29,9 +29,11 @@ AS_SCIENTISTS_WRITE = {
     "Vs": "V*s",
     "kgm": "kg*m",
     "mph": "mile/hour",
-    "pH": "dimensionless",
-    "pct": "percent",
-    "perc": "percent",
+    "Nms": "N*m*s",
+    "cfm": "ft**3/minute",
+    **dict.fromkeys(["pH", "ph", "PH"], "dimensionless"),
+    **dict.fromkeys(["pct", "Pct", "PCT", "perc", "RH"], "percent"),
+    **dict.fromkeys(["pcs", "cts"], "count"),
     **dict.fromkeys(["kph", "kmh", "kmph"], "km/hour"),
     **dict.fromkeys(["amp", "amps"], "ampere"),
     "Kg": "kg",
@@ -58,6 +60,7 @@ AMBIGUOUS = {
     "mt": ("tonne", "meter"),
     "kt": ("knot", "kilotonne"),
     "mil": ("thou", "milliliter"),
+    "pts": ("count", "pint"),
 }
 """A word in the column's name can settle C and F."""
 _TELLING = (
@@ -67,13 +70,15 @@ _TELLING = (
 _WORD = re.compile(r"[^\W\d²³¹]+")
 # In ms-1, gcm-3 and Wm-2, a negative power belongs to the last of several symbols.
 _RUN_TOGETHER = re.compile(
-    r"(?<![^\W\d])(k?m|[cm]m|[kmµu]?g|[kM]?[WJN]|[mµu]?mol)(s|h|[ck]?m|kg|[lL]|K|mol)(?=\^?[-⁻])"
+    r"(?<![^\W\d])(k?m|[cm]m|[kmµu]?g|[kM]?[WJNV]|[mµu]?mol|[KSt]|rad)"
+    r"(s|min|h|d|yr|ha|[ck]?m|kg|[lL]|K|mol)(?=\^?[-⁻])"
 )
 _RESPELLINGS = (
     ("℃|[°º] ?C\\b", "degC"),
     ("℉|[°º] ?F\\b", "degF"),
     ("\N{MINUS SIGN}", "-"),
-    (r"\b(?:wt|mol|vol|at)\.? ?%", "%"),
+    (r"\b(?:wt|mol|vol|at|RH)\.? ?%|% ?RH\b", "%"),
+    (r"(?i)\ba\. ?u\b\.?", "arbitrary"),  # which is no unit, and least of all years times daltons
     (r"(?<=m) ?[ab]\.?[sg]\.?l\b\.?", ""),  # above sea level, or below ground
     (r"(?<=N)-(?=[mc]?m\b)", " "),
     (r"(?<=\w)\.(?=[^\W\d])|(?<=-\d)(?=[^\W\d])", " "),  # Pa.s, and kg-1K-1
@@ -125,7 +130,7 @@ def read_unit(text: str, column: str = "NAME") -> tuple[Powers, dict[str, Symbol
 
 def _parted(symbols: re.Match[str]) -> str:
     """Part all but those that are more usual as one unit. Per millisecond is written 1/ms."""
-    is_one = symbols[0] in ("mm", "mmol", "ml", "mL", "kmol", "mkg")
+    is_one = symbols[0] in ("mm", "mmol", "ml", "mL", "kmol", "mkg", "Km")
     return symbols[0] if is_one else " ".join(symbols.groups())
 
 

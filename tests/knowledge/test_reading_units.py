@@ -23,6 +23,8 @@ from fcs_hpc.wording import Remarks
         *{"ms-1": "m/s", "ms⁻²": "m/s**2", "1/ms": "1/millisecond", "cm-1": "1/cm"}.items(),
         *{"pct": "percent", "W/mK": "W/(m*K)", "Jkg-1K-1": "J/(kg*K)", "Pa.s": "Pa*s"}.items(),
         *{"W/m2K": "W/(m**2*K)", "mm-1": "1/mm", "° C": "degC", "mb": "mbar"}.items(),
+        *{"%RH": "%", "RH": "%", "Pct": "%", "pcs": "count", "cfm": "ft**3/min"}.items(),
+        *{"kgha-1": "kg/ha", "mmd-1": "mm/day", "mmin-1": "m/min", "rads-1": "rad/s"}.items(),
         *{"amps": "A", "kmph": "km/hour", "mol%": "%", "m a.s.l.": "m", "kN-m": "kN*m"}.items(),
     ],
 )
