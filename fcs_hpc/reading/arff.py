@@ -14,7 +14,6 @@ from fcs_hpc.reading.limits import check_shape
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-BEGINNING = re.compile(rb"(?:\s|%[^\r\n]*+)*+@(?:relation|attribute)\s", re.I)
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _WORD = re.compile(rf"{_QUOTED}|%.*|[{{}}]|[^,\s{{}}%]+")
 _CELL = re.compile(rf"{_QUOTED}|%.*|[^,\s%][^,%]*|(?:^|(?<=,))(?=\s*(?:,|$))")

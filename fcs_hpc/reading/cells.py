@@ -33,7 +33,7 @@ def settle(
     percent, missing = trained.percent if trained else raw.percent, set(options.missing)
     known = {at: trained.categories.get(names[at], ()) for at in as_words} if trained else {}
     again = [at for at in as_words if at not in raw.texts or GAPS.intersection(known.get(at, ()))]
-    raw.texts |= raw.as_written(sorted(again))
+    raw.texts |= raw.as_written(again)
     raw.durations -= as_words
     as_words = as_words | _labelled(raw, names, as_words, missing, remarks, bool(trained))
     numeric, words = {}, {}

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from fcs_hpc.errors import InputError
-from fcs_hpc.wording import Remarks, quoted
+from fcs_hpc.wording import Remarks, listed, quoted
 
 ENCODINGS = [
-    *("utf-8", "utf-8-sig", "koi8-r", "euc-jp", "gb18030"),
+    *("utf-8", "utf-8-sig", "iso8859-2", "mac-roman", "koi8-r", "euc-jp", "gb18030"),
     *(f"cp{page}" for page in (850, 874, 932, 949, 950, *range(1250, 1259))),
     *(f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")),
 ]
-PRIOR = {"cp1252": 0.05}
+PRIOR = {"cp1252": 0.03}
 """A table may have only one or two accents, on which the Latin code pages all but tie."""
 BLOCK, SAMPLE_BYTES = 2**12, 2**16
 _WORD = re.compile(rb"[^\t\n\r -9;]+")
@@ -55,10 +55,11 @@ def _detected(data: bytes, remarks: Remarks) -> str | None:
             "It is neither text nor of a known format. Save it as CSV, or give its --encoding."
         )
     if not encoding.startswith("utf"):
+        # One word can look right in the wrong code page, so each strange letter shows once.
         words = data.decode(encoding, errors="replace").split(" ")
-        example = next((word for word in words if not word.isascii()), "")
+        examples = {sign: word for word in words for sign in word if not sign.isascii()}
         remarks.warnings.append(
-            f"The file is not UTF-8, and was read as {encoding}. "
-            f"If {quoted(example)} looks wrong, give --encoding."
+            f"The file is not UTF-8, and was read as {encoding}. If a word looks wrong, give "
+            f"--encoding: {listed([*dict.fromkeys(examples.values())])}."
         )
     return encoding

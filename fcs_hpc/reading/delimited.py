@@ -28,6 +28,7 @@ SNIFFED_BYTES, SNIFFED_LINES, SNIFFED_ROWS, SNIFFED_CELLS = 2**20, 1000, 40, 30
 MANY_COLUMNS = 200
 # Spaces also stand inside cells ('Sample 1'), so the numbers that they set free count for less.
 _TRUST = {"\t": 1.0, ";": 1.0, "|": 1.0, ",": 1.0, WHITESPACE: 0.6, ALIGNED: 0.6}
+_NUMBER = re.compile(r"\b\d")
 _WIDE_SPACE = re.compile(rb"[ \t]{2,}")
 _SINGLE_QUOTED = re.compile(rb"(?:^|[,;|\t ])'[^'\r\n]*'(?=[,;|\t\r\n ]|$)", re.M)
 _DOUBLE_QUOTED = re.compile(rb'(?:^|[,;|\t]) *"', re.M)
@@ -173,4 +174,6 @@ def _score(sample: list[Record], separator: str) -> float:
     # A space also sets free the time of a date.
     numeric = sum(len(cell) for cell in cells if ":" not in cell and numeral(cell))
     share = numeric / max(sum(map(len, cells)), 1)
-    return len(even) / len(rows) + _TRUST.get(separator, 1.0) * share
+    # Names that fit the rows outweigh the numbers in '31 Jan 2024' or 'Room 101'.
+    has_names = not _NUMBER.search(" ".join(even[0][:SNIFFED_CELLS]))
+    return len(even) / len(rows) + _TRUST.get(separator, 1.0) * share + has_names / 2

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -23,6 +22,7 @@ from fcs_hpc.reading.formats import binary_format, text_format
 from fcs_hpc.reading.frames import Parts, put_together, unique_names
 from fcs_hpc.reading.header import refuse_target_in_a_row
 from fcs_hpc.reading.joining import join_targets
+from fcs_hpc.reading.limits import check_bytes
 from fcs_hpc.reading.options import TableOptions, Trained
 from fcs_hpc.reading.raw import Raw, from_frame
 from fcs_hpc.reading.text import read_text
@@ -79,17 +79,39 @@ def pieces(
         yield _typed(read_bundled(str(source)), options, remarks), 1.0
         return
     with path.open("rb") as file:
-        is_pipe = not (trained or file.seekable())  # large content is unpacked twice
-        packed = io.BufferedReader(io.BytesIO(whole(file))) if is_pipe else file
-        stream, sheet = unpacked(packed, options.sheet)
-        options, head = replace(options, sheet=sheet), next(chunks(stream, PIECE_BYTES), b"")
-        if not (trained and len(head) == PIECE_BYTES and _is_delimited(head, options)):
-            yield _from_bytes(whole(stream, head), options, remarks, trained), 1.0
-            return
-        texts = utf8_pieces(chain([head], chunks(stream, PIECE_BYTES)), options.encoding, remarks)
-        size = path.stat().st_size if path.is_file() else None
-        for raw in read_text(_marking_last(texts), options, remarks, trained):
-            yield raw, file.tell() / size if size else None
+        size = os.fstat(file.fileno()).st_size
+        check_bytes(0 if trained else size)
+        stream, sheet = unpacked(file, options.sheet)
+        parts = chunks(stream, PIECE_BYTES) if trained else iter([whole(chunks(stream))])
+        for raw in _tables(parts, replace(options, sheet=sheet), remarks, trained):
+            yield raw, file.tell() / size if size and file.seekable() else None
+
+
+def _tables(
+    parts: Iterator[bytes], options: TableOptions, remarks: Remarks, trained: Trained | None
+) -> Iterator[Raw]:
+    parts = chain([head := next(parts, b"")], parts)
+    typed = binary_format(head)
+    is_book = not typed and head.startswith(workbook.SIGNATURES)
+    if options.sheet is not None and not (is_book or (typed and typed.has_sheets)):
+        raise InputError("It has no sheets. Leave out --sheet.")
+    if not (typed or is_book):
+        parts = utf8_pieces(parts, options.encoding, remarks)
+        parts = chain([head := next(parts)], parts)
+        typed = text_format(head, options)
+    if typed:
+        yield _typed(typed.read(whole(parts), options.sheet), options, remarks)
+    elif options.transpose:
+        data = whole(parts)
+        yield transposed(
+            workbook.read_sheet(data, options, remarks) if is_book else data, options, remarks
+        )
+    elif is_book:
+        sheet = workbook.read_sheet(whole(parts), options, remarks)
+        yield workbook.from_sheet(sheet, options, remarks, trained)
+    else:
+        texts = _marking_last(parts) if trained else [(b"".join(filter(None, parts)), True)]
+        yield from read_text(texts, options, remarks, trained)
 
 
 def judge(
@@ -152,37 +174,9 @@ def _absent(path: Path) -> str:
     return f"There is no file {str(path)!r}. {hint}"
 
 
-def _from_bytes(
-    data: bytes, options: TableOptions, remarks: Remarks, trained: Trained | None
-) -> Raw:
-    typed = binary_format(data)
-    if not typed and data.startswith(workbook.SIGNATURES):
-        sheet = workbook.read_sheet(data, options, remarks)
-        if options.transpose:
-            return transposed(sheet, options, remarks)
-        return workbook.from_sheet(sheet, options, remarks, trained)
-    if options.sheet is not None and not (typed and typed.has_sheets):
-        raise InputError("It has no sheets. Leave out --sheet.")
-    if not typed:
-        data = b"".join(filter(None, utf8_pieces([data], options.encoding, remarks)))
-        typed = text_format(data, options)
-    if typed:
-        return _typed(typed.read(data, options.sheet), options, remarks)
-    if options.transpose:
-        return transposed(data, options, remarks)
-    return next(read_text([(data, True)], options, remarks, trained))
-
-
 def _typed(frame: DataFrame, options: TableOptions, remarks: Remarks) -> Raw:
     raw = from_frame(frame)
     return transposed(raw, options, remarks) if options.transpose else raw
-
-
-def _is_delimited(head: bytes, options: TableOptions) -> bool:
-    if options.sheet or options.transpose or binary_format(head):
-        return False
-    texts = utf8_pieces([head], options.encoding, Remarks())
-    return not (head.startswith(workbook.SIGNATURES) or text_format(next(texts), options))
 
 
 def _marking_last(texts: Iterator[bytes]) -> Iterator[tuple[bytes, bool]]:

@@ -9,16 +9,15 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from fcs_hpc.errors import InputError, MissingExtraError, require
-from fcs_hpc.reading import arff, hdf5
-from fcs_hpc.reading.arrays import columns_of, frame_of, table_of
-from fcs_hpc.reading.columns import choose
+from fcs_hpc.reading.arff import read_arff
+from fcs_hpc.reading.arrays import frame_of, table_of
+from fcs_hpc.reading.hdf5 import SIGNATURE, read_hdf5
 from fcs_hpc.reading.limits import check_bytes, check_shape
 from fcs_hpc.reading.options import TableOptions
 from fcs_hpc.reading.statistics import by_readstat, read_stata, read_transport
@@ -28,10 +27,10 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-@dataclass(frozen=True)
-class Format:
+class Format(NamedTuple):
     name: str
-    recognises: Callable[[bytes], object]
+    beginning: bytes
+    """A regular expression. A binary format also needs a NUL, as a column can be called PAR1."""
     reader: Callable[..., DataFrame]
     """Takes the bytes and, if the format `has_sheets`, --sheet."""
     has_sheets: bool = False
@@ -76,7 +75,7 @@ def _from_arrow(table: Any) -> DataFrame:
 
 
 def _matlab(data: bytes, sheet: str | int | None) -> DataFrame:
-    """The fields of a struct count as arrays. Several structs are several tables."""
+    """Each struct is a group of arrays. The only one belongs with the arrays beside it."""
     from scipy.io import loadmat
 
     loaded = loadmat(io.BytesIO(data), simplify_cells=True)
@@ -84,12 +83,10 @@ def _matlab(data: bytes, sheet: str | int | None) -> DataFrame:
     if any(type(value).__name__ == "MatlabOpaque" for value in arrays.values()):
         raise InputError("It holds a MATLAB table or other object. Save that with writetable.")
     structs = {name: arrays.pop(name) for name in list(arrays) if isinstance(arrays[name], dict)}
-    fields = [name for struct in structs.values() for name in struct]
-    are_tables = len(structs) > 1 or arrays.keys() & fields
-    if sheet in structs or (are_tables and str(sheet).split(",")[0] not in arrays):
-        name = [*structs, *arrays][choose(sheet, [*structs, *arrays], "variable")]
-        return table_of(structs.get(name) or {name: arrays[name]}, None)
-    return table_of(arrays if are_tables else dict(*structs.values()) | arrays, sheet)
+    for name, fields in structs.items():
+        apart = len(structs) > 1 or arrays.keys() & fields or sheet == name
+        arrays |= {f"{name}/{key}" if apart else key: value for key, value in fields.items()}
+    return table_of(arrays, sheet)
 
 
 def _numpy(data: bytes, sheet: str | int | None) -> DataFrame:
@@ -111,47 +108,31 @@ def _libsvm(data: bytes) -> DataFrame:
     matrix, target = load_svmlight_file(io.BytesIO(data), zero_based=True)
     check_shape(*matrix.shape)
     first = int(matrix.indices.min(initial=1) > 0)
-    names = [f"x{index}" for index in range(first, matrix.shape[1])]
-    frame = frame_of([*columns_of(names[0], matrix[:, first:], [names]), ("target", target)])
+    columns = [(f"x{index}", column) for index, column in enumerate(matrix.toarray().T)]
+    frame = frame_of([*columns[first:], ("target", target)])
     frame.attrs["sparse"] = True
     return frame
 
 
-def _begins(pattern: bytes) -> Callable[[bytes], object]:
-    return re.compile(pattern, re.S).match
-
-
-def _binary(pattern: bytes) -> Callable[[bytes], object]:
-    """A text table's first column can be called PAR1 too."""
-    begins = _begins(pattern)
-    return lambda data: begins(data) and b"\0" in data
-
-
-_SPARSE_ROW = rb"[+-]?[\d.][\d.eE+-]*(?:[ \t]+(?:qid|\d+):[+-]?[\d.][\d.eE+-]*)%b[ \t]*(?:#[^\n]*)?"
+_SPARSE_ROW = rb"[+-]?[\d.][\d.eE+-]*(?:[ \t]+(?:qid|\d+):[+-]?[\d.][\d.eE+-]*)++[ \t]*(?:#[^\n]*)?"
+# A user's own block of 512 bytes, or twice as many and so on, may come before HDF5's signature.
+_BLOCKS = b"|".join(b".{%d}" % (512 << doublings) for doublings in range(22))
 BINARY = (
-    Format("an HDF5 table", hdf5.is_hdf5, hdf5.read_hdf5, has_sheets=True),
-    Format("Parquet", _binary(b"PAR1"), _parquet),
-    Format("Feather", _binary(b"ARROW1|FEA1"), _feather),
-    Format("a Stata file", _binary(rb"<stata_dta>|[f-s][\x01\x02]\x01\0"), read_stata),
-    Format("an SPSS file", _binary(rb"\$FL[23]"), partial(by_readstat, "read_sav")),
-    Format(
-        "a SAS file", _begins(rb"\0{12}\xc2\xea\x81\x60"), partial(by_readstat, "read_sas7bdat")
-    ),
-    Format("a SAS file", _begins(rb"HEADER RECORD\*{7}LIB"), read_transport, has_sheets=True),
-    Format("a MATLAB file", _binary(rb"MATLAB 5\.0"), _matlab, has_sheets=True),
-    Format(
-        "NumPy arrays", _begins(rb"\x93NUMPY|PK\x03\x04.{26}[^\0]*?\.npy"), _numpy, has_sheets=True
-    ),
+    Format("an HDF5 table", b"(?:|%b)%b" % (_BLOCKS, SIGNATURE), read_hdf5, has_sheets=True),
+    Format("Parquet", b"PAR1", _parquet),
+    Format("Feather", b"ARROW1|FEA1", _feather),
+    Format("a Stata file", rb"<stata_dta>|[f-s][\x01\x02]\x01\0", read_stata),
+    Format("an SPSS file", rb"\$FL[23]", partial(by_readstat, "read_sav")),
+    Format("a SAS file", rb"\0{12}\xc2\xea\x81\x60", partial(by_readstat, "read_sas7bdat")),
+    Format("a SAS file", rb"HEADER RECORD\*{7}LIB", read_transport, has_sheets=True),
+    Format("a MATLAB file", rb"MATLAB 5\.0", _matlab, has_sheets=True),
+    Format("NumPy arrays", rb"\x93NUMPY|PK\x03\x04.{26}[^\0]*?\.npy", _numpy, has_sheets=True),
 )
 TEXT = (
-    Format("ARFF", arff.BEGINNING.match, arff.read_arff),
-    Format("JSON Lines", _begins(rb'\s*\{\s*"[^\n]*\}\s*\n\s*\{'), _json_lines),
-    Format(
-        "a libsvm file",
-        # Rows of zeros hold only their target.
-        _begins(rb"(?:#[^\n]*\n|[+-]?[\d.]+\s*\n)*+" + _SPARSE_ROW % b"++" + rb"\r?\n"),
-        _libsvm,
-    ),
+    Format("ARFF", rb"(?i)(?:\s|%[^\r\n]*+)*+@(?:relation|attribute)\s", read_arff),
+    Format("JSON Lines", rb'\s*\{\s*"[^\n]*\}\s*\n\s*\{', _json_lines),
+    # Rows of zeros hold only their target.
+    Format("a libsvm file", rb"(?:#[^\n]*\n|[+-]?[\d.]+\s*\n)*+%b\r?\n" % _SPARSE_ROW, _libsvm),
 )
 
 _AS_CSV = "Save the table as CSV."
@@ -188,14 +169,15 @@ def binary_format(data: bytes) -> Format | None:
     for name, (pattern, advice) in _UNREAD.items():
         if re.match(pattern, data, re.S):
             raise InputError(f"It is {name}, which is not read. {advice}")
-    return next((one for one in BINARY if one.recognises(data)), None)
+    found = next((one for one in BINARY if re.match(one.beginning, data, re.S)), None)
+    return found if found and b"\0" in data else None
 
 
 def text_format(text: bytes, options: TableOptions) -> Format | None:
     """None for text with separators."""
     if options.separator or options.data_line:
         return None
-    if found := next((one for one in TEXT if one.recognises(text)), None):
+    if found := next((one for one in TEXT if re.match(one.beginning, text)), None):
         return found
     for name, beginnings in _UNREAD_TEXT.items():
         if text[:100].lstrip().lower().startswith(beginnings):

@@ -6,7 +6,6 @@ import numpy as np
 
 from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.reading.cells import settle
-from fcs_hpc.reading.frames import Cells
 from fcs_hpc.reading.options import TableOptions
 from fcs_hpc.reading.raw import Raw
 from fcs_hpc.wording import Remarks, counted, listed, quoted, tidy
@@ -55,20 +54,13 @@ def join_targets(raw: Raw, labels: Raw, options: TableOptions, remarks: Remarks)
     settled = settle(
         labels, offered, set(labels.categories), TableOptions(missing=options.missing), Remarks()
     )
-    written, own_columns = {}, raw.as_written
     for new, name in enumerate(taken, len(names)):
         old = offered.index(name)
         values = settled.texts.get(old, settled.numbers[:, old].astype(object))
         raw.texts[new] = np.array([*(one if one == one else None for one in values), None])[rows]
-        written[new] = np.array([*cells[name], None])[rows]
+        raw.joined[new] = np.array([*cells[name], None])[rows]
         if old in settled.texts and old in labels.typed:
             raw.typed = [*raw.typed, new]
-
-    def as_written(positions: list[int]) -> dict[int, Cells]:
-        added = {at: written[at] for at in positions if at in written}
-        return own_columns([at for at in positions if at not in added]) | added
-
-    raw.as_written = as_written
     raw.numbers = np.pad(raw.numbers, [(0, 0), (0, len(taken))], constant_values=np.nan)
     raw.names, raw.sample_names = [*raw.names, *taken], own
 

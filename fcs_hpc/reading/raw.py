@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -30,8 +30,8 @@ class Raw:
     numbers: Floats
     texts: dict[int, Cells]
     """Each cell is a str or None, or in a sheet perhaps a float."""
-    as_written: Callable[[list[int]], dict[int, Cells]]
-    """Gives any columns as text."""
+    source: Callable[[list[int]], Iterable[Cells]]
+    """Gives any of the file's columns as text."""
     typed: Collection[int] = ()
     """The columns that their format declares to be text, whatever they look like."""
     categories: Collection[int] = ()
@@ -60,6 +60,15 @@ class Raw:
     """Whether a column that it lacks is zero."""
     sample_names: int | None = None
     """The column that only names the rows."""
+    joined: dict[int, Cells] = field(default_factory=dict)
+    """The text of the columns that come from another file."""
+
+    def as_written(self, positions: Collection[int]) -> dict[int, Cells]:
+        own = [at for at in positions if at not in self.joined]
+        cells = self.source([self.kept[at] if self.kept else at for at in own]) if own else ()
+        return dict(zip(own, cells, strict=True)) | {
+            at: self.joined[at] for at in positions if at in self.joined
+        }
 
     def units_by_name(self) -> dict[str, str]:
         names = unique_names(map(tidy, self.names))
@@ -68,18 +77,15 @@ class Raw:
 
 def named(raw: Raw, start: Start, keep: Collection[int] = ()) -> Raw:
     """Give the columns their names, and leave out blank ones that have none, except for `keep`."""
-    given, written = start.names or [""] * start.length, raw.as_written
+    given = start.names or [""] * start.length
     unnamed = [j for j, name in enumerate(given) if not name and j not in keep]
     # A column of '?' keeps its place, so that the others keep their numbers.
-    unsure = written([j for j in unnamed if np.isnan(raw.numbers[:, j]).all()])
+    unsure = raw.as_written([j for j in unnamed if np.isnan(raw.numbers[:, j]).all()])
     blank = {j for j, cells in unsure.items() if not "".join(filter(None, cells)).strip()}
     kept = raw.kept = [j for j in range(start.length) if j not in blank]
     if blank:
         raw.numbers, raw.rows = raw.numbers[:, kept], None
         raw.texts = {new: raw.texts[j] for new, j in enumerate(kept) if j in raw.texts}
-        raw.as_written = lambda new: dict(
-            zip(new, written([kept[at] for at in new]).values(), strict=True)
-        )
     unnamed_form = "column_{}" if start.names else "x{}"
     name_at = {j: given[j] or unnamed_form.format(n) for n, j in enumerate(kept, 1)}
     raw.names = list(name_at.values())
@@ -91,9 +97,6 @@ def named(raw: Raw, start: Start, keep: Collection[int] = ()) -> Raw:
 def from_frame(frame: DataFrame) -> Raw:
     """Keep the types of a frame. Truth values are categories, as they are in a text file."""
     from pandas.api.types import infer_dtype
-
-    def as_written(positions: list[int]) -> dict[int, Cells]:
-        return {p: take_apart(frame.iloc[:, [p]].astype("category")).texts[0] for p in positions}
 
     if not frame.size:
         raise InputError("It is empty.")
@@ -107,7 +110,7 @@ def from_frame(frame: DataFrame) -> Raw:
         names,
         np.array(numbers),
         texts,
-        as_written,
+        lambda some: take_apart(frame.iloc[:, some].astype("category")).texts.values(),
         typed={at for at in range(len(names)) if not kinds.get(at, "").startswith("mixed")},
         categories=[at for at, kind in kinds.items() if kind in ("boolean", "categorical")],
         orders=category_orders(frame),

@@ -63,7 +63,7 @@ def read_text(
             if previous and raw.kept != previous.kept:
                 raise InputError(f"After line {first:,}, a column begins without a name. Add one.")
             yield (previous := raw)
-        first += 0 if is_last else text.count(b"\n")
+        first += 0 if is_last else _count_lines(text)
     if previous is None:
         raise InputError("There are no data rows.")
 
@@ -73,11 +73,16 @@ def lines_of(text: bytes, options: TableOptions, first: int = 1) -> bytes:
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     text += b"\n" * (not text.endswith(b"\n"))
-    check_shape((count := text.count(b"\n")) - MOST_LINES_BESIDE_ROWS, 1)
+    check_shape((count := _count_lines(text)) - MOST_LINES_BESIDE_ROWS, 1)
     if not (out := set(options.ruled_out(first, first + count))):
         return text
     lines = enumerate(text.split(b"\n", max(out) - first + 1), first)
     return b"\n".join(b"" if number in out else line for number, line in lines)
+
+
+def _count_lines(text: bytes) -> int:
+    """NumPy counts five times as fast as bytes do."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
 def parsed(
@@ -91,23 +96,20 @@ def parsed(
     """pandas converts the columns of plain numbers, and the others stay as they were written."""
     from pandas.api.types import infer_dtype
 
-    def as_written(positions: list[int]) -> dict[int, Cells]:
-        if not positions:
-            return {}
-        frame = dialect.parse(
-            rows, count, start.length, usecols=positions, dtype=object, na_filter=False
-        )
-        return {position: frame[position].to_numpy() for position in positions}
+    def source(positions: list[int]) -> list[Cells]:
+        frame = parse(usecols=positions, dtype=object, na_filter=False)
+        return [frame[position].to_numpy() for position in positions]
 
+    parse = partial(dialect.parse, rows, count, start.length)
     check_shape(count, start.length)
-    decimal = options.decimal or start.decimal or "."
+    proven = options.decimal or start.decimal
     gaps: Any = [*GAPS, *(code for code in options.missing if not numeral(code))]
     types, lenient = None, set()
     if start.length < MANY_COLUMNS:  # to describe each column slows pandas down for each
         types = dict.fromkeys(start.worded, object)
         lenient = set(range(start.length)) - types.keys()
         gaps = {j: gaps + [*GAPS_AMONG_NUMBERS] * (j in lenient) for j in range(start.length)}
-    frame = dialect.parse(rows, count, start.length, decimal=decimal, na_values=gaps, dtype=types)
+    frame = parse(decimal=proven or ".", na_values=gaps, dtype=types)
     kinds = np.array([dtype.kind for dtype in frame.dtypes.tolist()])
     texts, mixed = {}, []
     for position in np.flatnonzero(~np.isin(kinds, ["f", "i", "u"])).tolist():
@@ -116,15 +118,14 @@ def parsed(
         else:  # pandas has taken some of its cells for numbers, gaps or truth values
             mixed.append(position)
         frame.isetitem(position, np.nan)
-    texts |= as_written(mixed)
+    raw = Raw([], frame.to_numpy(np.float64, copy=True), texts, source, decimal=proven)
+    texts |= raw.as_written(mixed)
     # Where a comma may be the decimal mark, pandas can have read 1.234 too soon.
-    proven = options.decimal or start.decimal
     if proven != "." and b"." in rows:
         words = "".join(filter(None, chain.from_iterable(c.tolist() for c in texts.values())))
         in_doubt = proven or dialect.separator == ";" or "," in words
         if in_doubt and rows.count(b".") > words.count("."):
-            texts |= as_written(np.flatnonzero(kinds == "f").tolist())
-    raw = Raw([], frame.to_numpy(np.float64, copy=True), texts, as_written, decimal=proven)
+            texts |= raw.as_written(np.flatnonzero(kinds == "f").tolist())
     # The semicolon is the separator of the countries where 1.234 is more than a thousand.
     usual = proven or (None if dialect.separator == ";" else ".")
     raw.usual_decimal = previous.usual_decimal if previous else usual
@@ -154,7 +155,7 @@ def _data_rows(
     changes = {line - first: b"" for line in options.skip if begin <= line - first < stop}
 
     def doubtful() -> Iterator[Record]:
-        odd = _unlike_data(text, bounds, dialect, start)
+        odd = _unlike_data(text, bounds, begin, dialect, start)
         # A footer ends the table, and a data row after any odd line shows that it is none.
         odd[begin] = odd[max(stop - min(MOST_FOOTER_LINES, 2 + 10_000 // start.length), 0) :] = True
         for at in np.flatnonzero(odd | np.roll(odd, 1)).tolist():
@@ -178,7 +179,7 @@ def _data_rows(
 
 
 def _unlike_data(
-    text: bytes, bounds: Integers, dialect: Dialect, start: Start
+    text: bytes, bounds: Integers, begin: int, dialect: Dialect, start: Start
 ) -> NDArray[np.bool_]:
     """Mark the lines that have to be split before one can tell what they are."""
     mark, quote = dialect.delimiter.encode(), (dialect.quote or "").encode()
@@ -190,14 +191,18 @@ def _unlike_data(
         bones = re.sub(b"[%b].*" % re.escape(signs), b"x" * start.length, bones)
     lengths = np.diff(np.flatnonzero(np.frombuffer(b"\n" + bones, np.uint8) == ord("\n")))
     check_shape(1, lengths.max())
+    odd = lengths != start.length
     # The beginning tells a row from comments, rules, empty rows, totals and repeated headers.
     name = next(filter(None, start.names or ()), "#").encode()
-    words = b"|".join([re.escape(name), TOTAL.pattern.encode()])
-    plain = rb"[ \"'%b]*+(?!(?i:%b)(?!\w))[-+$(]?\.?[^\0-/:-@_|]" % (re.escape(mark), words)
-    shortcut = b"" if name[0] in b"-0123456789" else b"[0-9]|-[0-9]|"
-    strange = re.compile(rb"\n(?!%b%b|\Z)" % (shortcut, plain))
-    odd = lengths != start.length
-    odd[0] = odd[np.searchsorted(bounds, [one.end() for one in strange.finditer(text)])] = True
+    leads, begins = np.frombuffer(text, np.uint8), bounds[begin:-1]
+    leads = leads[begins + (leads[begins] == ord("-"))]
+    if len(worded := begins[(leads - ord("0") > 9) | (name[0] in b"-0123456789")]):
+        words = rb"(?:%b|(?=[gmsatGMSAT])(?i:%b))(?!\w)" % (re.escape(name), TOTAL.pattern.encode())
+        strange = re.compile(
+            rb"\n(?=[ \"'%b]*+(?:[\t\n#/=_:|]|[-+]-|%b))" % (re.escape(mark), words)
+        )
+        found = strange.finditer(text, worded[0] - 1, text.index(b"\n", worded[-1]) + 1)
+        odd[np.searchsorted(bounds, [one.end() for one in found])] = True
     return odd
 
 

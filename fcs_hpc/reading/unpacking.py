@@ -8,9 +8,8 @@ import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -19,7 +18,7 @@ from fcs_hpc.reading.columns import choose
 from fcs_hpc.reading.limits import check_bytes
 from fcs_hpc.wording import cause_of
 
-MOST_LAYERS, CHUNK_BYTES, CHUNKS_KEPT_UNCOUNTED = 3, 2**22, 32
+MOST_LAYERS, CHUNK_BYTES = 3, 2**22
 ZIP = b"PK\x03\x04"
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
@@ -39,11 +38,11 @@ def unpacked(stream: Any, member: str | int | None) -> tuple[Any, str | int | No
             if begins := next((one for one in _DECOMPRESSORS if re.match(one, head)), None):
                 stream = _DECOMPRESSORS[begins](stream)
             elif head[257:263] in (b"ustar\0", b"ustar "):
-                tar = tarfile.TarFile(fileobj=io.BytesIO(whole(stream)))
+                tar = tarfile.TarFile(fileobj=io.BytesIO(whole(chunks(stream))))
                 name, member = _choose([entry.name for entry in tar if entry.isfile()], member)
                 stream = tar.extractfile(name)
             elif head.startswith(ZIP):
-                archive = zipfile.ZipFile(io.BytesIO(data := whole(stream)))
+                archive = zipfile.ZipFile(io.BytesIO(data := whole(chunks(stream))))
                 check_bytes(sum(entry.file_size for entry in archive.infolist()))
                 names = [name for name in archive.namelist() if not name.endswith("/")]
                 if "word/document.xml" in names:
@@ -58,25 +57,18 @@ def unpacked(stream: Any, member: str | int | None) -> tuple[Any, str | int | No
     return stream, member
 
 
-def chunks(stream: Any, size: int = 0) -> Iterator[bytes]:
+def chunks(stream: Any, size: int = CHUNK_BYTES) -> Iterator[bytes]:
     with _refusing_damage():
-        yield from iter(lambda: stream.read(size or CHUNK_BYTES), b"")
+        yield from iter(lambda: stream.read(size), b"")
 
 
-def whole(stream: Any, head: bytes = b"") -> bytes:
-    """Return what has been read of a stream and all the rest, within the limit on bytes."""
-    parts = [head, *islice(chunks(stream), CHUNKS_KEPT_UNCOUNTED)]
-    check_bytes(size := sum(map(len, parts)))
-    # Large content is measured before it is kept, so that a refusal takes no memory.
-    again = (
-        stream.tell() if size >= CHUNKS_KEPT_UNCOUNTED * CHUNK_BYTES and stream.seekable() else 0
-    )
-    for chunk in chunks(stream):
-        check_bytes(size := size + len(chunk))
-        parts += [] if again else [chunk]
-    if again:
-        stream.seek(again)
-    return b"".join([*parts, *chunks(stream)])
+def whole(parts: Iterable[bytes]) -> bytes:
+    """Join them, within the limit on bytes."""
+    joined = io.BytesIO()
+    for part in parts:
+        check_bytes(joined.tell() + len(part))
+        joined.write(part)
+    return joined.getvalue()
 
 
 @contextmanager

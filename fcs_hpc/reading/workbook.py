@@ -11,7 +11,7 @@ import numpy as np
 from fcs_hpc.errors import InputError, require
 from fcs_hpc.reading.body import lines_to_skip
 from fcs_hpc.reading.columns import find
-from fcs_hpc.reading.frames import Cells, as_text
+from fcs_hpc.reading.frames import as_text
 from fcs_hpc.reading.header import Start, find_start
 from fcs_hpc.reading.limits import MOST_SHEET_CELLS, check_shape
 from fcs_hpc.reading.numerals import GAPS
@@ -58,10 +58,6 @@ def from_sheet(
 
 def from_cells(rows: Sheet, start: Start) -> Raw:
     """Make columns of rows whose cells are numbers or text. Only an empty cell is a gap."""
-
-    def as_written(positions: list[int]) -> dict[int, Cells]:
-        return {at: np.array([*map(as_text, grid[:, at])], dtype=object) for at in positions}
-
     if not rows:
         raise InputError("There are no data rows.")
     check_shape(len(rows), start.length)
@@ -70,7 +66,9 @@ def from_cells(rows: Sheet, start: Start) -> Raw:
     worded = np.flatnonzero((is_text & (grid != "")).any(axis=0)).tolist()
     numbers = np.where(is_text, np.nan, grid).astype(np.float64)
     texts = {at: grid[:, at] for at in worded}
-    return named(Raw([], numbers, texts, as_written, gaps=frozenset([""])), start)
+    spelt = np.vectorize(as_text, [object])
+    raw = Raw([], numbers, texts, lambda some: spelt(grid.T[some]), gaps=frozenset([""]))
+    return named(raw, start)
 
 
 def _typed(column: tuple[Any, ...]) -> list[str | float]:

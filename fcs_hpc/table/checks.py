@@ -24,7 +24,7 @@ GIVEAWAY_ACCURACY = 0.995
 LONG_CODE = 100_000
 MANY_NUMBERS = 10
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|index)$|^id[\W_]|^unnamed: 0$)|[a-z](Id|ID)$")
-_MEASUREMENT = re.compile(r"[<>~≤≥]?=? ?[+-]?\d+([.,]\d+)?( ?[^\d\s][^\d]{0,7})?")
+_MEASUREMENT = re.compile(r"[<>~≤≥(]?=? ?[+-]?\d+([.,]\d+)?( ?[^\d\s][^\d]{0,7})?")
 
 
 def stray_text(cells: Cells) -> str | None:

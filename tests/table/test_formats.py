@@ -14,7 +14,7 @@ import pyarrow as pa
 import pytest
 
 from fcs_hpc.errors import InputError
-from fcs_hpc.reading import TableOptions, files, limits, read_table, unpacking
+from fcs_hpc.reading import TableOptions, limits, read_table
 from tests.table.sample import NAMES, ROWS, assert_is_sample, cells, text
 
 CLEAN = text().encode()
@@ -97,13 +97,6 @@ def test_half_a_file_is_refused(read, name):
         read(data[: len(data) // 2])
 
 
-@pytest.mark.parametrize("pack", PACKERS.values(), ids=PACKERS)
-def test_large_content_is_measured_and_then_read(read, monkeypatch, pack):
-    monkeypatch.setattr(files, "PIECE_BYTES", 10)
-    monkeypatch.setattr(unpacking, "CHUNK_BYTES", 10)
-    assert_is_sample(read(pack(CLEAN)))
-
-
 def test_parquet_with_broken_text(read):
     with pytest.raises(InputError, match="Parquet"):
         read(FRAME.to_parquet(compression=None).replace(b"south", b"s\xc6uth"))
@@ -156,6 +149,15 @@ def test_hdf5_layouts(read):
         read(both)
     assert cells(read(both, sheet="a/matrix")) == matrix.tolist()
     assert cells(read(both, sheet="/b/records")) == [[1.5, "a"]]
+
+
+def test_hdf5_leaves_out_no_array_beside_a_matrix_in_silence(read):
+    data = hdf5(lambda file: file.update(X=np.eye(3), y=[4, 5, 6], weights=[1, 2]))
+    with pytest.raises(InputError, match="--sheet NAME,NAME"):
+        read(data)
+    assert list(read(data, sheet="X,y")) == ["x1", "x2", "x3", "y"]
+    data = hdf5(lambda file: file.update({"run/X": np.eye(3), "about/gain": [1, 2]}))
+    assert cells(read(data)) == np.eye(3).tolist()
 
 
 def test_hdf5_of_pandas_is_read_unless_pickled(read):

@@ -190,6 +190,10 @@ def test_a_category_called_mean_is_no_footer(read):
         ("shift_jis", ["測定した温度の平均", "北海道の山です", "東京にある研究所"]),
         ("big5", ["溫度", "台北市", "高雄市"]),
         ("cp1250", ["wysokość", "Łódź", "Gdańsk"]),
+        ("cp1250", ["város", "Győr", "Pécs"]),
+        ("iso8859_2", ["výška", "Žatec", "Děčín"]),
+        ("mac_roman", ["größe", "Zürich", "Köln"]),
+        ("cp1254", ["il", "İzmir", "Muğla"]),
         ("cp1254", ["yaş", "İstanbul", "Eskişehir"]),
         ("cp1257", ["aukštis", "Panevėžys", "Klaipėda"]),
     ],
@@ -199,6 +203,23 @@ def test_other_scripts(read, encoding, words):
     for frame in (read(content), read(content, encoding=encoding)):
         assert [frame.columns[0], *frame.iloc[:, 0]] == words
     assert "--encoding" in read(content).attrs["warnings"][0]
+
+
+def test_a_guess_shows_each_letter_that_may_be_wrong(read):
+    (warning,) = read("t (°C),town\n1,Köln\n2,Sète\n3,Köln\n".encode("cp1252")).attrs["warnings"]
+    assert "'°C', 'Köln', 'Sète'" in warning
+
+
+@pytest.mark.parametrize("separator", ",\t")
+@pytest.mark.parametrize("cell", ["{} Jan 2024 08:30", "Room 10{} B"])
+def test_numbers_between_spaces_do_not_part_a_cell(read, separator, cell):
+    rows = [[cell.format(n), "ab"[n % 2], n] for n in range(1, 29)]
+    assert cells(read(text(rows, ["at", "kind", "y"], separator))) == rows
+
+
+def test_numbers_in_brackets_are_named_as_such(load):
+    rows = [[f"({n}.5)" if n % 2 else n + 0.5, n / 7] for n in range(40)]
+    assert "numbers among text" in load(text(rows, ["a", "y"]), header=1).warnings[0]
 
 
 def test_a_word_of_another_script_far_down(read):
