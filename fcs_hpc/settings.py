@@ -261,7 +261,7 @@ def _for_terms(settings: Settings, task: Task, given: Mapping[str, Any]) -> Sett
 
 def settings_for(dataset: Dataset, **given: Any) -> Settings:
     weighted, classes = dataset.response.weights is not None, len(dataset.labels)
-    more = {"parts": dataset.parts, "graded": dataset.is_graded}
+    more: dict[str, Any] = {"parts": dataset.parts, "graded": dataset.is_graded}
     return resolve_settings(dataset.task, weighted=weighted, classes=classes, **more | given)
 
 

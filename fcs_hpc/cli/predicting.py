@@ -33,7 +33,7 @@ class Predictor:
             _check_probabilities(result)
         self._result, self._arguments = result, arguments
         if arguments.at:
-            checked_times(arguments.at, result.model and result.model.hazard)
+            checked_times(arguments.at, result.model.hazard if result.model else None)
         is_law = result.settings.protocol.is_law
         self._extrapolates = arguments.extrapolate or (is_law and not arguments.clip)
         self._intervals = None if arguments.interval is None else _intervals(result, arguments)

@@ -72,8 +72,8 @@ class Construction:
         pca = choice.get("search") == PCA
         choice = choice | {"search": None} if pca else choice
         weighted = data.source.options.weights is not None
-        table = {"classes": data.classes, "parts": data.source.options.roles, "graded": data.graded}
-        settings = resolve_settings(data.task, weighted=weighted, **table, **choice)
+        given = choice | {"parts": data.source.options.roles, "graded": data.graded}
+        settings = resolve_settings(data.task, weighted=weighted, classes=data.classes, **given)
         settings.learner_config(data.task).load_library()  # a missing library should fail now
         # The command line reads every option as a float, and C=10 is the same cell as C=10.0.
         options = {name: float(value) for name, value in settings.learner_options.items()}

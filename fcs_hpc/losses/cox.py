@@ -6,20 +6,23 @@ from typing import Any
 import numpy as np
 
 from fcs_hpc.losses.base import BaselineLoss, Nats, Pointwise, Total
-from fcs_hpc.losses.links import Identity, Standardized
+from fcs_hpc.losses.links import Link
 from fcs_hpc.table.response import Response
-from fcs_hpc.types import Floats, Integers, Target
+from fcs_hpc.types import Floats, Integers
 
 FLOOR, WIDEST_LOG = 0.25, 300.0
 
 
-class LogHazard(Identity):
+class LogHazard(Link):
     """The prediction is the logarithm of a row's hazard, relative to the mean training row's."""
 
     name = "hazard"
 
-    def standardized(self, target: Target) -> Standardized:
-        return Standardized(target)
+    def link(self, predicted: Floats) -> Floats:
+        return predicted
+
+    def inverse(self, raw: Floats) -> Floats:
+        return raw
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,7 +169,8 @@ def kaplan_meier(response: Response) -> tuple[Floats, Floats]:
     """Return the distinct times, and the share of rows that is left after each."""
     times, at = np.unique(response.target, return_inverse=True)
     events = np.bincount(at, response.unit_weights * _events(response))
-    return times, np.cumprod(1 - events / _from_here_on(np.bincount(at, response.unit_weights)))
+    shares: Floats = 1 - events / _from_here_on(np.bincount(at, response.unit_weights))
+    return times, shares.cumprod()
 
 
 def _events(response: Response) -> Floats:
@@ -179,5 +183,5 @@ def _places(response: Response) -> Integers:
     return 2 * np.unique(response.target, return_inverse=True)[1] + (_events(response) == 0)
 
 
-def _from_here_on(values: Floats) -> Floats:
+def _from_here_on(values: Any) -> Floats:
     return np.cumsum(values[::-1])[::-1]

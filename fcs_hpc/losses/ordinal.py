@@ -15,7 +15,7 @@ MOST_STEPS, SETTLED = 100, 1e-7
 
 
 class CumulativeLogit(Logit):
-    name = "cumulative"
+    name = "cumulative"  # type: ignore[assignment]
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +111,7 @@ class _Grades:
     def sums(self, values: Floats) -> Floats:
         """For each threshold, sum the values by the curvature that it shares with their rows."""
         ups, downs = (np.bincount(self._codes, bend * values) for bend in self._bends)
-        return ups[:-1] + downs[1:]
+        return np.asarray(ups[:-1] + downs[1:], np.float64)
 
     def spread(self, values: Floats) -> Floats:
         """This is the transpose of `sums`."""

@@ -72,7 +72,7 @@ def in_order(target: Target, order: Sequence[str], name: str, remarks: Remarks) 
     places = np.argsort([order.index(texts[code]) for code in codes], kind="stable")
     labels = tuple(target.labels[place] for place in places)
     remarks.notes.append(f"Its grades, from the lowest up: {listed(labels)}.")
-    return Target(target.task, places.argsort()[target.values], labels)
+    return Target(target.task, places.argsort()[target.values.astype(np.intp)], labels)
 
 
 def one_spelling(cells: Cells) -> Cells:
