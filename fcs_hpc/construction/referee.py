@@ -20,14 +20,13 @@ from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.tree import join_programs, split_nodes, subtree_ends
 from fcs_hpc.formula.values import evaluate
-from fcs_hpc.knowledge.constraints import LEAST_INFLUENCE
 from fcs_hpc.knowledge.units import Units
 from fcs_hpc.learners.model import Model
 from fcs_hpc.model import Linear
 from fcs_hpc.wording import flag, listed, quoted
 
-LENIENCE = 0.1
-"""Of the influence that a search asks of a required column. That search may have had other rows."""
+ROUNDING = 1e-9
+"""A required column's influence has to pass it. A fitted weight may well be small."""
 
 
 class Referee:
@@ -76,8 +75,7 @@ class Referee:
         problem = self._problem
         ones, kept = np.ones(len(problem.training.target)), [one.program() for one in problem.kept]
         rows = pack_table(problem.training.inputs), ones, ones
-        influence = LENIENCE * LEAST_INFLUENCE
-        return self._constraints.audit(*rows, kept, problem.settings.most_features, influence)
+        return self._constraints.audit(*rows, kept, problem.settings.most_features, ROUNDING)
 
     def _wrong_sign(self, formulas: Sequence[Formula]) -> str | None:
         if not self._problem.settings.monotone or not formulas:

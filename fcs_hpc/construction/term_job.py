@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +21,7 @@ from fcs_hpc.formula.parse import Template
 from fcs_hpc.table import Dataset
 from fcs_hpc.table.splits import packed_folds
 from fcs_hpc.terms.columns import Columns
-from fcs_hpc.terms.form import formula_of, unscaled
+from fcs_hpc.terms.form import Term, formula_of, unscaled
 from fcs_hpc.terms.given import UnfittableError, has_pole, with_given
 from fcs_hpc.terms.islands import BLOCKS, Island, TermsJob
 from fcs_hpc.terms.limits import JOINING_NODES, Limits
@@ -29,6 +30,8 @@ from fcs_hpc.wording import quoted
 
 MOST_PACKED_TERMS = 40
 MOSTLY_SINGLE = 0.8
+CLEAR_NATS = 3.0
+"""The numbers of a start are fitted if that gains so much, and else they stay as written."""
 
 
 def term_job(
@@ -144,6 +147,11 @@ def _starts(
     tables = len(problem.inputs) - job.columns.inputs
     low, high = np.pad(Bounds.of(problem.training.inputs), [(0, 0), (0, tables)], constant_values=1)
     domain, start = Domain(np.column_stack([low, high, low >= 0])), []
+
+    def is_usable(term: Term) -> bool:
+        is_defined = domain.bounds(formula_of(unscaled(term)).program())
+        return bool(is_defined) and job.limits.allows_term(term)
+
     for k in range(len(job.fixed), len(texts)):
         formula = formula_of(unscaled(fit.terms[k]))
         if formula.columns[-1] < job.columns.inputs:
@@ -153,13 +161,19 @@ def _starts(
                 f"The search cannot start from {quoted(texts[k])}: a denominator crosses zero on "
                 "the training rows. Change it, or pass it to fix."
             )
-        if domain.bounds(formula.program()) and job.limits.allows_term(fit.terms[k]):
+        if is_usable(fit.terms[k]):
             start.append(problem.templates[k])
         else:
             watcher.warn(
                 f"The search does not start from {quoted(texts[k])}, which may be undefined within "
                 "its columns' ranges, or goes against what you have stated. Pass it to fix."
             )
+    if (loose := [*map(_loosened, start)]) != start:
+        with suppress(UnfittableError):
+            old, new = (with_given(rows, job.base(rows), one) for one in (start, loose))
+            gain = rows.nats(old.solution.left_out_loss) - rows.nats(new.solution.left_out_loss)
+            if gain > CLEAR_NATS and all(map(is_usable, new.terms[job.limits.given :])):
+                start = loose
     sets = [
         [one for one in own if domain.bounds(one.formula.program())] for own in problem.start_sets
     ]
@@ -168,3 +182,11 @@ def _starts(
         tell = watcher.note if usable == len(sets) else watcher.warn
         tell(f"Starting from {usable} of the earlier run's {len(sets)} sets.")
     return tuple(tuple(one) for one in (start, *sets) if one)
+
+
+def _loosened(template: Template) -> Template:
+    """Return it with a ? in place of each number but 0 and 1, which usually belong to the form."""
+    taken = {at for places in template.free for at in places}
+    numbers = ((at, n) for at, n in enumerate(template.formula.nodes) if isinstance(n, float))
+    more = ((at,) for at, number in numbers if at not in taken and abs(number) not in (0, 1))
+    return template._replace(free=(*template.free, *more))

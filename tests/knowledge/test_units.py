@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pint
 import pytest
+from scipy.optimize import curve_fit
 
 from fcs_hpc import FormulaClassifier
 from fcs_hpc._core.rules import dimension
@@ -122,8 +123,13 @@ def test_what_cannot_hold_gets_a_message(given, message):
         fitted(ENERGY, **{"units": UNITS} | given)
 
 
-def test_exponents_that_the_units_tie_are_rounded_together():
+@pytest.mark.parametrize("search", ["terms", "anneal"])
+def test_exponents_that_the_units_tie_are_rounded_together(search):
     units, start = UNITS | {"y": "m"}, "h**1.73158849 / (v * t)**0.73158849"
     y = X.h**1.7 / (X.v * X.t) ** 0.7 + NOISE / 9
-    (found,) = fitted(y, units=units, start=start, evaluations=4).formulas_
-    assert re.findall(r"\d+\.\d+", found) == ["1.7", "0.7"]
+    (found,) = fitted(y, units=units, start=start, evaluations=4, search=search).formulas_
+    (power, *_), spread = curve_fit(
+        lambda _, p, a, b: a * X.h * (X.h / (X.v * X.t)) ** p + b, X.t, y, [0.7, 1, 0]
+    )
+    above, below = re.fullmatch(r"h\*\*1(\.\d\d?) / \(v \* t\)\*\*0(\.\d\d?)", found).groups()
+    assert above == below and abs(float(below) - power) < spread[0, 0] ** 0.5

@@ -77,6 +77,11 @@ def test_a_start_is_kept_where_it_is_right_and_dropped_where_it_is_idle():
     assert model.formulas_ == ["tanh(a - b)", "c"]
 
 
+def test_the_numbers_of_a_start_are_fitted():
+    model = FormulaRegressor(start="tanh(0.4 * (a - b))").fit(X, np.tanh(0.73 * (X.a - X.b)))
+    assert model.formulas_ == ["tanh(0.73 * (a - b))"]
+
+
 def test_no_term_has_a_pole_between_the_rows():
     """The rows never have a near b, though their ranges overlap."""
     table = X.assign(b=X.a + X.b / 4)
