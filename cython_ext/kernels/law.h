@@ -40,6 +40,7 @@ typedef struct {
     const double *groups;     /* products without a dimension, as a power for each column */
     int32_t group_count;
     double column_nats; /* what it takes to bring in a column */
+    double vagueness;   /* the relative error up to which a coefficient may stay round */
     unsigned functions; /* a bit for each kind that may be used */
 } law_table;
 
@@ -68,6 +69,10 @@ typedef struct {
     /* Fits the free numbers on all rows, and writes each node's standard error and each row's
      * value and residual. Returns 0, or -1 without memory. */
     int (*fit)(const law_table *, law *, double *deviations, double *values, double *residuals);
+    /* The same from the best of `count` starts, each a value for every node, and for either kind
+     * of noise. A law that costs less than `to_beat` is tidied, and any other gets no error. */
+    int (*fit_from)(const law_table *, law *, const double *starts, int count, double to_beat,
+                    int64_t *spent);
 } fcs_law_kernels;
 
 FCS_DECLARE(const fcs_law_kernels, fcs_laws);

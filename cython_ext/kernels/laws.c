@@ -1,4 +1,5 @@
 /* One search for a law: it draws a sample, searches on it, and judges the best on all rows. */
+#include "laws/evidence.h"
 #include "laws/pool.h"
 #include "laws/shorten.h"
 
@@ -115,6 +116,24 @@ static void judge_law(judge *j, law *l, double to_beat, int afresh) {
     if (cost_of(f, &loose) < cost_of(f, l)) copy_law(l, &loose);
 }
 
+/* Fits far beyond what a choice needs, so that two forms of one law get the same values. */
+static void converge(fitter *f, law *l) {
+    enum { PATIENCE = 60 };
+    const rows *own = f->rows;
+    rows strict = *own;
+    strict.belief *= 1e5, f->rows = &strict;
+    fit(f, l, PATIENCE);
+    f->rows = own;
+}
+
+/* Leaves a law on a short table with only the round numbers that its rows vouch for. */
+static void vouch_for(fitter *f, law *l) {
+    if (f->table->vagueness == INFINITY || !(l->error < INFINITY)) return;
+    free_vague_numbers(f, l);
+    converge(f, l);
+    l->nats = final_nats(f, l);
+}
+
 /* The member that costs least if so many rows are believed, of those that are not yet taken. */
 static member *take_best(pool *p, double belief) {
     member *best = NULL;
@@ -169,10 +188,12 @@ static int search_with(judge *j, const law_task *task, law *found, int room) {
         count++;
     }
     use_all_rows(j, 0);
-    double to_beat = task->guide ? cost_of(f, task->guide) : INFINITY;
+    int is_long = table->vagueness == INFINITY; /* on a short table, every law is worth tidying */
+    double to_beat = task->guide && is_long ? cost_of(f, task->guide) : INFINITY;
     for (int k = 0; k < count && !*task->stop; k++) {
         judge_law(j, &found[k], to_beat, k < 2);
-        if (cost_of(f, &found[k]) < to_beat) to_beat = cost_of(f, &found[k]);
+        if (is_long && cost_of(f, &found[k]) < to_beat) to_beat = cost_of(f, &found[k]);
+        vouch_for(f, &found[k]);
     }
     return count;
 }
@@ -194,6 +215,7 @@ static int fit_law(const law_table *table, law *l, double *deviations, double *v
     if (s) {
         use_all_rows(&j, l->relative);
         fit(j.f, l, PATIENCE);
+        if (table->vagueness < INFINITY) converge(j.f, l);
         write_values(j.f, l, values, residuals);
         memset(j.all[l->relative].centres, 0,
                sizeof j.all[0].centres); /* of coefficients as written */
@@ -206,4 +228,57 @@ static int fit_law(const law_table *table, law *l, double *deviations, double *v
     return s ? 0 : -1;
 }
 
-const fcs_law_kernels FCS_EXPORT(fcs_laws) = {search, fit_law};
+enum { KEPT_STARTS = 3 };
+
+/* Fits the outer coefficients alone from each start, and keeps the best for each kind of noise. */
+static void rank_starts(judge *j, const law *form, const double *starts, int count, int kinds,
+                        law kept[2][KEPT_STARTS]) {
+    for (const double *start = starts; count--; start += form->count) {
+        law l;
+        copy_law(&l, form);
+        for (int i = 0; i < l.count; i++)
+            l.at[i].free = !l.at[i].depth, l.at[i].value = l.at[i].depth ? start[i] : 0;
+        for (l.relative = 0; l.relative < kinds; l.relative++) {
+            use_all_rows(j, l.relative);
+            law *worst = kept[l.relative];
+            for (law *one = worst; one < kept[l.relative] + KEPT_STARTS; one++)
+                if (one->error > worst->error) worst = one;
+            if (fit(j->f, &l, 1) < worst->error) copy_law(worst, &l);
+        }
+    }
+}
+
+static int fit_from(const law_table *table, law *l, const double *starts, int count,
+                    double to_beat, int64_t *spent) {
+    enum { PATIENCE = 12 };
+    judge j = {0};
+    if (!make_judge(&j, table)) return fcs_release(&j.arena), -1;
+    int above = 0, under = 0;
+    for (int i = 0; i < table->rows; i++)
+        above |= table->target[i] >= 0, under |= table->target[i] <= 0;
+    law kept[2][KEPT_STARTS], *best = kept[0];
+    for (law *one = kept[0]; one < kept[0] + 2 * KEPT_STARTS; one++) one->error = INFINITY;
+    rank_starts(&j, l, starts, count, above && under ? 1 : 2, kept);
+    for (law *one = kept[0]; one < kept[0] + 2 * KEPT_STARTS; one++) {
+        if (!(one->error < INFINITY)) continue;
+        for (int i = 0; i < l->count; i++) one->at[i].free |= l->at[i].free;
+        use_all_rows(&j, one->relative);
+        if (fit(j.f, one, PATIENCE) < best->error) best = one;
+    }
+    l->error = INFINITY;
+    if (best->error < INFINITY) {
+        use_all_rows(&j, best->relative);
+        best->nats = final_nats(j.f, best);
+        if (cost_of(j.f, best) < to_beat) {
+            converge(j.f, best);
+            tidy(j.f, best);
+            vouch_for(j.f, best);
+            copy_law(l, best);
+        }
+    }
+    *spent = j.f->spent;
+    fcs_release(&j.arena);
+    return 0;
+}
+
+const fcs_law_kernels FCS_EXPORT(fcs_laws) = {search, fit_law, fit_from};

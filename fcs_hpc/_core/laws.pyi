@@ -6,6 +6,7 @@ _Node = tuple[int, int, float, int, bool]
 _Law = tuple[tuple[_Node, ...], float, float, bool]
 """kernels/law.h describes these, and the parameters below."""
 
+MOST_NODES: int
 MOST_COLUMNS: int
 MOST_DIMENSIONS: int
 
@@ -22,6 +23,7 @@ class LawTable:
         softness: float,
         belief: float,
         column_nats: float,
+        vagueness: float,
         functions: int,
         dimensions: Floats | None = None,
         groups: Floats | None = None,
@@ -50,3 +52,6 @@ class LawTable:
 
     def fit(self, given: _Law) -> tuple[_Law, Floats, Floats, Floats]:
         """Also return each node's standard error, and each row's value and weighted residual."""
+
+    def fit_from(self, given: Any, starts: Floats, to_beat: float) -> tuple[Any, int]:
+        """Return the law from its best start, and the evaluations. See kernels/law.h."""

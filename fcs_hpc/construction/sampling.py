@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fcs_hpc._core.search import stream_key
 from fcs_hpc.construction.job import arrays_to_share
@@ -36,6 +37,12 @@ def on_sample(problem: Problem, rows: int) -> Problem:
     chosen[order[:rows]] = True
     for part in _indispensable(training, order, rows):
         chosen[part] = True
+    return on_rows(problem, chosen)
+
+
+def on_rows(problem: Problem, chosen: NDArray[np.bool_]) -> Problem:
+    """The same problem on the chosen training rows, unless no fold would be left."""
+    training = problem.training
     place = np.cumsum(chosen) - 1
     folds = [(place[a[chosen[a]]], place[b[chosen[b]]]) for a, b in training.folds]
     sample = Training(

@@ -1,6 +1,7 @@
 """An attempt: one short search, with a sample, a strictness and starts of its own."""
 
 import math
+from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
@@ -10,13 +11,14 @@ from fcs_hpc._core.laws import MOST_COLUMNS
 from fcs_hpc.formula.values import evaluate
 from fcs_hpc.laws.law import Law
 from fcs_hpc.laws.noise import Remainder
+from fcs_hpc.laws.oddities import oddity
 from fcs_hpc.laws.rows import Rows
-from fcs_hpc.laws.verdict import MOST_NOISE
+from fcs_hpc.laws.shapes import search_shapes
 from fcs_hpc.laws.writing import law_formula
 from fcs_hpc.types import Floats, Integers
 
 FIRST_EVALUATIONS, MOST_EVALUATIONS = 12_000, 100_000
-FEW_ROWS = 128
+FEW_ROWS, FEWEST_COMPLETE = 128, 6
 USUAL_COLUMNS = 14
 """In one attempt."""
 FIRST_COLUMNS, UNSUSPECTED_COLUMNS = 6, 1.2
@@ -24,6 +26,12 @@ FIRST_COLUMNS, UNSUSPECTED_COLUMNS = 6, 1.2
 MOST_STARTS, SEEDED_SHARE = 3, 0.42
 BELIEFS, FREE_NATS, MOST_NATS = (30, 45, 60, 80), (4, 5, 7), (42, 42, 56, 56, 75, 120)
 """Each attempt draws one of each. See `law_task` in cython_ext/kernels/law.h."""
+MOST_NOISE = 0.5
+"""Of the target's variance. With more left, the best law says little about the noise."""
+FEW_COLUMNS, LATE = 2, 16
+"""A long table with more columns gets its shapes only at this attempt, if a pattern is left."""
+WAVE_SHARE = 0.35
+"""Of the attempts on a short table, those that may use sines."""
 
 
 class Knowledge(NamedTuple):
@@ -60,14 +68,42 @@ class Style(NamedTuple):
     is_denoised: bool = False
 
 
+def tries_shapes(rows: Rows, number: int, known: Knowledge) -> bool:
+    left = known.remainder
+    if rows.is_short or len(rows.varying) <= FEW_COLUMNS:
+        return number == 1 and not (left and left.is_rounding)
+    return number == LATE and not (left and left.is_noise)
+
+
 def run_attempt(rows: Rows, attempt: Attempt, stop: Integers) -> Outcome:
-    random, (laws, remainder) = Random(attempt.key), attempt.known
+    random, laws = Random(attempt.key), attempt.known.laws
+    appeal = _appeal(len(rows.inputs), attempt.known)
+    if tries_shapes(rows, attempt.number, attempt.known):
+        columns = _columns(random, rows, appeal, laws[0] if laws else None, [])[0]
+        own = rows.on(columns), sorted(columns, key=lambda j: -appeal[j]), laws[:1]
+        found, spent = search_shapes(*own, random, attempt.evaluations, stop)
+    else:
+        found, spent = _search(rows, attempt, random, appeal, stop)
+    usable = [law for law in found if not stop[0] and is_usable(rows, law)]
+    if rows.gaps:  # it may have more rows than the attempt had
+        usable = [law for one in usable if is_usable(rows, law := rows.fit(one).law)]
+    priced = [law._replace(nats=law.nats + oddity(rows.on(law.columns), law)) for law in usable]
+    return Outcome(priced, max(1, min(spent, attempt.evaluations)))
+
+
+def _search(
+    rows: Rows, attempt: Attempt, random: Random, appeal: Floats, stop: Integers
+) -> tuple[list[Law], int]:
+    laws, remainder = attempt.known
     style, guide = _style(random, rows, attempt), laws[0] if laws else None
     starts = _starts(random, laws, len(rows.target)) if style.is_seeded else []
-    appeal = _appeal(len(rows.inputs), attempt.known)
     columns, starts = _columns(random, rows, appeal, guide, starts)
-    place = {column: k for k, column in enumerate(columns)}
-    found, spent = rows.kernel(columns, remainder.belief if remainder else len(rows.target)).search(
+    place, count = {column: k for k, column in enumerate(columns)}, len(rows.target)
+    rows = rows.on(columns)
+    if rows.is_short and random.random() > WAVE_SHARE:
+        rows = replace(rows, functions=[f for f in rows.functions if f not in ("sin", "cos")])
+    belief = (remainder.belief if remainder else count) * (len(rows.target) / count)
+    found, spent = rows.kernel(columns, belief).search(
         rows=style.rows,
         softness=style.softness,
         belief=min(style.belief, len(rows.target)),
@@ -83,9 +119,7 @@ def run_attempt(rows: Rows, attempt: Attempt, stop: Integers) -> Outcome:
         key=attempt.key,
         stop=stop,
     )
-    renumbered = (Law.of(one).renumbered(columns) for one in found)
-    usable = [law for law in renumbered if not stop[0] and is_usable(rows, law)]
-    return Outcome(usable, max(1, min(spent, attempt.evaluations)))
+    return [Law.of(one).renumbered(columns) for one in found], spent
 
 
 def _style(random: Random, rows: Rows, attempt: Attempt) -> Style:
@@ -109,13 +143,13 @@ def _style(random: Random, rows: Rows, attempt: Attempt) -> Style:
 
 def is_usable(rows: Rows, law: Law) -> bool:
     """The kernel reads 0 as a tiny number, so the formula itself has to prove finite."""
-    numbers = [law.error, *(node.value for node in law.nodes)]
+    numbers = [rows.unexplained(law), *(node.value for node in law.nodes)]
     if not (law.columns and all(map(math.isfinite, numbers))):
         return False
     formula = law_formula(law)
     if formula.size > (rows.most_nodes or math.inf):
         return False
-    return bool(np.isfinite(evaluate([formula], rows.inputs.T)).all())
+    return bool(np.isfinite(evaluate([formula], rows.on(law.columns).inputs.T)).all())
 
 
 def _softness(random: Random, rows: Rows, number: int) -> float:
@@ -155,10 +189,17 @@ def _columns(
     """Those of the guide, of the starts that there is room for, and a draw from the others."""
     needed, kept = {*guide.columns} if guide else set(), []
     for start in starts:
-        if len(needed | {*start.columns}) <= MOST_COLUMNS:
-            needed |= {*start.columns}
+        if len(both := needed | {*start.columns}) <= MOST_COLUMNS and _leave_rows(rows, both):
+            needed = both
             kept.append(start)
     order = sorted((j not in needed, -appeal[j], random.random(), j) for j in rows.varying)
     suspects = int(np.count_nonzero(appeal == 1))
     count = min(MOST_COLUMNS, max(USUAL_COLUMNS, len(needed) + 2, suspects + 2))
-    return sorted(entry[-1] for entry in order[:count]), kept
+    for *_, j in order[:count]:  # a column with gaps costs rows, so it comes every other time
+        if j not in rows.gaps or (random.random() < 0.5 and _leave_rows(rows, {*needed, j})):
+            needed.add(j)
+    return sorted(needed) or [order[0][-1]], kept
+
+
+def _leave_rows(rows: Rows, columns: set[int]) -> bool:
+    return bool(rows.complete([*columns]).sum() >= min(FEWEST_COMPLETE, len(rows.target)))

@@ -1,6 +1,7 @@
 """From the laws that a search has met to the one that it returns."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,22 +10,31 @@ from fcs_hpc._core.rules import dimension
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.values import evaluate
 from fcs_hpc.laws.attempts import is_usable
-from fcs_hpc.laws.digits import rounded
+from fcs_hpc.laws.constants import Estimate, fit_constants
 from fcs_hpc.laws.law import COLUMN, TERM, Law, Node
-from fcs_hpc.laws.noise import EXACT
+from fcs_hpc.laws.noise import EXACT, remainder_of
+from fcs_hpc.laws.rivals import distinct, parting, varied
 from fcs_hpc.laws.rows import Rows
 from fcs_hpc.laws.search import LawSearch, doubt
-from fcs_hpc.laws.verdict import MOST_NOISE, Verdict
-from fcs_hpc.laws.writing import law_formula
+from fcs_hpc.laws.verdict import Rival, Verdict
+from fcs_hpc.laws.writing import law_formula, law_template
 
 APPROXIMATE_BELIEF = 25
-"""An approximation gains from any length, so its error counts for only so many rows."""
+"""An approximation to a long table gains from any length, so it counts for only so many rows."""
+LEAST_GAIN, MOST_UNEXPLAINED = 1.0, 0.25
+"""The nats by which a law has to beat a constant, and the share of the variance it may leave."""
+LEAD = 3.0
+"""The nats by which a form has to lead all others, to stand out."""
 
 
 class Equation(NamedTuple):
-    formula: Formula
+    estimate: Estimate
     error: float
     """The weighted mean square of its residuals."""
+
+    @property
+    def formula(self) -> Formula:
+        return self.estimate.formula
 
 
 class Choice(NamedTuple):
@@ -34,33 +44,55 @@ class Choice(NamedTuple):
     """Each is better than all that are shorter."""
 
 
-def choose(search: LawSearch) -> Choice:
+def candidates(search: LawSearch) -> dict[Law, float]:
+    """Return one law of each form with its cost, the best first."""
     rows, (laws, remainder) = search.rows, search.known
-    best = laws[0] if laws else _line(rows)
-    if remainder and not remainder.is_noise:
-        best = min(laws, key=lambda law: law.cost(APPROXIMATE_BELIEF))
-    best = _short(rows, best)
-    fixed = best._replace(nodes=tuple(node._replace(free=False) for node in best.nodes))
-    left, equation = search.tests.remainder(rows.fit(fixed)), _equation(rows, best)
+    belief = remainder.belief if remainder else len(rows.target)
+    if remainder and not (remainder.is_noise or rows.is_short):
+        belief = APPROXIMATE_BELIEF
+    costs = {law: rows.cost(law, belief) for law in laws or [_line(rows)]}
+    return {law: costs[law] for law in distinct(rows, sorted(costs, key=costs.__getitem__))}
+
+
+def choose(search: LawSearch, text: Callable[[Formula], str]) -> Choice:
+    rows, laws, costs = search.rows, search.known.laws, candidates(search)
+    best, *behind = costs
+    chance = -rows.cost(best, len(rows.target))
+    is_weak = chance < LEAST_GAIN or rows.unexplained(best) > MOST_UNEXPLAINED
+    tied = [law for law in behind if costs[law] < costs[best] + LEAD]
+    left, equation = remainder_of(rows, best), _equation(rows, best)
+    is_law = left.is_noise and not is_weak and (left.share < EXACT or doubt(best) < 1)
+
+    def rival(law: Law) -> Rival:
+        other = _equation(rows, law)
+        place, gap = parting(rows, best, equation.formula, other.formula)
+        return Rival(
+            formula=text(other.formula),
+            constants=len(law.free),
+            error=math.sqrt(other.error),
+            behind=round(costs[law] - costs[best], 1),
+            is_tied=is_law and law in tied,
+            parts_at={text(Formula((j,))): value for j, value in place.items()},
+            gap=gap,
+        )
+
     verdict = Verdict(
-        found=left.is_noise and left.share < MOST_NOISE and (left.share < EXACT or doubt(best) < 1),
+        found=is_law and not tied,
         left="nothing" if left.is_rounding else "noise" if left.is_noise else "pattern",
         error=math.sqrt(equation.error),
         share=left.share,
         relative=best.relative and not left.is_rounding,
         has_unit_constants=not _agrees(rows, equation.formula),
+        is_weak=is_weak,
+        rivals=[*map(rival, varied([*dict.fromkeys([*tied, *behind])]))],
     )
     others, least = [], math.inf
     for law in sorted(laws, key=lambda law: (law_formula(law).size, law.error)):
         is_rival = law_formula(law).size >= equation.formula.size
         if law.error < least and not (is_rival and verdict.found):
-            others.append(_equation(rows, _short(rows, law)))
+            others.append(_equation(rows, law))
             least = law.error
     return Choice(equation, verdict, others)
-
-
-def _short(rows: Rows, law: Law) -> Law:
-    return short if is_usable(rows, short := rounded(rows, law)) else law
 
 
 def _line(rows: Rows) -> Law:
@@ -75,11 +107,13 @@ def _line(rows: Rows) -> Law:
 
 
 def _equation(rows: Rows, law: Law) -> Equation:
-    formula = law_formula(law)
-    residuals = (rows.target - evaluate([formula], rows.inputs.T)[:, 0]) * rows.weights
+    """Fit it for the last time, and round its numbers."""
+    rows = rows.on(law.columns)
+    estimate = fit_constants(rows, law_template(law), law.relative)
+    values = evaluate([estimate.formula], rows.inputs.T)[:, 0]
     with np.errstate(over="ignore"):
-        error = np.cumsum(residuals**2 / len(residuals))[-1]
-    return Equation(formula, float(np.nan_to_num(error)))
+        error = np.cumsum(((rows.target - values) * rows.weights) ** 2 / len(values))[-1]
+    return Equation(estimate, float(np.nan_to_num(error)))
 
 
 def _agrees(rows: Rows, formula: Formula) -> bool:

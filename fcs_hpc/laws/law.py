@@ -50,6 +50,11 @@ class Law(NamedTuple):
         """The nats of the law and of its residuals, if those count for so many rows."""
         return round(belief / 2 * math.log(self.error) + self.nats, 6)  # libm's last bit varies
 
+    def end_of(self, i: int) -> int:
+        """The position after node i's last descendant."""
+        later = range(i + 1, len(self.nodes))
+        return next((k for k in later if self.nodes[k].depth <= self.nodes[i].depth), later.stop)
+
     def children(self, parent: int) -> Iterator[int]:
         depth = 0 if parent == ROOT else self.nodes[parent].depth + 1
         for i in range(parent + 1, len(self.nodes)):

@@ -5,12 +5,14 @@ Each test gives a z-score, and allows for noise whose size differs from row to r
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
-from fcs_hpc.laws.rows import Fit, Rows
+from fcs_hpc.laws.law import Law
+from fcs_hpc.laws.rows import Rows
 from fcs_hpc.types import Floats, Integers
 
 CLIP = 3.0
@@ -18,7 +20,7 @@ CLIP = 3.0
 MARGIN, SUSPICIOUS = 1.8, 3.0
 """Beyond the highest z-score that chance gives in so many tests; enough to try a column."""
 CELLS, FINE_CELLS, PAIR_CELLS, ROWS_IN_A_CELL = 6, 32, 4, 8
-MOST_PAIRED, MOST_NEIGHBOURS = 10, 2_000
+MOST_PAIRED, MOST_NEIGHBOURS, FEWEST_BELIEVED = 10, 2_000, 50.0
 EXACT, ROUNDING = 1e-18, 1e-10
 """Of the target's variance: the errors of arithmetic, and at most those of rounded cells."""
 
@@ -42,13 +44,16 @@ class NoiseTests:
         self._rows = rows
         self._ranks = np.array([*map(_ranks, rows.inputs)])
 
-    def remainder(self, fit: Fit) -> Remainder:
-        target, count = self._rows.target, len(fit.residuals)
-        unit = float(np.abs(fit.residuals).max()) or 1.0
-        squares = (fit.residuals / unit) ** 2
-        limit = CLIP * float(np.median(np.abs(fit.residuals))) or unit
-        clipped = np.clip(fit.residuals / limit, -1, 1)
-        counts = _first_of_equals(fit.values, target)  # the others would share its rounding
+    def remainder(
+        self, values: Floats, residuals: Floats, columns: Sequence[int], relative: bool
+    ) -> Remainder:
+        """Test the weighted residuals of an equation in these columns."""
+        target, count = self._rows.target, len(residuals)
+        unit = float(np.abs(residuals).max()) or 1.0
+        squares = (residuals / unit) ** 2
+        limit = CLIP * float(np.median(np.abs(residuals))) or unit
+        clipped = np.clip(residuals / limit, -1, 1)
+        counts = _first_of_equals(values, target)  # the others would share its rounding
         left = counts * (clipped - _sum(counts * clipped) / _sum(counts))
         by_column = [max(_by_cells(left, ranks)) for ranks in self._ranks]
         sizes = _centred(np.abs(clipped))
@@ -56,26 +61,27 @@ class NoiseTests:
         suspicion = np.maximum(by_column, by_size).round(6)
         order = np.argsort(-suspicion, kind="stable").tolist()
         followed = [j for j in order if suspicion[j] > max(SUSPICIOUS, _by_chance(len(order)))]
-        near = [*dict.fromkeys([*fit.law.columns, *followed])]
-        scores = [*by_column, *_by_cells(left, _ranks(fit.values))]
+        near = [*dict.fromkeys([*columns, *followed])]
+        scores = [*by_column, *_by_cells(left, _ranks(values))]
         scores += self._by_pairs(left, [*dict.fromkeys([*near, *order])][:MOST_PAIRED])
-        if not fit.law.relative:  # a small relative change shows where the values are large
-            scaled = (
-                counts * fit.residuals / unit * (fit.values / (np.abs(fit.values).max() or 1.0))
-            )
+        if not relative:  # a small relative change shows where the values are large
+            scaled = counts * residuals / unit * (values / (np.abs(values).max() or 1.0))
             scores += [_chi(scaled, self._ranks[j], CELLS) for j in near]
         likeness, score = self._by_neighbours(left, near[:MOST_PAIRED])
         scale = self._rows.sizes[-1]
-        error = _sum(((target - fit.values) / scale) ** 2)
+        error = _sum(((target - values) / scale) ** 2)
         share = error / (_sum(_centred(target / scale) ** 2) or 1.0)
         is_noise = share < EXACT or max(*scores, score) < _by_chance(3 * len(scores)) + MARGIN
         kurtosis = count * _sum(squares**2) / (_sum(squares) ** 2 or 1.0)
+        belief = max(count * min(1.0, 4 / (kurtosis or 1.0)), min(count, FEWEST_BELIEVED))
+        if self._rows.is_short and not is_noise and likeness > 0:  # as in an autoregression
+            belief = max(belief * (1 - likeness) / (1 + likeness), min(count, FEWEST_BELIEVED / 2))
         return Remainder(
             is_noise=is_noise,
             is_rounding=is_noise and share < ROUNDING,
             is_smooth=likeness > 0.35,
             share=share,
-            belief=max(count * min(1.0, 4 / (kurtosis or 1.0)), min(count, 50.0)),
+            belief=belief,
             followed=tuple(followed),
         )
 
@@ -95,6 +101,12 @@ class NoiseTests:
         products = left * left[nearest]
         spread = math.sqrt(2 * _sum(products**2))
         return _sum(products) / (_sum(left**2) or 1.0), _sum(products) / (spread or 1.0)
+
+
+def remainder_of(rows: Rows, law: Law) -> Remainder:
+    fit = rows.fit(law)
+    tests = NoiseTests(rows.on(law.columns))
+    return tests.remainder(fit.values, fit.residuals, law.columns, law.relative)
 
 
 def _ranks(values: Floats) -> Floats:

@@ -5,27 +5,36 @@ So its result does not depend on how many run at once.
 """
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from fcs_hpc._core.laws import check_nodes
 from fcs_hpc._core.search import stream_key
-from fcs_hpc.laws.attempts import MOST_EVALUATIONS, Attempt, Knowledge, Outcome, evaluations_of
+from fcs_hpc.laws.attempts import (
+    MOST_EVALUATIONS,
+    Attempt,
+    Knowledge,
+    Outcome,
+    evaluations_of,
+    tries_shapes,
+)
 from fcs_hpc.laws.law import Law
-from fcs_hpc.laws.noise import EXACT, NoiseTests, Remainder
+from fcs_hpc.laws.noise import EXACT, Remainder, remainder_of
 from fcs_hpc.laws.rows import Rows
 
 ROUND_GROWTH, WIDEST_ROUND = 4, 1024
 """A round has an attempt for each four that went before it."""
-MOST_LAWS, MOST_RIVALS = 60, 3
+MOST_LAWS, MOST_BETTER = 60, 3
 """In the archive; that may be both shorter and better than one of them."""
 USUAL_NATS, USUAL_DOUBT = 20.0, 0.006
+SHAPES_SHARE, COLUMN_SHARE = 0.15, 0.1
+"""Of the budget: for the shapes, and to wait for a better law in each column of a short table."""
 
 
 class LawSearch:
     def __init__(self, rows: Rows, budget: int, key: int, state: Any = None) -> None:
         """Raises ValueError, TypeError or LookupError for a damaged `state`."""
-        self.rows, self.budget, self._key, self.tests = rows, budget, key, NoiseTests(rows)
+        self.rows, self.budget, self._key = rows, budget, key
         self.known = self._basis = Knowledge()
         self.told = self.spent = self._planned = self._round_end = 0
         self.curve: list[tuple[int, float]] = []
@@ -64,29 +73,36 @@ class LawSearch:
         return [known, [self.told, self.spent, self._planned, self._round_end], self.curve]
 
     def _allowance(self, number: int, allotted: int) -> int:
-        return min(evaluations_of(number), self.budget - allotted)
+        own = evaluations_of(number)
+        if tries_shapes(self.rows, number, self._basis):
+            own = max(own, int(SHAPES_SHARE * self.budget))
+        return min(own, self.budget - allotted)
 
     def _is_settled(self) -> bool:
         laws, remainder = self.known
-        if remainder is None or not remainder.is_noise:
+        if remainder is None:
             return False
-        share = doubt(laws[0]) * (1 + 20 * remainder.share)
+        share = doubt(laws[0]) * (1 + 20 * remainder.share) if remainder.is_noise else math.inf
+        if self.rows.is_short:
+            share = min(share, COLUMN_SHARE * len(self.rows.varying) ** 2)
         if remainder.share < EXACT:  # only its form can improve
             share = min(share - 2 * USUAL_DOUBT, 8 * USUAL_DOUBT)
         return self.spent - self.curve[-1][0] >= share * self.budget
 
     def _take(self, found: list[Law]) -> None:
-        (laws, remainder), count = self.known, len(self.rows.target)
+        (laws, remainder), count, cost = self.known, len(self.rows.target), self.rows.cost
         if not (archive := _pruned([*laws, *found])):
             return
         belief = remainder.belief if remainder else count
-        best = min(archive, key=lambda law: law.cost(belief))
-        if not laws or best.cost(belief) < laws[0].cost(belief) - 0.1:
-            remainder = self.tests.remainder(self.rows.fit(best))
+        best = min(archive, key=lambda law: cost(law, belief))
+        if not laws or cost(best, belief) < cost(laws[0], belief) - 0.1:
+            remainder = remainder_of(self.rows, best)
+            own = len(self.rows.on(best.columns).target)
+            remainder = replace(remainder, belief=remainder.belief * (count / own))
             self.curve.append((self.spent, remainder.share))
         else:
             best = laws[0]
-        others = sorted((law for law in archive if law != best), key=lambda law: law.cost(50))
+        others = sorted((a for a in archive if a != best), key=lambda a: cost(a, min(count, 50)))
         self.known = Knowledge((best, *others[: MOST_LAWS - 1]), remainder)
 
     def _restore(self, state: Any) -> None:
@@ -130,10 +146,10 @@ def budget_for(width: int) -> int:
 
 
 def _pruned(laws: list[Law]) -> list[Law]:
-    """From short to long, without other forms of one law, and those with too many rivals."""
+    """From short to long, without other forms of one law, and those that too many beat."""
     kept: list[Law] = []
     for law in sorted(laws, key=lambda law: (law.nats, law.error)):
         is_known = any(math.isclose(other.error, law.error, rel_tol=1e-7) for other in kept)
-        if not is_known and sum(other.error < law.error for other in kept) <= MOST_RIVALS:
+        if not is_known and sum(other.error < law.error for other in kept) <= MOST_BETTER:
             kept.append(law)
     return kept

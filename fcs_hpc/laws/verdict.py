@@ -1,19 +1,40 @@
 """Whether the search for a law got there."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from fcs_hpc.wording import flag
 
-MOST_NOISE = 0.5
-"""Of the target's variance, that a law may leave."""
+
+@dataclass(frozen=True)
+class Rival:
+    """Another form that fits the rows."""
+
+    formula: str
+    constants: int
+    error: float
+    """The root mean square of its residuals."""
+    behind: float
+    """The nats by which it ranks behind the equation."""
+    is_tied: bool
+    """Whether the rows cannot tell which of the two is the law."""
+    parts_at: dict[str, float]
+    """Where one more measurement would tell them apart. It is empty if that is nowhere near."""
+    gap: float
+    """Its value there, less the equation's."""
+
+    def note(self) -> str:
+        place = ", ".join(f"{name} = {value:.3g}" for name, value in self.parts_at.items())
+        parts = f"parts from it by {self.gap:+.2g} at {place}"
+        near = "stays within the noise of it, so only more rows can tell"
+        return f"Rival: {self.formula} (RMS {self.error:.2g}) {parts if place else near}."
 
 
 @dataclass(frozen=True)
 class Verdict:
     found: bool
-    """Whether the equation leaves only noise, explains more than that, and is short."""
+    """Whether the equation leaves only noise, explains much, is short, and has no tied rival."""
     left: Literal["nothing", "noise", "pattern"]
     """What the residuals look like. Nothing is at most the rounding of the table's digits."""
     error: float
@@ -24,22 +45,31 @@ class Verdict:
     """Whether they grow with the target."""
     has_unit_constants: bool = False
     """Whether some constant has to carry a unit, for the equation to agree with the user's."""
+    is_weak: bool = False
+    """Whether it explains too little for a law, or no more than chance might."""
+    rivals: list[Rival] = field(default_factory=list)
 
     def notes(self) -> list[str]:
         size = f"RMS {self.error:.2g}, {100 * math.sqrt(self.share):.2g}% of the target's sd"
         growing = " that grows with the target" if self.relative else ""
         said = f"Found a law: what it leaves looks like noise{growing} ({size})."
         more = f"More {flag('evaluations')} may find one."
-        if self.left == "pattern":
+        tied = [rival.note() for rival in self.rivals if rival.is_tied]
+        if self.is_weak:
+            said = f"Found no law: no formula explains enough of the target to be one ({size})."
+        elif self.left == "pattern":
             said = f"Found no law: this approximation leaves a pattern ({size}). {more}"
-        elif self.share >= MOST_NOISE:
-            said = f"Found no law: most of the target is left, and looks like noise ({size})."
+        elif tied:
+            said = (
+                f"Found no single law: several forms fit equally well ({size}). Measure where "
+                "they part."
+            )
         elif not self.found:
             said = (
-                f"Found no law: this leaves no visible pattern ({size}), but is so long that it "
-                f"is likely an approximation. {more}"
+                f"Found no law: this leaves no visible pattern ({size}), but is so long or so "
+                f"loose that it is likely an approximation. {more}"
             )
         elif self.left == "nothing":
             said = "Found a law: it is exact, up to the rounding of the table's digits."
         units = ["It agrees with the units only if some constant carries one."]
-        return [said, *(units if self.has_unit_constants else [])]
+        return [said, *tied, *(units if self.has_unit_constants else [])]

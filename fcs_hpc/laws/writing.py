@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import reduce
 
+from fcs_hpc.formula.parse import Template
 from fcs_hpc.formula.tree import Formula, Node
-from fcs_hpc.laws.law import ASIN, BRACKET, COLUMN, COS, EXP, LOG, ROOT, SIN, TANH, Law
+from fcs_hpc.laws.law import ASIN, BRACKET, COLUMN, COS, EXP, LOG, ROOT, SIN, TANH, TERM, Law
 
 Nodes = tuple[Node, ...]
 OPERATOR_OF = {EXP: "exp", LOG: "ln", SIN: "sin", COS: "cos", TANH: "tanh", ASIN: "asin"}
@@ -14,11 +15,30 @@ LARGEST_WHOLE = 32
 """In a round number, as in kernels/laws/nats.h."""
 
 
+class _Fitted(float):
+    """A number that is marked as fitted."""
+
+    def __neg__(self) -> "_Fitted":
+        return _Fitted(-float(self))
+
+
 def law_formula(law: Law) -> Formula:
+    return law_template(law).formula
+
+
+def law_template(law: Law) -> Template:
+    """Return the formula with the places of its fitted numbers."""
     owners = [i for i, node in enumerate(law.nodes) if node.kind >= BRACKET]
     for owner in (*reversed(owners), ROOT):
         law = _without_minus(law, owner)
-    return Formula(_sum(law, ROOT), neat=True)
+    nodes = _sum(law, ROOT)
+    formula = Formula(tuple(float(n) if isinstance(n, float) else n for n in nodes), neat=True)
+    return Template(formula, tuple((at,) for at, n in enumerate(nodes) if isinstance(n, _Fitted)))
+
+
+def part_formula(law: Law, i: int) -> Formula:
+    """Return a term without its sign, or the argument of a function."""
+    return Formula(_term(law, i, 1) if law.nodes[i].kind == TERM else _sum(law, i))
 
 
 def _without_minus(law: Law, owner: int) -> Law:
@@ -67,6 +87,8 @@ def _term(law: Law, term: int, sign: int, without: int | None = None) -> Nodes:
             (below if is_below != power[1] else above).append(power[0])
         elif i == without:
             continue
+        elif factor.free:
+            (below if is_below else above).append(("pow", *_base(law, i), _Fitted(size)))
         elif size == 0.5:
             rooted[is_below].append(_base(law, i))
         elif size:
@@ -106,7 +128,9 @@ def _power(base: Nodes, power: float) -> Nodes:
 
 def _number(value: float, free: bool) -> tuple[list[Nodes], list[Nodes]]:
     """The factors above and below the bar. A round number is a fraction times a power of pi."""
-    for power in () if free else (0, 1, -1, 2, -2):
+    if free:
+        return [(_Fitted(value),)], []
+    for power in (0, 1, -1, 2, -2):
         ratio = Fraction(value / math.pi**power).limit_denominator(LARGEST_WHOLE)
         if ratio.numerator <= LARGEST_WHOLE and math.isclose(ratio * math.pi**power, value):
             sides = zip(ratio.as_integer_ratio(), (power, -power), strict=True)

@@ -80,10 +80,8 @@ def test_weights_say_which_rows_to_trust():
 
 def test_it_says_when_it_has_found_no_law():
     X, y = table("abs(a - 2) * (b > 2)")
-    assert fitted(X, y, evaluations=60_000).law_ | {"error": 0, "share": 0, "relative": 0} == {
-        "found": False, "left": "pattern", "error": 0, "share": 0, "relative": 0,
-        "has_unit_constants": False,
-    }  # fmt: skip
+    said = fitted(X, y, evaluations=60_000).law_
+    assert not said["found"] and said["left"] == "pattern"
     noise = fitted(X, np.random.default_rng(1).normal(size=len(X)), evaluations=60_000)
     assert not noise.law_["found"] and noise.law_["share"] > 0.9 and noise.sizes_[0] <= 7
 

@@ -9,9 +9,9 @@ from fcs_hpc._core.paths import PATHS
 from fcs_hpc.formula import formula_text
 from fcs_hpc.laws.attempts import Attempt, Knowledge, run_attempt
 from fcs_hpc.laws.groups import dimensionless_groups
-from fcs_hpc.laws.law import BRACKET, COLUMN, EXP, SIN, TERM, Law, Node
+from fcs_hpc.laws.law import BRACKET, COLUMN, EXP, SIN, TERM, Law
 from fcs_hpc.laws.noise import NoiseTests
-from fcs_hpc.laws.rows import Fit, Rows
+from fcs_hpc.laws.rows import Rows
 from fcs_hpc.laws.writing import law_formula
 from fcs_hpc.table import Input
 from tests.law.common import table, values
@@ -94,14 +94,11 @@ def test_the_groups_of_a_pipe_flow_include_reynolds_number():
 
 @pytest.mark.parametrize("rows", [60, 500, 3000])
 def test_noise_of_any_shape_passes_and_a_pattern_does_not(rows):
-    law = Law((Node(TERM, 0, 1.0, 0, False), Node(COLUMN, 1, 1.0, 0, False)))
-
     def is_noise(seed, left):
         X, _ = table("a", rows, seed=seed)
         rng, a = np.random.default_rng([seed, 1]), X["a"].to_numpy()
         residuals = 0.01 * left(rng, X)
-        fit = Fit(law, np.zeros(2), a, residuals)
-        return NoiseTests(rows_of(X, a + residuals)).remainder(fit).is_noise
+        return NoiseTests(rows_of(X, a + residuals)).remainder(a, residuals, [0], False).is_noise
 
     noises = [
         lambda rng, X: rng.normal(size=rows),

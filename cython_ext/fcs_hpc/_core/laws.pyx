@@ -23,7 +23,7 @@ cdef extern from "law.h" nogil:
         const double *weights
         const double *dimensions
         const double *groups
-        double softness, belief, column_nats
+        double softness, belief, column_nats, vagueness
         unsigned functions
     ctypedef struct law_task:
         int32_t rows, denoised, heeds_units, start_count
@@ -37,12 +37,13 @@ cdef extern from "law.h" nogil:
     ctypedef struct fcs_law_kernels:
         int (*search)(const law_table*, const law_task*, law*, int, int64_t*) noexcept nogil
         int (*fit)(const law_table*, law*, double*, double*, double*) noexcept nogil
+        int (*fit_from)(const law_table*, law*, const double*, int, double, int64_t*) noexcept nogil
     const fcs_law_kernels* fcs_laws_of(int)
 
 cdef enum:
     ROOM = 8
 
-MOST_COLUMNS, MOST_DIMENSIONS = LAW_MOST_COLUMNS, LAW_MOST_DIMENSIONS
+MOST_NODES, MOST_COLUMNS, MOST_DIMENSIONS = LAW_MOST_NODES, LAW_MOST_COLUMNS, LAW_MOST_DIMENSIONS
 
 
 def check_nodes(nodes, columns):
@@ -72,6 +73,7 @@ cdef class LawTable:
         double softness,
         double belief,
         double column_nats,
+        double vagueness,
         unsigned functions,
         const double[:, ::1] dimensions=None,
         const double[:, ::1] groups=None,
@@ -84,7 +86,7 @@ cdef class LawTable:
         self.table.rows, self.table.columns = rows, columns
         self.table.inputs = &inputs[0, 0]
         self.table.target, self.table.weights = &target[0], &weights[0]
-        self.table.softness, self.table.belief = softness, belief
+        self.table.softness, self.table.belief, self.table.vagueness = softness, belief, vagueness
         self.table.column_nats, self.table.functions = column_nats, functions
         if dimensions is not None:
             if (dimensions.shape[0], dimensions.shape[1]) != (columns + 1, LAW_MOST_DIMENSIONS):
@@ -155,6 +157,16 @@ cdef class LawTable:
         if failed:
             raise MemoryError
         return as_tuple(&l), *arrays
+
+    def fit_from(self, given, const double[:, ::1] starts not None, double to_beat):
+        cdef law l
+        cdef int64_t spent
+        self.take(given, &l)
+        if starts.shape[1] != l.count:
+            raise ValueError("a start has a value for each node")
+        if self.kernels.fit_from(&self.table, &l, &starts[0, 0], len(starts), to_beat, &spent):
+            raise MemoryError
+        return as_tuple(&l), spent
 
 
 cdef tuple as_tuple(const law* l):

@@ -91,9 +91,17 @@ static int repeats_power(const law *l, int i) {
     return 0;
 }
 
+/* Whether bracket i is a column less a fitted position, as in exp(k (x - m)) or sin(k (x - m)). */
+static int is_position(const law *l, int i) {
+    const law_node *n = &l->at[i];
+    int around = kind_above(l, parent_of(l, i));
+    return around > LAW_BRACKET && around != LAW_LOG && n->value > 0 && end_of(l, i) == i + 4 &&
+           n[2].kind == LAW_COLUMN && n[2].value == 1 && n[3].kind == LAW_TERM && n[3].free;
+}
+
 /* Of forms that are about as long, the one that people write is a little cheaper. */
 static double style_nats(const law *l, int i) {
-    const double unusual = 4, nested = 2, double_fraction = 1.5, root_of_ratio = -1;
+    const double unusual = 4, nested = 2, double_fraction = 1.5, root_of_ratio = -1, position = -3.8;
     const double as_power = -3; /* exp(a log(b)) is written b^a */
     const double offset = -0.2; /* so x + 40 is written, and not 1 + 0.025 x */
     const law_node *n = &l->at[i];
@@ -103,7 +111,8 @@ static double style_nats(const law *l, int i) {
     if (n->kind == LAW_LOG && n->value == 1 && kind_above(l, parent_of(l, i)) == LAW_EXP)
         return as_power;
     if (n->kind > LAW_BRACKET) return is_in_function(l, i) ? nested : 0;
-    if (n->kind == LAW_COLUMN || is_integer(n->value)) return 0;
+    if (n->kind == LAW_COLUMN) return 0;
+    if (is_integer(n->value)) return is_position(l, i) ? position : 0;
     if (has_only_fractions(l, i)) return unusual;
     return fabs(n->value) == 0.5 && has_one(l, i) ? root_of_ratio : 0;
 }

@@ -57,7 +57,7 @@ static double priority(const pool *p, const member *m, double greed) {
 /* Takes in a tidy law. A full pool drops one that is long, or lags far behind. */
 static void admit(pool *p, const law *l) {
     const double nats_share = 0.1;
-    if (!(l->error < INFINITY) || !l->count) return;
+    if (!(l->error < INFINITY) || !l->count || 2 * count_free(l) > p->f->rows->count) return;
     uint64_t shape = hash_below(l, ROOT, 1);
     member *place = p->members, *end = p->members + p->count;
     while (place < end && place->shape != shape && fabs(place->law.error / l->error - 1) > 1e-7)

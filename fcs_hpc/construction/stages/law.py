@@ -2,16 +2,19 @@
 
 import math
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fcs_hpc._core.search import stream_key
 from fcs_hpc.construction.problem import SEARCH, Problem
+from fcs_hpc.construction.sampling import on_rows
 from fcs_hpc.construction.stages.draft import Draft, Found
 from fcs_hpc.errors import InputError
+from fcs_hpc.formula import Formula
 from fcs_hpc.laws.attempts import Attempt, Outcome, run_attempt
 from fcs_hpc.laws.choice import choose
 from fcs_hpc.laws.given import NAME
@@ -24,7 +27,7 @@ from fcs_hpc.store.hdf5 import expect
 from fcs_hpc.store.run_result import FrontEntry
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Arrays, Floats, Integers
-from fcs_hpc.wording import flag
+from fcs_hpc.wording import counted, flag, listed
 
 LARGEST = 1e70
 
@@ -34,12 +37,13 @@ class LawJob:
     functions: tuple[str, ...]
     dimensions: Floats | None
     most_nodes: int | None
+    gaps: Mapping[int, NDArray[np.bool_]]
 
     def rows(self, shared: Arrays) -> Rows:
         target = shared["target"].astype(np.float64)
         weights = Response.from_arrays(shared).unit_weights
         inputs = shared["table"][:, : len(target)]
-        limits = self.functions, self.dimensions, self.most_nodes
+        limits = self.functions, self.dimensions, self.most_nodes, self.gaps
         return Rows(inputs, target, np.sqrt(weights), *limits)
 
     def worker(self, shared: Arrays, stop: Integers) -> Callable[[Attempt], Outcome]:
@@ -70,7 +74,7 @@ def find_law(draft: Draft) -> None:
             f"{1 / LARGEST:g} and {LARGEST:g}. Give it in another unit."
         )
     runner.share(problem)
-    job = LawJob(settings.functions, _dimensions(problem), settings.max_nodes)
+    job = LawJob(settings.functions, _dimensions(problem), settings.max_nodes, gaps_of(draft))
     with restoring():
         state, seconds = from_array(stored["state"]) if stored else (None, 0.0)
         expect(0 <= seconds < math.inf, "seconds")
@@ -97,13 +101,39 @@ def find_law(draft: Draft) -> None:
         engine.drive(job, AttemptScheduler(search), snapshot, progress, began + limit)
         engine.save(snapshot)
     seconds = time.monotonic() - began
-    equation, draft.verdict, others = engine.call(lambda: choose(search))
+    equation, draft.verdict, others = engine.call(lambda: choose(search, problem.text))
     variance = equation.error / (draft.verdict.share or 1.0)
     curve = [(spent, share * variance) for spent, share in search.curve[:-1]]
     curve.append((search.curve[-1][0] if search.curve else 0, equation.error))
-    draft.found = [Found(*equation, search.spent, np.array(curve, float), seconds)]
-    draft.alternatives = [FrontEntry((formula,), error) for formula, error in others]
+    draft.found = [
+        Found(equation.formula, equation.error, search.spent, np.array(curve, float), seconds)
+    ]
+    draft.alternatives = [FrontEntry((one.formula,), one.error) for one in others]
+    drop_gaps(draft, equation.formula)
     engine.watcher.note(f"Searched for {search.spent:,} evaluations in {seconds:.2f} s.")
+
+
+def gaps_of(draft: Draft) -> dict[int, NDArray[np.bool_]]:
+    """For each input with gaps, which of the searched rows have one."""
+    split = draft.split
+    gaps = np.isnan(split.encoding.with_gaps(split.dataset.features))[draft.problem.training.rows]
+    return {j: gaps[:, j] for j in np.flatnonzero(gaps.any(axis=0)).tolist()}
+
+
+def drop_gaps(draft: Draft, formula: Formula) -> None:
+    """Take the rows that lack one of the formula's columns out of all fits and scores."""
+    split = draft.split
+    gaps = np.isnan(split.encoding.with_gaps(split.dataset.features)[:, formula.columns])
+    if (complete := ~gaps.any(axis=1)).all():
+        return
+    train, test = (rows[complete[rows]] for rows in (split.train_rows, split.test_rows))
+    draft.split = replace(split, train_rows=train, test_rows=test)
+    draft.problem = on_rows(draft.problem, complete[draft.problem.training.rows])
+    names = {
+        split.encoding.inputs[j].column for j in np.compress(gaps.any(axis=0), formula.columns)
+    }
+    lost = counted(len(complete) - int(complete.sum()), "row")
+    draft.runner.engine.watcher.note(f"Left out {lost} with a gap in {listed(sorted(names))}.")
 
 
 def _dimensions(problem: Problem) -> Floats | None:

@@ -1,0 +1,137 @@
+/* The price of a law on a short table, where the rows are few and the prior decides.
+ *
+ * Measured columns come in arbitrary units. So a round coefficient is a coincidence, a position and
+ * a scale are to be expected, and a number costs what the rows tell about it. */
+#ifndef FCS_LAWS_EVIDENCE_H
+#define FCS_LAWS_EVIDENCE_H
+
+#include "snap.h"
+
+/* Whether a term has a column's unit, unless its coefficient cancels that. */
+static int has_unit(const law *l, int term) {
+    FOR_CHILDREN(l, term, c)
+        if (l->at[c].kind == LAW_COLUMN || (l->at[c].kind == LAW_BRACKET && has_unit(l, c + 1)))
+            return 1;
+    return 0;
+}
+
+/* Whether node i is a fixed coefficient that a change of units would move. The ones of
+ * 1 - exp(-k x) are not. */
+static int is_coincidence(const law *l, int i) {
+    if (l->at[i].kind != LAW_TERM || l->at[i].free || is_pivot(l, i)) return 0;
+    int around = kind_above(l, i);
+    if (fabs(l->at[i].value) != 1 || has_unit(l, i)) return 1;
+    return around == LAW_BRACKET ? has_unit(l, parent_of(l, i) + 1) : around != LAW_LOG;
+}
+
+/* Inverts J'J, and returns the place of node i among the free numbers, or -1. */
+static int place_of(fitter *f, const law *l, int i, surgeon *s) {
+    if (!(linearise(f, l, &s->e, 0) < INFINITY)) return -1;
+    invert(s);
+    int a = s->e.count - 1;
+    while (a >= 0 && s->e.nodes[a] != i) a--;
+    return a;
+}
+
+/* Frees the coincidences that the rows do not pin down, while all of them may move. One that the
+ * other numbers can make up for stays. */
+static void free_vague_numbers(fitter *f, law *l) {
+    const double vagueness_of_one = 0.05, most_inflation = 1e12;
+    surgeon s;
+    law loose;
+    copy_law(&loose, l);
+    for (int i = 0, a; i < l->count; i++) {
+        if (!is_coincidence(l, i)) continue;
+        loose.at[i].free = 1;
+        a = place_of(f, &loose, i, &s);
+        loose.at[i].free = a >= 0 && fabs(s.inverse[a][a]) < most_inflation;
+    }
+    for (int i = 0, a; i < l->count; i++) {
+        if (l->at[i].free == loose.at[i].free || (a = place_of(f, &loose, i, &s)) < 0) continue;
+        double size = fabs(l->at[i].value), error = sqrt(l->error * fabs(s.inverse[a][a]));
+        double allowed = larger(f->table->vagueness, size == 1 ? vagueness_of_one : 0);
+        l->at[i].free = error / s.scales[a] > allowed * size || has_free_power(l, i);
+    }
+}
+
+/* Occam's factor in Laplace's approximation: log det(1 + D J'J D / variance) / 2. The prior width D
+ * of a number is its size, or what would move the law by the target's spread if that is more.
+ * The size of a position says nothing. */
+static double precision_nats(fitter *f, const law *l) {
+    const rows *r = f->rows;
+    normal_equations e;
+    double widths[MOST_FREE], scratch[MOST_FREE], mean = 0, squares = 0, nats = 0;
+    linearise(f, l, &e, 0);
+    for (int i = 0; i < r->count; i++) mean += r->linked[i] / r->count;
+    for (int i = 0; i < r->count; i++) {
+        double deviation = (r->linked[i] - mean) * r->weights[i];
+        squares += deviation * deviation;
+    }
+    int n = e.count;
+    for (int a = 0; a < n; a++) {
+        int i = e.nodes[a], is_place = i > 3 && l->at[i - 3].kind == LAW_BRACKET && is_position(l, i - 3);
+        double size = is_place ? 0 : fabs(l->at[i].value), unit = sqrt(e.matrix[a * n + a]);
+        widths[a] = larger(size, unit > 0 ? sqrt(squares) / unit : 0) / sqrt(l->error);
+    }
+    for (int a = 0; a < n; a++)
+        for (int b = a; b < n; b++)
+            e.matrix[a * n + b] = e.matrix[a * n + b] * widths[a] * widths[b] + (a == b);
+    fcs_solve(e.matrix, e.gradient, scratch, n, 1e-15);
+    for (int a = 0; a < n; a++) nats += log_of(larger(fabs(e.matrix[a * n + a]), 1)) / 2;
+    return nats;
+}
+
+/* Whether an earlier outer term has a factor of the same shape, as in a sum of peaks. */
+static int repeats_shape(const law *l, int factor) {
+    const law_node *n = &l->at[factor];
+    for (int i = 0, term = parent_of(l, factor); i < term && is_function(n); i++)
+        if (l->at[i].depth == 1 && l->at[i].value == n->value &&
+            hash_below(l, i, 1) == hash_below(l, factor, 1))
+            return 1;
+    return 0;
+}
+
+/* The nats of a factor of an outer term, without those of its fitted numbers. A curve, in which one
+ * column stands once, pays little for its sums and its first function. A column pays for coming
+ * back in another shape, since a patchwork of shapes fits anything. */
+static double factor_nats(const fitter *f, const law *l, int factor, uint32_t *seen) {
+    const double repeat = 1, first_function = -2, patch = 4, sum = 0.2;
+    if (repeats_shape(l, factor)) return repeat;
+    int end = end_of(l, factor), columns = 0, functions = 0;
+    double nats = 0;
+    for (int i = factor; i < end; i++) columns += l->at[i].kind == LAW_COLUMN;
+    for (int i = factor; i < end; i++) {
+        const law_node *n = &l->at[i];
+        nats += node_nats(f, l, i) - n->free * f->free_nats;
+        if (n->kind == LAW_COLUMN) {
+            if (i == factor && n->value == 1) continue;
+            nats += patch * has(*seen, n->column);
+            *seen |= 1u << n->column;
+        } else if (columns == 1 && n->kind > LAW_BRACKET) {
+            nats += functions++ ? 0 : first_function;
+        } else if (columns == 1) {
+            nats += sum - KIND_NATS[n->kind] - style_nats(l, i);
+        }
+    }
+    return nats;
+}
+
+static double short_nats(fitter *f, const law *l) {
+    const double number = 0.6, coincidence = 2, relative = 2;
+    double nats = nats_of(f, l) + precision_nats(f, l) + relative * l->relative;
+    uint32_t seen = 0;
+    for (int i = 0; i < l->count; i++) {
+        const law_node *n = &l->at[i];
+        if (n->depth == 1) nats += factor_nats(f, l, i, &seen) - subtree_nats(f, l, i);
+        if (n->free) nats += n->depth ? number : number - f->free_nats;
+        if (is_coincidence(l, i)) nats += coincidence * (fabs(n->value) == 1 ? 1 : 2);
+    }
+    return nats;
+}
+
+/* The price by which laws are ranked once they have left the search. */
+static double final_nats(fitter *f, const law *l) {
+    return f->table->vagueness < INFINITY ? short_nats(f, l) : nats_of(f, l);
+}
+
+#endif

@@ -1,0 +1,86 @@
+"""The other forms that fit a table, and where they part from the answer."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fcs_hpc.formula import Formula
+from fcs_hpc.formula.values import evaluate
+from fcs_hpc.laws.law import Law
+from fcs_hpc.laws.rows import Rows
+from fcs_hpc.laws.writing import law_formula
+from fcs_hpc.types import Floats
+
+MOST_RIVALS, CLOSEST = 5, 2
+SAME = 1e-3
+"""Of the noise's variance: the sum of the squared differences of two forms of one law."""
+REACHES, DEVIATIONS = (0, 0.25, 1, 4), 3.0
+"""How many of its ranges a column is taken beyond the rows; the gap that a new row would show."""
+PROBES, STEPS = 24, 17
+
+
+def distinct(rows: Rows, laws: Sequence[Law]) -> Iterator[Law]:
+    """Yield the first of each form. Two with the same fitted values are one law, rewritten."""
+    own, kept = rows.on(laws[0].columns), list[Floats]()
+    fitted, seen = own.fit(laws[0]), set()
+    with np.errstate(all="ignore"):
+        noise = _noise(own, laws[0], fitted.values) / own.weights
+        enough = SAME * max(1, len(noise) / 100)
+        for law in laws:
+            if (outline := tuple(n._replace(value=0) if n.free else n for n in law.nodes)) in seen:
+                continue
+            seen.add(outline)
+            if law.relative != laws[0].relative and rows.is_short:
+                alike = rows.fit(law._replace(relative=laws[0].relative)).law
+            else:
+                alike = law
+            values = evaluate([law_formula(alike)], own.inputs.T)[:, 0] / noise
+            if not any(np.square(values - other).sum() < enough for other in kept):
+                kept.append(values)
+                yield law
+
+
+def varied(ranked: Sequence[Law]) -> list[Law]:
+    """Return the closest few, and then the best for each other number of constants."""
+    leaders = {len(law.free): law for law in reversed(ranked)}.values()
+    first = {*ranked[:CLOSEST], *leaders}
+    chosen = sorted(ranked, key=lambda law: law not in first)[:MOST_RIVALS]
+    return [law for law in ranked if law in chosen]
+
+
+def parting(rows: Rows, law: Law, ours: Formula, theirs: Formula) -> tuple[dict[int, float], float]:
+    """Return a place near the rows where a measurement tells two formulas apart, and their gap.
+
+    The place is empty if there is none.
+    """
+    columns = sorted({*ours.columns, *theirs.columns})
+    usual = rows.on(law.columns)
+    for reach in REACHES:
+        places = np.vstack([*_probes(usual.inputs[columns].T, reach)])
+        own = [one.renumber({j: k for k, j in enumerate(columns)}) for one in (ours, theirs)]
+        with np.errstate(all="ignore"):
+            a, b = evaluate(own, places).T
+            clarity = np.nan_to_num(np.abs(b - a) / _noise(usual, law, a), posinf=0)
+        if clarity[best := int(clarity.argmax())] >= DEVIATIONS:
+            return dict(zip(columns, places[best].tolist(), strict=True)), float(b[best] - a[best])
+    return {}, 0.0
+
+
+def _probes(table: Floats, reach: float) -> Iterator[Floats]:
+    """Some rows with one column moved along its range and beyond. That keeps its sign."""
+    some = table[:: -(-len(table) // PROBES)]
+    for k, (low, high) in enumerate(zip(table.min(axis=0), table.max(axis=0), strict=True)):
+        first, last = low - reach * (high - low), high + reach * (high - low)
+        first = max(first, low / (1 + 2 * reach)) if low >= 0 else first
+        last = min(last, high / (1 + 2 * reach)) if high <= 0 else last
+        for value in np.linspace(first, last, STEPS).tolist():
+            yield np.where(np.arange(table.shape[1]) == k, value, some)
+
+
+def _noise(rows: Rows, law: Law, values: Floats) -> Floats:
+    """The standard deviation of a row of weight 1 where the law has these values."""
+    sizes = np.full(len(values), np.sqrt(law.error))
+    if not law.relative:
+        return sizes
+    usual = np.exp(np.log(np.hypot(rows.target, rows.softness)).mean())
+    return np.asarray(sizes * np.hypot(values, rows.softness) / float(f"{usual:.6g}"))
