@@ -31,7 +31,7 @@ def lines_to_skip(
     seen = {one for known in trained.categories.values() for one in known} if trained else set()
     begun = False
     for line, cells in records:
-        fits, first = _fits(cells, start), _first_filled(cells)
+        fits, first = start.fits(cells), _first_filled(cells)
         is_row = bool(trained) and (fits or start.length == 1) and (begun or not first)
         if is_blank(cells):
             blank += [] if is_row else [line]
@@ -47,7 +47,7 @@ def lines_to_skip(
             footer.append((line, cells))
         else:
             for number, row in (*footer, (line, cells)):
-                if not _fits(row, start):
+                if not start.fits(row):
                     raise InputError(
                         f"Line {number} has {counted(len(row), 'cell')}, but the table has "
                         f"{start.needed} columns. Correct it, or give --skip {number}, --separator "
@@ -81,12 +81,8 @@ def _may_be_footer(cells: list[str], start: Start, is_new: bool) -> bool:
         return False
     alone = start.needed > 2 and bool(cells[0]) and not "".join(cells[1:]).strip()
     alone = alone and (start.numbered or not is_new)
-    return bool(TOTAL.fullmatch(first)) or alone or not _fits(cells, start)
+    return bool(TOTAL.fullmatch(first)) or alone or not start.fits(cells)
 
 
 def _first_filled(cells: list[str]) -> str:
     return next(filter(None, map(str.strip, cells)), "")
-
-
-def _fits(cells: list[str], start: Start) -> bool:
-    return len(cells) >= start.needed and not "".join(cells[start.length :]).strip()

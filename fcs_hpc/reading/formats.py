@@ -82,6 +82,9 @@ def _matlab(data: bytes, sheet: str | int | None) -> DataFrame:
     arrays = {name: value for name, value in loaded.items() if not name.startswith("__")}
     if any(type(value).__name__ == "MatlabOpaque" for value in arrays.values()):
         raise InputError("It holds a MATLAB table or other object. Save that with writetable.")
+    for name, value in arrays.items():
+        if isinstance(value, list):  # an array of structs has one for each row
+            arrays[name] = {key: np.array([row[key] for row in value], object) for key in value[0]}
     structs = {name: arrays.pop(name) for name in list(arrays) if isinstance(arrays[name], dict)}
     for name, fields in structs.items():
         apart = len(structs) > 1 or arrays.keys() & fields or sheet == name
@@ -130,7 +133,7 @@ BINARY = (
 )
 TEXT = (
     Format("ARFF", rb"(?i)(?:\s|%[^\r\n]*+)*+@(?:relation|attribute)\s", read_arff),
-    Format("JSON Lines", rb'\s*\{\s*"[^\n]*\}\s*\n\s*\{', _json_lines),
+    Format("JSON Lines", rb'\s*\{\s*"(?:[^\n]*\}\s*\n\s*\{|[^\n{[]*\}\s*\Z)', _json_lines),
     # Rows of zeros hold only their target.
     Format("a libsvm file", rb"(?:#[^\n]*\n|[+-]?[\d.]+\s*\n)*+%b\r?\n" % _SPARSE_ROW, _libsvm),
 )

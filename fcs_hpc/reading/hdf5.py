@@ -36,6 +36,8 @@ class _Array:
 
     def __getitem__(self, _: slice) -> NDArray[Any]:
         """Follow netCDF's conventions for gaps and packed numbers."""
+        from h5py import h5s, h5t
+
         array, attrs = self.dataset, self.attrs
         unread = [key for key in _UNREAD_CONVENTIONS if key in attrs]
         if unread or " since " in as_text(attrs.get("units", "")):
@@ -46,6 +48,10 @@ class _Array:
         if array.external or array.is_virtual:
             raise InputError(f"{quoted(array.name)} lies in another file. Read that one.")
         check_bytes(array.nbytes)
+        if (stored := array.id.get_type()).get_class() == h5t.BITFIELD and stored.get_size() == 1:
+            # These are pandas' truth values, which HDF5 cannot convert to any other type.
+            array.id.read(h5s.ALL, h5s.ALL, values := np.empty(array.shape, np.uint8), stored)
+            return values != 0
         values = array[()]
         gaps = [code for key in _MARKS_OF_GAPS for code in np.ravel(attrs.get(key, []))]
         if "_NCProperties" in array.file.attrs and values.dtype.itemsize > 1:
@@ -63,7 +69,8 @@ def read_hdf5(data: bytes, wanted: str | int | None) -> DataFrame:
     with h5py.File(io.BytesIO(data), "r") as file:
         # visit() follows no links, so nothing outside this file is opened.
         file.visit((names := list[str]()).append)
-        groups = (file[name] for name in names if "pandas_type" not in file[name].parent.attrs)
+        inner = tuple(f"{name}/" for name in names if "pandas_type" in file[name].attrs)
+        groups = (file[name] for name in names if not name.startswith(inner))
         arrays = {path: array for group in (file, *groups) for path, array in _arrays(group)}
         group = file[(paths := chosen(arrays, wanted))[0]].parent
         check_bytes(sum(arrays[path].dataset.nbytes for path in paths))
@@ -104,7 +111,6 @@ def _columns_of_pandas(arrays: dict[str, Any]) -> list[tuple[str, Any]]:
 
 def _typed_by_pandas(block: Any, attribute: str) -> list[Any]:
     """Return a block's columns. Times with a zone are stored in UTC."""
-    import h5py
     import pandas as pd
 
     kind = as_text(block.attrs.get(attribute, ""))
@@ -113,8 +119,6 @@ def _typed_by_pandas(block: Any, attribute: str) -> list[Any]:
     values = block[:]
     if kind.startswith(("datetime64", "timedelta64")):
         values = values.view(kind.split(",")[0].rstrip("]") + "]" if "[" in kind else f"{kind}[ns]")
-    elif block.dataset.id.get_type().get_class() == h5py.h5t.BITFIELD:
-        values = values.astype(bool)
     columns = list(values.reshape(len(values), -1).T)
     if as_text(block.attrs.get("tz", _PICKLED_NONE)) == _PICKLED_NONE:
         return columns

@@ -47,6 +47,9 @@ class Start:
         """Whether rows begin with a number, so that one that begins with a word is no data."""
         return 0 not in self.worded
 
+    def fits(self, cells: list[str]) -> bool:
+        return len(cells) >= self.needed and not "".join(cells[self.length :]).strip()
+
 
 class _Body:
     """What the data rows look like."""
@@ -71,7 +74,9 @@ class _Body:
             if kinds[j]["text"] > kinds[j]["number"]
         }
         marks = {n.mark for row in some for j in self.numeric if (n := numeral(row[j])) and n.mark}
-        self.decimal = marks.pop() if len(marks) == 1 else None
+        decimal = marks.pop() if len(marks) == 1 else None
+        self.start = Start(None, 1, self.length, self.needed, (), list(self.texts), decimal)
+        self.fits = self.start.fits
 
     def kind(self, cell: str) -> str:
         if cell in self.missing or is_gap_among_numbers(cell):
@@ -88,13 +93,15 @@ class _Body:
     def is_full(self, cells: list[str]) -> bool:
         return _filled(cells) > self.filled / 2
 
-    def fits(self, cells: list[str]) -> bool:
-        return len(cells) >= self.needed and _used(cells) <= self.length
-
     def is_data(self, cells: list[str]) -> bool:
         if is_comment(cells) or not self.fits(cells) or not self.is_full(cells):
             return False
         return not self.numeric or self.count(cells, "number") > self.count(cells, "text")
+
+    def has_row_names(self) -> bool:
+        """R writes no name above them."""
+        first = [cells[0] for cells in self.rows]
+        return 0 in self.texts or (all(map(str.isdigit, first)) and len(set(first)) == len(first))
 
     def could_be_names(self, cells: list[str]) -> bool:
         if len(cells) == _used(cells) == self.needed - 1:
@@ -116,15 +123,28 @@ def find_start(
     if not sample:
         flag = "--data-line" if first else "the --header line" if options.header else None
         raise InputError(f"It ends before {flag}." if flag else "It is empty.")
+    line = _with_known_names(above + sample, trained) if options.header is None else options.header
+    sample = [record for record in sample if record[0] >= (line or 0)]
+    body = _Body(sample, options)
+    check_shape(1, body.length)
     try:
-        start = _start(above, sample, options, remarks, trained)
+        if line is None:
+            line = _header_above(above, body) if first else _header_in(sample, body, remarks)
+        lines = [record for record in above + sample if record[0] >= line]
+        start = _below_names(line, lines, body, remarks) if line else body.start
     except InputError:
         # A row of classes under the samples' names looks like a second header.
         if not any(options.target in cells[1:] for _, cells in sample):
             refuse_target_in_a_row((cells[0] for _, cells in sample[1:]), options)
         raise
-    check_shape(1, start.length)
-    return replace(start, first_line=first) if first else start
+    begin = line or first or _first_data_line(sample, body, trained)
+    if titles := sum(number < begin for number, _ in sample):
+        remarks.notes.append(f"Skipped {counted(titles, 'title line')} above line {begin}.")
+    if not line:
+        remarks.notes.append("There is no header line, so the columns are named x1, x2, ...")
+    if not line and (titles or not trained):  # among new rows, an empty first one is a row
+        first = begin
+    return replace(start, first_line=first or start.first_line)
 
 
 def refuse_target_in_a_row(first_cells: Iterable[object], options: TableOptions) -> None:
@@ -138,48 +158,29 @@ def refuse_target_in_a_row(first_cells: Iterable[object], options: TableOptions)
         )
 
 
-def _start(
-    above: list[Record],
-    sample: list[Record],
-    options: TableOptions,
-    remarks: Remarks,
-    trained: Trained | None,
-) -> Start:
-    """`above` holds the last lines before --data-line."""
-    known = _with_known_names([*above, *sample], trained) if options.header is None else None
-    sample = [record for record in sample if record[0] >= (known or options.header or 0)]
-    body, lines = _Body(sample, options), [*above, *sample]
-    header, units = None, list[Record]()
-    if named := known or options.header:
-        header, *below = (record for record in lines if record[0] >= named)
-        if header[0] != named:
-            raise InputError(f"--header: line {options.header} holds no names.")
-        units = _units_among(below[:2], body)
-    elif options.header is None and options.data_line:
-        candidates = [r for r in above if body.could_be_names(_uncommented(r[1], body))]
-        if candidates and candidates[-1] is above[-1]:
-            header, units = _choose(candidates, above, body)
-    elif options.header is None:
-        header, units = _find_header(sample, body, remarks)
-    first = header[0] if header else options.data_line or _first_data_line(sample, body, trained)
-    if titles := [line for line, _ in sample if line < first]:
-        remarks.notes.append(f"Skipped {counted(len(titles), 'title line')} above line {first}.")
-    if header is None:
-        remarks.notes.append("There is no header line, so the columns are named x1, x2, ...")
-        first = 1 if trained and not titles else first  # an empty first row is a row
-        return Start(None, first, body.length, body.needed, (), list(body.texts), body.decimal)
+def _below_names(line: int, lines: list[Record], body: _Body, remarks: Remarks) -> Start:
+    """Take the names from the first of these lines, and units from the next ones."""
+    (number, written), *below = lines
+    if number != line:
+        raise InputError(f"--header: line {line} holds no names.")
+    if not below:
+        raise InputError(f"There are no data rows below line {line}.")
+    units = dict(_units_among(below[:2], body))
     if units:
-        where = " and ".join(str(line) for line, _ in units)
-        skipped = f"lines {where}, which hold" if units[1:] else f"line {where}, which holds"
-        remarks.notes.append(f"Skipped {skipped} units.")
-    if header is sample[-1]:
-        raise InputError(f"There are no data rows below line {header[0]}.")
-    names = _names(header, body, remarks)
-    needed, cells = max(body.needed, _used(names)), units[0][1] if units else []
-    # Where the line of names is one short, so may the line of units be.
-    cells = [""] * (len(cells) == len(header[1]) == body.needed - 1) + cells
-    first = [header, *units][-1][0] + 1
-    return Start(names, first, body.length, needed, cells, list(body.texts), body.decimal)
+        which = "lines {} and {}, which hold" if len(units) > 1 else "line {}, which holds"
+        remarks.notes.append(f"Skipped {which.format(*units)} units.")
+    names, cells = _uncommented(written, body), next(iter(units.values()), [])
+    if len(names) == body.needed - 1 and body.has_row_names():
+        remarks.notes.append(f"Line {line} has one name too few: the first column has none.")
+        names, cells = ["", *names], [""] * (len(cells) == len(names)) + cells
+    if not body.fits(names):
+        raise InputError(
+            f"Line {line} has {counted(_used(names), 'name')} for rows of {body.needed} cells. "
+            f"Correct it, or give --separator or --decimal, or --header 0 --skip {line}."
+        )
+    names, needed = (names + [""] * body.length)[: body.length], max(body.needed, _used(names))
+    first = max(units, default=line) + 1
+    return replace(body.start, names=names, first_line=first, needed=needed, units=cells)
 
 
 def _with_known_names(sample: list[Record], trained: Trained | None) -> int | None:
@@ -188,13 +189,17 @@ def _with_known_names(sample: list[Record], trained: Trained | None) -> int | No
     return next((n for n, cells in sample if needed and needed <= set(map(tidy, cells))), None)
 
 
-def _find_header(
-    sample: list[Record], body: _Body, remarks: Remarks
-) -> tuple[Record | None, list[Record]]:
-    """The line of names, and the lines of units below it."""
+def _header_above(above: list[Record], body: _Body) -> int:
+    """Return the line of names that stands just above --data-line, or 0."""
+    candidates = [r for r in above if body.could_be_names(_uncommented(r[1], body))]
+    return _choose(candidates, above, body) if candidates and candidates[-1] is above[-1] else 0
+
+
+def _header_in(sample: list[Record], body: _Body, remarks: Remarks) -> int:
+    """Return the line of names, or 0 if there is none."""
     first = next((i for i, (_, cells) in enumerate(sample) if body.is_data(cells)), None)
     if first is None:
-        return next((record for record in sample if not is_comment(record[1])), sample[0]), []
+        return next((line for line, cells in sample if not is_comment(cells)), sample[0][0])
     above = sample[:first]
     candidates = [r for r in above if not is_comment(r[1]) and body.could_be_names(r[1])]
     if candidates and not body.numeric and _holds_names(sample[first], body):
@@ -204,14 +209,13 @@ def _find_header(
     if candidates:
         return _choose(candidates, above, body)
     if _holds_names(sample[first], body):
-        return sample[first], []
+        return sample[first][0]
     if not above:
-        return None, []
+        return 0
     line, cells = above[-1]
-    if is_comment(cells):
-        # numpy.savetxt writes its header as a comment.
-        bare = ((r, _uncommented(r[1], body)) for r in above[:-3:-1] if is_comment(r[1]))
-        return next((r for r, one in bare if body.fits(one) and body.could_be_names(one)), None), []
+    if is_comment(cells):  # numpy.savetxt writes its header as one
+        bare = ((n, _uncommented(one, body)) for n, one in above[:-3:-1] if is_comment(one))
+        return next((n for n, one in bare if body.fits(one) and body.could_be_names(one)), 0)
     if body.needed / 2 <= _filled(cells) and not body.fits(cells):
         raise InputError(
             f"Line {line} has {counted(len(cells), 'cell')}, but the next rows have {body.needed}. "
@@ -219,25 +223,22 @@ def _find_header(
         )
     if not body.count(cells, "number"):
         remarks.warnings.append(f"Line {line} was taken for a title, not for the header.")
-    return None, []
+    return 0
 
 
-def _choose(
-    candidates: list[Record], above: list[Record], body: _Body
-) -> tuple[Record, list[Record]]:
+def _choose(candidates: list[Record], above: list[Record], body: _Body) -> int:
+    """Take the last that holds no units, unless an earlier one is as good."""
     tails = (above[-n:] for n in (2, 1) if len(above) > n and above[-n - 1] in candidates)
     units = next((tail for tail in tails if _units_among(tail, body) == tail), [])
-    candidates = [record for record in candidates if record not in units]
-    line, cells = candidates[-1]
-    rivals = [r for r in candidates[:-1] if _filled(r[1]) >= _filled(cells) and r[1] != cells]
-    set_apart = all(number != line - 1 for number, _ in above)
-    if rivals and not (set_apart and len(set(cells)) == len(cells)):
+    *earlier, (line, cells) = (record for record in candidates if record not in units)
+    rivals = [n for n, other in earlier if _filled(other) >= _filled(cells) and other != cells]
+    if rivals and (line - 1 in dict(above) or len(set(cells)) < len(cells)):
         raise InputError(
-            f"Lines {rivals[-1][0]} and {line} could both hold the column names. Give "
-            f"--header {line}, or --header {rivals[-1][0]} --skip {line}; or --missing, if "
+            f"Lines {rivals[-1]} and {line} could both hold the column names. Give "
+            f"--header {line}, or --header {rivals[-1]} --skip {line}; or --missing, if "
             f"line {line} is data with marks of gaps."
         )
-    return candidates[-1], units
+    return line
 
 
 def _units_among(below: list[Record], body: _Body) -> list[Record]:
@@ -320,22 +321,6 @@ def _uncommented(cells: list[str], body: _Body) -> list[str]:
     if is_comment(cells) and not cells[0].startswith("# of "):
         return [cells[0].lstrip("#/ "), *cells[1:]]
     return cells
-
-
-def _names(header: Record, body: _Body, remarks: Remarks) -> list[str]:
-    line, names = header[0], _uncommented(header[1], body)
-    if body.fits(names):
-        return (names + [""] * body.length)[: body.length]
-    # R writes no name above its row names.
-    first = [cells[0] for cells in body.rows]
-    row_names = 0 in body.texts or (all(map(str.isdigit, first)) and len(set(first)) == len(first))
-    if len(names) == body.needed - 1 and row_names:
-        remarks.notes.append(f"Line {line} has one name too few: the first column has none.")
-        return ["", *names] + [""] * (body.length - body.needed)
-    raise InputError(
-        f"Line {line} has {counted(_used(names), 'name')} for rows of {body.needed} cells. "
-        f"Correct it, or give --separator or --decimal, or --header 0 --skip {line}."
-    )
 
 
 def _first_data_line(sample: list[Record], body: _Body, trained: Trained | None) -> int:

@@ -35,6 +35,9 @@ def by_readstat(function: str, data: bytes) -> DataFrame:
         seconds, _ = read(io.BytesIO(data), usecols=clocks, disable_datetime_conversion=True)
         for name in clocks:
             frame[name] = pd.to_timedelta(seconds[name], unit="s").dt.round("us")
+    for name, form in about.original_variable_types.items():
+        if str(form).startswith("PCT") and name not in about.variable_value_labels:
+            frame[name] = frame[name].map("{}%".format, na_action="ignore")  # SPSS stores 24
     return _with_labels(frame, [about.variable_value_labels.get(name) for name in frame])
 
 

@@ -5,7 +5,7 @@ import io
 from typing import Any
 
 from fcs_hpc.errors import InputError
-from fcs_hpc.reading.body import TOTAL
+from fcs_hpc.reading.body import lines_to_skip
 from fcs_hpc.reading.delimited import Dialect, sniff
 from fcs_hpc.reading.frames import as_text
 from fcs_hpc.reading.header import Start
@@ -16,7 +16,7 @@ from fcs_hpc.reading.raw import Raw
 from fcs_hpc.reading.records import is_blank, is_comment, usual_length
 from fcs_hpc.reading.text import lines_of, parsed
 from fcs_hpc.reading.workbook import Sheet, from_cells
-from fcs_hpc.wording import Remarks, counted, listed
+from fcs_hpc.wording import Remarks, listed
 
 SAMPLE = "sample"
 
@@ -69,20 +69,14 @@ def _even_lines(rows: dict[int, Any], remarks: Remarks) -> Sheet:
         first -= 1
         rows[found[first][0]].insert(0, "")
         found[first][1].insert(0, "")
-    for line, cells in found[first:stop]:
-        if len(cells) != length:
-            raise InputError(
-                f"Line {line} has {counted(len(cells), 'cell')}, but the others have {length}. "
-                f"Correct it, or give --skip {line}, --separator or --quote."
-            )
-    kept = dict(found[first:stop])
-    if len(kept) > 2 and TOTAL.fullmatch(found[stop - 1][1][0].strip()):
-        remarks.warnings.append(f"Skipped line {kept.popitem()[0]}, as totals.")
+    start = Start(None, 1, length, length)
+    odd = lines_to_skip(start, remarks, None, True, found[first:stop])
+    kept = {line: cells for line, cells in found[first:stop] if line not in odd}
     if len(kept) > 2 and _is_nameless_text(found[first + 1][1]):
         del kept[found[first + 1][0]]
-    if skipped := [line for line, _ in found if line not in kept]:
+    if skipped := [line for line, _ in found if line not in kept and line not in odd]:
         remarks.notes.append(f"Skipped titles, units or footnotes, on lines {listed(skipped)}.")
-    return [rows[line] for line in kept]
+    return [rows[line][:length] for line in kept]
 
 
 def _is_nameless_text(cells: list[str]) -> bool:

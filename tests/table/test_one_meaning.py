@@ -4,6 +4,7 @@ import datetime as dt
 import io
 from decimal import Decimal
 
+import h5py
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -290,6 +291,32 @@ def test_pandas_hdf5_keeps_durations_zones_and_an_index_of_times(read):
         ["1970-01-01", 90, "1970-01-01 00:00:00+00:00"],
         ["1970-01-02", None, "1970-01-01 00:01:00+00:00"],
     ]
+
+
+def test_truth_values_as_pytables_stores_them(read):
+    def fill(file):
+        group = file.create_group("df")
+        group.attrs["pandas_type"] = b"frame"
+        group.update(axis0=[b"ok"], axis1=[0, 1], block0_items=[b"ok"])
+        group["_i_table/index/bounds"] = [[0, 1]]
+        kind, space = h5py.h5t.STD_B8BE, h5py.h5s.create_simple((2, 1))
+        block = h5py.h5d.create(group.id, b"block0_values", kind, space)
+        block.write(space, space, np.array([[1], [0]], np.uint8), kind)
+
+    assert cells(read(hdf5(fill))) == [["True"], ["False"]]
+
+
+def test_a_percentage_of_spss_is_a_fraction(read, tmp_path):
+    table, path = pd.DataFrame({"rate": [24.1, None, 1e-7], "y": [1, 2, 3]}), tmp_path / "a.sav"
+    pyreadstat.write_sav(table, path, variable_format={"rate": "PCT5.1"})
+    assert cells(read(path.read_bytes())) == [[0.241, 1], [None, 2], [1e-9, 3]]
+
+
+def test_rows_that_are_structs_or_one_line_of_json(read):
+    rows = np.array([(1.5, "NA"), (3.0, "b")], dtype=[("a", "O"), ("kind", "O")])
+    scipy.io.savemat(matlab := io.BytesIO(), {"rows": rows})
+    assert cells(read(matlab.getvalue())) == [[1.5, "NA"], [3, "b"]]
+    assert cells(read('{"a": 1.5, "kind": "NA"}\n')) == [[1.5, "NA"]]
 
 
 def test_one_of_several_structs_or_members_has_to_be_chosen(read, tmp_path):

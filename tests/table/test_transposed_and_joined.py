@@ -52,7 +52,9 @@ def test_units_and_totals_are_no_variables(read):
     rows = [["", *["TPM"] * 12], *BY_GENE, ["Total", *VALUES.sum(axis=1).tolist()]]
     frame = read(text(rows, ["gene", *SAMPLES]), transpose=True)
     assert list(frame.columns) == ["sample", *GENES]
-    assert frame.attrs["warnings"] == ("Skipped line 6, as totals.",)
+    assert frame.attrs["warnings"] == (
+        "Skipped 1 line from line 6 on, as totals or footnotes: 'Total'.",
+    )
 
 
 def test_the_samples_may_be_the_last_column_of_the_labels(load, labels):
