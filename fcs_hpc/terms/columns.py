@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,6 +14,8 @@ from fcs_hpc.types import Floats, Integers
 BINS_BY_ROWS, BINS_BY_VALUES = 24, 12
 """Quantiles of the rows, and of the distinct values, so that a long tail gets knots too."""
 FEWEST_ROWS_BEYOND_KNOT, LEAST_SHARE_BEYOND_KNOT = 4, 0.003
+TWIN_GAP, TWIN_ROWS = 0.02, 500
+"""The z-scores of twins differ by less than this, on so many rows."""
 
 
 class Categories(NamedTuple):
@@ -70,6 +73,8 @@ class Columns:
     """For each of those, the greatest value in each bin."""
     centres: Floats
     """For each screened column, its bins' means as shares of its range, and then NaN."""
+    twins: frozenset[int]
+    """The inputs that repeat an earlier one in another unit. They count as its source."""
 
     @classmethod
     def of(
@@ -96,17 +101,30 @@ class Columns:
             centres[k, : len(edges[-1])] = np.bincount(bins[k], shares) / np.bincount(bins[k])
         indicators = tuple(one.indicators for one in categories)
         has_table = tuple(one.has_table for one in categories)
-        own = spreads, tuple(sources), indicators, has_table, tuple(numeric), tuple(edges)
-        return cls(*own, centres), bins
+        twins = _twins(by_column, spreads, numeric)
+        sources = tuple(sources[twins.get(j, j)] for j in range(len(sources)))
+        own = spreads, sources, indicators, has_table, tuple(numeric), tuple(edges)
+        return cls(*own, centres, frozenset(twins)), bins
 
     @property
     def inputs(self) -> int:
         """Table t is column `inputs + t`."""
         return len(self.spreads)
 
-    @property
+    @cached_property
     def table_starts(self) -> NDArray[np.int32]:
         return np.cumsum([0, *map(len, self.indicators)], dtype=np.int32)
+
+
+def _twins(by_column: Floats, spreads: Sequence[Spread], numeric: Sequence[int]) -> dict[int, int]:
+    """Map each twin to the first of its kind. Sorted by their z-scores' sum, twins are neighbours."""
+    curved = [j for j in numeric if spreads[j].distinct > 2 and spreads[j].deviation < 1e300]
+    means, deviations = np.array([spreads[j][2:4] for j in curved]).reshape(-1, 2).T[..., None]
+    z = (by_column[:, :: 1 + by_column.shape[1] // TWIN_ROWS][curved] - means) / deviations
+    order = np.argsort((z * np.arange(z.shape[1])).sum(axis=1), kind="stable")
+    is_twin = np.abs(np.diff(z[order], axis=0)).max(axis=1, initial=0) < TWIN_GAP
+    pairs = (sorted((curved[order[k]], curved[order[k + 1]])) for k in np.flatnonzero(is_twin))
+    return {later: first for first, later in pairs}
 
 
 def _edges(values: Floats, spread: Spread) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fcs_hpc.terms.collapsing import collapses
 from fcs_hpc.terms.fitting import Fit, Model, Rows
-from fcs_hpc.terms.form import Factor, Term, line, numbers_in, outline, product
+from fcs_hpc.terms.form import Factor, Term, line, outline, product
 from fcs_hpc.terms.limits import Limits
 from fcs_hpc.terms.moves import Move, Proposer
 from fcs_hpc.terms.priors import Prior
@@ -140,13 +140,9 @@ class Path:
         return bool(varies) and self.limits.keeps_directions(fit.terms, self.rows.slopes(fit))
 
     def _price_numbers(self, leader: Fit) -> None:
-        before, self.per_number = self.per_number, self.prior.per_number(leader)
-        if self.rows.clusters is not None:
-            self.prior.follow(leader)
-            self.costs = {size: self.cost(fit) for size, fit in self.best.items()}
-            return
-        for size, fit in self.best.items():
-            self.costs[size] += (self.per_number - before) * numbers_in(fit.terms)
+        self.per_number = self.prior.per_number(leader)
+        self.prior.follow(leader)
+        self.costs = {size: self.cost(fit) for size, fit in self.best.items()}
 
     def _settled(self, fit: Fit) -> Fit:
         """Fit it again, with the shrinkage that suits it, so that the fitter holds it."""

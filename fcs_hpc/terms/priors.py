@@ -5,18 +5,21 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from fcs_hpc._core.domain import Domain
 from fcs_hpc._core.terms import log
 from fcs_hpc.terms.fitting import Fit, Rows
-from fcs_hpc.terms.form import HINGES, STEPS, Factor, Free, Term, compiled, formula_of
+from fcs_hpc.terms.form import HINGES, STEPS, Factor, Free, Shape, Term, compiled, formula_of
 from fcs_hpc.terms.limits import Limits
 from fcs_hpc.terms.tuning import TUNED
 
 MOST_INFLATION = 10.0
 NORMAL_KURTOSIS = 3.0
+USUAL_TERMS = 12
+STRAIGHT = ("line", "not", "table", "given")
 
 
 class Price(NamedTuple):
@@ -33,6 +36,9 @@ class Price(NamedTuple):
     """Its free numbers, with its coefficient."""
     clustered: float
     """What it pays on top if the residuals are alike within clusters of rows."""
+    awkwardness: float
+    bends: frozenset[tuple[int, Shape]]
+    """The sources of its curved factors, each with its shape."""
 
 
 class Prior:
@@ -41,7 +47,8 @@ class Prior:
     def __init__(self, rows: Rows, limits: Limits, per_node: float = 0.0) -> None:
         """`per_node` is a price on top, which steers a search that is short of room."""
         self._rows, self._columns, self._limits = rows, rows.columns, limits
-        self.correlation = self.per_join = 0.0
+        self.correlation = self.per_awkwardness = 0.0
+        self.per_join = 0.0
         """What each column after the first adds to a term's price, once terms are scarce."""
         self._gravity = 1 + rows.mass / TUNED.long_rows + TUNED.short_rows / rows.mass
         self._per_node, count = per_node, len(Counter(rows.columns.sources))
@@ -55,6 +62,7 @@ class Prior:
         ranges = [(one.low, one.high, one.low >= 0) for one in rows.columns.spreads]
         self._domain = Domain(np.array(ranges, float).reshape(-1, 3))
         self.of_term, self._overshoot = cache(self._of_term), cache(self._overshoot_of)
+        self._misfits = WeakKeyDictionary[Fit, float]()
 
     def _of_shape(self, factor: Factor) -> float:
         is_free = isinstance(factor.number, Free)
@@ -82,6 +90,7 @@ class Prior:
         for factor in term:
             nats += sum(TUNED.summand + TUNED.weight * isinstance(w, Free) for w in factor.weights)
             nats += TUNED.curved_factor * (len(term) > 1 and factor.shape not in ("line", "table"))
+        nats += TUNED.twin * len(compiled(term).columns & self._columns.twins)
         nats *= self._gravity
         links, own = len(used) * (len(used) > 1), compiled(term)
         nats += self._limits.unit_nats(term) * self._rows.mass + self._per_node * (own.size + 3)
@@ -95,38 +104,69 @@ class Prior:
             levels = np.arange(len(self._rows.null.levels), dtype=float)  # any will do that differ
             excess = self._rows.design_effect(self._rows.z_scores([term], levels)[0]) - 1
             clustered = max(excess, 0) * (nats + TUNED.clustered_number * numbers)
-        return Price(nats, frozenset(used), links, curves, table, indicated, numbers, clustered)
+        bends = frozenset(
+            (self._columns.sources[one.columns[0]], one.shape) for one in term if _is_bent(one)
+        )
+        parts = links, curves, table, indicated, numbers, clustered, self._awkwardness(term), bends
+        return Price(nats, frozenset(used), *parts)
+
+    def _awkwardness(self, term: Term) -> float:
+        """How far it is from what a person would write."""
+        total = TUNED.awkward_product * (len(term) - 1) ** 2
+        for one in term:
+            if one.shape != "given":
+                total += sum(1 if isinstance(w, Free) else 0.5 for w in one.weights)
+            is_rare = one.shape in ("exp", "inverse", *STEPS) or (
+                one.shape in ("log", "power") and isinstance(one.number, Free)
+            )
+            total += TUNED.awkward_shape * _is_bent(one) * (is_rare + (len(term) > 1))
+            total += TUNED.awkward_nesting * (one.shape == "exp" and self._rows.family.has_log_link)
+        return total
 
     def follow(self, fit: Fit) -> None:
-        """Take the correlation within clusters from this model's residuals.
+        """Set the prices that depend on what this model leaves.
 
-        A term's evidence is then overstated by Moulton's factor, and so is its price raised.
+        On many rows any flaw is significant, so an awkward form is priced by the size of its effect.
+        Where residuals are alike within clusters, evidence is overstated by Moulton's factor.
         """
-        rows = self._rows
-        residuals = fit.solution.slope[-1, : rows.count]
-        most = rows.design_effect(np.ones(rows.count)) - 1
-        self.correlation = max(rows.design_effect(residuals) - 1, 0) / (most or 1)
+        rows, loss = self._rows, fit.solution.loss
+        if not self._limits.formulas and loss > 0:
+            worth = TUNED.worth * min(1, USUAL_TERMS / self._limits.most_terms) ** 2
+            gain = min(worth * abs(rows.null.solution.loss), TUNED.worth_left * loss)
+            self.per_awkwardness = rows.nats(loss) - rows.nats(loss - gain)
+        if rows.clusters is not None:
+            residuals = fit.solution.slope[-1, : rows.count]
+            most = rows.design_effect(np.ones(rows.count)) - 1
+            self.correlation = max(rows.design_effect(residuals) - 1, 0) / (most or 1)
 
     def alone(self, term: Term, per_number: float) -> float:
         """What a term costs, but for the part that depends on the other terms."""
-        price = self.of_term(term)
+        return self._alone(self.of_term(term), per_number)
+
+    def _alone(self, price: Price, per_number: float) -> float:
         nats = price.nats + per_number * price.numbers + self.correlation * price.clustered
         joins = price.links and price.links - 1 + TUNED.joined_table * (price.table is not None)
-        return nats + self.per_join * joins
+        return nats + self.per_join * joins + self.per_awkwardness * price.awkwardness
 
     def of_terms(self, terms: Sequence[Term], per_number: float) -> float:
-        nats, links, curves = sum([self.alone(term, per_number) for term in terms]), 0, 0
+        nats, links, curves, prices = 0.0, 0, 0, [*map(self.of_term, terms)]
         sources: set[int] = set()
         curved: set[int] = set()
-        prices = [*map(self.of_term, terms)]
+        tables: set[int | None] = set()
+        bends: set[tuple[int, Shape]] = set()
         for price in prices:
+            nats += self._alone(price, per_number)
             links += price.links
             sources |= price.sources
+            bends |= price.bends
+            if price.table is not None:
+                tables.add(price.table)
             if price.curves:
                 curves += 1
                 curved |= price.sources
-        if tables := {price.table for price in prices} - {None}:
-            nats += TUNED.beside_table * sum(price.indicated in tables for price in prices)
+        if tables:
+            nats += TUNED.beside_table * sum([price.indicated in tables for price in prices])
+        nats += self.per_awkwardness * TUNED.awkward_repeat * (len(bends) - len(dict(bends)))
         used = len(sources)
         nats += TUNED.link * links * log(used)
         nats += TUNED.repeat * self._gravity * (curves - len(curved))
@@ -177,11 +217,39 @@ class Prior:
         return nats
 
     def cost(self, fit: Fit, per_number: float) -> float:
+        if (misfit := self._misfits.get(fit)) is None:
+            misfit = self._misfits[fit] = self._misfit(fit)
+        return misfit + self.of_terms(fit.terms, per_number)
+
+    def _misfit(self, fit: Fit) -> float:
+        """The part of the cost that no other model's prices change."""
         found, linear = fit.solution, slice(1, len(fit.terms) + 1)
-        nats = self._rows.nats(found.left_out_loss) + self.of_terms(fit.terms, per_number)
-        nats, dispersion = nats + self.wildness(fit), self._rows.dispersion(fit)
+        nats = self._rows.nats(found.left_out_loss) + self.wildness(fit)
+        dispersion = self._rows.dispersion(fit)
         own = (one[linear].tolist() for one in (found.variances, found.sandwiches, found.kurtoses))
         for term, variance, sandwich, kurtosis in zip(fit.terms, *own, strict=True):
             if variance > 0:
                 nats += self.fragility(term, sandwich / dispersion / variance, kurtosis)
+        return nats + self._unshrinking(fit, dispersion)
+
+    def _unshrinking(self, fit: Fit, dispersion: float) -> float:
+        """What is lost as the final model gives each table a coefficient, and so inflates it.
+
+        With f its degrees of freedom and W its Wald statistic, that is f^2 / 2W.
+        """
+        found, nats = fit.solution, 0.0
+        for term in fit.terms[self._limits.given :]:
+            if term[-1].shape == "table":
+                values, curvature = self._rows.values([term], fit.levels)[0], found.curvature[0]
+                values -= (values * curvature).sum() / (curvature.sum() or 1)
+                freedom = found.table_freedoms[term[-1].columns[0] - self._columns.inputs]
+                wald = float((values * values * curvature).sum()) / dispersion
+                nats += freedom * freedom / (2 * wald or 1)
         return nats
+
+
+def _is_bent(factor: Factor) -> bool:
+    """A step with no free knot is the complement of a column of two values."""
+    return factor.shape not in STRAIGHT and (
+        factor.shape not in STEPS or isinstance(factor.number, Free)
+    )

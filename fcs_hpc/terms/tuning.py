@@ -53,6 +53,21 @@ class Tuning(NamedTuple):
     free_nats: float = 1.8
     """Each fitted number pays `occam` times what a g-prior's Occam factor has beyond these nats."""
 
+    worth: float = 0.002
+    """An awkward form has to explain this share of the target's variance, however many rows there
+    are, or else `worth_left` of what the model leaves. With more than 12 terms it is less."""
+    worth_left: float = 0.1
+    awkward_product: float = 0.2
+    """The next four count parts of a model as shares of an awkward form, which a weight in a sum is."""
+    awkward_shape: float = 0.25
+    """It is for a curved factor of a product, and for a shape that is seldom written."""
+    awkward_repeat: float = 0.5
+    """It is for each further curve of one column, in any term."""
+    awkward_nesting: float = 2.0
+    """It is for an exponential under a log link."""
+    twin: float = 2.0
+    """The price of a column that repeats an earlier one in another unit."""
+
     noisiness: float = 1.0
     """A term's price grows by this times the excess of its sandwich variance over the usual."""
     support: float = 15.0
