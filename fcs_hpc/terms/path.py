@@ -17,6 +17,8 @@ from fcs_hpc.terms.tuning import THOROUGH, TUNED, Effort
 
 LEAST_GAIN, MARGIN = 0.1, 1.0
 """In nats: what counts as better, and by how much the score test may misjudge a move."""
+MISJUDGED = 10.0
+"""If a move costs so many nats more than was thought, what it dropped stays for that step."""
 FIRST_TABLE_RIDGE = 3.0
 """In rows. Empirical Bayes goes on from there."""
 LEAST_FREEDOM = 0.5
@@ -182,17 +184,24 @@ class Path:
     def _best_of(self, trials: Iterable[Trial], near: Fit, most: int) -> Fit | None:
         """Fit the most promising. Return the cheapest of those that are the best of their size."""
         winner, least, present = None, np.inf, self.cost(near)
+        needed: set[Term] = set()
         for rise, terms in trials:
             if not most or present + rise > least + MARGIN:
                 break
+            if not needed.issubset(terms):
+                continue
             key = frozenset(outline(term) if term in near.terms else term for term in terms)
             hopeless = present + rise > self.costs.get(len(terms), np.inf) + MARGIN
             if hopeless or key in self._tried or not self._is_new(terms, near):
                 continue
             self._tried.add(key)
             if fit := self.fitted(terms, near):
-                # A move that goes against a stated direction does not use up a trial.
-                most -= self._is_sound(fit)
+                # Wald's test misses the worth of a term that nearly separates the classes.
+                lost = set(near.terms).difference(terms)
+                if lost and self.cost(fit) > present + max(rise, 0) + MISJUDGED:
+                    needed |= lost
+                else:  # a move that goes against a stated direction does not use up a trial
+                    most -= self._is_sound(fit)
                 if self.offer(fit) and self.costs[len(terms)] < least:
                     winner, least = fit, self.costs[len(terms)]
         return winner

@@ -11,6 +11,7 @@ import numpy as np
 
 from fcs_hpc._core.domain import Domain
 from fcs_hpc._core.terms import log
+from fcs_hpc.search.kinds import USUAL_TERMS
 from fcs_hpc.terms.fitting import Fit, Rows
 from fcs_hpc.terms.form import HINGES, STEPS, Factor, Free, Shape, Term, compiled, formula_of
 from fcs_hpc.terms.limits import Limits
@@ -18,7 +19,6 @@ from fcs_hpc.terms.tuning import TUNED
 
 MOST_INFLATION = 10.0
 NORMAL_KURTOSIS = 3.0
-USUAL_TERMS = 12
 STRAIGHT = ("line", "not", "table", "given")
 
 
@@ -230,6 +230,11 @@ class Prior:
         for term, variance, sandwich, kurtosis in zip(fit.terms, *own, strict=True):
             if variance > 0:
                 nats += self.fragility(term, sandwich / dispersion / variance, kurtosis)
+        if self._rows.family.classes:
+            # The ridge on a rare indicator's z-score does not keep its logit in bounds.
+            rarities = np.maximum(found.kurtoses[linear] - NORMAL_KURTOSIS, 0)
+            squares = np.square(found.coefficients[:, linear]).max(axis=0) * rarities
+            nats += float(np.minimum(squares / (2 * TUNED.logit**2), TUNED.most_for_logit).sum())
         return nats + self._unshrinking(fit, dispersion)
 
     def _unshrinking(self, fit: Fit, dispersion: float) -> float:

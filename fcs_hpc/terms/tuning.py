@@ -84,6 +84,9 @@ class Tuning(NamedTuple):
     width: float = 0.55
     """The prior deviation of a z-score's coefficient, as a share of the target's deviation."""
     logit_width: float = 3.0
+    logit: float = 2.5
+    most_for_logit: float = 5.0
+    """The prior deviation of what a rare term adds to a logit, and the most that this can cost."""
 
     observed_share: float = 0.5
     """See `fill_parents` in kernels/terms/screen.h."""
