@@ -1,8 +1,8 @@
 """Takes what the search for terms has decided into the draft: its tables, its link and its rows."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from fcs_hpc.construction.stages.draft import Draft
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.domain import Bounds, widened_ranges
 from fcs_hpc.formula.values import evaluate
+from fcs_hpc.settings import Settings
 from fcs_hpc.table import Input
 from fcs_hpc.terms.choices import SKEWED, skewness
 from fcs_hpc.terms.finishing import Finished, out_of_fold
@@ -80,10 +81,10 @@ def _joined(folds: Folds) -> Folds:
     return joined
 
 
-def with_learner(draft: Draft, island: Island, formulas: Sequence[Formula], ridge: float) -> None:
+def with_learner(draft: Draft, island: Island, ridge: float) -> None:
     """Name the learner of the link that was chosen, and take the weight off any gross errors.
 
-    Only the final model gets the ridge and the floor, since a kernel's cross-validation has none.
+    Only the final model gets the ridge, since a kernel's cross-validation has none.
     """
     if island.gross:
         _ignore(draft, draft.problem.training.rows[list(island.gross)])
@@ -92,18 +93,20 @@ def with_learner(draft: Draft, island: Island, formulas: Sequence[Formula], ridg
     draft.problem = replace(
         draft.problem, settings=plain, config=plain.learner_config("regression")
     )
+    _set_final_model(draft, replace(plain, ridge=float(f"{ridge:.2g}") * (ridge > LEAST_RIDGE)))
 
-    def set_final_model(**own: Any) -> None:
-        settings = replace(
-            plain, ridge=float(f"{ridge:.2g}") if ridge > LEAST_RIDGE else 0.0, **own
-        )
-        draft.split = replace(
-            draft.split, settings=settings, config=settings.learner_config("regression")
-        )
 
-    set_final_model()
-    if kernel == "squared" and formulas and _needs_floor(draft, island, formulas):
-        set_final_model(nonnegative=True)
+def with_floor(draft: Draft) -> None:
+    """The stage that keeps the default's predictions of a skewed, positive target from below 0."""
+    settings, formulas = draft.split.settings, [*draft.problem.kept, *draft.problem.fixed]
+    is_open = settings.chooses_link and settings.learner == "ols"
+    if is_open and _needs_floor(draft, formulas + draft.formulas):
+        _set_final_model(draft, replace(settings, nonnegative=True))
+
+
+def _set_final_model(draft: Draft, settings: Settings) -> None:
+    config = settings.learner_config("regression")
+    draft.split = replace(draft.split, settings=settings, config=config)
 
 
 def _ignore(draft: Draft, gross: Integers) -> None:
@@ -123,11 +126,12 @@ def _ignore(draft: Draft, gross: Integers) -> None:
     )
 
 
-def _needs_floor(draft: Draft, island: Island, formulas: Sequence[Formula]) -> bool:
+def _needs_floor(draft: Draft, formulas: Sequence[Formula]) -> bool:
     """Whether the target is skewed and never negative, and some row's prediction could be."""
-    split = draft.split
-    usual = np.delete(draft.problem.training.target, island.gross)
-    if split.target[split.train_rows].min() < 0 or skewness(usual) < SKEWED:
+    split, training = draft.split, draft.problem.training
+    weights = training.response.unit_weights
+    usual = training.target[weights > math.sqrt(IGNORED) * weights.max()]
+    if not formulas or split.target[split.train_rows].min() < 0 or skewness(usual) < SKEWED:
         return False
     low, high = Bounds.of(split.inputs[split.train_rows])
     domain = Domain(np.column_stack([low, high, low >= 0]))

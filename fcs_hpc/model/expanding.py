@@ -53,6 +53,8 @@ def to_step(value: float, step: float, fewest: int = 2) -> float:
     """Round to the decimal place at or below `step`, but keep the `fewest` digits."""
     if not (step > 0 and value and math.isfinite(value)):
         return value
+    if abs(abs(value) - 1) <= min(step / 2, 0.05):
+        return math.copysign(1, value)
     digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(step)) + 1
     return float(f"{value:.{min(max(digits, fewest), 17)}g}")
 

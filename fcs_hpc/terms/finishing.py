@@ -164,11 +164,22 @@ def _natural_scale(
         return bool(np.abs(gaps).max() < AFFINE)
 
     shifts, scales = is_free(values + size), is_free(2 * values)
+    if scales and len(terms) == 1:
+        unit *= _inflation(rows, fit, terms[0])
     if shifts:
         return mean, unit if scales else 1.0
     if not scales:
         return 0.0, 1.0
     return 0.0, 1 / mean if values.min() > 0 or values.max() < 0 else unit
+
+
+def _inflation(rows: Rows, fit: Fit, term: Term) -> float:
+    """The coefficient that the final model will give a shrunk table, by one Newton step."""
+    values, found = rows.values([term], fit.levels)[0], fit.solution
+    values -= (values * found.curvature[0]).sum() / (found.curvature[0].sum() or 1)
+    novelty = rows.novelty([*(one for one in fit.terms if one != term), term], fit.levels)
+    squares = novelty * float((values * values * found.curvature[0]).sum())
+    return max(1 - float((values * found.slope[0]).sum()) / (squares or math.inf), 1)
 
 
 def _precision(rows: Rows, fit: Fit) -> float:

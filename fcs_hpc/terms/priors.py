@@ -11,7 +11,6 @@ import numpy as np
 
 from fcs_hpc._core.domain import Domain
 from fcs_hpc._core.terms import log
-from fcs_hpc.search.kinds import USUAL_TERMS
 from fcs_hpc.terms.fitting import Fit, Rows
 from fcs_hpc.terms.form import HINGES, STEPS, Factor, Free, Shape, Term, compiled, formula_of
 from fcs_hpc.terms.limits import Limits
@@ -131,7 +130,7 @@ class Prior:
         """
         rows, loss = self._rows, fit.solution.loss
         if not self._limits.formulas and loss > 0:
-            worth = TUNED.worth * min(1, USUAL_TERMS / self._limits.most_terms) ** 2
+            worth = TUNED.worth * min(1, TUNED.usual_terms / self._limits.most_terms) ** 2
             gain = min(worth * abs(rows.null.solution.loss), TUNED.worth_left * loss)
             self.per_awkwardness = rows.nats(loss) - rows.nats(loss - gain)
         if rows.clusters is not None:

@@ -53,17 +53,19 @@ class Tuning(NamedTuple):
     free_nats: float = 1.8
     """Each fitted number pays `occam` times what a g-prior's Occam factor has beyond these nats."""
 
-    worth: float = 0.002
+    worth: float = 0.001
     """An awkward form has to explain this share of the target's variance, however many rows there
-    are, or else `worth_left` of what the model leaves. With more than 12 terms it is less."""
+    are, or else `worth_left` of what the model leaves. That is for `usual_terms`, and
+    less where the user allows more."""
     worth_left: float = 0.1
-    awkward_product: float = 0.2
-    """The next four count parts of a model as shares of an awkward form, which a weight in a sum is."""
+    usual_terms: int = 12
+    awkward_product: float = 0.1
+    """A weight in a sum is one awkward form. This share of one is for a product."""
     awkward_shape: float = 0.25
     """It is for a curved factor of a product, and for a shape that is seldom written."""
-    awkward_repeat: float = 0.5
+    awkward_repeat: float = 0.75
     """It is for each further curve of one column, in any term."""
-    awkward_nesting: float = 2.0
+    awkward_nesting: float = 3.0
     """It is for an exponential under a log link."""
     twin: float = 2.0
     """The price of a column that repeats an earlier one in another unit."""

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from fcs_hpc.construction.stages import abide, anneal, finish, law, polish, sequential
+from fcs_hpc.construction.settling import with_floor
+from fcs_hpc.construction.stages import anneal, finish, law, sequential, trees
 from fcs_hpc.construction.stages.draft import Draft
 from fcs_hpc.construction.stages.terms import find_terms
 from fcs_hpc.search.kinds import TERMS
@@ -13,10 +14,9 @@ def stages_of(settings: Settings) -> list[Callable[[Draft], None]]:
     if settings.protocol.is_law:
         return [law.find_law]
     if not settings.search_kind.joint or len(settings.fix) == settings.features:
-        return [find_terms, sequential.one_by_one]
+        return [find_terms, with_floor, sequential.one_by_one]
     if settings.search == TERMS:
-        return [find_terms, finish.score, finish.front]
-    tidying = (
-        [polish.shorten, polish.round_constants, abide.abide] if settings.protocol.neat else []
-    )
+        rival = [trees.challenge] if settings.features and not settings.max_terms else []
+        return [find_terms, *rival, with_floor, finish.score, finish.front]
+    tidying = trees.TIDYING if settings.protocol.neat else ()
     return [find_terms, anneal.anneal, *tidying, finish.order, finish.score, finish.front]

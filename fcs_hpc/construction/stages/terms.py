@@ -84,7 +84,7 @@ def _search(draft: Draft) -> None:
     draft.formulas, draft.shorter = formulas[0][given:], [one[kept:] for one in formulas]
     draft.effort = Effort(search.evaluations)
     if settings.chooses_link:
-        with_learner(draft, island, formulas[0], 0.0 if settings.fix else rows.ridge(sets[0].model))
+        with_learner(draft, island, 0.0 if settings.fix else rows.ridge(sets[0].model))
     if _searches(problem):
         engine.watcher.note(f"Tested {search.evaluations:,} moves in {runner.seconds:.2f} s.")
 

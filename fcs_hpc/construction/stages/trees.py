@@ -1,0 +1,41 @@
+"""The stages that search over trees, in place of the terms or as their rival."""
+
+from dataclasses import replace
+
+from fcs_hpc.construction.penalty import nat, penalty
+from fcs_hpc.construction.stages import abide, anneal, finish, polish
+from fcs_hpc.construction.stages.draft import Draft
+from fcs_hpc.formula.tree import join_programs
+from fcs_hpc.search.kinds import EVALUATIONS_PER_ISLAND, SEARCHES
+
+TIDYING = (polish.shorten, polish.round_constants, abide.abide)
+LARGE_GAIN, CLEAR_NATS = 0.04, 25.0
+"""Trees replace terms if they gain both: about 8% of the CV error, and so many nats."""
+FEWEST_ROWS = 100
+RIVAL_SHARE = 0.7
+"""Of annealing's usual budget, for each island of the terms."""
+
+
+def challenge(draft: Draft) -> None:
+    """Anneal from the terms where a few formulas have to hold them all, which wastes nodes."""
+    terms = replace(draft)
+    problem, settings = draft.problem, draft.problem.settings
+    if len(problem.training.target) < FEWEST_ROWS or not problem.config.native:
+        return
+    features = settings.most_features
+    tier = problem.config.tier.thrifty(features, len(problem.training.labels))
+    share = RIVAL_SHARE * settings.evaluations / EVALUATIONS_PER_ISLAND / min(features, 3)
+    sizes = SEARCHES["anneal"].defaults(tier, features, max(1, int(share * tier.evaluations)))
+    sizes["max_nodes"] = settings.max_nodes
+    draft.problem = replace(problem, settings=replace(settings, search="anneal", **sizes))
+    draft.seeds = (join_programs(draft.formulas),)
+    for stage in (anneal.anneal, *TIDYING, finish.order):
+        stage(draft)
+    sets = [[*problem.fixed, *one.formulas] for one in (terms, draft)]
+    before, after = map(
+        penalty(problem.training, problem.config).of_error,
+        draft.losses(sets, "comparing terms and trees"),
+    )
+    if not before - after > max(LARGE_GAIN, CLEAR_NATS * nat(problem.training)):
+        draft.formulas, draft.shorter = terms.formulas, terms.shorter
+    draft.problem, draft.effort = problem, terms.effort
