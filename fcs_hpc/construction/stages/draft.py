@@ -62,6 +62,8 @@ class Draft:
     """The best set, without the fixed features."""
     shorter: list[list[Formula]] = field(default_factory=list)
     """Sets for the front, with the fixed features."""
+    unexplained: float = 1.0
+    """The share of a constant model's loss that the terms leave."""
     verdict: Verdict | None = None
     found: list[Found] = field(default_factory=list)
     alternatives: list[FrontEntry] = field(default_factory=list)

@@ -3,6 +3,7 @@
 For a linear learner the terms are the result. A search over trees starts from them.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -83,6 +84,7 @@ def _search(draft: Draft) -> None:
         return
     draft.formulas, draft.shorter = formulas[0][given:], [one[kept:] for one in formulas]
     draft.effort = Effort(search.evaluations)
+    draft.unexplained = sets[0].model.solution.loss / (rows.null.solution.loss or math.inf)
     if settings.chooses_link:
         with_learner(draft, island, 0.0 if settings.fix else rows.ridge(sets[0].model))
     if _searches(problem):

@@ -9,8 +9,8 @@ from fcs_hpc.formula.tree import join_programs
 from fcs_hpc.search.kinds import EVALUATIONS_PER_ISLAND, SEARCHES
 
 TIDYING = (polish.shorten, polish.round_constants, abide.abide)
-LARGE_GAIN, CLEAR_NATS = 0.04, 25.0
-"""Trees replace terms if they gain both: about 8% of the CV error, and so many nats."""
+LARGE_GAIN, CLEAR_NATS = 0.02, 25.0
+"""Trees replace terms if they gain both: this share of a constant model's loss, and these nats."""
 FEWEST_ROWS = 100
 RIVAL_SHARE = 0.7
 """Of annealing's usual budget, for each island of the terms."""
@@ -20,7 +20,8 @@ def challenge(draft: Draft) -> None:
     """Anneal from the terms where a few formulas have to hold them all, which wastes nodes."""
     terms = replace(draft)
     problem, settings = draft.problem, draft.problem.settings
-    if len(problem.training.target) < FEWEST_ROWS or not problem.config.native:
+    is_open = draft.unexplained > LARGE_GAIN and len(problem.training.target) >= FEWEST_ROWS
+    if not (is_open and problem.config.native):
         return
     features = settings.most_features
     tier = problem.config.tier.thrifty(features, len(problem.training.labels))
@@ -32,10 +33,9 @@ def challenge(draft: Draft) -> None:
     for stage in (anneal.anneal, *TIDYING, finish.order):
         stage(draft)
     sets = [[*problem.fixed, *one.formulas] for one in (terms, draft)]
-    before, after = map(
-        penalty(problem.training, problem.config).of_error,
-        draft.losses(sets, "comparing terms and trees"),
-    )
-    if not before - after > max(LARGE_GAIN, CLEAR_NATS * nat(problem.training)):
+    before, after = draft.losses(sets, "comparing terms and trees")
+    cost = penalty(problem.training, problem.config).of_error
+    is_clear = cost(before) - cost(after) > CLEAR_NATS * nat(problem.training)
+    if not (is_clear and draft.unexplained * (1 - after / before) > LARGE_GAIN):
         draft.formulas, draft.shorter = terms.formulas, terms.shorter
     draft.problem, draft.effort = problem, terms.effort
