@@ -117,7 +117,7 @@ class Columns:
 
 
 def _twins(by_column: Floats, spreads: Sequence[Spread], numeric: Sequence[int]) -> dict[int, int]:
-    """Map each twin to the first of its kind. Sorted by their z-scores' sum, twins are neighbours."""
+    """Map each twin to the first of its kind. Sorted by a sum of z-scores, they are neighbours."""
     curved = [j for j in numeric if spreads[j].distinct > 2 and spreads[j].deviation < 1e300]
     means, deviations = np.array([spreads[j][2:4] for j in curved]).reshape(-1, 2).T[..., None]
     z = (by_column[:, :: 1 + by_column.shape[1] // TWIN_ROWS][curved] - means) / deviations

@@ -125,7 +125,7 @@ class Prior:
     def follow(self, fit: Fit) -> None:
         """Set the prices that depend on what this model leaves.
 
-        On many rows any flaw is significant, so an awkward form is priced by the size of its effect.
+        On many rows any flaw is significant, so an awkward form is priced by its effect size.
         Where residuals are alike within clusters, evidence is overstated by Moulton's factor.
         """
         rows, loss = self._rows, fit.solution.loss

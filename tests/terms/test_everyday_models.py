@@ -103,3 +103,35 @@ def test_a_log_link_does_not_explode_on_a_new_combination_of_values():
     assert (
         model.predict(pd.DataFrame({"memory": [1.1], "cache": [X.cache.max()]}))[0] < 10 * y.max()
     )
+
+
+def test_rules_that_separate_the_classes_are_all_found():
+    """Wald's test takes each for worthless, and so proposes to swap it for the next."""
+    X, _, random = table(3_000, columns="abcdef")
+    X["plan"] = (random.random(len(X)) < 0.15).astype(int)
+    y = (X.plan == 1) & ((X.a > 4) | (X.b < 2)) | (X.c > 4.6) | (random.random(len(X)) < 0.02)
+    model = FormulaClassifier().fit(X[:2_000], y[:2_000])
+    assert model.score(X[2_000:], y[2_000:]) > 0.97
+
+
+def test_a_table_prints_without_a_coefficient():
+    X, noise, random = table(600)
+    X["site"] = random.choice([*"pqrstuvw"], len(X))
+    y = X.a + X.site.map(dict(zip("pqrstuvw", np.linspace(-1, 1, 8), strict=True))) + 1.5 * noise
+    assert re.search(r"[+-] k\[site\]", FormulaRegressor().fit(X, y).equation_)
+
+
+def test_a_column_in_two_units_is_used_in_one():
+    X, noise, _ = table(2_000)
+    X["cents"] = (17 * X.a).round(1)
+    y = np.maximum(X.a, 3) + X.a * X.b + 0.3 * noise
+    assert "cents" not in FormulaRegressor().fit(X, y).equation_
+
+
+def test_two_formulas_are_trees_only_where_those_gain_much():
+    X, noise, _ = table(columns="abcdef")
+    plain = FormulaRegressor(2).fit(X, X.a * X.b + np.log(X.c) * 4 + noise)
+    assert plain.formulas_ == ["a * b", "log(c)"]
+    y = np.abs(X.a * X.b - X.c * X.d) + np.abs(X.e - X.f) * 4 + 0.3 * noise
+    only_terms = FormulaRegressor(2, max_terms=12).fit(X, y)
+    assert FormulaRegressor(2).fit(X, y).cv_errors_[-1] < 0.8 * only_terms.cv_errors_[-1]
