@@ -116,9 +116,7 @@ def test_the_backend_chooses_what_the_search_uses(
     flags = ["--preset", preset, "--evaluations=8", "--features=1", *flags_of(learner)]
     summary = json.loads(printed(capsys, csv, *flags, *["--backend", backend] * bool(backend)))
     assert len(summary["formulas"]) == 1
-    # The default search starts with a cheap learner's kernel, under either backend.
-    expected = {(learner, "library_error" if backend == "library" else "native")}
-    assert calls == expected | ({("ols", "native")} if preset != "paper" else set())
+    assert calls == {(learner, "library_error" if backend == "library" else "native")}
 
 
 @pytest.mark.parametrize("learner", ["svm", "xgb"])
