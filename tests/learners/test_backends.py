@@ -114,7 +114,8 @@ def test_the_backend_chooses_what_the_search_uses(
     spy("native", Validation.native)
     spy("library_error", Validation.library_error)
     flags = ["--preset", preset, "--evaluations=8", "--features=1", *flags_of(learner)]
-    summary = json.loads(printed(capsys, csv, *flags, *["--backend", backend] * bool(backend)))
+    flags += ["--test-size=0.2", *["--backend", backend] * bool(backend)]
+    summary = json.loads(printed(capsys, csv, *flags))
     assert len(summary["formulas"]) == 1
     assert calls == {(learner, "library_error" if backend == "library" else "native")}
 
