@@ -49,6 +49,11 @@ def ranked(
     swaps = np.full(len(moves), -1)
     if len(terms) > limits.given:
         nets = gains[:, 1 + limits.given :] / dispersion + saved[limits.given :]
+        for j in range(limits.given, len(terms)):
+            # The only term of a required column can give way only to another with that column.
+            if limits.lacking(others := (*terms[:j], *terms[j + 1 :])):
+                stays = [bool(limits.lacking((*others, *move.added))) for move in moves]
+                nets[stays, j - limits.given] = -math.inf
         swaps = limits.given + nets.argmax(axis=1)
     options = []
     for k, (move, swap, own) in enumerate(zip(moves, swaps.tolist(), gains.tolist(), strict=True)):

@@ -28,6 +28,10 @@ def test_the_prediction_depends_on_columns_that_the_rows_do_not_need(features, g
     assert given or model.score(TABLE, Y) > 0.99
 
 
+def test_an_idle_required_column_does_not_keep_other_terms_from_being_replaced():
+    assert fitted(Y, None, require="t", max_terms=2).formulas_ == ["m * v", "t"]
+
+
 def test_a_fixed_formula_counts_and_one_that_only_names_the_column_does_not():
     assert fitted(Y, 2, fix="t", require="t").formulas_ == ["t", "m * v"]
     with pytest.raises(ValueError, match="No model was found that uses 't'"):
