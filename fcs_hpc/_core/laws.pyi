@@ -53,5 +53,5 @@ class LawTable:
     def fit(self, given: _Law) -> tuple[_Law, Floats, Floats, Floats]:
         """Also return each node's standard error, and each row's value and weighted residual."""
 
-    def fit_from(self, given: Any, starts: Floats, to_beat: float) -> tuple[Any, int]:
+    def fit_from(self, given: _Law, starts: Floats, to_beat: float) -> tuple[_Law, int]:
         """Return the law from its best start, and the evaluations. See kernels/law.h."""
