@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, get_args
 
 from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.formula.defining import read_definitions
@@ -12,16 +12,18 @@ from fcs_hpc.formula.operators import FUNCTIONS, PAPER_OPERATORS
 from fcs_hpc.formula.tree import Definition
 from fcs_hpc.knowledge.given import checked_monotone, checked_units
 from fcs_hpc.laws import given as law
-from fcs_hpc.learners.config import LearnerConfig
-from fcs_hpc.learners.kinds import LEARNERS
+from fcs_hpc.learners.config import LearnerConfig, filled_options
+from fcs_hpc.learners.kinds import LEARNERS, learner_for
 from fcs_hpc.losses import Loss, loss_for
+from fcs_hpc.losses.base import NumberLoss
 from fcs_hpc.losses.scorer import check_scoring
 from fcs_hpc.presets import PRESETS, TERM_FUNCTIONS, Preset, Reading
 from fcs_hpc.search.kinds import LAW, SEARCHES, TERMS, USUAL_TERMS, SearchKind
 from fcs_hpc.table import Dataset
 from fcs_hpc.table.parts import PARTS
+from fcs_hpc.table.response import Response
 from fcs_hpc.table.weights import BALANCED
-from fcs_hpc.types import Task
+from fcs_hpc.types import EITHER, AskedTask, Integers, Task
 from fcs_hpc.wording import flag, setting, worded
 
 
@@ -112,8 +114,13 @@ class Settings:
         return read_definitions(self.define)
 
     def loss(self, task: Task) -> Loss:
-        known = LEARNERS.get(self.learner) if isinstance(self.learner, str) else None
-        own = known.loss(self.learner_options) if known and known.loss else None
+        is_known = isinstance(self.learner, str) and self.learner in LEARNERS
+        known = learner_for(self.learner, task) if is_known else None
+        own = (
+            known.loss(filled_options(known, self.learner_options))
+            if known and known.loss
+            else None
+        )
         if own and own.predicts and self.scoring is not None:
             raise InputError(
                 f"{flag('scoring')} compares predictions with the target, and {self.learner} "
@@ -136,6 +143,14 @@ class Settings:
             nonnegative=self.nonnegative,
             ridge=self.ridge,
         )
+
+    def weighed(self, dataset: Dataset, train: Integers) -> Response:
+        """Return the response with the weights of its classes, or of its exposures or trials."""
+        response, loss = dataset.response, self.learner_config(dataset.task).linear_loss
+        if response.sizes is None or not isinstance(loss, NumberLoss):
+            return response.with_class_weights(self.class_weight, train)
+        own = 1 if response.weights is None else response.weights
+        return replace(response, weights=own * loss.precisions(response.sizes))
 
     def describe(self) -> dict[str, Any]:
         """Return the settings as JSON values; a Python object becomes its repr."""
@@ -272,10 +287,13 @@ def reading_for(preset: Preset, given: Mapping[str, Any]) -> Reading:
     return preset.reading._replace(named=tuple(map(str, texts)))
 
 
-def task_of(learner: object) -> Task | None:
-    """Return the task of a named learner that can do only one."""
-    known = LEARNERS.get(learner) if isinstance(learner, str) else None
-    return known.tasks[0] if known and len(known.tasks) == 1 else None
+def task_of(*learners: object) -> AskedTask | None:
+    """Return the task of named learners that can all do only the same one."""
+    known = [LEARNERS.get(one) if isinstance(one, str) else None for one in learners]
+    if all(one and one.on_fractions for one in known):
+        return EITHER
+    tasks = {task for one in known for task in (one.tasks if one else get_args(Task))}
+    return tasks.pop() if len(tasks) == 1 else None
 
 
 def refuse_unknown(given: Mapping[str, Any], kind: type) -> None:

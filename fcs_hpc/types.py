@@ -1,11 +1,14 @@
 """Type names that every layer shares."""
 
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 Task = Literal["regression", "classification"]
+AskedTask = Task | Literal["classes or fractions"]
+"""The last is a regression of a target from 0 to 1, and a classification of any other."""
+EITHER: Final = "classes or fractions"
 Scaling = Literal["none", "range", "standard", "centred"]
 """What happens to a column before a learner sees it: nothing, saner units, or z-scores."""
 Program = NDArray[np.uint64]

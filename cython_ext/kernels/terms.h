@@ -14,8 +14,9 @@
 #define FCS_FREE_TAG 0x7ffb000000000000ULL
 
 /* X(name): terms/losses.h defines name_loss. */
-#define FCS_FOR_EACH_LOSS(X) \
-    X(squared) X(huber) X(poisson) X(gamma) X(logistic) X(multinomial) X(cox) X(ordinal)
+#define FCS_FOR_EACH_LOSS(X)                                                             \
+    X(squared) X(huber) X(poisson) X(gamma) X(logistic) X(multinomial) X(cox) X(ordinal) \
+    X(tweedie) X(binomial) X(quantile)
 
 enum {
     FCS_MOST_BINS = 128,

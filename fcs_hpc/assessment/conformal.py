@@ -58,12 +58,15 @@ class PredictionIntervals:
                 predicted = loss.stabilized(model.predict(fold.held[:, 2:]))
                 self._models.append((model, loss))
                 held = fold.held[:, 0].clip(0 if own.link == "log" else -np.inf)
-                self._residuals.append(np.abs(loss.stabilized(held) - predicted))
+                sizes = fold.held[:, 1] if fold.features.encoding.layout.per else 1
+                residuals = np.abs(loss.stabilized(held) - predicted)
+                self._residuals.append(residuals * sizes ** (loss.degree / 2))
 
     def of(self, frame: DataFrame, level: Any, extrapolates: bool = False) -> Floats:
         """Return the lower and the upper end for each row, or NaN where one is undefined."""
         rank = _rank(level, count := sum(map(len, self._residuals)))
         try:
+            sizes = self._features[0].encoding.sizes(frame)[:, None]
             outputs = [
                 replace(one, extrapolates=extrapolates).outputs(
                     one.encoding.transform(frame), finite=False
@@ -77,17 +80,21 @@ class PredictionIntervals:
             centres = [loss.stabilized(model.predict(x)) for (model, loss), x in pairs]
         folds = [*zip(self._models, centres, self._residuals, strict=True)]
         step, ends = max(1, CELLS_AT_ONCE // count), np.empty((len(frame), 2))
-        with np.errstate(over="ignore"):
+        with np.errstate(all="ignore"):
             for rows in (slice(start, start + step) for start in range(0, len(frame), step)):
                 for side, sign in enumerate((-1, 1)):
                     each = [
-                        loss.unstabilized(centre[rows, None] + sign * residuals)
+                        loss.unstabilized(
+                            centre[rows, None] + sign * residuals / sizes[rows] ** (loss.degree / 2)
+                        )
                         for (_, loss), centre, residuals in folds
                     ]
                     ranked = np.partition(sign * np.hstack(each), rank - 1, axis=1)
                     ends[rows, side] = sign * ranked[:, rank - 1]
-        undefined = np.isnan(np.hstack(outputs)).any(axis=1, keepdims=True)
-        return np.where(undefined, np.nan, np.nan_to_num(ends.clip(self._least)))
+        undefined = np.isnan(np.hstack([*outputs, sizes])).any(axis=1, keepdims=True)
+        ends = np.nan_to_num(ends.clip(self._least))
+        ends *= sizes if self._features[0].encoding.layout.exposure else 1
+        return np.where(undefined, np.nan, ends)
 
 
 def _rank(level: Any, count: int) -> int:

@@ -8,6 +8,7 @@ from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.model import Model, Scaler
 from fcs_hpc.losses import LinearLoss
 from fcs_hpc.losses.log_loss import LogLoss
+from fcs_hpc.losses.quantile import PinballLoss
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Integers, Target, Task
 
@@ -27,7 +28,9 @@ class Forest(Model):
         if response.event is not None:
             return cls._of_hazards(run, columns, response, seed)
         # Leaves of one row vote well, but their shares are too bold as probabilities.
-        options = {"min_samples_leaf": LEAF_FOR_PROBABILITIES} if _link(run) == "logit" else {}
+        has_shares = _link(run) == "logit" or response.sizes is not None
+        options = {"min_samples_leaf": LEAF_FOR_PROBABILITIES} if has_shares else {}
+        options |= {"min_samples_split": 2} if isinstance(run.loss, PinballLoss) else {}
         config = LearnerConfig.of("rf", run.task, run.loss, options, scaling="centred")
         forest, target = cls.fitted(config, columns, response, seed), response.target
         forest._least = LEAST_SHARE * target.min(where=target > 0, initial=target.max())
@@ -48,7 +51,12 @@ class Forest(Model):
     _least: float
 
     def predict(self, columns: Floats) -> Target:
+        if isinstance(loss := self.config.loss, PinballLoss):  # each tree draws a row like this one
+            votes = [tree.predict(self.scaler.apply(columns)) for tree in self.estimator]
+            return np.asarray(np.quantile(votes, loss.option, axis=0) / self.factor + self.shift)
         predicted = super().predict(columns)
+        if _link(self.config) == "fraction":
+            return predicted.clip(self._least, 1 - LEAST_SHARE)
         if _link(self.config) == "hazard":
             return np.log(np.maximum(predicted, LEAST_SHARE))
         return np.maximum(predicted, self._least) if _link(self.config) == "log" else predicted

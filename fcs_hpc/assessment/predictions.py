@@ -26,7 +26,7 @@ class Predictions:
 
     @property
     def values(self) -> Target:
-        return self._loss.predicted(_Replay(self), self._every, self.response)
+        return self._answer("predict")
 
     def score(self, rows: Integers | None = None) -> float:
         return self._measure(self._loss.score, rows)
@@ -38,7 +38,7 @@ class Predictions:
         """Return the score, the loss, and the loss's other metrics."""
         with np.errstate(all="ignore"):
             others = self._loss.metrics(_Replay(self), self._every, self.response)
-        if isinstance(self._loss, LinearLoss) and not self._loss.is_usual:
+        if isinstance(self._loss, LinearLoss) and not self._loss.is_usual and self.metric != "D2":
             others = {"d2": self._explained(self._loss), **others}
         return {"score": self.score(), "loss": self.loss(), **others}
 

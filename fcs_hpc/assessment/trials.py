@@ -81,9 +81,7 @@ class _HeldOut:
         self.rows, settings = rows_of(training, held), of.settings
         self.loss = settings.loss(training.task)
         self.tallier = Tallier.of(self.loss.metric, training)
-        self.response = training.response.with_class_weights(settings.class_weight, train).take(
-            held
-        )
+        self.response = settings.weighed(training, train).take(held)
 
     def predictions(self, model: Any, columns: Floats, copies: int = 1) -> Predictions:
         rows = np.tile(np.arange(len(self.response)), copies)
@@ -200,15 +198,17 @@ def _reliance(
 
 
 def _fold_model(split: Split, features: FeatureSet, unseen: _HeldOut, inputs: Floats) -> FoldModel:
-    def rows(response: Response, inputs: Floats, most: int) -> Floats:
-        weights = response.fitting_weights
+    def rows(target: Floats, weights: Floats | None, inputs: Floats, most: int) -> Floats:
         weights = np.ones(len(inputs)) if weights is None else weights
         chosen = _some(len(inputs), most)
         outputs = features.outputs(inputs[chosen])
-        return np.column_stack([response.target[chosen], weights[chosen], outputs])
+        return np.column_stack([target[chosen], weights[chosen], outputs])
 
     most = min(MOST_KEPT_ROWS, MOST_KEPT_CELLS // len(features.output_names))
-    parts = rows(split.response, split.inputs, most), rows(unseen.response, inputs, MOST_RESIDUALS)
+    parts = (
+        rows(split.target, split.response.fitting_weights, split.inputs, most),
+        rows(unseen.response.target, unseen.response.sizes, inputs, MOST_RESIDUALS),
+    )
     learner = split.settings.learner if split.settings.chooses_link else None
     return FoldModel(features.trimmed(), *parts, learner, split.settings.nonnegative)
 

@@ -89,6 +89,8 @@ def _explained(result: RunResult) -> tuple[str, float]:
     tested, score = result.metrics and result.metrics.test, result.rounds[-1].test_score
     if tested and "d2" in tested:
         return "A D2", tested["d2"]
+    if score is not None and result.metric == "D2":
+        return "A D2", score
     return "An R2", score if score is not None and result.metric == "R2" else math.nan
 
 

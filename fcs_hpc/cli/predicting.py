@@ -69,7 +69,8 @@ class Predictor:
     def _predicted(self, outputs: Floats) -> list[tuple[str, Any]]:
         result = self._result
         with single_threaded_blas():
-            columns = [("prediction", where_defined(self._model.predict, outputs))]
+            predicted = where_defined(self._model.predict, outputs)
+            columns = [("prediction", self._checks.exposed(predicted))]
             if self._arguments.probabilities:
                 names = probability_names(
                     np.unique(result.labelled_target[result.train_rows]).tolist()

@@ -129,7 +129,8 @@ class Problem:
         if len(labels) > 2:
             return Family("multinomial", 0.0, len(labels))
         is_reversed = bool(labels) and not np.argsort(labels)[-1]
-        return Family(loss.kernel, getattr(loss, "epsilon", 0.0), len(labels), 1 - 2 * is_reversed)
+        is_sized = self.training.response.sizes is not None
+        return Family(loss.kernel, loss.option, len(labels), 1 - 2 * is_reversed, is_sized=is_sized)
 
     @cached_property
     def _constants(self) -> tuple[float, float]:

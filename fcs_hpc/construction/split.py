@@ -39,7 +39,7 @@ class Split(HasResponse):
     inputs: Floats
     """Every row, encoded."""
     response: Response
-    """The dataset's, with the run's class weights."""
+    """The dataset's, with the run's weights."""
 
     @classmethod
     def of(cls, dataset: Dataset, settings: Settings) -> Self:
@@ -53,7 +53,7 @@ class Split(HasResponse):
             meanings=_meanings(dataset, settings),
         )
         inputs = encoding.transform(dataset.features)
-        response = dataset.response.with_class_weights(settings.class_weight, train)
+        response = settings.weighed(dataset, train)
         config.check_table(dataset, response)
         return cls(dataset, settings, config, train, test, encoding, inputs, response)
 

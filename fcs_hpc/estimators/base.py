@@ -41,7 +41,7 @@ from fcs_hpc.store.run_result import final_model
 from fcs_hpc.store.typed_json import plain
 from fcs_hpc.table import Dataset
 from fcs_hpc.table.unseen import find_unseen, unseen_warnings
-from fcs_hpc.types import Floats, Task
+from fcs_hpc.types import AskedTask, Floats, Task
 from fcs_hpc.wording import counted, for_python
 
 if TYPE_CHECKING:
@@ -222,7 +222,7 @@ class FormulaEstimator(Exports, TableEstimator):
         if X is not None:
             defined = ~np.isnan(more := self._feature_values(X)).any(axis=1)
             values = np.concatenate([values, more[defined]])
-            target = np.concatenate([target, np.asarray(y).ravel()[defined]])
+            target = np.concatenate([target, self._rates(X, y)[0][defined]])
         train, test = np.split(np.arange(len(values)), [len(self._values)])
         if kept := len(self._features.kept):
             # No row has the columns' medians together with other values of their own formulas.
@@ -237,7 +237,7 @@ class FormulaEstimator(Exports, TableEstimator):
             train,
             test,
             formulas=self.formulas_,
-            target_name=self._target_name,
+            target_name=self._features.encoding.layout.rate_name(self._target_name),
             without_columns=bool(kept),
             ax=ax,
         )
@@ -266,6 +266,14 @@ class FormulaEstimator(Exports, TableEstimator):
             numbers["constants_"] = pd.DataFrame(whole.estimates.constants)
         return {"_model": model, "_equation": whole, "equation_": whole.equation, **numbers}
 
+    def _rates(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Return `y` for each unit of any exposure or trials, and those."""
+        if not self._features.encoding.layout.per:
+            return np.asarray(y).ravel(), 1
+        with for_python():
+            sizes = self._features.encoding.sizes(self._columns.match(X, type(self).__name__))
+        return np.asarray(y).ravel() / np.where(sizes > 0, sizes, 1), np.nan_to_num(sizes)
+
     def _final_model(self) -> Model:
         return self._model or self._fitted_on(self._values)
 
@@ -285,7 +293,7 @@ class FormulaEstimator(Exports, TableEstimator):
             warn(f"A formula is undefined, and so NaN, in {counted(rows, 'row')}.")
         return values
 
-    def _task(self) -> Task | None:
+    def _task(self) -> AskedTask | None:
         """A learner that can do only one task settles it."""
         if self.task is not None or self.learner is None:
             return self.task

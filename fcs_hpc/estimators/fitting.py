@@ -19,7 +19,7 @@ from fcs_hpc.reading import as_frame
 from fcs_hpc.reading.frames import category_orders
 from fcs_hpc.settings import WHOLE_NUMBERS, whole_number
 from fcs_hpc.table import Dataset, dataset_from_arrays
-from fcs_hpc.types import Task
+from fcs_hpc.types import AskedTask
 from fcs_hpc.wording import for_python
 
 
@@ -42,7 +42,7 @@ class TableEstimator(BaseEstimator):
         X: Any,
         y: Any,
         groups: Any,
-        task: Task | None,
+        task: AskedTask | None,
         reading: Reading | None = None,
         weights: Any = None,
         parts: dict[str, Any] | None = None,

@@ -39,18 +39,22 @@ class Predictor(FormulaEstimator):
         return self._checked(X)[1]
 
     def _outputs(self, X: Any, extrapolate: bool | None) -> Floats:
-        outputs, _, warnings = self._checked(X, extrapolate)
-        for warning in warnings:
-            warn(warning)
-        return outputs
+        return self._warned(X, extrapolate)[0]
+
+    def _warned(self, X: Any, extrapolate: bool | None) -> tuple[Floats, RowChecks]:
+        outputs, _, checks = self._checked(X, extrapolate)
+        with for_python():
+            for warning in checks.warnings():
+                warn(warning)
+        return outputs, checks
 
     def _checked(
         self, X: Any, extrapolate: bool | None = None
-    ) -> tuple[Floats, NDArray[np.object_], list[str]]:
+    ) -> tuple[Floats, NDArray[np.object_], RowChecks]:
         features = self._fitted_features()
         checks = RowChecks(replace(features, extrapolates=self._extrapolates(extrapolate)))
         with for_python():
-            return *checks.add(self._columns.match(X, type(self).__name__)), checks.warnings()
+            return *checks.add(self._columns.match(X, type(self).__name__)), checks
 
 
 class FormulaRegressor(RegressorMixin, Predictor):
@@ -60,8 +64,16 @@ class FormulaRegressor(RegressorMixin, Predictor):
 
     def predict(self, X: Any, *, extrapolate: bool | None = None) -> Floats:
         """Return a prediction for each row, or NaN where a formula is undefined."""
-        outputs = self._outputs(X, extrapolate)
-        return where_defined(self._model.predict, outputs)
+        outputs, checks = self._warned(X, extrapolate)
+        return checks.exposed(where_defined(self._model.predict, outputs))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R2. With `trials` it is that of the fractions, each weighed by its trials."""
+        if self.trials is not None:
+            check_is_fitted(self)
+            y, trials = self._rates(X, y)
+            sample_weight = trials * (1 if sample_weight is None else np.asarray(sample_weight))
+        return float(super().score(X, y, sample_weight))
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
         """Return each row's lower and upper end, by CV+. It needs a fit with `assess`."""

@@ -67,7 +67,11 @@ class Construction:
 
     def setup(self, choice: dict[str, Any], data: Data) -> Setup | None:
         learner = LEARNERS.get(choice.get("learner", ""))
-        if learner and data.task not in learner.tasks:
+        if (
+            learner
+            and data.task not in learner.tasks
+            and not (learner.on_fractions and data.fractions)
+        ):
             return None
         pca = choice.get("search") == PCA
         choice = choice | {"search": None} if pca else choice

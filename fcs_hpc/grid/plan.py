@@ -61,9 +61,8 @@ class _Planner:
                 self._add_source(part, source)
 
     def _add_source(self, part: Part, source: Source) -> None:
-        fitting, tasks = 0, {task_of(choice.get("learner")) for choice in part.choices}
-        if source.options.task is None and len(tasks) == 1:  # the learners agree on it
-            source = replace(source, options=replace(source.options, task=tasks.pop()))
+        fitting, task = 0, task_of(*(choice.get("learner") for choice in part.choices))
+        source = replace(source, options=replace(source.options, task=source.options.task or task))
         for choice in part.choices:
             data = self._read(source, part.method.reading(choice))
             if setup := part.method.setup(choice, data):
@@ -85,6 +84,7 @@ class _Planner:
             categories = dataset.features.select_dtypes(object).nunique().clip(1, MOST_INDICATORS)
             inputs = columns + int((categories - 1).sum())
             sizes = rows, columns, inputs, len(dataset.labels), dataset.is_graded
-            data = Data(source, reading, dataset.digest(), dataset.task, *sizes)
+            fractions = bool(dataset.target.min() >= 0 and dataset.target.max() <= 1)
+            data = Data(source, reading, dataset.digest(), dataset.task, *sizes, fractions)
             self._data[source, reading] = data
         return self._data[source, reading]

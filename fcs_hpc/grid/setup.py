@@ -29,6 +29,8 @@ class Data:
     """The columns, once text has become indicators."""
     classes: int = 0
     graded: bool = False
+    fractions: bool = False
+    """Whether the target lies from 0 to 1."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -62,6 +62,8 @@ class Learner:
     """The parts of the response that it takes, as `table/parts.py` names them."""
     needs: str | None = None
     """One of those, if it cannot do without it."""
+    on_fractions: "Learner | None" = None
+    """What a learner of classes is in a regression, if the target lies from 0 to 1."""
     affine: bool = False
     """Whether shifting and scaling a column leaves its predictions as they are."""
     splits: bool = False

@@ -10,7 +10,7 @@ import numpy as np
 from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.learners.base import Learner, LearnerSetup
 from fcs_hpc.learners.estimator import as_learner, check_estimator, takes_weights
-from fcs_hpc.learners.kinds import LEARNERS
+from fcs_hpc.learners.kinds import LEARNERS, learner_for
 from fcs_hpc.learners.linear import LinearModel
 from fcs_hpc.losses import LinearLoss, Loss
 from fcs_hpc.losses.links import LinkName
@@ -59,10 +59,10 @@ class LearnerConfig:
         """`scaling` is for a learner that asks for none. Without `own_scaling`, one that does gets
         its columns as they are."""
         if isinstance(given, str):
-            options = _filled_options(_named(given, task), options)
+            options = filled_options(_named(given, task), options)
         else:
             check_estimator(given, task, options)
-        learner = _declared(given)
+        learner = _declared(given, task)
         if learner.scaling:
             scaling = learner.scaling if own_scaling else "none"
         elif learner.splits and centres:
@@ -72,7 +72,7 @@ class LearnerConfig:
 
     @property
     def learner(self) -> Learner:
-        return _declared(self.given)
+        return _declared(self.given, self.task)
 
     @property
     def tier(self) -> Tier:
@@ -117,10 +117,13 @@ class LearnerConfig:
         """Refuse a target or weights that this learner cannot take."""
         learner, target = self.learner, dataset.target
         if needed := self.linear_loss.refusal(target):
-            row = dataset.source_rows[target.argmin()] + 1
+            at = (
+                target.argmin() if self.linear_loss.refusal(target.min()[None]) else target.argmax()
+            )
+            row = dataset.source_rows[at] + 1
             raise InputError(
                 f"The learner {learner.name} needs {needed}, and {quoted(dataset.target_name)} is "
-                f"{target.min():g} in data row {row}. Correct it, or choose another learner."
+                f"{target[at]:g} in data row {row}. Correct it, or choose another learner."
             )
         has_order = dataset.is_graded or not any(isinstance(one, str) for one in dataset.labels[2:])
         if learner.link == "cumulative" and not has_order:
@@ -137,7 +140,7 @@ class LearnerConfig:
         """Refuse a part of the response that this learner cannot take, or the lack of its own."""
         learner = self.learner
         for part in set(parts).difference(learner.parts):
-            fitting = ", ".join(one.name for one in LEARNERS.values() if part in one.parts)
+            fitting = ", ".join(n for n in LEARNERS if part in learner_for(n, self.task).parts)
             raise InputError(
                 f"The learner {learner.name} cannot take {flag(part)}. Choose from {fitting}."
             )
@@ -150,22 +153,22 @@ class LearnerConfig:
         return (target.astype(np.float64) - shift) * factor
 
 
-def _declared(given: Any) -> Learner:
-    return LEARNERS[given] if isinstance(given, str) else as_learner(given)
+def _declared(given: Any, task: Task) -> Learner:
+    return learner_for(given, task) if isinstance(given, str) else as_learner(given)
 
 
 def _named(name: str, task: Task) -> Learner:
     if name not in LEARNERS:
         raise InputError(f"Unknown learner {name!r}. {suggest(name, LEARNERS)}")
-    if task not in LEARNERS[name].tasks:
+    if task not in learner_for(name, task).tasks:
         fitting = ", ".join(one.name for one in LEARNERS.values() if task in one.tasks)
         raise InputError(
             f"The learner {name} cannot do {task}. Choose from {fitting}, or set the task."
         )
-    return LEARNERS[name]
+    return learner_for(name, task)
 
 
-def _filled_options(learner: Learner, given: Mapping[str, Any]) -> dict[str, Any]:
+def filled_options(learner: Learner, given: Mapping[str, Any]) -> dict[str, Any]:
     options = {name: option.default for name, option in learner.options.items()}
     for name, value in given.items():
         if name not in options:

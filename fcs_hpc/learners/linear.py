@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -22,7 +23,7 @@ NEGLIGIBLE = 1e-12
 """An axis of the columns is left out if its variance is below this share of the largest."""
 USUAL_PRODUCTS = 25
 ALPHA = Option(1e-8, 1e-12, 1e6)
-"""The ridge of the learners with a log link, against their mean loss."""
+"""The ridge of a `deviance_learner`, against its mean loss."""
 LIGHT_RIDGE = Option(1e-4, 1e-9, 1e6)
 """That of the learners with a baseline, against their summed loss. It only keeps a fit finite."""
 
@@ -74,9 +75,7 @@ class LinearModel:
             if not self.loss.has_baseline:  # grades keep their own order
                 response = replace(response, target=codes, labels=tuple(self.classes_))
         target, origin, stretch = self.loss.link.standardized(response.target)
-        if (offset := response.offset) is not None:
-            offset, origin = (offset - offset.mean()) / stretch, origin - offset.mean()
-        return replace(response, target=target, offset=offset), origin, stretch
+        return replace(response, target=target), origin, stretch
 
     @property
     def coef_(self) -> Floats:
@@ -87,7 +86,7 @@ class LinearModel:
         return self._level - self.coef_ @ self._means
 
     def decision_function(self, columns: Floats) -> Floats:
-        """Return the linear predictor, without any offset."""
+        """Return the linear predictor."""
         return np.asarray(
             np.einsum("ij,...j->i...", columns - self._means, self._slopes) + self._level
         )
@@ -133,9 +132,10 @@ def _minimum(
 
     rows, shape = len(design), (-1, *[1] * (start.ndim - 1))
     ridges = np.append(0, np.full(len(start) - 1, ridge)).reshape(shape)
+    if (solved := loss.minimum(design, response, ridges, tolerance)) is not None:
+        return solved
     # In these units the Hessian of least squares is the identity, and others are near it.
     units = np.sqrt(rows / (np.einsum("ij,ij->j", design, design).reshape(shape) + ridges))
-    offset = 0.0 if response.offset is None else response.offset.reshape(shape)
 
     def numbers(point: Floats) -> Floats:
         return np.asarray(units * point.reshape(start.shape))
@@ -145,7 +145,7 @@ def _minimum(
 
     @lru_cache(2)  # the solver's own point, and the one that it tries
     def total(point: bytes) -> Total:
-        return loss.total(response, design @ numbers(np.frombuffer(point)) + offset)
+        return loss.total(response, design @ numbers(np.frombuffer(point)))
 
     def value(point: Floats) -> tuple[float, Floats]:
         at, found = numbers(point), total(point.tobytes())
@@ -193,11 +193,17 @@ def linear_learner(
     )
 
 
-def log_linear_learner(name: str, loss: LinearLoss) -> Learner:
-    options = {"alpha": ALPHA}
-    return linear_learner(
-        name, "regression", lambda given: loss, options, lambda given: given["alpha"], per_row=True
-    )
+def deviance_learner(
+    name: str, loss: Callable[..., LinearLoss], *parts: str, has_kernel: bool = False, **own: Option
+) -> Learner:
+    """Describe a regression with the ridge `alpha`. `loss` takes its `own` options by name."""
+
+    def loss_of(given: Mapping[str, Any]) -> LinearLoss:
+        return loss(**{key: given.get(key, option.default) for key, option in own.items()})
+
+    options, ridge = {**own, "alpha": ALPHA}, itemgetter("alpha")
+    learner = linear_learner(name, "regression", loss_of, options, ridge, per_row=True)
+    return replace(learner, parts=parts, kernel=name if has_kernel else None)
 
 
 def baseline_learner(name: str, task: Task, loss: BaselineLoss) -> Learner:

@@ -10,9 +10,7 @@ from fcs_hpc._core.scoring import scaling
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.kinds.nb import NaiveBayes
 from fcs_hpc.learners.linear import LinearModel
-from fcs_hpc.losses.base import NumberLoss
 from fcs_hpc.losses.metrics import r2
-from fcs_hpc.losses.squared_error import SquaredError
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Scaling, Target
 
@@ -69,7 +67,7 @@ class Model:
         if self.config.as_is:
             self.estimator = AsItIs()
         if self.config.task == "regression":
-            response = self._scaled(response)
+            response = response.scaled(self.shift, self.factor)
         else:
             self.classes_ = np.unique(response.labelled)
             if len(self.classes_) == 1:  # most libraries refuse that
@@ -84,20 +82,12 @@ class Model:
         self.estimator.fit(self.scaler.apply(columns), response.labelled, **more)
         return self
 
-    def _scaled(self, response: Response) -> Response:
-        """A linear model's offset stays if it has no unit, as under a log link."""
-        if response.offset is not None and self.config.learner.link in (None, "identity"):
-            loss = self.config.loss
-            own = loss if isinstance(loss, NumberLoss) else SquaredError()
-            response = own.without_offset(response)
-        return response.scaled(self.shift, self.factor)
-
     @property
     def _takes_codes(self) -> bool:
         return not self.config.learner.takes_labels or len(self.classes_) == 1
 
     def predict(self, columns: Floats) -> Target:
-        """A regression's predictions are for an offset of 0."""
+        """With an exposure, a prediction is a rate."""
         predicted = np.ravel(self.estimator.predict(self.scaler.apply(columns)))
         if self.config.task == "classification":
             return self.classes_[predicted.astype(np.intp)] if self._takes_codes else predicted

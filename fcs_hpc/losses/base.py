@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fcs_hpc._core.scoring import scaling
+from fcs_hpc.formula.values import by_kernel
 from fcs_hpc.losses import metrics
 from fcs_hpc.losses.links import Link
 from fcs_hpc.table.response import Response
@@ -88,10 +89,6 @@ class Loss(ABC):
     def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
         """Return what makes an error positive, and the size below which errors count as alike."""
 
-    def predicted(self, model: Any, columns: Floats, response: Response) -> Target:
-        """Return the model's predictions for these rows."""
-        return model.predict(columns)
-
     def refusal(self, target: Target) -> str | None:
         """Say what is wrong with this target, to complete 'The learner needs ...'."""
         return None
@@ -119,7 +116,7 @@ class Loss(ABC):
 class LinearLoss(Loss):
     """A convex loss of a linear predictor, from which `learners/linear.py` can fit a model.
 
-    `raw` is that predictor with any offset added. It is (rows,), or (rows, classes) with over two.
+    `raw` is that predictor. It is (rows,), or (rows, classes) with over two.
     """
 
     link: Link
@@ -128,6 +125,8 @@ class LinearLoss(Loss):
     ridge_name: str
     """What its linear model is called when it has a ridge penalty."""
     has_baseline = False
+    option = 0.0
+    """The number that its kernel takes."""
 
     def kernel_target(self, response: Response) -> Floats:
         """Return the response as its kernel reads it."""
@@ -151,6 +150,12 @@ class LinearLoss(Loss):
     def smoothed(self) -> list["LinearLoss"]:
         """Return ever less smooth versions, for a standardized target, to lead a fit past kinks."""
         return []
+
+    def minimum(
+        self, design: Floats, response: Response, ridges: Floats, gap: float
+    ) -> Floats | None:
+        """Return the best coefficients, if this loss has a solver of its own."""
+        return None
 
 
 class BaselineLoss(LinearLoss):
@@ -191,34 +196,30 @@ class NumberLoss(LinearLoss):
     metric = "R2"
     nats = Nats(0.4, 2.0, 0.2, 3.5)
     can_be_exact = True
-    degree: int
+    degree: float
     """The error is in the target's unit to this power."""
+    slope_variance: float | None = None
+    """That of a row's gradient, if it is known and needs no estimate."""
 
-    def predicted(self, model: Any, columns: Floats, response: Response) -> Floats:
-        """A model predicts for an offset of 0, such as a rate. This adds the rows' own offsets."""
-        predicted: Floats = model.predict(columns)
-        if response.offset is None:
-            return predicted
-        return self.link.inverse(self.link.link(predicted) + response.offset)
+    def precisions(self, sizes: Floats) -> Floats:
+        """Return the weights of rates. With them the loss is that of the amounts at an offset."""
+        return by_kernel("exp", self.degree * by_kernel("ln", sizes))
 
-    def without_offset(self, response: Response) -> Response:
-        """Return the target at an offset of 0, for a learner that takes no offset."""
-        assert response.offset is not None
-        target = self.link.inverse(self.link.link(response.target) - response.offset)
-        return replace(response, target=target, offset=None)
+    def information(self, response: Response, raw: Floats) -> Floats:
+        """Return each row's expected curvature."""
+        return self.pointwise(replace(response, target=self.link.inverse(raw)), raw).hessian
 
     def error(self, model: Any, columns: Floats, response: Response) -> float:
-        raw = self.link.link(self.predicted(model, columns, response) * model.factor)
+        raw = self.link.link(model.predict(columns) * model.factor)
         with np.errstate(all="ignore"):
             losses = self.pointwise(response.scaled(0.0, model.factor), raw).loss
             return 2 * float(np.average(losses, weights=response.fitting_weights))
 
     def score(self, model: Any, columns: Floats, response: Response) -> float:
-        predicted = self.predicted(model, columns, response)
-        return metrics.r2(response.target, predicted, response.weights)
+        return metrics.r2(response.target, model.predict(columns), response.weights)
 
     def metrics(self, model: Any, columns: Floats, response: Response) -> dict[str, float]:
-        return metrics.of_numbers(self.predicted(model, columns, response), response)
+        return metrics.of_numbers(model.predict(columns), response)
 
     def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
         return 0.0, negligible_variance(scaled_target)
@@ -228,7 +229,7 @@ class NumberLoss(LinearLoss):
 
     def unit(self, target: Target, kind: Scaling) -> float:
         unit = 1 / self.target_scaling(target, kind)[1]
-        return min(math.prod([unit] * self.degree, start=1.0), sys.float_info.max)
+        return min(unit * unit if self.degree == 2 else unit**self.degree, sys.float_info.max)
 
     def stabilized(self, values: Floats) -> Floats:
         """Return values of the target on a scale where errors do not grow with the prediction."""

@@ -27,7 +27,7 @@ class HuberLoss(NumberLoss):
 
     def __init__(self, epsilon: float, least_scale: float = TINY) -> None:
         """A residual of more than `epsilon` scales counts as an outlier."""
-        self.epsilon, self._least_scale = epsilon, least_scale
+        self.option, self._least_scale = epsilon, least_scale
 
     def pointwise(self, response: Response, raw: Floats) -> Pointwise:
         """With u = r / s held within epsilon, the loss of a residual r is (s + u (2 r - u s)) / 2.
@@ -36,7 +36,7 @@ class HuberLoss(NumberLoss):
         """
         residuals = raw - response.target
         scale = self.scale(residuals, response.unit_weights)
-        bend = self.epsilon * scale
+        bend = self.option * scale
         held = residuals.clip(-bend, bend) / scale
         losses = (scale + held * (2 * residuals - held * scale)) / 2
         return Pointwise(losses, held, (np.abs(residuals) <= bend) / scale)
@@ -48,14 +48,18 @@ class HuberLoss(NumberLoss):
         sizes, shares = np.abs(residuals[order]) / unit, weights[order] / weights.sum()
         # If the rows up to k lie within the bend, then s^2 = inside[k] / room[k].
         inside = np.cumsum(shares * sizes**2)
-        room = 1 - self.epsilon**2 * (1 - np.cumsum(shares))
-        k = np.flatnonzero(self.epsilon**2 * inside >= sizes**2 * room).max(initial=0)
+        room = 1 - self.option**2 * (1 - np.cumsum(shares))
+        k = np.flatnonzero(self.option**2 * inside >= sizes**2 * room).max(initial=0)
         scale = np.sqrt(inside[k] / room[k]) if room[k] > 0 else 0.0
         return float(max(unit * max(scale, LEAST_SCALE * (shares @ sizes)), self._least_scale))
 
+    def information(self, response: Response, raw: Floats) -> Floats:
+        curvatures = self.pointwise(response, raw).hessian
+        return np.full(len(raw), np.average(curvatures, weights=response.unit_weights))
+
     def smoothed(self) -> list[LinearLoss]:
         """At a scale of 0 this is the absolute error, where Newton's method gets stuck."""
-        return [HuberLoss(self.epsilon, least) for least in FALLING_SCALES]
+        return [HuberLoss(self.option, least) for least in FALLING_SCALES]
 
     def error(self, model: Any, columns: Floats, response: Response) -> float:
         """Return the square of the mean loss. Without outliers that is the mean squared error."""

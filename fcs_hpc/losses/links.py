@@ -7,7 +7,7 @@ import numpy as np
 
 from fcs_hpc.types import Floats, Target
 
-LinkName = Literal["identity", "floored", "log", "logit", "hazard", "cumulative"]
+LinkName = Literal["identity", "floored", "log", "logit", "hazard", "cumulative", "fraction"]
 """A floored model is fitted as the identity's is, and predicts 0 in place of anything less."""
 TINY = float(np.finfo(np.float64).tiny)
 
@@ -64,6 +64,18 @@ class Log(Link):
     def standardized(self, target: Target) -> Standardized:
         unit = _mean(target) or 1.0
         return Standardized(target / unit, float(np.log(unit)))
+
+
+class Fraction(Link):
+    """`raw` is the log-odds of a number from 0 to 1."""
+
+    name = "fraction"
+
+    def link(self, predicted: Floats) -> Floats:
+        return np.log(np.maximum(predicted, TINY)) - np.log(np.maximum(1 - predicted, TINY))
+
+    def inverse(self, raw: Floats) -> Floats:
+        return np.exp(-np.logaddexp(0, -raw))
 
 
 class Logit(Link):

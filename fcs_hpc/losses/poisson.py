@@ -1,7 +1,5 @@
 """The Poisson deviance. As a quasi-likelihood it suits any target that is never negative."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from fcs_hpc.formula.values import by_kernel
@@ -19,7 +17,7 @@ from fcs_hpc.types import Floats, Target
 class PoissonDeviance(NumberLoss):
     name, ridge_name = "Poisson deviance", "ridge poisson"
     kernel = "poisson"
-    link, degree = Log(), 1
+    link, degree = Log(), 1.0
 
     def pointwise(self, response: Response, raw: Floats) -> Pointwise:
         """With m = exp(raw), the loss is m - y - y log(m / y)."""
@@ -28,12 +26,6 @@ class PoissonDeviance(NumberLoss):
         # Near m = y the terms cancel, and only expm1 keeps the digits of a close fit.
         excess = np.where(np.abs(log_ratio) < 1, y * np.expm1(log_ratio.clip(-1, 1)), mean - y)
         return Pointwise(excess - y * log_ratio, excess, mean)
-
-    def without_offset(self, response: Response) -> Response:
-        """A rate counts as much as its exposure, which leaves the deviance as it is."""
-        assert response.offset is not None
-        weights = response.unit_weights * self.link.inverse(response.offset - response.offset.max())
-        return replace(super().without_offset(response), weights=weights)
 
     def refusal(self, target: Target) -> str | None:
         return "a target of at least 0" if target.min() < 0 else None

@@ -61,7 +61,8 @@ class RowChecks:
         self.gaps = 0
         self._cautions = cautions_of(features)
         self._tallies = defaultdict[Caution, RowTally](RowTally)
-        self._outside, self._unseen = RowTally(), Unseen()
+        self._outside, self._unexposed, self._unseen = RowTally(), RowTally(), Unseen()
+        self._exposures: Floats | None = None
 
     def add(self, frame: DataFrame) -> tuple[Floats, NDArray[np.object_]]:
         """Return the learner's inputs, with NaN where undefined, and each row's caution."""
@@ -72,6 +73,9 @@ class RowChecks:
         unseen, counts = find_unseen(encoding, frame)
         self._unseen += counts
         encoding.filled(inputs)
+        if encoding.layout.exposure:
+            self._exposures = encoding.sizes(frame)
+            self._unexposed.add(np.isnan(self._exposures))
         outputs = features.outputs(inputs, finite=False)
         beyond = (inputs < features.bounds.lowest) | (inputs > features.bounds.highest)
 
@@ -93,11 +97,18 @@ class RowChecks:
         self._outside.add(outside)
         return outputs, texts
 
+    def exposed(self, predictions: NDArray[Any]) -> NDArray[Any]:
+        """Turn a model's predictions for the last rows from any rates into amounts."""
+        return predictions if self._exposures is None else predictions * self._exposures
+
     def warnings(self) -> list[str]:
         """Return a summary of the cautions so far."""
         found = {caution: rows for caution, rows in self._tallies.items() if rows.count}
         warnings = unseen_warnings(self.features.encoding, self._unseen)
         warnings += [self._outside_text(found)] if self._outside.count else []
+        if self._unexposed.count:
+            column = quoted(self.features.encoding.layout.exposure)
+            warnings.append(f"No prediction where {column} has a gap: {self._unexposed}.")
         for caution, rows in found.items():
             if caution.condition:
                 needed = caution.condition.text(self.features.encoding.inputs)

@@ -96,7 +96,9 @@ def equation_text(model: Equation, width: int | None = None) -> list[str]:
         return [*lines, f"P({y} == c) = weight(c) / (the sum of all classes' weights)"]
     unit, *units = _units(model, " [{}]".format)
     powers, scores = _parts(model, numbers, names, TEXT, number_text, units)
-    before = 25 * bool(labels or numbers.baseline)
+    per = name_text(column) if (column := features.encoding.layout.per) else ""
+    times = per and f"{per} * "
+    before = 25 * bool(labels or numbers.baseline or numbers.link == "fraction") + len(times)
     indent = model.expands * (len(y) + len(" ".join(powers)) + before)
     sums = [_joined(one, BREAK, width, indent) for one in scores]
     if isinstance(numbers.baseline, Thresholds):
@@ -109,10 +111,12 @@ def equation_text(model: Equation, width: int | None = None) -> list[str]:
         return [*lines, f"P({y} == c) = exp(score(c)) / (the sum of all classes' exp(score))"]
     if labels:
         return [f"P({y} == {labels[1]}) = 1 / (1 + exp(-({sums[0]})))"]
+    if numbers.link == "fraction":
+        return [f"{y}{per and f' / {per}'} = 1 / (1 + exp(-({sums[0]})))"]
     if powers:
         rest = [f"* exp({sums[0]})"] if sums[0] else []
-        return [f"{y} = {' '.join([_joined(powers, BREAK, width, len(y)), *rest])}"]
-    forms = {"log": f"exp({sums[0]}){unit}", "floored": f"max(0, {sums[0]})"}
+        return [f"{y} = {times}{' '.join([_joined(powers, BREAK, width, len(y)), *rest])}"]
+    forms = {"log": f"{times}exp({sums[0]}){unit}", "floored": f"max(0, {sums[0]})"}
     return [f"{y} = {forms.get(numbers.link, sums[0])}"]
 
 
@@ -187,18 +191,21 @@ def equation_latex(model: Equation, width: int | None = None) -> list[tuple[str,
         return [(r"\eta", sums[0]), *lines]
     # No row can end inside brackets.
     lines, score = ([(r"\eta", sums[0])], r"\eta") if next_row in sums[0] else ([], sums[0])
+    per = name_latex(column) if (column := features.encoding.layout.per) else ""
+    times = per and rf"{per} \cdot "
     if powers:
         rest = [rf"\cdot {exp}\left({score}\right)"] if score else []
-        return [*lines, (y, _joined([*powers, *rest], next_row, width))]
+        return [*lines, (y, times + _joined([*powers, *rest], next_row, width))]
     if numbers.baseline:
         time = rf"\left({y}\right)"
         return [*lines, (f"h{time}", rf"h_{{0}}{time} \cdot {exp}\left({score}\right)")]
     if numbers.link == "floored":
         return [*lines, (y, rf"\max\left(0, {score}\right)")]
-    if labels:
+    if labels or numbers.link == "fraction":
+        left = rf"P\left({y} = {labels[1]}\right)" if labels else y + (per and f" / {per}")
         odds = rf"{exp}\left(-\left({score}\right)\right)"
-        return [*lines, (rf"P\left({y} = {labels[1]}\right)", rf"\frac{{1}}{{1 + {odds}}}")]
-    return [*lines, (y, rf"{exp}\left({score}\right){unit}")]
+        return [*lines, (left, rf"\frac{{1}}{{1 + {odds}}}")]
+    return [*lines, (y, rf"{times}{exp}\left({score}\right){unit}")]
 
 
 def _units(model: Equation, form: Callable[[str], str]) -> list[str]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from fcs_hpc.formula.text import input_text
 from fcs_hpc.losses import LinearLoss
-from fcs_hpc.losses.base import BaselineLoss
+from fcs_hpc.losses.base import BaselineLoss, NumberLoss
 from fcs_hpc.model.equation import label_text
 from fcs_hpc.model.fitted import FittedModel
 from fcs_hpc.model.numbers import Column, Inner, Levels, inner_numbers, level_tables
@@ -40,7 +40,7 @@ def estimated(
     fix: Sequence[str],
     is_counted: bool,
 ) -> Estimates | None:
-    """Take the training rows. `is_counted` says that their variance is their mean, as Poisson's."""
+    """Take the training rows. `is_counted` says that their variance is Poisson's or binomial."""
     features, linear = model.features, model.parameters
     if model.is_law or not isinstance(linear, Linear):
         return None
@@ -113,26 +113,31 @@ class _Fit:
             self.gradient = chances - observed
             self.curvature = chances if self.is_multi else chances * (1 - chances)
         else:
+            assert isinstance(loss, NumberLoss)
             _, self._origin, self.unit = loss.link.standardized(given.target[weights > 0])
             link, raw = loss.link, (model.scores(outputs)[:, 0] - self._origin) / self.unit
             target = link.inverse((link.link(given.target) - self._origin) / self.unit)
-            raw += 0 if given.offset is None else given.offset / self.unit
             scaled = replace(given, target=np.where(weights > 0, target, link.inverse(raw)))
-            _, gradient, curvature = loss.pointwise(scaled, raw)
-            # The information is the expected curvature, which the identity has alike in all rows.
-            if link.name == "log":
-                curvature = loss.pointwise(replace(scaled, target=link.inverse(raw)), raw).hessian
-            else:
-                curvature = np.full(len(raw), np.average(curvature, weights=weights))
+            gradient, curvature = (
+                loss.pointwise(scaled, raw).gradient,
+                loss.information(scaled, raw),
+            )
             self.gradient, self.curvature = gradient[:, None], curvature[:, None]
         self.slopes = linear.slopes / self.unit
 
     def dispersion(self, freedom: int, is_counted: bool) -> float:
-        """Return Pearson's estimate, unless the likelihood leaves none to make."""
-        if self.has_classes or is_counted:
-            return float(np.exp(-self._origin)) if is_counted else 1.0
+        """Return Pearson's estimate, or the likelihood's own. Rates of counts get the larger."""
+        if self.has_classes:
+            return 1.0
+        assert isinstance(self.loss, NumberLoss)
+        if self.loss.slope_variance:
+            return float(self.loss.slope_variance / self.curvature.mean())
         squares = float(self.weights @ np.nan_to_num(self.gradient**2 / self.curvature)[:, 0])
-        return squares / freedom if freedom > 0 else np.nan
+        pearson, sizes = squares / freedom if freedom > 0 else np.nan, self.given.sizes
+        if not is_counted:
+            return pearson
+        known = float(np.exp(-self._origin))
+        return known if sizes is None else float(np.fmax(known / sizes.mean(), pearson))
 
     def profile_error(self, number: Inner, dispersion: float) -> float:
         """A step has no slope. Return the spread of its likelihood, with the others as they are."""

@@ -16,6 +16,7 @@ from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.learners.kinds.nb import NaiveBayes
 from fcs_hpc.learners.model import LARGEST_INPUT, Model
 from fcs_hpc.losses.cox import Hazard
+from fcs_hpc.losses.links import Fraction
 from fcs_hpc.losses.ordinal import Thresholds
 from fcs_hpc.model.baselines import baseline_summary, checked_times, risk_names
 from fcs_hpc.model.equation import Equation, equation_latex, equation_text
@@ -83,9 +84,12 @@ class FittedModel:
             return self.parameters.scores(np.clip(outputs, -self.limits, self.limits))
 
     def predict(self, outputs: Floats) -> Target:
+        """With an exposure, a prediction is a rate."""
         if self.classes:
             return np.asarray(np.array(self.classes)[self._class_scores(outputs).argmax(axis=1)])
         score = self.scores(outputs)[:, 0]
+        if self.link == "fraction":
+            return Fraction().inverse(score)
         if self.link == "log":
             score = np.exp(score.clip(max=LARGEST_LOG))
         return np.nan_to_num(np.maximum(score, 0) if self.link == "floored" else score)

@@ -6,7 +6,7 @@ from numbers import Real
 from typing import get_args
 
 from fcs_hpc.errors import InputError, suggest
-from fcs_hpc.types import Task
+from fcs_hpc.types import EITHER, AskedTask, Task
 
 Column = str | int
 """A column's name, or its number counted from 1."""
@@ -35,7 +35,7 @@ class TableOptions:
     """Each field is the flag of the same name. None leaves the choice to the reader."""
 
     target: Column | None = None
-    task: Task | None = None
+    task: AskedTask | None = None
     drop: tuple[Column, ...] = ()
     categorical: tuple[Column, ...] = ()
     groups: Column | None = None
@@ -86,7 +86,7 @@ class TableOptions:
         return [*range(first, min(above, stop)), *between, *skipped]
 
     def _check(self) -> None:
-        if self.task not in (None, *get_args(Task)):
+        if self.task not in (None, EITHER, *get_args(Task)):
             raise InputError(
                 f"Unknown task {self.task!r}. {suggest(str(self.task), get_args(Task))}"
             )

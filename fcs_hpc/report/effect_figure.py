@@ -55,7 +55,8 @@ def effect_curves(result: RunResult, model: Model) -> list[Curve]:
 def effects_figure(result: RunResult, curves: list[Curve], symbols: Symbols) -> Figure:
     curves, across = curves[:MOST_COLUMNS_DRAWN], 2 if len(curves) == 4 else 3
     figure, axes = new_panels(len(curves), across=across, height=2.0, sharey=True)
-    name, lines = _lines(result, plain(symbols.name(result.target_name), 30))
+    target = result.features.encoding.layout.rate_name(symbols.name(result.target_name))
+    name, lines = _lines(result, plain(target, 30))
     bands = {band.column: band for band in result.assessment.effects} if result.assessment else {}
     for ax, curve in zip(axes, curves, strict=True):
         drawn = [_draw(ax, curve, place, colour) for place, _, colour in lines]

@@ -50,7 +50,7 @@ def write_run_report(result: RunResult, path: str | PathLike[str]) -> None:
     short = replace(
         result,
         features=symbols.features(result.features),
-        target_name=symbols.name(result.target_name),
+        target_name=result.features.encoding.layout.rate_name(symbols.name(result.target_name)),
     )
     notes = [*short.features.notes, *result.knowledge_notes]
     curves = effect_figure.effect_curves(result, final)

@@ -22,7 +22,7 @@ class FoldModel:
     features: FeatureSet
     trained: Floats
     held: Floats
-    """Each row has the target, its weight, and then the features' outputs."""
+    """Each row has the target, its weight or if held out its size, and then the outputs."""
     learner: str | None = None
     """The one that the resample chose, if the link was open."""
     nonnegative: bool = False

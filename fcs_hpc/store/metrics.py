@@ -9,6 +9,7 @@ Interval = tuple[float, float]
 Outcome = Literal["better", "worse", "no clear difference"]
 NAMES = {
     "d2": "D2",
+    "coverage": "coverage",
     "rmse": "RMSE",
     "mae": "MAE",
     "log_loss": "log-loss",

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from fcs_hpc.formula import FeatureSet, Formula
 from fcs_hpc.formula.legend import stated
 from fcs_hpc.knowledge.given import direction_notes
@@ -99,7 +101,9 @@ def final_model(
     if any(column(j) is None for formula in features.formulas for j in formula.columns):
         return whole  # an older file may hold only a sample of its table
     # Where the search chose the link, nobody has claimed that the counts follow Poisson's law.
-    is_counted = settings.as_asked.learner == "poisson" and not (response.target % 1).any()
+    counts = response.target if response.sizes is None else response.target * response.sizes
+    is_counted = settings.as_asked.learner in ("poisson", "logistic")
+    is_counted &= np.allclose(counts, counts.round(), rtol=1e-12, atol=0)
     rows = outputs, response, column
     estimates = estimated(whole, model.config.linear_loss, *rows, settings.fix, is_counted)
     return replace(whole, estimates=estimates, expands=not settings.features)

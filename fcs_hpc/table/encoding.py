@@ -75,6 +75,15 @@ class Encoding:
         refuse_infinity(matrix, [item.column for item in self.inputs])
         return matrix
 
+    def sizes(self, frame: DataFrame) -> Floats:
+        """Return new rows' exposures or trials, with NaN for a gap. Without any they are 1."""
+        if not (column := self.layout.per):
+            return np.ones(len(frame))
+        sizes = replace(self, inputs=(Input(column),)).with_gaps(frame)[:, 0]
+        for row in np.flatnonzero(sizes < 0)[:1]:
+            raise InputError(f"{quoted(column)} is negative in data row {row + 1}. Correct it.")
+        return sizes
+
     def filled(self, matrix: Floats) -> Floats:
         """Fill the gaps of a matrix in place, and return it."""
         np.copyto(matrix, np.array([item.fill for item in self.inputs]), where=np.isnan(matrix))

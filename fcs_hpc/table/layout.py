@@ -22,6 +22,19 @@ class Layout:
     """Each part of the response, such as 'exposure', with the column that held it."""
 
     @property
+    def exposure(self) -> str | None:
+        """The column by which a model's rate is multiplied."""
+        return dict(self.parts).get("exposure")
+
+    @property
+    def per(self) -> str | None:
+        """The column by which the target has been divided."""
+        return self.exposure or dict(self.parts).get("trials")
+
+    def rate_name(self, target_name: str) -> str:
+        return f"{target_name} / {self.per}" if self.per else target_name
+
+    @property
     def gap_numbers(self) -> list[float]:
         return [code.value(".") for code in map(numeral, self.missing) if code]
 

@@ -51,7 +51,7 @@ from fcs_hpc.table.spellings import LARGEST_EXACT_INTEGER
 from fcs_hpc.table.subjects import find_subjects
 from fcs_hpc.table.target import in_order, make_target, one_spelling
 from fcs_hpc.table.weights import checked_sizes, doubt_of_groups
-from fcs_hpc.types import Integers, Task
+from fcs_hpc.types import AskedTask, Integers
 from fcs_hpc.wording import Remarks, counted, flag, listed, quoted, tidy, worded
 
 SIZES = ("weight", "frequency", *(name for name, part in PARTS.items() if part.is_size))
@@ -154,7 +154,7 @@ def dataset_from_arrays(
     X: Any,
     y: Any,
     *,
-    task: Task | None,
+    task: AskedTask | None,
     drop_gaps: bool,
     interpret: bool = False,
     drop_numbering: bool = False,
@@ -333,7 +333,8 @@ def _assemble(
         [roles.cells["time"][rows]] if "time" in roles.cells else [],
     )
     if roles.screens and not (moments and is_ungrouped):  # rows of one time stay together anyway
-        groups = with_copies(groups, features, [target.values, *moments], remarks)
+        observed = [target.values, *(roles.cells[role][rows] for role in parts)]
+        groups = with_copies(groups, features, [*observed, *moments], remarks)
     if "time" in roles.cells:
         time = roles.cells["time"][rows]
         if time.dtype == object:
@@ -368,7 +369,7 @@ def _assemble(
     )
 
 
-def _task(given: Task | None, parts: Mapping[str, str]) -> Task | None:
+def _task(given: AskedTask | None, parts: Mapping[str, str]) -> AskedTask | None:
     if len(parts) > 1:
         raise InputError(f"{' and '.join(map(flag, parts))} do not go together. Leave one out.")
     if parts and given == "classification":

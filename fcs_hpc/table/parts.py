@@ -63,18 +63,23 @@ def _with_exposure(response: Response, given: Given) -> Response:
         f"The exposure {quoted(given.name)} is 0 though {quoted(given.target_name)} is not,",
         "Nothing can happen without exposure: correct the row, or remove it",
     )
-    return replace(response, offset=np.log(given.cells))
+    return _as_rate(response, given)
 
 
 def _with_trials(response: Response, given: Given) -> Response:
-    successes, fix = f"The successes {quoted(given.target_name)}", "Correct it"
-    given.refuse(response.target < 0, f"{successes} are negative", fix)
     given.refuse(
         response.target > given.cells,
-        f"{successes} are more than the trials {quoted(given.name)}",
-        f"{fix}: the trials count the successes and the failures together",
+        f"The successes {quoted(given.target_name)} are more than the trials {quoted(given.name)}",
+        "Correct it: the trials count the successes and the failures together",
     )
-    return replace(response, trials=given.cells)
+    return _as_rate(response, given)
+
+
+def _as_rate(response: Response, given: Given) -> Response:
+    target, name = quoted(given.target_name), quoted(given.name)
+    given.refuse(response.target < 0, f"The target {target} is negative", "Correct it")
+    given.remarks.notes.append(f"Fits and scores are of {target} / {name}, and weigh its rows.")
+    return replace(response, target=response.target / given.cells, sizes=given.cells)
 
 
 PARTS = {

@@ -27,15 +27,13 @@ class Response:
     """Values, or positions in `labels`."""
     labels: tuple[Label, ...] = ()
     weights: Floats | None = None
-    """The user's weights, which are all positive. Only their ratios matter."""
+    """The user's weights, and in a run those of any `sizes`. Only their ratios matter."""
     class_weighted: Floats | None = None
     """The weights times those of the classes. Read `fitting_weights`."""
-    offset: Floats | None = None
-    """A known part of the linear predictor, such as the logarithm of an exposure."""
+    sizes: Floats | None = None
+    """Exposures or numbers of trials. The target is then a rate: what was observed, over these."""
     event: Floats | None = None
     """It is 1 where the target is the time of an event, and 0 where that time is censored."""
-    trials: Floats | None = None
-    """Where the target counts successes, it is the number of trials."""
 
     def __len__(self) -> int:
         return len(self.target)
@@ -58,7 +56,7 @@ class Response:
         return self.from_arrays({n: a[rows] for n, a in self.arrays().items()}, self.labels)
 
     def scaled(self, shift: float, factor: float) -> Self:
-        """Return it with a numeric target in other units. The offset stays as it is."""
+        """Return it with a numeric target in other units."""
         return replace(self, target=(self.target - shift) * factor)
 
     def with_class_weights(self, class_weight: Any, train: Integers) -> Self:
@@ -89,7 +87,7 @@ class Response:
     @property
     def effective_rows(self) -> float:
         """Kish's effective sample size: so many equal rows would estimate a mean as well."""
-        if (weights := self.fitting_weights) is None:
+        if (weights := self.fitting_weights) is None or self.sizes is not None:
             return len(self)
         shares = weights / weights.max()
         return math.fsum(shares) ** 2 / math.fsum(shares * shares)

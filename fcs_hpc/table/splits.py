@@ -171,19 +171,26 @@ def _given_folds(dataset: Dataset, train_rows: Integers, cv: Any) -> Folds:
         )
     # Fixed positions count the caller's rows, of which some may have been dropped since.
     fixed = not hasattr(cv, "split") or hasattr(cv, "test_fold")
-    position_of = np.arange(len(train_rows))
+    given: Integers = np.arange(len(train_rows))
+    dropped = 0
     if fixed and len(train_rows) == len(dataset.target):
-        position_of = np.full(len(train_rows) + dataset.dropped_rows, -1)
-        position_of[dataset.source_rows[train_rows]] = np.arange(len(train_rows))
+        given, dropped = dataset.source_rows[train_rows], dataset.dropped_rows
+    places = np.arange(len(np.unique(given)) + dropped)
+    starts, counts = given.searchsorted(places), np.bincount(given, minlength=len(places))
+
+    def positions(rows: Any) -> Integers:
+        """A frequency may have repeated a row."""
+        own = counts[rows := np.asarray(rows)]
+        return np.repeat(starts[rows] - own.cumsum() + own, own) + np.arange(own.sum())
+
     try:
         if hasattr(cv, "split"):
             groups = None if dataset.grouped_by_copies else dataset.groups
             groups = None if groups is None else groups[train_rows]
             cv = cv.split(dataset.features.iloc[train_rows], dataset.target[train_rows], groups)
-        pairs = [(position_of[np.asarray(a)], position_of[np.asarray(b)]) for a, b in cv]
+        folds = [(positions(a), positions(b)) for a, b in cv]
     except (ValueError, TypeError, IndexError) as error:
         raise InputError(f"cv cannot split these rows: {cause_of(error)}.") from error
-    folds: Folds = [(train[train >= 0], held[held >= 0]) for train, held in pairs]
     if not folds or not all(len(train) and len(held) for train, held in folds):
         raise InputError(
             "cv gave no folds, or a fold without training or validation rows. "

@@ -14,7 +14,7 @@ from fcs_hpc.reading.limits import MOST_CLASSES
 from fcs_hpc.reading.numerals import plain_number
 from fcs_hpc.table.response import Label
 from fcs_hpc.table.spellings import merged, recognised
-from fcs_hpc.types import Floats, Integers, Task
+from fcs_hpc.types import EITHER, AskedTask, Floats, Integers, Task
 from fcs_hpc.wording import Remarks, flag, listed, quoted, worded
 
 HIGHEST_CLASS_CODE = 12
@@ -29,7 +29,7 @@ class Target(NamedTuple):
     labels: tuple[Label, ...]
 
 
-def make_target(cells: NDArray[Any], name: str, task: Task | None, remarks: Remarks) -> Target:
+def make_target(cells: NDArray[Any], name: str, task: AskedTask | None, remarks: Remarks) -> Target:
     """`cells` has no gaps; its values' own type becomes the labels'."""
     if cells.dtype.kind not in NUMERIC_KINDS and set(map(type, cells)) != {str}:
         values = [value.item() if isinstance(value, np.generic) else value for value in cells]
@@ -44,6 +44,13 @@ def make_target(cells: NDArray[Any], name: str, task: Task | None, remarks: Rema
             f"{quoted(distinct[0])}. Choose another {worded('with --target', 'y')}."
         )
     why = ""
+    if task == EITHER:
+        is_number = not isinstance(distinct[0], str) and len(distinct) > 2
+        task = (
+            "regression"
+            if is_number and distinct[0] >= 0 and distinct[-1] <= 1
+            else "classification"
+        )
     if task is None:
         task, reason = _guess(distinct, len(cells))
         other = "regression" if task == "classification" else "classification"

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.reading.frames import NUMBER_TYPES
+from fcs_hpc.reading.numerals import plain_number
 from fcs_hpc.types import Floats
 from fcs_hpc.wording import flag, quoted, worded
 
@@ -42,7 +43,8 @@ def checked_sizes(cells: NDArray[Any], role: str, name: str) -> Floats:
     one, many, needed = _WORDS[role]
     if cells.dtype.kind not in "biuf":
         for row, cell in enumerate(cells.tolist(), 1):
-            if cell is not None and not isinstance(cell, NUMBER_TYPES):
+            number = plain_number(cell) if isinstance(cell, str) else cell
+            if cell is not None and not isinstance(number, NUMBER_TYPES):
                 raise InputError(
                     f"The {many} {quoted(name)} must be numbers, and include {quoted(cell)} (data "
                     f"row {row}). Correct them, or name another column."

@@ -42,6 +42,8 @@ class Family(NamedTuple):
     direction: int = 1
     """It is -1 if the first of two classes is the one that stated directions speak of."""
     has_baseline: bool = False
+    is_sized: bool = False
+    """Whether the weights are exposures or trials, which only say how exact each row is."""
 
     @property
     def is_likelihood(self) -> bool:
@@ -54,7 +56,11 @@ class Family(NamedTuple):
 
     @property
     def has_log_link(self) -> bool:
-        return self.kernel in ("poisson", "gamma")
+        return self.kernel in ("poisson", "gamma", "tweedie")
+
+    @property
+    def is_fraction(self) -> bool:
+        return self.kernel == "binomial"
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +106,8 @@ class Rows:
         padding = (0, self.table.shape[1] - self.count)
         padded, weights = np.pad(chosen, padding, "edge"), np.pad(weights[chosen], padding)
         # They add up to Kish's effective sample size, and so claim no more than they know.
-        self.weights = weights * (weights.sum() / (weights * weights).sum())
+        kish = weights.sum() / (weights * weights).sum()
+        self.weights = weights * (self.count / weights.sum() if family.is_sized else kish)
         self.mass, self.target = float(self.weights.sum()), target[padded].astype(float)
         self.bins = np.ascontiguousarray(bins[:, padded])
         arrays = self.table, self.target, self.weights, self.bins, columns.centres
@@ -119,6 +126,19 @@ class Rows:
         self.null, self._floor = null, ROUNDING * null.solution.loss + LEAST_LOSS
         if not family.is_likelihood:
             self._signal = 2 * (null.solution.loss + self._floor) / null.solution.curvature.sum()
+            self.mass *= self._informative_share(null.solution)
+
+    def _informative_share(self, null: Solution) -> float:
+        """The mean loss understates the noise of a quantile, and of rows that are mostly 0. With
+        only this share of the rows counted, it is the dispersion."""
+        family, target = self.family, self.target[: self.count]
+        if family.kernel == "quantile":  # as for logistic residuals
+            return -sum(one * log(one) for one in (family.option, 1 - family.option))
+        inside = (target > 0) & (target < (1 if family.is_fraction else math.inf))
+        if not (family.has_log_link or family.is_fraction) or inside.all() or null.loss <= 0:
+            return 1.0
+        pearson = float((null.slope**2 / np.maximum(null.curvature, LEAST_LOSS)).sum())
+        return min(max(2 * null.loss / (pearson + LEAST_LOSS), float(inside.mean())), 1.0)
 
     def subset(self, chosen: Integers, weights: Floats | None = None) -> "Rows":
         weights = self.weights if weights is None else weights

@@ -103,7 +103,7 @@ class TermsJob:
         held_out.table[:] = held_out.table.clip(own.min(axis=1)[:, None], own.max(axis=1)[:, None])
         fits = path.fits
         losses = (held_out.fitter.losses(held_out.predictors(fit))[: len(blocks)] for fit in fits)
-        scale = float(weights.sum()) / held_out.mass
+        scale = float(weights.sum()) / float(held_out.weights.sum())
         by_block = np.array([np.bincount(blocks, one, BLOCKS) * scale for one in losses])
         return Outcome.of(
             path, np.nan_to_num(by_block, nan=WORST_LOSS).clip(max=WORST_LOSS).tolist()
@@ -199,7 +199,7 @@ def _weights(shared: Arrays, island: Island) -> Floats:
 
 def scaling(island: Island, target: Floats) -> tuple[float, float]:
     """Return the origin and the unit that bring a regression's target near 1."""
-    if island.family.is_likelihood:
+    if island.family.is_likelihood or island.family.is_fraction:
         return 0.0, 1.0
     usual = np.delete(target, island.gross)
     origin = 0.0 if island.family.has_log_link else float(np.sort(usual)[len(usual) // 2])

@@ -6,8 +6,6 @@ import statsmodels.api as sm
 from sklearn import linear_model, metrics
 from sklearn.preprocessing import scale
 
-from fcs_hpc.assessment.forest import Forest
-from fcs_hpc.assessment.linear import LinearRival
 from fcs_hpc.learners.model import Model
 from fcs_hpc.settings import resolve_settings
 from fcs_hpc.table.response import Response
@@ -26,18 +24,17 @@ def config_of(learner, **options):
     return resolve_settings(task, learner=learner, learner_options=options).learner_config(task)
 
 
-def table(learner, classes=2, rows=200, width=3, noise=1.0, offset=False):
+def table(learner, classes=2, rows=200, width=3, noise=1.0):
     rng = np.random.default_rng(rows + classes)
     columns, weights = rng.normal(size=(rows, width)), rng.uniform(0.1, 3, rows)
     signal = columns @ rng.uniform(-1, 1, (width, classes))
     if learner == "logistic":
         target = (signal + noise * rng.gumbel(size=signal.shape)).argmax(axis=1)
         return columns, Response(target, tuple(range(classes)), weights)
-    known = rng.uniform(10, 12, rows) if offset else None
-    raw = signal[:, 0] + (known - 10 if offset else 0)
+    raw = signal[:, 0]
     target = {"poisson": rng.poisson(np.exp(raw)) * 1.0, "gamma": rng.gamma(4, np.exp(raw))}
     target = target.get(learner, raw + rng.standard_t(2, rows))
-    return columns, Response(target, weights=weights, offset=known)
+    return columns, Response(target, weights=weights)
 
 
 def fitted(learner, columns, response, **options):
@@ -60,17 +57,16 @@ def test_the_derivatives_are_those_of_the_loss(learner, classes):
     assert np.allclose(product, at.hessian_times(way))
 
 
-@pytest.mark.parametrize("offset", [False, True])
 @pytest.mark.parametrize("learner", FAMILIES)
-def test_coefficients_and_their_errors_are_those_of_statsmodels(learner, offset):
-    columns, response = table(learner, offset=offset)
+def test_coefficients_and_their_errors_are_those_of_statsmodels(learner):
+    columns, response = table(learner)
     columns, options = columns * [1e-3, 1, 50] + 7, {"C": 1e6} if learner == "logistic" else {}
     design, weights = sm.add_constant(columns), response.unit_weights
-    glm = sm.GLM(response.target, design, FAMILIES[learner], response.offset, var_weights=weights)
+    glm = sm.GLM(response.target, design, FAMILIES[learner], var_weights=weights)
     theirs, ours = glm.fit(tol=1e-13, maxiter=500), fitted(learner, columns, response, **options)
     numbers = np.append(ours.estimator.intercept_, ours.estimator.coef_)
     assert numbers == pytest.approx(theirs.params, rel=1e-5)
-    loss, raw = ours.config.loss, design @ numbers + (0 if glm.offset is None else glm.offset)
+    loss, raw = ours.config.loss, design @ numbers
     information = (design.T * weights * loss.pointwise(response, raw).hessian) @ design
     assert np.allclose(information, -glm.hessian(numbers, scale=1, observed=True), rtol=1e-6)
     deviance = loss.error(ours, columns, response) * (2 if learner == "logistic" else 1)
@@ -132,16 +128,6 @@ def test_hubers_fit_does_not_stick_where_most_rows_are_met_from_the_start(seed):
     target = columns / (columns.std(axis=0) + 1e-9) @ rng.normal(size=columns.shape[1])
     model = fitted("huber", columns * 1.0, Response(target))
     assert model.predict(columns * 1.0) == pytest.approx(target, abs=1e-5)
-
-
-@pytest.mark.parametrize("learner", NUMBERS)
-def test_both_rivals_allow_for_an_offset(learner):
-    rng, config, rows = np.random.default_rng(0), config_of(learner), np.arange(200)
-    columns, offset = rng.uniform(size=(200, 1)), rng.uniform(0, 5, 200)
-    response = Response(config.loss.link.inverse(columns[:, 0] + offset), offset=offset)
-    linear = LinearRival(config, columns, response, [(rows[:150], rows[150:])])
-    for rival in (linear, Forest.of(config, columns, response, 0)):
-        assert config.loss.score(rival, columns, response) > 0.999
 
 
 @pytest.mark.parametrize("learner", ["poisson", "gamma"])

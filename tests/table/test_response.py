@@ -18,14 +18,15 @@ Y = np.arange(120) + 0.5
 PLAIN = dataset_from_arrays(
     np.random.default_rng(0).normal(size=(120, 2)), Y, task="regression", drop_gaps=False
 )
-DATASET = with_response(PLAIN, weights=Y + 1, offset=Y / 200, event=Y // 60)
+DATASET = with_response(PLAIN, weights=Y + 1, sizes=Y / 200, event=Y // 60)
 SETTINGS = resolve_settings("regression", preset="paper", features=1, evaluations=50)
 
 
 def is_whole(response):
     y = response.target
-    parts = response.weights, response.offset, response.event
-    return len(y) > 0 and np.array_equal(parts, [y + 1, y / 200, y // 60])
+    parts = response.weights, response.sizes, response.event
+    weights = [y + 1, (y + 1) * (y / 200) ** 2]  # a run multiplies them by its rates' precisions
+    return len(y) > 0 and any(np.allclose(parts, [w, y / 200, y // 60]) for w in weights)
 
 
 def test_through_splits_resamples_and_workers():
@@ -44,7 +45,7 @@ def test_through_a_file(tmp_path):
 
 
 def test_each_part_is_in_the_digest():
-    others = (with_response(PLAIN, **{name: Y}) for name in ("weights", "offset", "event"))
+    others = (with_response(PLAIN, **{name: Y}) for name in ("weights", "sizes", "event"))
     assert len({one.digest() for one in (PLAIN, *others)}) == 4
 
 

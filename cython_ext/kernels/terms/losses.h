@@ -56,6 +56,28 @@ LOSS(huber) {
     }
 }
 
+/* The pinball loss of the quantile q, with its kink rounded by a uniform kernel (He, Pan, Tan and
+ * Zhou, 2023). Logistic residuals with this mean loss set the kernel's width, and half of the
+ * curvature. Times its own mean, it grows with the square of the residuals. */
+LOSS(quantile) {
+    const double q = r->option, share_of_scale = 0.5, least_mean = 1e-150;
+    const double entropy = -(q * protected_log_f64(splat_f64(q)) +
+                             (1 - q) * protected_log_f64(splat_f64(1 - q)))[0];
+    double mass, sum;
+    FILL(slope, r->padded, AT(eta) - AT(r->target));
+    SUM(mass, r->padded, AT(r->weights));
+    SUM(sum, r->padded, AT(r->weights) * max_f64((1 - q) * AT(slope), -q * AT(slope)));
+    const double mean = sum / mass + least_mean, scale = mean / entropy,
+                 width = share_of_scale * scale, density = q * (1 - q) / scale;
+    LANES(k, r->padded) {
+        const vf64 x = AT(slope), u = held(x * (0.5 / width), 0.5);
+        const vf64 bend =
+            select_f64((vi64)(abs_f64(u) < 0.5), splat_f64(0.5 / width), splat_f64(0));
+        WEIGHTED(mean * ((0.5 - q) * x + u * (x - u * width) + width / 4),
+                 2 * mean * (0.5 - q + u), mean * (bend + density));
+    }
+}
+
 LOSS(poisson) {
     LANES(k, r->padded) {
         const vf64 y = AT(r->target), log_mean = held(AT(eta), LARGEST_LOG),
@@ -72,6 +94,17 @@ LOSS(gamma) {
     }
 }
 
+/* With a = 1 - power and b = 2 - power, the loss is m^b / b - y m^a / a + y^b / (a b). */
+LOSS(tweedie) {
+    const double a = 1 - r->option, b = 2 - r->option;
+    LANES(k, r->padded) {
+        const vf64 y = AT(r->target), x = held(AT(eta), LARGEST_LOG), own = exp_f64(b * x),
+                   observed = y * exp_f64(a * x);
+        const vf64 power = select_f64((vi64)(y > 0.0), exp_f64(b * protected_log_f64(y)), y);
+        WEIGHTED((a * own - b * observed + power) * (1 / (a * b)), own - observed, own);
+    }
+}
+
 /* With e = exp(-|eta|), the loss is log(1 + e) + max(eta, 0) - y eta. */
 LOSS(logistic) {
     LANES(k, r->padded) {
@@ -80,6 +113,16 @@ LOSS(logistic) {
         const vf64 greater = 1.0 / (1.0 + e), lesser = e * greater;
         WEIGHTED(log_normal(1.0 + e, splat_f64(0)) + max_f64(x, splat_f64(0)) - y * x,
                  select_f64((vi64)(x > 0.0), greater, lesser) - y, greater * lesser);
+    }
+}
+
+/* Of a fraction: the log-loss, less the fraction's own entropy. */
+LOSS(binomial) {
+    logistic_loss(r, eta, slope, curvature, loss);
+    LANES(k, r->padded) {
+        const vf64 y = AT(r->target),
+                   entropy = -y * protected_log_f64(y) - (1.0 - y) * protected_log_f64(1.0 - y);
+        store_f64(loss + k, AT(loss) - AT(r->weights) * entropy);
     }
 }
 

@@ -1,13 +1,13 @@
 """Formulas as a C99 file that needs the standard library alone."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from fcs_hpc.formula.cautions import SEPARATOR
 from fcs_hpc.formula.export.c_helpers import HELPERS
 from fcs_hpc.formula.export.categories import SPACES, Categories
 from fcs_hpc.formula.export.date_formats import DateFormat
-from fcs_hpc.formula.export.steps import Language, write_steps
+from fcs_hpc.formula.export.steps import Language, write_exposure, write_steps
 from fcs_hpc.formula.operators import operator_named
 from fcs_hpc.formula.text import name_text
 from fcs_hpc.formula.tree import Formula
@@ -112,6 +112,7 @@ def c_source(features: FeatureSet, model: str = "") -> str:
         "// Fills in the features, with NAN where undefined. Returns 0 if a time is unreadable.",
         c_function(f"static int work({ROW}, int extrapolate, double features[], char *text)", work),
         TRANSFORM,
+        *(_exposure(features, language) if model else []),
         model,
     ]
     marks = sorted(GAPS.union(features.encoding.layout.missing))
@@ -141,6 +142,12 @@ def c_source(features: FeatureSet, model: str = "") -> str:
         "",
     ]
     return "\n".join([*lines, code])
+
+
+def _exposure(features: FeatureSet, language: CLanguage) -> Iterator[str]:
+    language.lines = ["(void)numbers, (void)texts;"]
+    for value in write_exposure(features, language):
+        yield c_function(f"static double exposure({ROW})", [*language.lines, f"return {value};"])
 
 
 def c_function(signature: str, lines: Iterable[str]) -> str:

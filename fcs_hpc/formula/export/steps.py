@@ -13,6 +13,7 @@ from fcs_hpc.formula.tree import Formula
 from fcs_hpc.formula.values import FeatureSet, input_name
 from fcs_hpc.table import Input
 from fcs_hpc.table.dates import CYCLES, DAY, FIRST_WEEKDAY, HOUR, HOUR_PER_SECOND, SEASON_PER_DAY
+from fcs_hpc.table.layout import Layout
 from fcs_hpc.table.times import is_clock
 
 DAYS_BEFORE_1970 = 719_468
@@ -140,6 +141,17 @@ def write_transform(features: FeatureSet, language: Language) -> list[str]:
     return outputs
 
 
+def write_exposure(features: FeatureSet, language: Language) -> list[str]:
+    """Read the exposure, if there is one. It is a factor of a model's prediction."""
+    column = features.encoding.layout.exposure
+    return [_number(features.encoding.layout, language, column)] if column else []
+
+
+def _number(layout: Layout, language: Language, column: str, is_clock: bool = False) -> str:
+    codes = [*filter(math.isfinite, layout.gap_numbers_in(column))]
+    return language.number(column, is_clock or column in layout.durations, codes)
+
+
 def _bounds(features: FeatureSet, language: Language) -> list[list[str]]:
     return [[*map(language.constant, ends)] for ends in np.transpose(features.bounds).tolist()]
 
@@ -202,9 +214,7 @@ class _Cells:
 
     def number(self, column: str, is_clock: bool = False) -> str:
         if column not in self._numbers:
-            layout = self._encoding.layout
-            codes = [*filter(math.isfinite, layout.gap_numbers_in(column))]
-            read = self._language.number(column, is_clock or column in layout.durations, codes)
+            read = _number(self._encoding.layout, self._language, column, is_clock)
             self._numbers[column] = self._language.step(f"read {column}", read)
         return self._numbers[column]
 

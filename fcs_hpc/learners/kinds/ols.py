@@ -24,7 +24,7 @@ class LeastSquares(LinearModel):
         super().__init__(SquaredError())
 
     def fit(self, columns: Floats, response: Response) -> Self:
-        target = response.target if response.offset is None else response.target - response.offset
+        target = response.target
         sample_weight = None if response.fitting_weights is None else response.unit_weights
         joined = np.column_stack([columns, target])
         # Centring in two steps leaves a constant column exactly zero.

@@ -7,7 +7,11 @@ from fcs_hpc.formula.export.c import ROW, c_function, c_source, c_strings
 from fcs_hpc.model.fitted import LARGEST_LOG, FittedModel
 from fcs_hpc.model.parameters import Linear
 
-LINKS = {"log": f"exp(least(value, {LARGEST_LOG}))", "floored": "greatest(value, 0)"}
+LINKS = {
+    "log": f"exp(least(value, {LARGEST_LOG}))",
+    "floored": "greatest(value, 0)",
+    "fraction": "1 / (1 + exp(-value))",
+}
 LINEAR = "scores[c] += SLOPES[c][j] * (x[j] - ORIGINS[j]);"
 BAYES = "scores[c] -= pow((x[j] - MEANS[c][j]) / DEVIATIONS[c][j], 2) / 2;"
 CLASSIFIER = f"""\
@@ -79,6 +83,7 @@ def model_c(model: FittedModel) -> str:
         ]
     lines += ["", c_function(f"static void score({ROW}, double scores[])", score)]
     value = LINKS.get(str(model.link), "value")
+    value += " * exposure(numbers, texts)" if model.features.encoding.layout.exposure else ""
     body = ["double value;", "score(numbers, texts, &value);", f"return {value};"]
     lines.append(CLASSIFIER if model.classes else c_function(f"double predict({ROW})", body))
     return c_source(model.features, "\n".join([*lines, *[RISK] * bool(model.horizons), CAUTION]))

@@ -1,11 +1,16 @@
 """A model as a Python module that needs NumPy alone."""
 
 from fcs_hpc.formula.cautions import SEPARATOR
-from fcs_hpc.formula.export.python import python_module
+from fcs_hpc.formula.export.python import PythonLanguage, python_module
+from fcs_hpc.formula.export.steps import write_exposure
 from fcs_hpc.model.fitted import LARGEST_LOG, FittedModel
 from fcs_hpc.model.parameters import Linear
 
-LINKS = {"log": f"np.exp({{}}.clip(max={LARGEST_LOG}))", "floored": "np.maximum({}, 0)"}
+LINKS = {
+    "log": f"np.exp({{}}.clip(max={LARGEST_LOG}))",
+    "floored": "np.maximum({}, 0)",
+    "fraction": "np.exp(-np.logaddexp(0, -{}))",
+}
 LINEAR = "LEVELS + (x - ORIGINS) @ SLOPES.T"
 BAYES = "LEVELS - (((x[:, None] - MEANS) / DEVIATIONS) ** 2).sum(axis=2) / 2"
 CLASSIFIER = '''\
@@ -43,6 +48,8 @@ def model_python(model: FittedModel) -> str:
     lines += [f"CLASSES = {list(model.classes)!r}"] if model.classes else []
     lines += [f"{name.upper()} = np.array({a.tolist()!r})" for name, a in model.arrays().items()]
     score = LINKS.get(str(model.link), "{}").format("scores(table, extrapolate)[:, 0]")
+    factors = write_exposure(model.features, PythonLanguage(model.features.encoding))
+    score += "".join(f" * {one}".replace("columns", "by_name(table)", 1) for one in factors)
     lines += [
         "\n",
         CLASSIFIER if model.classes else REGRESSOR.format(score),

@@ -6,7 +6,7 @@ from typing import Any
 
 from fcs_hpc.formula.cautions import SEPARATOR
 from fcs_hpc.formula.export.sql import SqlLanguage, sql_number, sql_string
-from fcs_hpc.formula.export.steps import write_steps
+from fcs_hpc.formula.export.steps import write_exposure, write_steps
 from fcs_hpc.model.equation import less, linear_sums
 from fcs_hpc.model.fitted import LARGEST_LOG, FittedModel
 from fcs_hpc.model.parameters import Linear
@@ -14,6 +14,7 @@ from fcs_hpc.model.parameters import Linear
 LINKS = {
     "log": f"exp(CASE WHEN {{0}} > {LARGEST_LOG} THEN {LARGEST_LOG} ELSE {{0}} END)",
     "floored": "CASE WHEN {0} < 0 THEN 0e0 ELSE {0} END",
+    "fraction": "1e0 / (1e0 + exp(-{0}))",
 }
 CAUTIONS_AT_ONCE = 200
 """SQLite takes an expression of at most 1,000 operations in a row."""
@@ -24,9 +25,9 @@ def model_expressions(model: FittedModel) -> list[str]:
 
     The outputs have no cap, which would triple the length.
     """
-    features = model.features
-    outputs, _ = write_steps(features, SqlLanguage(features, None), holds=not features.extrapolates)
-    return _results(model, _scores(model, outputs, "({})".format))
+    features, sql = model.features, SqlLanguage(model.features, None)
+    outputs, _ = write_steps(features, sql, holds=not features.extrapolates)
+    return _results(model, _scores(model, outputs, "({})".format), sql)
 
 
 def model_query(model: FittedModel, table: str) -> str:
@@ -39,7 +40,7 @@ def model_query(model: FittedModel, table: str) -> str:
     parts = (texts[at : at + CAUTIONS_AT_ONCE] for at in range(0, len(texts), CAUTIONS_AT_ONCE))
     joined = sql.joined(*(sql.step("caution", sql.joined(*part)) for part in parts))
     names = [*features.names, "prediction", *model.probability_names, "caution"]
-    results = [*outputs[len(features.kept) :], *_results(model, scores)]
+    results = [*outputs[len(features.kept) :], *_results(model, scores, sql)]
     results.append(f"substr({joined}, {len(SEPARATOR) + 1})")
     return sql.query(model.lines(), dict(zip(names, results, strict=True)))
 
@@ -69,12 +70,13 @@ def _scores(model: FittedModel, outputs: Sequence[str], step: Callable[[str], st
     return scores
 
 
-def _results(model: FittedModel, scores: Sequence[str]) -> list[str]:
+def _results(model: FittedModel, scores: Sequence[str], sql: SqlLanguage) -> list[str]:
     if model.hazard:
         ratio, hazards = LINKS["log"].format(scores[0]), model.hazard.at(model.horizons).tolist()
         return [scores[0], *(f"1e0 - exp(-{sql_number(one)} * {ratio})" for one in hazards)]
     if not model.classes:
-        return [LINKS.get(str(model.link), "{}").format(scores[0])]
+        value = LINKS.get(str(model.link), "{}").format(scores[0])
+        return [" * ".join([value, *write_exposure(model.features, sql)])]
     labels = [*map(_label, model.classes)]
     if len(labels) == 1:
         return [labels[0], "1e0"]

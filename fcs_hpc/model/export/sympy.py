@@ -41,7 +41,14 @@ def model_sympy(model: FittedModel) -> list[Any]:
             below = [0, *(1 / (1 + sympy.exp(less(scores[0], one))) for one in link.thresholds), 1]
             return [below[k + 1] - below[k] for k in link.grades.argsort()]
         if not model.classes:
-            links = {"log": sympy.exp, "floored": lambda score: sympy.Max(0, score)}
+            column = features.encoding.layout.exposure
+            links = {
+                "log": lambda score: sympy.Mul(
+                    *[sympy.Symbol(column)] if column else [], sympy.exp(score)
+                ),
+                "floored": lambda score: sympy.Max(0, score),
+                "fraction": lambda score: 1 / (1 + sympy.exp(-score)),
+            }
             return [links[model.link](scores[0]) if model.link in links else scores[0]]
         odds = [sympy.Integer(1), *map(sympy.exp, scores)][-len(model.classes) :]
         return [one / sympy.Add(*odds) for one in odds]

@@ -14,12 +14,16 @@ from fcs_hpc.errors import InputError, require
 from fcs_hpc.formula import FeatureSet
 from fcs_hpc.formula.cautions import SEPARATOR
 from fcs_hpc.formula.export.excel import LONGEST, ExcelLanguage, excel_number
-from fcs_hpc.formula.export.steps import write_steps, write_transform
+from fcs_hpc.formula.export.steps import write_exposure, write_steps, write_transform
 from fcs_hpc.model.fitted import LARGEST_LOG, FittedModel
 from fcs_hpc.reading.frames import unique_names
 from fcs_hpc.wording import flag
 
-LINKS = {"log": f"EXP(MIN({{}},{LARGEST_LOG}))", "floored": "MAX({},0)"}
+LINKS = {
+    "log": f"EXP(MIN({{}},{LARGEST_LOG}))",
+    "floored": "MAX({},0)",
+    "fraction": f"1/(1+EXP(MIN(-{{}},{LARGEST_LOG})))",
+}
 ROWS, MOST_ROWS = 1000, 100_000
 MOST_COLUMNS, MOST_CHARACTERS = 16_384, 8192
 """Excel allows so many in a sheet, and in a cell."""
@@ -58,6 +62,7 @@ class _Workbook:
         self.last_note = 0
         self.steps: list[tuple[str, str]] = []
         self.columns = list(dict.fromkeys(item.column for item in features.used_inputs))
+        self.columns += filter(None, [features.encoding.layout.exposure] if model else [])
         names = [*(["prediction", *model.probability_names] if model else []), *features.names]
         names += ["caution"] if model else []
         self.names = unique_names([*self.columns, *names])[len(self.columns) :]
@@ -103,9 +108,11 @@ class _Workbook:
         outputs, cautions = write_steps(
             features, excel, holds=not features.extrapolates, cautions=True
         )
-        filled = "*".join(f'({one}<>"")' for one in outputs[kept:])
+        factors = [self._step("exposure", one) for one in write_exposure(features, excel)]
+        filled = "*".join(f'({one}<>"")' for one in [*outputs[kept:], *factors])
         is_defined = self._step("is defined", f"{filled}>0")
         names, results = ["prediction", *model.probability_names], self._predictions(model, outputs)
+        results[0] = "*".join([results[0], *factors])
         shown = map(self._step, names, (f'IF({is_defined},{one},"")' for one in results))
         return [*shown, *outputs[kept:], self._caution(cautions)]
 
