@@ -56,8 +56,8 @@ def drawn(law: Callable, rows: int, columns: int, rng: np.random.Generator) -> D
     return dataset_from_arrays(table, target, task=task, drop_gaps=False)
 
 
-def run(dataset: Dataset, seed: int, evaluations: int, resamples: int, shuffles=0) -> RunResult:
-    settings = resolve_settings(dataset.task, seed=seed, evaluations=evaluations, test_size=0.0)
+def run(dataset: Dataset, seed: int, resamples: int, shuffles=0) -> RunResult:
+    settings = resolve_settings(dataset.task, seed=seed, test_size=0.0)
     result = construct(dataset, settings, baseline=False)
     return assessed(result, dataset, Request(resamples, shuffles, rivals=False), Engine())
 
@@ -69,7 +69,7 @@ def over_seeds(name: str, count: int, one: Callable, first: int = FIRST_SEED) ->
 
 def score_run(law: Callable, seed: int) -> dict[str, Any]:
     rng = np.random.default_rng(seed)
-    result, new = run(drawn(law, 150, 10, rng), seed, 3000, 10), drawn(law, NEW_ROWS, 10, rng)
+    result, new = run(drawn(law, 150, 10, rng), seed, 10), drawn(law, NEW_ROWS, 10, rng)
     outputs, (low, high) = result.features.transform(new.features), result.assessment.interval
     true = result.fitted(result.outputs).metric(outputs, new.response)
     trained, score = result.rounds[-1].train_score, result.assessment.score
@@ -130,7 +130,7 @@ def print_time() -> None:
 
 def noise_run(seed: int) -> dict[str, Any]:
     noise = drawn(lambda x, noise: noise, 60, 10, np.random.default_rng(seed))
-    return {"p": run(noise, seed, 300, 2, 19).assessment.p_value}
+    return {"p": run(noise, seed, 2, 19).assessment.p_value}
 
 
 def print_p_values() -> None:
@@ -142,7 +142,7 @@ def print_p_values() -> None:
 def planted_run(seed: int) -> dict[str, Any]:
     rng = np.random.default_rng(seed)
     dataset = drawn(lambda x, noise: x[0] * x[1] + noise, 200, 2 + NOISE_COLUMNS, rng)
-    found = run(dataset, seed, 20_000, 10).assessment
+    found = run(dataset, seed, 10).assessment
     stable = {column.name for column in found.columns if column.stable}
     terms = [term.text for terms in found.parts for term in terms if term.stable]
     shares = [column.share for column in found.columns if column.name not in ("x0", "x1")]
@@ -162,7 +162,7 @@ def print_planted() -> None:
 def interval_run(name: str, seed: int) -> dict[str, Any]:
     table = pd.read_csv(PMLB / "regression" / f"{name}.tsv.gz", sep="\t")
     X, y, X_test, y_test = split(table, "target", seed)
-    result = run(dataset_from_arrays(X, y, task="regression", drop_gaps=False), seed, 3000, 5)
+    result = run(dataset_from_arrays(X, y, task="regression", drop_gaps=False), seed, 5)
     config = result.settings.learner_config(result.task)
     lower, upper = PredictionIntervals(result.fold_models, config, seed).of(X_test, 0.9).T
     return {"rows": len(y_test), "covered": int(((lower <= y_test) & (y_test <= upper)).sum())}
@@ -192,7 +192,7 @@ def khan_run(shuffled: bool, seed: int) -> dict[str, Any]:
                 np.random.default_rng(seed).permutation(len(dataset.target))
             ),
         )
-    result = run(dataset, seed, 5000, 10)
+    result = run(dataset, seed, 10)
     return {"trained": result.rounds[-1].train_score, "score": result.assessment.score}
 
 

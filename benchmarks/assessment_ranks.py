@@ -27,8 +27,9 @@ from tests.mpi import mpirun_command
 from tests.support import ROOT
 
 RANKS, RESAMPLES, EVALUATIONS = 64, 200, 2000
-FLAGS = f"--assess {RESAMPLES} --evaluations {EVALUATIONS} --islands 16 --population 2 --json"
-"""As many islands as the default budget has."""
+ANNEALING = f"--search anneal --evaluations {EVALUATIONS} --islands 16 --population 2"
+"""As many islands as its default budget has."""
+FLAGS = f"--assess {RESAMPLES} {ANNEALING} --json"
 SEARCH_SECONDS, RIVALS_SECONDS = 50.0, 4.0
 SPREAD = 0.15
 """Of the logarithm of a search's time."""

@@ -19,7 +19,7 @@ from benchmarks.suites import kept, pmlb_run
 from fcs_hpc import FormulaClassifier
 
 SEEDS = (23654, 15795, 860)
-BUDGETS = (10_000, 100_000, 1_000_000)
+BUDGETS = (25_000, 100_000, 1_000_000)
 GROUPS = {
     "Friedman's": ("586_fri_c3_1000_25", "605_fri_c2_250_25", "616_fri_c4_500_50"),
     "Long and real": ("201_pol", "537_houses"),

@@ -26,11 +26,12 @@ from tests.mpi import finish, mpirun_command
 from tests.support import ROOT, wait_until
 
 RUN = ("-m", "fcs_hpc.run")
-PAPER = "--preset paper"
+PAPER, ANNEAL = "--preset paper", "--search anneal"
 DEFAULT_RUNS = tuple(f"--learner {name}" for name in ("svm", "rf", "xgb"))
 SPEEDUP_RUNS = (
     f"{PAPER} --learner svm --evaluations 20000",
-    "--learner ols --evaluations 3000000",
+    "--evaluations 1000000",
+    f"{ANNEAL} --evaluations 3000000",
     f"{PAPER} --learner ols --islands 8 --evaluations 4000000",
 )
 EMULATED_GOMEA = f"{PAPER} --learner svm --islands 8 --migration-interval 1 --evaluations 30000"
@@ -41,7 +42,8 @@ MASTER_RANKS = 17
 """The fewest at which the master only hands out work."""
 CHECKPOINTED_RUNS = (
     "--evaluations 600000",
-    "--islands 256 --population 6 --evaluations 600000",
+    f"{ANNEAL} --evaluations 600000",
+    f"{ANNEAL} --islands 256 --population 6 --evaluations 600000",
     f"{PAPER} --islands 8 --evaluations 600000",
     f"{PAPER} --islands 64 --population 1000 --evaluations 600000",
 )
@@ -51,7 +53,8 @@ REPEATED_RUNS = (
     f"{PAPER} --islands 8 --evaluations 500000",
 )
 ISLAND_TABLES, ISLAND_SEEDS = ("concrete", "airfoil", "boston_housing", "wine_red", "vowel"), 5
-GOMEA, ANNEALING = {"preset": "paper", "evaluations": 200_000}, {"evaluations": 150_000}
+GOMEA = {"preset": "paper", "evaluations": 200_000}
+ANNEALING = {"search": "anneal", "evaluations": 150_000}
 ISLAND_RIVALS = (
     (
         GOMEA | {"islands": 8, "population": 100},
@@ -99,7 +102,9 @@ def speedup(runs: tuple[str, ...] = SPEEDUP_RUNS) -> None:
         for ranks, more in ((1, ""), (2, ""), (1, " --jobs 2")):
             began, before = time.perf_counter(), foreign_seconds()
             done = run(ranks, flags + more)
-            search = sum(map(float, re.findall(r"evaluations in ([\d.]+) s", done.stderr)))
+            search = sum(
+                map(float, re.findall(r"(?:evaluations|moves) in ([\d.]+) s", done.stderr))
+            )
             times.append(np.array([search, time.perf_counter() - began]))
             foreign.append(f"{max(0, foreign_seconds() - before) / times[-1][1]:.0%}")
             printed.add(done.stdout)
@@ -176,7 +181,7 @@ def master() -> None:
         return sum(one[what] for one in searches) / sum(one[per] for one in searches)
 
     candidates = f"{PAPER} --learner svm --islands 8 --evaluations 40000"
-    islands = "--evaluations 1500000"
+    islands = f"{ANNEAL} --evaluations 1500000"
     runs = {
         "Candidates, one to a message": metered(MASTER_RANKS, "single", candidates),
         "Candidates, in batches": metered(MASTER_RANKS, "instant", candidates),
@@ -196,7 +201,7 @@ def master() -> None:
     def projected(learner: str, evaluations: int, table: str) -> list[str]:
         flags = f"--learner {learner} --evaluations {evaluations}"
         if learner in ("ols", "nb"):
-            searches = metered(1, "real", flags, table=table)
+            searches = metered(1, "real", f"{ANNEAL} {flags}", table=table)
             each, leg = (rate(searches, "cpu_seconds", per) for per in ("evaluations", "tasks"))
             ranks = [0.0, 0.0, leg * legs]
         else:

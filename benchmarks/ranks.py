@@ -2,8 +2,8 @@
 
 python -m benchmarks.ranks FOLDER real|instant|single|sleeping|slowed FLAGS...
 
-Each search and each checkpoint adds a line of JSON to FOLDER/meters. `instant` and `single` answer
-at once, in the usual batches or one candidate at a time. `sleeping` sleeps, for each
+Each search over trees and each checkpoint adds a line of JSON to FOLDER/meters. `instant` and
+`single` answer at once, in the usual batches or one candidate at a time. `sleeping` sleeps for each
 evaluation, for seconds drawn from FOLDER/durations.npy. `slowed` does the real work and then
 sleeps, as on a slower core, so that eight workers fit on one.
 """
@@ -113,7 +113,7 @@ def install_meters(path: Path, durations: np.ndarray | None) -> None:
             print(json.dumps(values), file=file)
 
     def metered_drive(engine, job, scheduler, *more):
-        if isinstance(scheduler, BatchScheduler):
+        if isinstance(scheduler, BatchScheduler) or not isinstance(job, SearchJob):
             return drive(engine, job, scheduler, *more)
         complete, tasks, scored = scheduler.complete, [], []
 

@@ -33,7 +33,7 @@ MOST_TRAINING_ROWS, SMALL_ROWS = 10_000, 1_500
 SMALL = f"rows <= {SMALL_ROWS}"
 LEAST_PROBABILITY = 1e-6
 USER_SEEDS, STUDY_SEEDS = range(5), range(3)
-ABLATION_SEEDS, ABLATION_EVALUATIONS = range(101, 103), 20_000
+ABLATION_SEEDS = range(101, 103)
 
 
 @cache
@@ -204,24 +204,14 @@ def print_study() -> None:
 
 
 def print_ablation() -> None:
-    """Short searches on tuning seeds: of the small tables, and of the study's."""
+    """What each function of the terms gains, on tuning seeds: the small tables, and the study's."""
     usual, names = DEFAULT.settings["functions"], reference("real").query(SMALL)["name"].unique()
     variants: dict[str, Any] = {"The default": usual}
-    for group in (
-        ["pow"],
-        ["min", "max"],
-        ["threshold"],
-        ["abs"],
-        ["tanh"],
-        ["sin", "cos", "asin"],
-    ):
-        label = (
-            f"{'Without' if group[0] in usual else 'With'} {', '.join(map('`{}`'.format, group))}"
-        )
-        variants[label] = sorted(set(usual) ^ set(group))
+    for group in (["pow"], ["min", "max"], ["threshold"]):
+        variants[f"Without {', '.join(map('`{}`'.format, group))}"] = sorted({*usual} - {*group})
 
     def run(functions: Any) -> dict[str, Any]:
-        given = {"functions": functions, "evaluations": ABLATION_EVALUATIONS}
+        given = {"functions": functions}
         small = [pmlb_run(name, seed, **given) for name in names for seed in ABLATION_SEEDS]
         study = [
             splits.run(name, ABLATION_SEEDS[0], **given) for name in splits.tables_of("regression")

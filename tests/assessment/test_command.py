@@ -18,7 +18,8 @@ from tests.grid.common import command
 from tests.mpi import mpirun
 from tests.report.pages import Page
 
-QUICK = ["table.csv", "--folds", "2", "--max-terms", "3", "--test-size", "0", "--json"]
+QUICK = ["table.csv", "--folds", "3", "--max-terms", "3", "--test-size", "0", "--json"]
+"""A search for terms can pause only in a round of three islands or more."""
 ASSESS = [*QUICK, "--assess", "3", "--permutations", "1"]
 
 
@@ -132,7 +133,7 @@ def test_apply_adds_the_ends_of_an_interval(capsys):
     [
         ("run table.csv --assess 1", "from 2 to"),
         ("run table.csv --permutations 9", "Add --assess"),
-        ("run table.csv --assess 5 --folds 45", "too few for --assess"),
+        ("run table.csv --assess 5 --folds 45 --test-size 0.2", "too few for --assess"),
         ("run table.csv --assess 5 --from run.h5", "have seen the rows"),
         ("apply run.h5 table.csv --interval 90", "between 0 and 1"),
         ("apply run.h5 table.csv --interval 0.9 --size 1", "--assess 5 --size 1"),

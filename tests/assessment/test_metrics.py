@@ -179,14 +179,16 @@ def test_a_perfect_score_on_few_rows_is_not_certain():
     assert Estimate(1.0, 0.0, 9).score_interval("macro-F1", 10) == pytest.approx((0.748, 1), 1e-3)
 
 
-def test_the_terminal_the_json_and_the_file_agree(tmp_path, capsys):
-    flags = ["run", "diabetes", "--evaluations", 200, "--out", out := tmp_path / "run.h5"]
+@pytest.mark.parametrize("count", [[], ["--features", 2]], ids=["terms", "two formulas"])
+def test_the_terminal_the_json_and_the_file_agree(count, tmp_path, capsys):
+    flags = ["run", "diabetes", *count, "--out", out := tmp_path / "run.h5"]
     printed = json.loads(command(capsys, *flags, "--json")[1])["metrics"]
     assert read_run(out).summary()["metrics"] == printed
     text = command(capsys, "show", out)[1]
     low, high = printed["test_score_interval"]
     assert low < printed["test"]["score"] < high and f"{low:.3f} to {high:.3f}" in text
-    assert "optimistic" in text and f"{printed['test']['rmse']:.4g}" in text
+    assert ("optimistic" in text) == bool(count)
+    assert f"{printed['test']['rmse']:.4g}" in text
 
 
 @pytest.mark.parametrize(("share", "advised"), [(0.1, True), (0.3, False)])

@@ -105,7 +105,7 @@ def test_gross_errors_count_in_held_out_scores_and_in_no_fit():
 
 def test_each_resample_has_the_interval_of_its_own_link():
     rng = np.random.default_rng(0)
-    X = pd.DataFrame({"x": rng.uniform(0, 4, 300)})
+    X = pd.DataFrame({"x": rng.uniform(0, 6, 300)})
     y = np.exp(X.x) * rng.gamma(20, 1 / 20, 300)
     model = FormulaRegressor(max_terms=1, assess=5).fit(X, y)
     folds = model._fold_models

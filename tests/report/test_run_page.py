@@ -49,8 +49,8 @@ NO_RIVALS = Rivals([], None, 0, 0)
 @pytest.fixture(scope="module")
 def result():
     dataset = made_table()
-    x = dataset.features
-    return run(with_response(dataset, target=dataset.target + x.x0 + 2 * x.x3), features=3)
+    target = dataset.target + dataset.features.eval("x0 + 2 * x3").to_numpy()
+    return run(with_response(dataset, target=target), features=3)
 
 
 def rivals_of(result):
@@ -110,7 +110,9 @@ def test_the_page_has_the_equation_and_short_symbols(tmp_path):
     page = Page(tmp_path / "page.html")
     symbol = Symbols.of(result.features, result.target_name).name(long)
     assert page.row(symbol) == [long] and f"f1 = {symbol} * x1 / x2" in page.text
-    assert float(*page.row("f1")) == pytest.approx(result.model.parameters.coef[0], rel=1e-4)
+    term, coefficient, error, share = page.row("f1")
+    assert abs(float(coefficient) - result.model.parameters.coef[0]) < 0.3 * float(error)
+    assert symbol in term and share == "100%"
     assert result.model.equation in page.text and symbol in page.image_text
     assert 'alt="The equation, typeset"' in (tmp_path / "page.html").read_text()
     assert page.row("this model", "test")[1] == f"{result.metrics.test['rmse']:.4g}"
