@@ -47,7 +47,7 @@ from fcs_hpc.table.meanings import (
 )
 from fcs_hpc.table.parts import PARTS, Given
 from fcs_hpc.table.response import Response
-from fcs_hpc.table.spellings import LARGEST_EXACT_INTEGER
+from fcs_hpc.table.spellings import LARGEST_EXACT_INTEGER, subject_codes
 from fcs_hpc.table.subjects import find_subjects
 from fcs_hpc.table.target import in_order, make_target, one_spelling
 from fcs_hpc.table.weights import checked_sizes, doubt_of_groups
@@ -323,7 +323,8 @@ def _assemble(
         response = PARTS[role].joined(response, given)
     if "group" in roles.cells:
         remarks.warnings += doubt_of_groups(roles.cells["group"][rows], roles.names["group"])
-        groups, distinct = sorted_codes(_comparable(roles.cells["group"][rows]))
+        coded = subject_codes if roles.screens else sorted_codes
+        groups, distinct = coded(_comparable(roles.cells["group"][rows]))
         remarks.notes.append(
             f"Validation keeps each of the {len(distinct):,} groups in "
             f"{quoted(roles.names['group'])} whole."

@@ -4,8 +4,10 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fcs_hpc.errors import InputError
 from fcs_hpc.reading.frames import Cells, as_text, sorted_codes
@@ -57,6 +59,16 @@ def recognised(cells: Cells, known: Collection[str]) -> tuple[Integers, list[str
         found = {one: tidied.get(tidy(one), spelt.get(meaning(one), one)) for one in strange}
         seen = [found.get(text, text) for text in seen]
     return codes, seen
+
+
+def subject_codes(cells: NDArray[Any]) -> tuple[Integers, list[Any]]:
+    """As `sorted_codes`, with 'P01' and 'p01' as one: to join two subjects leaks nothing."""
+    codes, values = sorted_codes(cells)
+    if not (values and isinstance(values[0], str)):
+        return codes, values
+    first: dict[str, tuple[int, str]] = {}
+    joined = [first.setdefault(folded(text), (len(first), text))[0] for text in values]
+    return np.array([*joined, -1])[codes], [text for _, text in first.values()]
 
 
 def merged(counts: Mapping[str, int]) -> Counter[str]:

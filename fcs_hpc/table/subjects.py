@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fcs_hpc.reading.frames import Parts, sorted_codes
+from fcs_hpc.reading.frames import Parts
+from fcs_hpc.table.spellings import subject_codes
 from fcs_hpc.types import Integers
 
 FEWEST_SUBJECTS = 10
@@ -118,8 +119,8 @@ def _serials(texts: list[str]) -> list[int]:
 
 
 def _coded(cells: NDArray[Any]) -> Coded:
-    """As `sorted_codes`, with -1 for a gap among numbers too."""
-    codes, values = sorted_codes(cells)
+    """As `subject_codes`, with -1 for a gap among numbers too."""
+    codes, values = subject_codes(cells)
     if cells.dtype.kind == "f" and np.isnan(values[-1]):
         return np.where(np.isnan(cells), -1, codes), values[:-1]
     return codes, values

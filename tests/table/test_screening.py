@@ -191,6 +191,14 @@ def test_rows_that_are_equal_by_chance_are_split_as_ever(columns, steps):
     assert equal > 20 and dataset.groups is None
 
 
+@pytest.mark.parametrize("is_given", [False, True])
+def test_a_subject_is_one_in_any_spelling(is_given):
+    patient = np.arange(ROWS) // 6
+    names = np.array([f"{'Pp'[row % 2]}{one:02}" for row, one in enumerate(patient)], object)
+    dataset = screened({"a": patient / 7}, groups=names) if is_given else screened({"id": names})
+    assert dataset.groups.tolist() == patient.tolist()
+
+
 def panel(name, label=int, trait=True):
     unit = np.repeat(np.arange(1, 31), 8)
     columns = {name: [*map(label, unit)], "week": np.tile(np.arange(8), 30)}
