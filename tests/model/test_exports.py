@@ -200,7 +200,7 @@ def test_workbooks_in_libreoffice(runs, tmp_path):
         assert len(sheet) == len(run.new)  # the spare rows stay empty
         assert_as_applied(run, sheet["prediction"], sheet.filter(like="probability_"))
     for (features, rows), sheet in zip(cases, sheets[len(runs) :], strict=True):
-        values = sheet.iloc[:, : len(features.formulas)].to_numpy(float)
+        values = sheet.iloc[:, : len(features.formulas)].replace("", np.nan).to_numpy(float)
         assert_allclose(values, features.transform(rows), rtol=1e-8, atol=1e-12)
     expected = runs["kept"].applied["prediction"].mask(typed.index == 5)
     assert_allclose(typed["prediction"].astype(float), expected, rtol=1e-8)

@@ -28,20 +28,23 @@ def predictions(command, *flags):
     return pd.read_csv(io.StringIO(command("apply", *flags, "table.csv").out))["prediction"]
 
 
-@pytest.mark.parametrize("more", [[], ["--search-rows", 80], ["--keep-original"]], ids=str)
+@pytest.mark.parametrize(
+    "more", [[], ["--search-rows", 80], ["--keep-original"], ["--search", "anneal"]], ids=str
+)
 def test_a_size_gives_the_fronts_set_with_its_own_scores(command, table, more, monkeypatch):
     monkeypatch.setattr(run_file, "MOST_STORED_CELLS", 1)
     whole = command(*SEARCH, *more, "--out", "run.h5").out
     stored, content = run_file.read_run(Path("run.h5")), Path("run.h5").read_bytes()
     assert stored.sampled == (more != ["--keep-original"])
     own = stored.features.formulas
-    entry = next(e for e in stored.front if len(e.formulas) == 2 and e.formulas[0] != own[0])
+    *_, entry = (e for e in stored.front if [*e.formulas] != [*own[: len(e.formulas)]])
     size, texts = ["--size", entry.size], stored.features.texts_of(entry.formulas)
 
     resumed = command(*SEARCH, *more, *size, "--out", "run.h5", "--resume")
     assert "finished already" in resumed.err and Path("run.h5").read_bytes() == content
     fixes = [word for text in texts for word in ("--fix", text)]
-    fixed = json.loads(command(*SEARCH, *more, *fixes, "--features", 2, "--out", "fixed.h5").out)
+    fixes += ["--features", len(texts)]
+    fixed = json.loads(command(*SEARCH, *more, *fixes, "--out", "fixed.h5").out)
     printed = json.loads(resumed.out)
     assert printed["formulas"] == texts
     for name in ("sizes", "cv_errors", "train_scores", "test_scores", "coef"):
