@@ -164,7 +164,7 @@ def test_a_dry_run_gives_a_job_for_the_same_flags_and_writes_nothing(capsys, tmp
     large = job(*flags, "--out", "my run.h5")
     assert large[:3] == ["sbatch", "-n", "41"]
     assert large[-10:] == ["slurm/run.sh", "table.csv", *flags, "--out", "my run.h5"]
-    assert 10 < int(job("--evaluations", 50_000_000)[2]) < 10_000
+    assert 10 < int(job("--evaluations", 2_000_000_000)[2]) < 10_000
     assert job("--evaluations", 1000)[:3] == ["sbatch", "-n", "1"]
     assert [path.name for path in tmp_path.iterdir()] == ["table.csv"]
 

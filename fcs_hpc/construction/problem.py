@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,9 @@ class Problem:
 
     @property
     def fixed_templates(self) -> list[Template]:
-        return self.templates[: len(self.settings.fix)]
+        """A search for one feature after another also keeps those that an earlier run finished."""
+        inherited = [] if self.settings.search_kind.joint else self.start_sets[:1]
+        return [*self.templates[: len(self.settings.fix)], *chain(*inherited)]
 
     def is_complete(self, template: Template) -> bool:
         """Whether it has no ? and no table that are still to be fitted."""

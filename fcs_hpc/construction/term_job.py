@@ -91,7 +91,7 @@ def _clusters(dataset: Dataset, training: Training) -> Arrays:
 
 
 def _limits(problem: Problem) -> Limits:
-    settings, fixed = problem.settings, len(problem.settings.fix)
+    settings, fixed = problem.settings, len(problem.fixed_templates)
     most_nodes = settings.max_nodes or 1
     formulas = settings.features and settings.features - fixed
     if formulas == 0 or not settings.search_kind.joint:

@@ -18,9 +18,7 @@ MOST_ISLANDS = 256
 
 def one_by_one(draft: Draft) -> None:
     problem, runner, settings = draft.problem, draft.runner, draft.problem.settings
-    # The features that an earlier run had finished stand as they are.
-    inherited = [one.formula for one in problem.start_sets[0]] if problem.start_sets else []
-    draft.found = found = draft.in_order([*problem.fixed, *inherited])
+    draft.found = found = draft.in_order([*problem.fixed])
     if len(found) == settings.most_features:
         return
     sizes = _whole_space(draft) if settings.search_kind.enumerates else {}
