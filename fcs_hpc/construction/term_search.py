@@ -16,7 +16,7 @@ from fcs_hpc.construction.runner import Runner
 from fcs_hpc.pools.base import Done
 from fcs_hpc.store.checkpoint import as_array, from_array, restoring
 from fcs_hpc.store.hdf5 import expect
-from fcs_hpc.terms.choices import chosen, gross_errors, link_costs
+from fcs_hpc.terms.choices import chosen, gross_errors, link_costs, sure_part
 from fcs_hpc.terms.fitting import Family, Fit, Model, Rows
 from fcs_hpc.terms.islands import BLOCKS, Island, TermsJob, predictions, refitted
 from fcs_hpc.terms.outcome import Entry, Outcome
@@ -127,11 +127,15 @@ class TermSearch:
         """Return the best model of each size, and the one that is chosen."""
         own, sizes, folds = self._outcomes[_key(first)], self.job.limits.sizes, self._folds
         self._best = self._outcomes.setdefault(MERGED, own._replace(evaluations=0))
-        most = own.leader(sizes).size - self.job.limits.kept
+        most = min(own.leader(sizes).size - self.job.limits.kept, self.job.limits.most_terms)
+        are_related = "clusters" in self.shared
+        sure = () if are_related else sure_part(own, sizes).model.terms
+        if len(sure) == own.leader(sizes).size:
+            self._counts[SECOND], folds = self._counts[SECOND] - folds, 0
 
         def island(number: int) -> Island:
             if number < folds:
-                return first._replace(fold=number, most_terms=min(most, self.job.limits.most_terms))
+                return first._replace(fold=number, most_terms=most, sure=sure)
             return first._replace(restart=1 + number - folds)
 
         def take(island: Island, outcome: Outcome) -> None:
@@ -143,13 +147,8 @@ class TermSearch:
         self._drive(SECOND, island, take, self._began + self._limit)
         held_out = [self._outcomes.get(_key(island(fold))) for fold in range(folds)]
         rows = None if first.family.is_likelihood else len(self.shared["target"])
-        return self._best, chosen(
-            self._best,
-            [one for one in held_out if one and one.entries],
-            sizes,
-            rows,
-            "clusters" in self.shared,
-        )
+        scored = [one for one in held_out if one and one.entries]
+        return self._best, chosen(self._best, scored, sizes, len(sure), rows, are_related)
 
     def _searched(self, islands: Sequence[Island]) -> list[Island]:
         """Search all rows, and return the islands that have ended: all, unless it is finishing."""

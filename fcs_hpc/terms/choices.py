@@ -25,6 +25,8 @@ EXTREME_SHARE = 0.03
 RELATED_ERRORS = 0.7
 CLEAR_ERRORS, CLEAR_NATS = 2.0, 4.0
 """The folds overrule the cost by so many standard errors, and so many nats, or not at all."""
+SURE_NATS = 4.0
+"""Among unrelated rows, a term that gains so much more than its price is beyond their doubt."""
 
 
 def skewness(target: Floats) -> float:
@@ -95,17 +97,31 @@ def link_costs(target: Floats, fitted: Sequence[tuple[Island, Rows, Fit]]) -> Fl
     return costs + LOG_LINK_NATS * np.array([one.family.has_log_link for one, *_ in fitted])
 
 
+def sure_part(best: Outcome, sizes: range) -> Entry:
+    """Return the largest model, up to the cheapest, whose terms all gain well over their price."""
+
+    def cost(entry: Entry) -> float:
+        return best.cost(entry) + SURE_NATS * entry.size
+
+    return min((one for one in best.entries if one.size <= best.leader(sizes).size), key=cost)
+
+
 def chosen(
-    best: Outcome, folds: Sequence[Outcome], sizes: range, rows: int | None, are_related: bool
+    best: Outcome,
+    folds: Sequence[Outcome],
+    sizes: range,
+    sure: int,
+    rows: int | None,
+    are_related: bool,
 ) -> Entry:
     """Return the cheapest model, unless the folds' held-out rows clearly call for a smaller one.
 
     Then it is the largest that is not clearly worse than the folds' best. `rows` is given for a
     loss whose dispersion is unknown. If the rows `are_related`, leaving one out proves nothing, and
-    the folds need no clear case.
+    the folds need no clear case. They began with `sure` terms, and so cannot call for fewer.
     """
     leader = best.leader(sizes)
-    entries = [one for one in best.entries if one.size in sizes and one.size <= leader.size]
+    entries = [one for one in best.entries if max(sure, sizes.start) <= one.size <= leader.size]
     if not (folds and entries):
         return leader
 

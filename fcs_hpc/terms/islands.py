@@ -16,7 +16,7 @@ from fcs_hpc.formula.values import by_kernel
 from fcs_hpc.table.splits import unpacked_folds
 from fcs_hpc.terms.columns import Columns
 from fcs_hpc.terms.fitting import Family, Fit, Model, Rows
-from fcs_hpc.terms.form import compiled, line
+from fcs_hpc.terms.form import Term, compiled, line
 from fcs_hpc.terms.given import UnfittableError, with_given
 from fcs_hpc.terms.limits import Limits
 from fcs_hpc.terms.outcome import Outcome
@@ -45,6 +45,8 @@ class Island(NamedTuple):
     """Any but the first begins on rows with random weights."""
     most_terms: int | None = None
     seconds: float = math.inf
+    sure: tuple[Term, ...] = ()
+    """The terms with which a fold begins, since any fold would find them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +97,11 @@ class TermsJob:
         rows, held_out = self.rows(shared, island, train), self.rows(shared, island, validation)
         blocks, weights = shared["blocks"][validation], _weights(shared, island)[validation]
         try:
-            path = Path(rows, limits, self.base(rows), effort=QUICK, must_end=must_end)
+            path = Path(rows, limits, base := self.base(rows), effort=QUICK, must_end=must_end)
         except UnfittableError:
             return Outcome()
+        if island.sure and (sure := path.fitted(island.sure, base)):
+            path.offer(sure)
         path.search()
         own = rows.table[:, : rows.count]
         held_out.table[:] = held_out.table.clip(own.min(axis=1)[:, None], own.max(axis=1)[:, None])
