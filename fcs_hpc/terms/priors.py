@@ -77,11 +77,19 @@ class Prior:
             case "given":
                 return TUNED.given_node * (compiled((factor,)).size - 1)
             case shape if shape in HINGES:
-                return TUNED.hinge
+                return TUNED.hinge + TUNED.steep_hinge * self._is_nearly_a_step(factor)
             case shape if shape in STEPS:
                 places = self._columns.spreads[factor.columns[0]].distinct
                 return TUNED.step + TUNED.step_places * log(places) if is_free else TUNED.indicator
         return getattr(TUNED, factor.shape)
+
+    def _is_nearly_a_step(self, hinge: Factor) -> bool:
+        """Whether it rises from a heap of rows at the least value, and ends within the next bin."""
+        (j, *others), columns = hinge.columns, self._columns
+        if others or hinge.shape not in ("cap", "shortfall") or j not in columns.numeric:
+            return False
+        first, second, *_ = columns.edges[columns.numeric.index(j)]
+        return bool(first == columns.spreads[j].low and hinge.value <= second)
 
     def _of_term(self, term: Term) -> Price:
         used = [self._columns.sources[j] for one in term for j in one.columns]

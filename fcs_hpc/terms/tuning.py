@@ -17,6 +17,8 @@ class Tuning(NamedTuple):
     norm: float = 6.0
     parabola: float = 1.3
     hinge: float = 2.5
+    steep_hinge: float = 6.0
+    """What a hinge pays on top if it is a step in disguise."""
     step: float = 2.5
     step_places: float = 0.5
     """A step also pays this times the logarithm of the number of places where it could stand."""

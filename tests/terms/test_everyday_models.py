@@ -135,3 +135,10 @@ def test_two_formulas_are_trees_only_where_those_gain_much():
     y = np.abs(X.a * X.b - X.c * X.d) + np.abs(X.e - X.f) * 4 + 0.3 * noise
     only_terms = FormulaRegressor(2, max_terms=12).fit(X, y)
     assert FormulaRegressor(2).fit(X, y).cv_errors_[-1] < 0.8 * only_terms.cv_errors_[-1]
+
+
+def test_any_amount_at_all_is_a_step_and_no_steep_hinge():
+    X, noise, random = table(1_000)
+    X["dose"] = np.exp(3 * random.normal(size=len(X))) * (random.random(len(X)) < 0.4)
+    model = FormulaRegressor().fit(X, X.a + 3 * (X.dose > 0) + noise)
+    assert sorted(model.formulas_) == ["[dose > 0]", "a"]
