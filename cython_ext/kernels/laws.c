@@ -116,16 +116,6 @@ static void judge_law(judge *j, law *l, double to_beat, int afresh) {
     if (cost_of(f, &loose) < cost_of(f, l)) copy_law(l, &loose);
 }
 
-/* Fits far beyond what a choice needs, so that two forms of one law get the same values. */
-static void converge(fitter *f, law *l) {
-    enum { PATIENCE = 60 };
-    const rows *own = f->rows;
-    rows strict = *own;
-    strict.belief *= 1e5, f->rows = &strict;
-    fit(f, l, PATIENCE);
-    f->rows = own;
-}
-
 /* Leaves a law on a short table with only the round numbers that its rows vouch for. */
 static void vouch_for(fitter *f, law *l) {
     if (f->table->vagueness == INFINITY || !(l->error < INFINITY)) return;
@@ -250,7 +240,7 @@ static void rank_starts(judge *j, const law *form, const double *starts, int cou
 
 static int fit_from(const law_table *table, law *l, const double *starts, int count,
                     double to_beat, int64_t *spent) {
-    enum { PATIENCE = 12 };
+    enum { PATIENCE = 6 };
     judge j = {0};
     if (!make_judge(&j, table)) return fcs_release(&j.arena), -1;
     int above = 0, under = 0;
@@ -263,7 +253,7 @@ static int fit_from(const law_table *table, law *l, const double *starts, int co
         if (!(one->error < INFINITY)) continue;
         for (int i = 0; i < l->count; i++) one->at[i].free |= l->at[i].free;
         use_all_rows(&j, one->relative);
-        if (fit(j.f, one, PATIENCE) < best->error) best = one;
+        if (descend(j.f, one, PATIENCE, 0.05, 1) < best->error) best = one;
     }
     l->error = INFINITY;
     if (best->error < INFINITY) {

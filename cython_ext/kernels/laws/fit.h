@@ -1,8 +1,9 @@
-/* Fits a law's free numbers by Levenberg-Marquardt. */
+/* Fits a law's free numbers by least squares. */
 #ifndef FCS_LAWS_FIT_H
 #define FCS_LAWS_FIT_H
 
 #include "cholesky.h"
+#include "marquardt.h"
 #include "trace.h"
 
 enum { MOST_FREE = 44, MOST_ROUND_NUMBERS = 400 };
@@ -123,39 +124,70 @@ static double damped_steps(const normal_equations *e, double damping, double *st
     return promise;
 }
 
-/* Sets the law's error. It gives up after so many steps that gained little or nothing. */
-static double fit(fitter *f, law *l, int patience) {
-    enum { MOST_STEPS = 60 };
-    const double first_damping = 1e-5, least_damping = 1e-14, most_damping = 1e3;
-    const double slow = 0.8, negligible_nats = 0.02;
-    const rows *r = f->rows;
+#define FIRST_DAMPING 1e-5
+#define LEAST_DAMPING 1e-14
+
+typedef struct {
+    fitter *f;
+    law *l, before;
+    double tolerance, steps[MOST_FREE];
     normal_equations e;
-    double damping = first_damping, steps[MOST_FREE];
-    law trial;
-    l->error = linearise(f, l, &e, 0);
-    for (int step = 0; step < MOST_STEPS && e.count && l->error < INFINITY; step++) {
-        double negligible = 2 * negligible_nats * l->error * r->count / r->belief;
-        f->spent += e.count * e.count * e.count / 4096;
-        if (!(damped_steps(&e, damping, steps) > negligible)) {
-            if (damping > first_damping || damping <= least_damping) break;
-            if (!(damped_steps(&e, least_damping, steps) > 10 * negligible)) break;
-            damping *= 1e-3;
-            damped_steps(&e, damping, steps);
-        }
-        copy_law(&trial, l);
-        take_step(r, &trial, &e, steps);
-        if (!((trial.error = error_of(f, &trial)) < l->error)) {
-            if (damping < 1e-7 && --patience <= 0) break;
-            if ((damping *= damping < 1e-3 ? 100 : 10) > most_damping) break;
-            continue;
-        }
-        patience -= trial.error > slow * l->error;
-        copy_law(l, &trial);
-        if (patience <= 0) break;
-        damping = damping > 20 * least_damping ? damping / 20 : least_damping;
-        linearise(f, l, &e, r->padded == LAW_CHUNK);
-    }
-    return l->error;
+    int has_moved, is_traced; /* since `e` was made; whether the trace is that of the law */
+    int projects;             /* whether the outer coefficients are solved for after each step */
+} fitting;
+
+static double propose_step(void *state, double damping) {
+    fitting *s = state;
+    const int count = s->f->rows->count, n = s->e.count;
+    const double enough = s->tolerance * s->l->error;
+    if (s->has_moved) linearise(s->f, s->l, &s->e, s->is_traced);
+    s->f->spent += n * n * n / 4096, s->has_moved = 0;
+    copy_law(&s->before, s->l);
+    double promise = damped_steps(&s->e, damping, s->steps) / count;
+    if (promise > enough || damping > FIRST_DAMPING) return promise;
+    /* Damping hides what is left to gain along a narrow valley. */
+    promise = damped_steps(&s->e, LEAST_DAMPING, s->steps) / count;
+    return promise > 10 * enough ? damped_steps(&s->e, 1e-3 * damping, s->steps), promise : 0;
 }
+
+/* Golub and Pereyra's variable projection: one step for the outer coefficients alone. */
+static void project_coefficients(fitter *f, law *l) {
+    normal_equations e;
+    double steps[MOST_FREE];
+    law linear;
+    copy_law(&linear, l);
+    for (int i = 0; i < l->count; i++) linear.at[i].free &= !l->at[i].depth;
+    if (!(linearise(f, &linear, &e, 0) < INFINITY)) return;
+    damped_steps(&e, LEAST_DAMPING, steps);
+    take_step(f->rows, l, &e, steps);
+}
+
+static double move_law(void *state, double share) {
+    fitting *s = state;
+    double steps[MOST_FREE];
+    copy_law(s->l, &s->before);
+    if (!(s->has_moved = share > 0)) return s->l->error;
+    for (int a = 0; a < s->e.count; a++) steps[a] = share * s->steps[a];
+    take_step(s->f->rows, s->l, &s->e, steps);
+    if (s->projects) project_coefficients(s->f, s->l);
+    return s->l->error = error_of(s->f, s->l);
+}
+
+/* Sets the law's error. It gives up after so many slow steps, or once one gains under `nats`. */
+static double descend(fitter *f, law *l, int patience, double nats, int projects) {
+    enum { MOST_STEPS = 60 };
+    fitting s;
+    s.f = f, s.l = l, s.tolerance = 2 * nats / f->rows->belief, s.projects = projects;
+    s.has_moved = 0, s.is_traced = f->rows->padded == LAW_CHUNK;
+    if (!((l->error = linearise(f, l, &s.e, 0)) < INFINITY) || !s.e.count) return l->error;
+    const fcs_descent descent = {propose_step,  move_law,      s.tolerance, 0,
+                                 FIRST_DAMPING, LEAST_DAMPING, MOST_STEPS,  patience};
+    return fcs_descend(descent, &s, l->error);
+}
+
+static double fit(fitter *f, law *l, int patience) { return descend(f, l, patience, 0.02, 0); }
+
+/* Fits far beyond what a choice needs, so that two forms of one law get the same values. */
+static void converge(fitter *f, law *l) { descend(f, l, 40, 1e-6, 1); }
 
 #endif

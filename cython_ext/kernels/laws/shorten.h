@@ -1,4 +1,4 @@
-/* Takes the shortest of a law's forms that differ in their brackets alone. */
+/* Takes the shortest of a law's forms that differ in their brackets, or in an idle function. */
 #ifndef FCS_LAWS_SHORTEN_H
 #define FCS_LAWS_SHORTEN_H
 
@@ -52,12 +52,22 @@ static int shorten_term(fitter *f, law *l, int i) {
     return 0;
 }
 
+/* Near 0, an odd function is its argument. */
+static int shorten_function(fitter *f, law *l, int i) {
+    law form;
+    copy_law(&form, l);
+    form.at[i].kind = LAW_BRACKET;
+    return take_if_shorter(f, l, &form);
+}
+
 static void shorten(fitter *f, law *l) {
     const int64_t limit = f->spent + 1500 * (f->rows->padded / LAW_CHUNK);
     for (int i = 0; i < l->count && f->spent < limit; i++) {
         int kind = l->at[i].kind;
-        if (kind == LAW_TERM ? shorten_term(f, l, i)
-                             : kind == LAW_BRACKET && shorten_bracket(f, l, i))
+        int is_odd = kind == LAW_SIN || kind == LAW_TANH || kind == LAW_ASIN;
+        if (kind == LAW_TERM      ? shorten_term(f, l, i)
+            : kind == LAW_BRACKET ? shorten_bracket(f, l, i)
+                                  : is_odd && shorten_function(f, l, i))
             i = -1;
     }
 }

@@ -1,19 +1,17 @@
-/* Fits all numbers of a model at once, by Gauss-Newton on its penalised loss, with backtracking.
+/* Fits all numbers of a model at once, on its penalised loss.
  *
  * The parameters are each output's coefficients, then the free numbers, then the tables in use. */
 #ifndef FCS_TERMS_FIT_H
 #define FCS_TERMS_FIT_H
 
 #include "design.h"
+#include "marquardt.h"
 
-enum { MOST_RETREATS = 5 };
-#define RETREAT 0.25
 /* Far from the optimum the curvature says little, so a step adds at most this to the largest
  * coefficient's size. */
 #define LONGEST_STEP 4.0
 /* Marquardt's damping of the free numbers, as a share of their diagonal. */
 #define LEAST_DAMPING 1e-9
-#define DAMPING_AFTER_RETREAT 1e-2
 /* Two classes that share less of their curvature than this are left out of each other's steps. */
 #define LEAST_OVERLAP 0.03
 
@@ -282,30 +280,39 @@ static double first_step(fcs_fitter *f, parameters *p) {
     return move(f, p, 1);
 }
 
+typedef struct {
+    fcs_fitter *f;
+    parameters *p;
+    double allowed; /* the share of the step */
+} fitting;
+
+static double propose_step(void *state, double damping) {
+    fitting *s = state;
+    linearise(s->f, s->p, 1);
+    if (s->f->rows.order) discount_baseline(s->f, s->p);
+    const double promise = newton_step(s->f, s->p, damping);
+    memcpy(s->p->before, s->p->theta, s->p->count * sizeof(double));
+    s->allowed = allowed_share(s->p);
+    return promise;
+}
+
+static double take_step(void *state, double share) {
+    fitting *s = state;
+    return move(s->f, s->p, share ? share * s->allowed : 0);
+}
+
 static int minimise(fcs_fitter *f) {
     fcs_model *m = &f->model;
     parameters p = starting_parameters(f);
     if (f->arena.failed) return FCS_NO_MEMORY;
     FILL(f->columns, f->rows.padded, splat_f64(1.0));
     if (!fill_columns(f, 1)) return FCS_NOT_FINITE;
-    double loss = first_step(f, &p), damping = LEAST_DAMPING;
+    double loss = first_step(f, &p);
     if (!(loss < INFINITY) && !((loss = move(f, &p, 0)) < INFINITY)) return FCS_NOT_FINITE;
-    for (int steps = 1; steps < m->most_steps; steps++) {
-        const double enough = m->tolerance * loss + m->negligible, before = loss;
-        linearise(f, &p, 1);
-        if (f->rows.order) discount_baseline(f, &p);
-        if (!(newton_step(f, &p, damping) > enough)) break;
-        memcpy(p.before, p.theta, p.count * sizeof(double));
-        double share = allowed_share(&p);
-        int retreats = 0;
-        while (!((loss = move(f, &p, share)) < before) && retreats++ < MOST_RETREATS)
-            share *= RETREAT;
-        if (!(loss < before)) loss = move(f, &p, 0);
-        const int is_damped = m->numbers || is_as_given(f);
-        if (before - loss < enough && (damping >= 1 || !is_damped || !retreats)) break;
-        damping = retreats ? larger(10 * damping, DAMPING_AFTER_RETREAT)
-                           : larger(damping / 30, LEAST_DAMPING);
-    }
+    const double damping = m->numbers || is_as_given(f) ? LEAST_DAMPING : 0;
+    const fcs_descent descent = {propose_step, take_step,     m->tolerance,      m->negligible,
+                                 damping,      LEAST_DAMPING, m->most_steps - 1, m->most_steps};
+    fcs_descend(descent, &(fitting){f, &p, 1}, loss);
     if (is_as_given(f)) {
         linearise(f, &p, 0);
         memcpy(m->information, p.hessian, (size_t)p.count * p.count * sizeof(double));
