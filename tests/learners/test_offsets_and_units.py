@@ -33,7 +33,9 @@ def fitted(name, task, offset=0, unit=1, target_unit=1, preset="default"):
     model = kind(learner=name, learner_options=trees, fix=["x0", "x1"], n_features=2, preset=preset)
     columns, scale = X * unit + offset, target_unit if task == "regression" else 1
     model.fit(columns[:150], (Y * scale if task == "regression" else np.median(Y) < Y)[:150])
-    degree = {"poisson": 1, "gamma": 0}.get(name, 2)  # of the loss, in the target's unit
+    degree = {"poisson": 1, "gamma": 0, "tweedie": 0.5, "quantile": 1}.get(
+        name, 2
+    )  # of the loss, in the target's unit
     return model.cv_errors_[-1] / scale**degree, model.predict(columns[150:]) / scale
 
 

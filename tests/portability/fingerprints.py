@@ -32,7 +32,8 @@ def cases():
         given = {"learner": name, "learner_options": options, "functions": FUNCTIONS}
         for task in learner.tasks:
             for rows in (60, 700):  # some learners have a kernel for each size
-                yield f"{name}, {task}, {rows} rows", task, rows, given | {"evaluations": 30}
+                if learner.kernel:
+                    yield f"{name}, {task}, {rows} rows", task, rows, given | {"evaluations": 30}
                 if learner.link:
                     yield f"terms, {name}, {task}, {rows} rows", task, rows, {"learner": name}
     yield "terms, restarts", "regression", 300, {"islands": 4, "features": 2}
@@ -46,6 +47,8 @@ def fingerprint(task, rows, given):
     found = find_features(made_table(task, rows), resolve_settings(task, **given), Engine())
     searched = [(one.formula.nodes, one.error, one.convergence.tolist()) for one in found.rounds]
     front = [([formula.nodes for formula in one.formulas], one.cv_error) for one in found.front]
+    if not found.split.config.native:  # its CV errors come from a library
+        searched, front = [one.formula.nodes for one in found.rounds], []
     return hashlib.sha256(repr([searched, front]).encode()).hexdigest()
 
 

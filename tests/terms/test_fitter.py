@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from scipy.optimize import least_squares
-from sklearn.linear_model import HuberRegressor, LogisticRegression
+from scipy.special import expit
+from sklearn.linear_model import HuberRegressor, LogisticRegression, QuantileRegressor
 
 from fcs_hpc._core.paths import PATHS
 from fcs_hpc.formula.values import evaluate
@@ -20,6 +21,11 @@ FAMILIES = {
         sm.families.Gamma(sm.families.links.Log()),
         lambda random, eta: random.gamma(5, np.exp(eta) / 5),
     ),
+    "tweedie": (
+        sm.families.Tweedie(var_power=1.3),
+        lambda random, eta: random.gamma(2 * random.poisson(np.exp(eta)), 0.5),
+    ),
+    "binomial": (sm.families.Binomial(), lambda random, eta: random.binomial(6, expit(eta)) / 6),
     "logistic": (sm.families.Binomial(), lambda random, eta: random.logistic(size=len(eta)) < eta),
 }
 
@@ -31,7 +37,7 @@ def test_a_generalised_linear_model_is_that_of_statsmodels(name, weighted, vecto
     family, draw = FAMILIES[name]
     y = draw(random, X @ [0.8, -0.5, 0.1] - 0.5).astype(float)
     weights = random.uniform(0.2, 2, len(y)) if weighted else None
-    rows = rows_of(X, slots, y, Family(name, classes=2 * (name == "logistic")), weights)
+    rows = rows_of(X, slots, y, Family(name, 1.3, classes=2 * (name == "logistic")), weights)
     fit = fitted(rows, *LINES)
     oracle = sm.GLM(y, sm.add_constant(X), family, var_weights=rows.weights[: len(y)]).fit(scale=1)
     errors = np.sqrt(fit.solution.variances[1:]) * fit.solution.scales[1:]
@@ -46,6 +52,18 @@ def test_hubers_fit_is_that_of_scikit_learn():
     oracle = HuberRegressor(alpha=0, tol=1e-10, max_iter=1000).fit(X, y)
     fit = fitted(rows_of(X, slots, y, Family("huber", 1.35)), *LINES)
     assert coefficients(fit)[0] == pytest.approx([oracle.intercept_, *oracle.coef_], abs=1e-3)
+
+
+@pytest.mark.parametrize("quantile", [0.05, 0.5, 0.9])
+def test_a_smoothed_quantile_is_near_that_of_scikit_learn(quantile, vector_path):
+    X, slots, random = inputs(1000)
+    y = X @ [0.8, -0.5, 0.1] + 0.1 * random.logistic(size=len(X))
+    oracle = QuantileRegressor(quantile=quantile, alpha=0).fit(X, y)
+    rows = rows_of(X, slots, y, Family("quantile", quantile))
+    fit, error = fitted(rows, *LINES), 0.1 / np.sqrt(1000 * quantile * (1 - quantile)) / X.std(0)
+    assert (np.abs(coefficients(fit)[0, 1:] - oracle.coef_) < error).all()
+    errors = np.sqrt(fit.solution.variances[1:] * rows.dispersion(fit)) * fit.solution.scales[1:]
+    assert errors == pytest.approx(error, rel=0.2)
 
 
 def test_several_classes_get_scikit_learns_probabilities():
