@@ -39,6 +39,8 @@ class LinearRival(LinearModel):
 
     def _best_penalty(self, inputs: Floats, response: Response, folds: Folds) -> float:
         penalties, target = PENALTIES * inputs.shape[1], response.target
+        if self.loss.link.name == "fraction":  # a rare outcome curves the loss far less
+            penalties = penalties * 4 * target.mean() * (1 - target.mean())
         if response.labels:  # a class that a fold never saw costs the same at every penalty
             folds = [(a, b[np.isin(target[b], target[a])]) for a, b in folds]
         usable = [(a, b) for a, b in folds[::-1] if len(b) and len(set(target[a])) > 1]

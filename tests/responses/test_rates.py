@@ -93,6 +93,18 @@ def test_trials_are_the_binomial_model_of_statsmodels(noise):
     assert model.equation_.startswith("y / size = 1 / (1 + exp(-(")
 
 
+def test_a_rare_outcome_is_not_shrunk_and_nor_is_its_rival(tmp_path, capsys):
+    X, rng = columns(150)
+    X["size"] *= 1e6
+    y = rng.binomial(X["size"].astype(int), expit(2 * X.a - X.b - 16))
+    design = sm.add_constant(X[["a", "b"]])
+    theirs = sm.GLM(np.c_[y, X["size"] - y], design, sm.families.Binomial()).fit(tol=1e-13)
+    assert on_a_and_b(X, y, trials="size").coef_ == pytest.approx(theirs.params[1:], rel=1e-5)
+    X.assign(y=y).to_csv(path := tmp_path / "t.csv", index=False)
+    found = json.loads(printed(capsys, "run", path, "--trials", "size", "--json"))
+    assert found["formulas"] == ["a", "b"] and found["metrics"]["linear"]["test"]["d2"] > 0.95
+
+
 def test_fractions_are_the_quasi_binomial_model_of_statsmodels(tmp_path, capsys):
     X, rng = columns()
     y = rng.beta(5 * (mean := expit(3 * X.a - X.b - 4)), 5 * (1 - mean)).round(2)

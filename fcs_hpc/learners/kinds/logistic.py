@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from fcs_hpc.learners.base import Option
-from fcs_hpc.learners.linear import deviance_learner, linear_learner
+from fcs_hpc.learners.linear import linear_learner
 from fcs_hpc.losses.binomial import BinomialDeviance
 from fcs_hpc.losses.log_loss import LogLoss
 
@@ -14,4 +14,11 @@ OF_CLASSES = linear_learner(
     options={"C": Option(10.0, 1e-6, 1e6)},
     ridge=lambda given: 1 / given["C"],
 )
-LEARNER = replace(OF_CLASSES, on_fractions=deviance_learner("logistic", BinomialDeviance, "trials"))
+OF_FRACTIONS = linear_learner(
+    "logistic",
+    "regression",
+    loss=lambda given: BinomialDeviance(),
+    options={"C": Option(1e12, 1e-6, 1e12)},
+    ridge=lambda given: 1 / given["C"],
+)
+LEARNER = replace(OF_CLASSES, on_fractions=replace(OF_FRACTIONS, kernel=None, parts=("trials",)))
