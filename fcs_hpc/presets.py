@@ -37,6 +37,7 @@ class Reading(NamedTuple):
     screens: bool = False
     named: tuple[str, ...] = ()
     percent: float = PERCENT
+    per: str | int | None = None
 
 
 @dataclass(frozen=True)

@@ -86,6 +86,10 @@ class Settings:
     """Whether the result is that of a second search on all rows, once the test is scored."""
     resampled: bool = False
     """Whether the table is too short to spare test rows, so that resamples give the score."""
+    equation: str | None = None
+    """The user's whole form, whose names that are no columns are fitted."""
+    per: str | int | None = None
+    """The column by whose groups a law's constants may differ."""
 
     @property
     def as_asked(self) -> "Settings":
@@ -208,7 +212,9 @@ def resolve_settings(
     """
     refuse_unknown(given, Settings)
     given = {name: check_setting(name, value) for name, value in given.items() if value is not None}
-    preset = PRESETS[given.setdefault("preset", "default")]
+    preset = PRESETS[given.setdefault("preset", preset_of(given))]
+    if (asked := law.asked_by(given)) and not preset.is_law:
+        raise InputError(f"{flag(asked)} is for a law. Leave out {setting('preset')}.")
     for part in (parts := [part for part in parts if part in PARTS]):
         if given["preset"] != "default":
             raise InputError(f"Only the default preset takes {flag(part)}. Leave one of them out.")
@@ -217,6 +223,7 @@ def resolve_settings(
         given.setdefault("learner", "ordinal")
     if preset.is_law:
         law.check_given(task, given)
+        given = law.FOR_AN_EQUATION | given if asked == "equation" else given
     elif given.get("search") == law.NAME:
         raise InputError(f"The search {law.NAME} comes with {flag('preset', law.NAME)}. Give that.")
     settings = Settings(**{"learner": preset.learners[task], **preset.settings, **given})
@@ -280,11 +287,16 @@ def settings_for(dataset: Dataset, **given: Any) -> Settings:
     return resolve_settings(dataset.task, weighted=weighted, classes=classes, **more | given)
 
 
+def preset_of(given: Mapping[str, Any]) -> str:
+    implied = law.NAME if law.asked_by(given) else "default"
+    return str(check_setting("preset", given.get("preset") or implied))
+
+
 def reading_for(preset: Preset, given: Mapping[str, Any]) -> Reading:
     """Return how to read the table. A column that these settings name is never left out."""
-    values = (given.get(name) for name in ("require", "fix", "start", "monotone"))
+    values = (given.get(name) for name in ("require", "fix", "start", "monotone", "equation"))
     texts = (text for one in values if one for text in ([one] if isinstance(one, str) else one))
-    return preset.reading._replace(named=tuple(map(str, texts)))
+    return preset.reading._replace(named=tuple(map(str, texts)), per=given.get("per"))
 
 
 def task_of(*learners: object) -> AskedTask | None:
@@ -344,6 +356,10 @@ def check_setting(name: str, value: Any) -> Any:
         if value not in (True, False):
             raise InputError(f"{spoken} must be true or false, not {value!r}.")
         return bool(value)
+    if name in ("equation", "per") and not (isinstance(value, str) and value.strip()):
+        if name == "per" and isinstance(value, Integral):
+            return int(value)
+        raise InputError(f"{spoken} takes one text, not {value!r}.")
     if name == "units":
         return checked_units(value)
     if name == "monotone":

@@ -1,5 +1,6 @@
 """Type names that every layer shares."""
 
+from dataclasses import dataclass
 from typing import Any, Final, Literal
 
 import numpy as np
@@ -21,3 +22,13 @@ Folds = list[tuple[Integers, Integers]]
 """For each fold, the positions of its training rows and of its validation rows."""
 Arrays = dict[str, NDArray[Any]]
 """Named arrays: the form of a search's state and of a checkpoint."""
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A fitted number of a model or of a law."""
+
+    name: str
+    value: float
+    standard_error: float
+    """It is NaN if the rows do not determine the number."""

@@ -43,6 +43,7 @@ from fcs_hpc.settings import (
     GIVEN,
     Settings,
     check_setting,
+    preset_of,
     reading_for,
     settings_for,
     task_of,
@@ -78,6 +79,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--functions", metavar="LIST", help=f"some of {', '.join(FUNCTIONS)} (default: {usual})")
     add("--fix", action="append", metavar="FORMULA", help="keep it, and fit any ?; repeatable")
     add("--start", action="append", metavar="FORMULA", help="start from this one; repeatable")
+    add("--equation", metavar="FORM", help="fit just this, such as 'Vmax * conc / (Km + conc)'")
+    add("--per", metavar="COLUMN", help="one law for these groups, whose constants may differ")
     add("--keep-original", action="store_const", const=True, help="add to the table's columns")
     add("--learner", metavar="|".join(LEARNERS), help="default: a linear one, by the target")
     add("--learner-option", action="append", metavar="NAME=VALUE", help="such as C=10; repeatable")
@@ -139,7 +142,7 @@ def _construct(execution: Execution) -> None:
         seeds, outs = _begun(seeds, outs, arguments.resume)
         execution.engine.finishing = True
     further = Further(arguments, dict(zip(seeds, outs, strict=True)))
-    preset = PRESETS[given.get("preset", "default")]
+    preset = PRESETS[preset_of(given)]
     asked = (old.settings.describe() if old else {}) | given
     reading = reading_for(preset, asked)
     arguments.task = arguments.task or preset.task or task_of(asked.get("learner"))
@@ -267,6 +270,8 @@ def _file_for(out: Path | None, seed: int, first_seed: int) -> Path | None:
 
 
 def _plan_text(settings: Settings, workers: int) -> str:
+    if settings.equation:
+        return "Fitting the equation from many starts."
     if settings.protocol.is_law:
         return (
             f"Searching for a law, at most {settings.evaluations:,} evaluations, "

@@ -9,6 +9,7 @@ from fcs_hpc.cli.assessment_text import assessment_text
 from fcs_hpc.cli.metrics_text import metrics_text
 from fcs_hpc.cli.text import score_text, table_text
 from fcs_hpc.formula.text import name_text
+from fcs_hpc.model.law_tables import constant_tables
 from fcs_hpc.model.symbols import Symbols
 from fcs_hpc.model.term_table import CAPTION, term_rows
 from fcs_hpc.search.kinds import TERMS
@@ -53,7 +54,12 @@ def _model_lines(result: RunResult, symbols: Symbols) -> list[str]:
     lines += [*features.notes, *result.knowledge_notes]
     if model and model.estimates and result.settings.search == TERMS:
         lines += ["", table_text(term_rows(model), names=2), CAPTION]
-    lines += ["", *features.level_lines] if features.levels else []
+    if (law := result.own_law) and law.constants:
+        lines += ["", f"{name_text(result.target_name)} = {law.form}"]
+        for table in constant_tables(law.constants, result.features.levels):
+            lines += ["", table_text(table)]
+    elif features.levels:
+        lines += ["", *features.level_lines]
     if legend := [[symbol, name_text(name)] for symbol, name in symbols.legend]:
         lines += ["", table_text([["symbol", "column"], *legend], names=2)]
     return lines

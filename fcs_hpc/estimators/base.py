@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -31,7 +32,7 @@ from fcs_hpc.presets import PRESETS
 from fcs_hpc.settings import (
     WHOLE_NUMBERS,
     Settings,
-    check_setting,
+    preset_of,
     reading_for,
     settings_for,
     task_of,
@@ -41,7 +42,7 @@ from fcs_hpc.store.run_result import final_model
 from fcs_hpc.store.typed_json import plain
 from fcs_hpc.table import Dataset
 from fcs_hpc.table.unseen import find_unseen, unseen_warnings
-from fcs_hpc.types import AskedTask, Floats, Task
+from fcs_hpc.types import AskedTask, Constant, Floats, Task
 from fcs_hpc.wording import counted, for_python
 
 if TYPE_CHECKING:
@@ -94,6 +95,8 @@ class FormulaEstimator(Exports, TableEstimator):
         functions: Texts | None = None,
         start: Texts | None = None,
         fix: Texts | None = None,
+        equation: str | None = None,
+        per: str | int | None = None,
         keep_original: bool | None = None,
         units: Mapping[str, str] | str | None = None,
         monotone: Mapping[str, int] | str | None = None,
@@ -137,6 +140,8 @@ class FormulaEstimator(Exports, TableEstimator):
         self.functions = functions
         self.start = start
         self.fix = fix
+        self.equation = equation
+        self.per = per
         self.keep_original = keep_original
         self.units = units
         self.monotone = monotone
@@ -167,7 +172,7 @@ class FormulaEstimator(Exports, TableEstimator):
 
         `sample_weight` reaches the search, its errors and the final model.
         """
-        preset = PRESETS[check_setting("preset", self.preset or "default")]
+        preset = PRESETS[preset_of(vars(self))]
         task, reading = self._task() or preset.task, reading_for(preset, vars(self))
         y, parts = self._target_and_parts(y)
         with self._fitting(X, y, groups, task, reading, sample_weight, parts) as fitting:
@@ -185,6 +190,8 @@ class FormulaEstimator(Exports, TableEstimator):
             learned |= _with_units(learned["_equation"], found.problem.units, features)
             if found.verdict and features == found.features:
                 learned["law_"] = plain(found.verdict)
+                columns = [one.name for one in fields(Constant)]
+                learned["constants_"] = pd.DataFrame(found.verdict.constants, columns=columns)
             subject = Subject(features, front, errors[-1], split.settings, split.response)
             assessment, fold_models = (
                 assess(dataset, settings, subject, request, engine) if request else (None, ())
@@ -310,7 +317,7 @@ class FormulaEstimator(Exports, TableEstimator):
         features, is_transformer = self.n_features, not hasattr(self, "predict")
         if features is not None:
             features = whole_number("n_features", features, *WHOLE_NUMBERS["features"])
-        elif is_transformer and self.max_terms is None and self.preset != "law":
+        elif is_transformer and self.max_terms is None and preset_of(given) != "law":
             features = USUAL_FEATURES
         if is_transformer and self.learner is None and dataset.task == "regression":
             given["learner"] = "ols"  # the model after it knows nothing of a link

@@ -38,6 +38,12 @@ class FeatureConstructor(TransformerMixin, FormulaEstimator):
     fix, start : str or list of str
         Formulas to keep as the first features, and formulas to search on from. A ? is a constant
         that is fitted.
+    equation : str
+        A whole form to fit, such as "Vmax * conc / (Km + conc)". The names that are no columns are
+        its unknowns, and come back in `constants_`.
+    per : str
+        A column of groups. One law, or `equation`, is fitted to all, and the constants that differ
+        get a value for each.
     units : dict or "header"
         Such as {"mass": "kg", "speed": "m/s"}, with the target's under its name or "y". Every
         formula is then dimensionally consistent. "header" reads them from the columns' names.

@@ -3,7 +3,7 @@
 import ast
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import pairwise
@@ -53,10 +53,16 @@ class Template(NamedTuple):
         formula = self.formula.with_constant(self.free[k], float(value))
         return Template(formula, self.free[:k] + self.free[k + 1 :])
 
-    def within(self, *functions: str) -> "Template":
-        """Return these functions of it, the outermost first."""
-        free = tuple(tuple(at + len(functions) for at in places) for places in self.free)
-        return Template(replace(self.formula, nodes=(*functions, *self.formula.nodes)), free)
+    def with_columns(self, columns: Mapping[int, int]) -> Formula:
+        """Return its formula with these columns in place of some of its free constants."""
+        moved = {at: j for k, j in columns.items() for at in self.free[k]}
+        nodes = (moved.get(at, node) for at, node in enumerate(self.formula.nodes))
+        return replace(self.formula, nodes=tuple(nodes))
+
+    def within(self, *first: Node) -> "Template":
+        """Return it with these nodes in front, such as a function."""
+        free = tuple(tuple(at + len(first) for at in places) for places in self.free)
+        return Template(replace(self.formula, nodes=(*first, *self.formula.nodes)), free)
 
 
 def parse_formula(text: str, inputs: Sequence[Input], *, plain: bool = False) -> Formula:

@@ -87,7 +87,9 @@ def input_text(item: Input) -> str:
     subject = subject_text(item)
     if item.category is not None:
         return f"[{subject} == {category_text(item.category)}]"
-    return {"missing": f"[{subject} is missing]", "level": f"k[{subject}]"}.get(item.kind, subject)
+    if item.kind == "level":
+        return f"{name_text(item.name or 'k')}[{subject}]"
+    return f"[{subject} is missing]" if item.kind == "missing" else subject
 
 
 def subject_text(item: Input) -> str:

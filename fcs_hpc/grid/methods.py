@@ -11,7 +11,14 @@ from fcs_hpc.grid.setup import Cell, Data, Setup
 from fcs_hpc.learners.components import principal_components
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.presets import PRESETS, Reading
-from fcs_hpc.settings import GIVEN, Settings, check_setting, reading_for, resolve_settings
+from fcs_hpc.settings import (
+    GIVEN,
+    Settings,
+    check_setting,
+    preset_of,
+    reading_for,
+    resolve_settings,
+)
 from fcs_hpc.store.folder import Folder
 from fcs_hpc.store.records import changes, run_rows, score_rows, search_columns, variant_text
 from fcs_hpc.store.tables import Tables
@@ -63,7 +70,7 @@ class Construction:
         }
 
     def reading(self, choice: dict[str, Any]) -> Reading:
-        return reading_for(PRESETS[choice.get("preset", "default")], choice)
+        return reading_for(PRESETS[preset_of(choice)], choice)
 
     def setup(self, choice: dict[str, Any], data: Data) -> Setup | None:
         learner = LEARNERS.get(choice.get("learner", ""))

@@ -1,5 +1,6 @@
 """Gives the fitted numbers of a law their standard errors, and the digits that these support."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from fcs_hpc.formula.values import by_kernel, evaluate
 from fcs_hpc.laws.rows import Rows
 from fcs_hpc.terms.curves import Curve, Curves, linear_constants
 from fcs_hpc.terms.finishing import ROUNDING_SHARE
-from fcs_hpc.types import Floats, Integers
+from fcs_hpc.types import Constant, Floats, Integers
 
 NO_ACCIDENT, USUAL_MISS = 100.0, 3.0
 """A number whose last digit is worth so many standard errors may lie so many from the fit."""
@@ -39,19 +40,22 @@ class Estimate(NamedTuple):
 def fit_constants(rows: Rows, template: Template, relative: bool = False) -> Estimate:
     """Start from the template's own values. With `relative`, the noise grows with the target."""
     values = template.values[:, None]
-    curves, linked = on_scale_of_noise(rows, template, relative)
+    fitted = evaluate([template.formula], rows.inputs.T)[:, 0] if relative else None
+    curves, linked = on_scale_of_noise(rows, template, fitted)
     if not template.free or not (curve := curves.refit(linked, values)):
         return Estimate(template, values, values * np.nan, values)
     return estimate(curves, curve)._replace(template=template)
 
 
 def on_scale_of_noise(
-    rows: Rows, template: Template, relative: bool, groups: Integers | None = None
+    rows: Rows, template: Template, fitted: Floats | None, groups: Integers | None = None
 ) -> tuple[Curves, Template]:
-    """Relative noise is even in the logarithm. Where there is none, weights stand in for it."""
+    """Relative noise is even in the logarithm. Where there is none, weights stand in for it.
+
+    It takes the `fitted` values if the noise is relative.
+    """
     target, weights = rows.target, rows.weights**2
-    if relative:
-        fitted = evaluate([template.formula], rows.inputs.T)[:, 0]
+    if fitted is not None:
         if (sign := np.sign(target[0])) and min((sign * target).min(), (sign * fitted).min()) > 0:
             template = template.within("ln", *["neg"] * int(sign < 0))
             target = by_kernel("ln", sign * target)
@@ -90,6 +94,19 @@ def estimate(curves: Curves, curve: Curve, keeps_squares: bool = False) -> Estim
     for at, own in zip(fit.per, steps.reshape(-1, rounded.shape[1]), strict=True):
         rounded[left[at]] = [*map(to_error, fit.values[at].tolist(), own.tolist())]
     return Estimate(curve.template, curve.values, curves.errors(curve), rounded, curve.per)
+
+
+def named_constants(
+    found: Estimate, names: Sequence[str], groups: Sequence[str] = ()
+) -> list[Constant]:
+    """One that differs by group is there for each, as in Vmax[treated]."""
+    return [
+        Constant(label, float(found.values[k, g]), float(found.errors[k, g]))
+        for k, name in enumerate(names)
+        for g, label in enumerate(
+            [f"{name}[{one}]" for one in groups] if k in found.per else [name]
+        )
+    ]
 
 
 def to_error(value: float, error: float) -> float:

@@ -10,14 +10,21 @@ from fcs_hpc.wording import flag
 
 NAME = "law"
 DEFAULTS = {"evaluations": 20_000_000, "search_rows": 10_000}
+FOR_AN_EQUATION: dict[str, Any] = {"test_size": 0.0, "search_rows": None}
+"""Nothing is chosen, so every row goes into the constants."""
 TAKEN = ("preset", "functions", "evaluations", "time_limit", "search_rows", "max_nodes",
-         "folds", "test_size", "seed", "units")  # fmt: skip
+         "folds", "test_size", "seed", "units", "equation", "per")  # fmt: skip
 AS_IT_IS = {"search": NAME, "features": 1, "learner": "ols", "keep_original": False}
 """Settings that may be given with these values, which change nothing."""
 
 
+def asked_by(given: Mapping[str, Any]) -> str | None:
+    """Return the setting, if any, that implies this preset."""
+    return next((name for name in ("equation", "per") if given.get(name) is not None), None)
+
+
 def check_given(task: Task, given: Mapping[str, Any]) -> None:
-    preset = flag("preset", NAME)
+    preset = flag(asked) if (asked := asked_by(given)) else flag("preset", NAME)
     if task != "regression":
         raise InputError(
             f"{preset} needs a number to predict, and this is a {task}. Give "
@@ -26,7 +33,7 @@ def check_given(task: Task, given: Mapping[str, Any]) -> None:
     for name, value in given.items():
         if name not in TAKEN and value not in ((), {}) and value != AS_IT_IS.get(name):
             raise InputError(
-                f"{preset} finds one whole equation by a search of its own, and does not take "
+                f"{preset} is for one whole equation, and does not take "
                 f"{flag('from' if name == 'start_sets' else name)}. Leave that out, or use the "
                 "default preset."
             )

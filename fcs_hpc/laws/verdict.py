@@ -4,7 +4,16 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
+from fcs_hpc.types import Constant
 from fcs_hpc.wording import flag
+
+RESIDUALS = {
+    "nothing": "The equation is exact, up to the rounding of the table's digits",
+    "noise": "The residuals show no pattern",
+    "pattern": "The residuals still have a pattern, so the form misses something and the standard "
+    "errors are unsure",
+}
+"""What is said of a user's own equation."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +57,11 @@ class Verdict:
     is_weak: bool = False
     """Whether it explains too little for a law, or no more than chance might."""
     rivals: list[Rival] = field(default_factory=list)
+    form: str = ""
+    """The equation's right side with the names of its `constants`."""
+    constants: list[Constant] = field(default_factory=list)
+    is_given: bool = False
+    """Whether the user wrote the form. It is then found unless it leaves a pattern."""
 
     def notes(self) -> list[str]:
         size = f"RMS {self.error:.2g}, {100 * math.sqrt(self.share):.2g}% of the target's sd"
@@ -55,7 +69,9 @@ class Verdict:
         said = f"Found a law: what it leaves looks like noise{growing} ({size})."
         more = f"More {flag('evaluations')} may find one."
         tied = [rival.note() for rival in self.rivals if rival.is_tied]
-        if self.is_weak:
+        if self.is_given:
+            said = f"{RESIDUALS[self.left]} ({size})."
+        elif self.is_weak:
             said = f"Found no law: no formula explains enough of the target to be one ({size})."
         elif self.left == "pattern":
             said = f"Found no law: this approximation leaves a pattern ({size}). {more}"

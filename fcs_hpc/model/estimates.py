@@ -14,10 +14,10 @@ from fcs_hpc.losses.base import BaselineLoss, NumberLoss
 from fcs_hpc.model.equation import label_text
 from fcs_hpc.model.fitted import FittedModel
 from fcs_hpc.model.numbers import Column, Inner, Levels, inner_numbers, level_tables
-from fcs_hpc.model.parameters import Constant, Estimates, Linear
+from fcs_hpc.model.parameters import Estimates, Linear
 from fcs_hpc.reading.frames import unique_names
 from fcs_hpc.table.response import Response
-from fcs_hpc.types import Floats
+from fcs_hpc.types import Constant, Floats
 
 SINGULAR, LOADED = 1e-13, 1e-4
 """A direction with this share of the information has none, nor has a number with a part in it."""

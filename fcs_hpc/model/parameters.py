@@ -12,21 +12,13 @@ from fcs_hpc.losses.cox import Hazard
 from fcs_hpc.losses.links import LinkName
 from fcs_hpc.losses.ordinal import Thresholds
 from fcs_hpc.model.expanding import to_step
-from fcs_hpc.types import Floats, Target
+from fcs_hpc.types import Constant, Floats, Target
 
 FAR = 1000
 """A column that lies so many times its range from zero is counted from an origin of its own."""
 NOISE = 0.01
 """A number below this share of its step is printed as 0."""
 FEWEST_DIGITS, BAYES_DIGITS = 4, 6
-
-
-@dataclass(frozen=True)
-class Constant:
-    name: str
-    value: float
-    standard_error: float
-    """It is NaN if the rows do not determine the number."""
 
 
 @dataclass(frozen=True)

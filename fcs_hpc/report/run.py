@@ -14,10 +14,12 @@ from fcs_hpc.formula.legend import level_rows
 from fcs_hpc.formula.text import input_text, legends, subject_text
 from fcs_hpc.learners.model import Model
 from fcs_hpc.model import FittedModel
+from fcs_hpc.model.law_tables import constant_tables
 from fcs_hpc.model.symbols import Symbols
 from fcs_hpc.model.term_table import CAPTION, term_rows
 from fcs_hpc.report import diagnostics, effect_figure, run_figures, run_tables
 from fcs_hpc.report.assessment_figures import sizes_figure
+from fcs_hpc.report.law_figure import law_figure
 from fcs_hpc.report.page import write_page
 from fcs_hpc.report.points import Points
 from fcs_hpc.report.rivals import Rivals
@@ -42,7 +44,8 @@ def write_run_report(result: RunResult, path: str | PathLike[str]) -> None:
     rivals, points = Rivals.of(result, final), Points.of(result.train_rows, result.test_rows)
     whole = len(result.rounds) <= 2 and not result.features.keep_original
     pictured = None  # two terms among many would show little of an equation
-    plots_target = not result.loss.predicts
+    law = result.own_law if result.own_law and result.own_law.form else None
+    plots_target = not (result.loss.predicts or law)
     if plots_target and (whole or result.settings.features):
         pictured = final if whole else result.fitted(result.values[:, :2])
     others = [one for entry in result.front for one in entry.formulas]
@@ -52,8 +55,8 @@ def write_run_report(result: RunResult, path: str | PathLike[str]) -> None:
         features=symbols.features(result.features),
         target_name=result.features.encoding.layout.rate_name(symbols.name(result.target_name)),
     )
-    notes = [*short.features.notes, *result.knowledge_notes]
-    curves = effect_figure.effect_curves(result, final)
+    notes = [*short.features.notes, *(() if law else result.knowledge_notes)]
+    curves = [] if law else effect_figure.effect_curves(result, final)
     write_page(
         path,
         "run.html",
@@ -77,6 +80,9 @@ def write_run_report(result: RunResult, path: str | PathLike[str]) -> None:
         front_figure=run_figures.front_figure(result),
         features_figure=run_figures.features_figure(short, points) if plots_target else None,
         most_drawn=run_figures.MOST_FEATURES_DRAWN,
+        law=law,
+        law_figure=law and law_figure(result, law),
+        law_tables=law and [*constant_tables(law.constants, result.features.levels)],
         settings=run_tables.settings_table(result),
         **_written_out(result, symbols),
         **_error_figures(short, final, points),

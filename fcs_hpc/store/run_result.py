@@ -184,6 +184,11 @@ class RunResult(HasResponse):
             return final_model(*fitted, *training).in_units(self.units)
 
     @property
+    def own_law(self) -> Verdict | None:
+        """The verdict, unless another equation was chosen from the front."""
+        return None if self.searched else self.law
+
+    @property
     def knowledge_notes(self) -> list[str]:
         """What follows from the user's units and directions, or whether a law was found."""
         if self.law:
@@ -240,7 +245,7 @@ class RunResult(HasResponse):
             **(plain(self.model.summary()) if self.model else no_summary()),
             **{key: one for key, one in stated(self.features.used_inputs).items() if one},
             **({"units": plain(self._model_units)} if self.units else {}),
-            **({"law": plain(self.law)} if self.law and not self.searched else {}),
+            **({"law": law, "constants": law["constants"]} if (law := plain(self.own_law)) else {}),
             **({"tested": plain(self.tested)} if self.tested else {}),
             "metrics": plain(self.metrics),
             **({"assessment": plain(self.assessment)} if self.assessment else {}),

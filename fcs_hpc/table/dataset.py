@@ -40,6 +40,8 @@ class Dataset(HasResponse):
     meanings: Meanings = field(default_factory=Meanings)
     grouped_by_copies: bool = False
     """Whether the groups are only rows with their copies, so that rows are split as usual."""
+    per: str | None = None
+    """The column of categories by which a law's constants may differ."""
     is_graded: bool = False
     """Whether the classes were given an order. Their labels are then in it, and not sorted."""
 

@@ -41,6 +41,8 @@ class Input:
     """Whether the training rows had gaps in its column."""
     ranked: int = field(default=0, compare=False)
     """While a level is fitted: how many of its first categories have an order."""
+    name: str = ""
+    """Of a level that is a law's constant for each group. Any other is called k."""
 
     @property
     def reads(self) -> Cell:

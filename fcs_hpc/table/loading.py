@@ -47,7 +47,7 @@ from fcs_hpc.table.meanings import (
 )
 from fcs_hpc.table.parts import PARTS, Given
 from fcs_hpc.table.response import Response
-from fcs_hpc.table.spellings import LARGEST_EXACT_INTEGER, subject_codes
+from fcs_hpc.table.spellings import LARGEST_EXACT_INTEGER, subject_codes, text_of_numbers
 from fcs_hpc.table.subjects import find_subjects
 from fcs_hpc.table.target import in_order, make_target, one_spelling
 from fcs_hpc.table.weights import checked_sizes, doubt_of_groups
@@ -90,6 +90,7 @@ def load_dataset(
     screens: bool = False,
     named: Collection[str] = (),
     percent: float = PERCENT,
+    per: str | int | None = None,
 ) -> Dataset:
     """`source` is a file, or the name of a bundled table; None is the default one.
 
@@ -128,6 +129,12 @@ def load_dataset(
         declared.update(map(table.names.index, orders))
         if (time := positions.get("time")) in table.texts and time not in dropped:
             taken.remove(time)  # formulas get the parts of its dates
+    if per is not None:
+        declared.add(at := find(per, table.names, "--per"))
+        if at in (positions["target"], *dropped):
+            raise InputError(f"--per: column {quoted(table.names[at])} is the target, or dropped.")
+        table, per = _as_categories(table, at), table.names[at]
+        taken.discard(at)
     kept = sorted(set(range(len(table.names))) - taken)
     if options.task == "classification":
         declared.add(positions["target"])
@@ -147,7 +154,8 @@ def load_dataset(
     dataset = _assemble(table_name(source), features, roles, options, remarks, drop_gaps)
     dataset.features.attrs["units"] = units  # the target's too
     found = dataset.layout
-    return replace(dataset, layout=replace(layout, gap_codes=found.gap_codes, parts=found.parts))
+    layout = replace(layout, gap_codes=found.gap_codes, parts=found.parts)
+    return replace(dataset, layout=layout, per=per)
 
 
 def dataset_from_arrays(
@@ -161,6 +169,7 @@ def dataset_from_arrays(
     screens: bool = False,
     named: Collection[str] = (),
     percent: float = PERCENT,
+    per: str | int | None = None,
     not_missing: Any = None,
     groups: Any = None,
     weights: Any = None,
@@ -179,6 +188,10 @@ def dataset_from_arrays(
     roles.screens, roles.named = screens, named
     kinds = enumerate(X.dtypes.tolist() if hasattr(X, "iloc") else ())
     declared = [position for position, kind in kinds if kind == "category"]
+    if per is not None:
+        declared.append(at := _position_in(X, features.names, per, "per"))
+        features, per = _as_categories(features, at), features.names[at]
+        roles.categorical.add(per)
     features, roles.durations = with_measures(features, declared, percent)
     roles.cells["target"] = _vector(y, "y", len(features.numbers))
     if groups is not None:
@@ -211,7 +224,15 @@ def dataset_from_arrays(
         features = _select(features, slice(None), kept)
     options = TableOptions(task=task, not_missing=not_missing)
     dataset = _assemble("data", features, roles, options, remarks, drop_gaps)
-    return replace(dataset, layout=replace(dataset.layout, durations=roles.durations))
+    return replace(dataset, layout=replace(dataset.layout, durations=roles.durations), per=per)
+
+
+def _as_categories(table: Parts, at: int) -> Parts:
+    if at in table.texts:
+        return table
+    numbers, cells = table.numbers.copy(), text_of_numbers("", (), table.numbers[:, at])
+    numbers[:, at] = np.nan
+    return Parts(table.names, numbers, dict(sorted({**table.texts, at: cells}.items())))
 
 
 def _role_positions(names: list[str], options: TableOptions) -> dict[str, int]:

@@ -17,6 +17,7 @@ def input_entry(item: Input) -> dict[str, Any]:
         entry["categories"] = item.categories
     if item.kind == "level":
         entry |= {"values": item.values, "other": item.other}
+        entry |= {"name": item.name} if item.name else {}
     if item.calendar:
         entry |= {"part": item.part, **item.calendar._asdict()}
     return entry | {name: True for name in ("of_text", "has_gaps") if getattr(item, name)}
@@ -36,6 +37,7 @@ def stored_input(entry: dict[str, Any]) -> Input:
             raise ValueError("a repeated category")
     if kind == "level":
         own |= {"values": tuple(map(_finite, entry["values"])), "other": _finite(entry["other"])}
+        (own["name"],) = strings([entry.get("name", "")])
         if len(own["values"]) != len(own["categories"]):
             raise ValueError("each category needs a value")
     if kind == "missing":

@@ -52,6 +52,8 @@ def unseen_warnings(encoding: Encoding, unseen: Unseen) -> list[str]:
         if rest := found[MOST_LISTED:]:
             named.append(f"and {len(rest):,} more in {counted(sum(n for _, n in rest), 'row')}")
         taken = "the commonest category" if column in coded else "none of the known ones"
+        if any(item.name for item in encoding.inputs if item.column == column):
+            taken = "a typical group"
         warnings.append(
             f"Unseen categories in {quoted(column)}, which count as {taken}: {'; '.join(named)}."
         )

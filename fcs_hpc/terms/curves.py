@@ -46,6 +46,16 @@ class Curve(NamedTuple):
         """With the first group's values."""
         return self.template.filled(self.values[:, 0].tolist())
 
+    @property
+    def places(self) -> Integers:
+        """The position of each value in `information`."""
+        places = np.empty(self.values.shape, np.intp)
+        shared = [k for k in range(len(places)) if k not in self.per]
+        numbers = np.arange(len(self.information))
+        places[shared] = numbers[: len(shared), None]
+        places[list(self.per)] = numbers[len(shared) :].reshape(-1, places.shape[1])
+        return places
+
     def without(self, k: int) -> tuple[Floats, tuple[int, ...]]:
         """Return `values` and `per` for the template in which constant k is fixed."""
         return np.delete(self.values, k, axis=0), tuple(j - (j > k) for j in self.per if j != k)
@@ -192,11 +202,7 @@ class Curves:
 
     def errors(self, curve: Curve) -> Floats:
         """Return the standard error of each of its values."""
-        errors, found = np.sqrt(np.diag(self.covariance(curve)[0])), np.empty(curve.values.shape)
-        shared = [k for k in range(len(found)) if k not in curve.per]
-        found[shared] = errors[: len(shared), None]
-        found[list(curve.per)] = errors[len(shared) :].reshape(-1, found.shape[1])
-        return found
+        return np.sqrt(np.diag(self.covariance(curve)[0]))[curve.places]
 
     def _rank(self, curve: Curve) -> tuple[float, float]:
         """Evenly spaced rows cannot tell a wave from its aliases, which are steeper."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from fcs_hpc.construction.settling import with_floor
-from fcs_hpc.construction.stages import anneal, finish, law, sequential, trees
+from fcs_hpc.construction.stages import anneal, equation, finish, law, sequential, trees
 from fcs_hpc.construction.stages.draft import Draft
 from fcs_hpc.construction.stages.terms import find_terms
 from fcs_hpc.search.kinds import TERMS
@@ -11,8 +11,10 @@ from fcs_hpc.settings import Settings
 
 
 def stages_of(settings: Settings) -> list[Callable[[Draft], None]]:
+    if settings.equation is not None:
+        return [equation.fit_equation]
     if settings.protocol.is_law:
-        return [law.find_law]
+        return [law.find_law if settings.per is None else equation.find_law_by_group]
     if not settings.search_kind.joint or len(settings.fix) == settings.features:
         return [find_terms, with_floor, sequential.one_by_one]
     if settings.search == TERMS:

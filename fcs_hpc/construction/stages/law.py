@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,9 +14,10 @@ from fcs_hpc.construction.problem import SEARCH, Problem
 from fcs_hpc.construction.sampling import on_rows
 from fcs_hpc.construction.stages.draft import Draft, Found
 from fcs_hpc.errors import InputError
-from fcs_hpc.formula import Formula
 from fcs_hpc.laws.attempts import Attempt, Outcome, run_attempt
 from fcs_hpc.laws.choice import choose
+from fcs_hpc.laws.constants import named_constants
+from fcs_hpc.laws.equation import form_text, usual_names
 from fcs_hpc.laws.given import NAME
 from fcs_hpc.laws.rows import Rows
 from fcs_hpc.laws.search import LawSearch, budget_for, usual_width
@@ -50,6 +51,19 @@ class LawJob:
         return partial(run_attempt, self.rows(shared), stop=stop)
 
 
+@dataclass(frozen=True)
+class RowsJob:
+    """A search on rows of its own, such as those of one group."""
+
+    own: Rows
+
+    def rows(self, shared: Arrays) -> Rows:
+        return self.own
+
+    def worker(self, shared: Arrays, stop: Integers) -> Callable[[Attempt], Outcome]:
+        return partial(run_attempt, self.own, stop=stop)
+
+
 @dataclass
 class AttemptScheduler:
     search: LawSearch
@@ -66,21 +80,42 @@ class AttemptScheduler:
 
 
 def find_law(draft: Draft) -> None:
+    problem, settings, engine = draft.problem, draft.problem.settings, draft.runner.engine
+    job = LawJob(settings.functions, _dimensions(problem), settings.max_nodes, gaps_of(draft))
+    search, seconds = searched(draft, NAME, job, settings.evaluations)
+    equation, verdict, others = engine.call(lambda: choose(search, problem.text))
+    names = usual_names(len(equation.estimate.values), draft.split.dataset.features)
+    form = form_text(equation.estimate.template, names, problem.inputs)
+    draft.verdict = replace(verdict, form=form, constants=named_constants(equation.estimate, names))
+    variance = equation.error / (verdict.share or 1.0)
+    curve = [(spent, share * variance) for spent, share in search.curve[:-1]]
+    curve.append((search.curve[-1][0] if search.curve else 0, equation.error))
+    draft.found = [
+        Found(equation.formula, equation.error, search.spent, np.array(curve, float), seconds)
+    ]
+    draft.alternatives = [FrontEntry((one.formula,), one.error) for one in others]
+    drop_gaps(draft, equation.formula.columns)
+    engine.watcher.note(f"Searched for {search.spent:,} evaluations in {seconds:.2f} s.")
+
+
+def searched(
+    draft: Draft, name: str, job: LawJob | RowsJob, budget: int, time_share: float = 1.0
+) -> tuple[LawSearch, float]:
+    """Run one search, which a checkpoint holds under this name. Also return its seconds."""
     problem, runner, engine = draft.problem, draft.runner, draft.runner.engine
-    settings, stored = problem.settings, runner.stored(NAME)
+    settings, stored = problem.settings, runner.stored(name)
     if not 1 / LARGEST < (size := np.abs(problem.training.target).max()) < LARGEST:
         raise InputError(
             f"The target reaches {size:g}, and the search for a law needs that to lie between "
             f"{1 / LARGEST:g} and {LARGEST:g}. Give it in another unit."
         )
     runner.share(problem)
-    job = LawJob(settings.functions, _dimensions(problem), settings.max_nodes, gaps_of(draft))
     with restoring():
         state, seconds = from_array(stored["state"]) if stored else (None, 0.0)
         expect(0 <= seconds < math.inf, "seconds")
         key = stream_key(settings.seed, SEARCH)
-        search = LawSearch(job.rows(runner.shared), settings.evaluations, key, state)
-    began, limit = time.monotonic() - seconds, settings.time_limit or math.inf
+        search = LawSearch(job.rows(runner.shared), budget, key, state)
+    began, limit = time.monotonic() - seconds, (settings.time_limit or math.inf) * time_share
 
     def progress() -> tuple[float, float, str]:
         share = min(1, max(search.spent / search.budget, (time.monotonic() - began) / limit))
@@ -92,7 +127,7 @@ def find_law(draft: Draft) -> None:
     def snapshot() -> Arrays:
         arrays = {"state": as_array([search.state(), time.monotonic() - began])}
         best = [problem.text(law_formula(law)) for law in search.known.laws[:1]]
-        return runner.storing(NAME, arrays, best, progress()[2], has_ended=True)  # never paused
+        return runner.storing(name, arrays, best, progress()[2], has_ended=True)  # never paused
 
     if engine.finishing:
         engine.cut_short |= not search.finished
@@ -100,17 +135,16 @@ def find_law(draft: Draft) -> None:
         _advise(draft)
         engine.drive(job, AttemptScheduler(search), snapshot, progress, began + limit)
         engine.save(snapshot)
-    seconds = time.monotonic() - began
-    equation, draft.verdict, others = engine.call(lambda: choose(search, problem.text))
-    variance = equation.error / (draft.verdict.share or 1.0)
-    curve = [(spent, share * variance) for spent, share in search.curve[:-1]]
-    curve.append((search.curve[-1][0] if search.curve else 0, equation.error))
-    draft.found = [
-        Found(equation.formula, equation.error, search.spent, np.array(curve, float), seconds)
-    ]
-    draft.alternatives = [FrontEntry((one.formula,), one.error) for one in others]
-    drop_gaps(draft, equation.formula)
-    engine.watcher.note(f"Searched for {search.spent:,} evaluations in {seconds:.2f} s.")
+    return search, time.monotonic() - began
+
+
+def law_rows(draft: Draft) -> Rows:
+    """Return the searched rows, with any gaps filled."""
+    problem, training = draft.problem, draft.problem.training
+    limits = problem.settings.functions, _dimensions(problem), problem.settings.max_nodes
+    return Rows(
+        training.inputs.T, training.target, np.sqrt(training.response.unit_weights), *limits
+    )
 
 
 def gaps_of(draft: Draft) -> dict[int, NDArray[np.bool_]]:
@@ -120,18 +154,16 @@ def gaps_of(draft: Draft) -> dict[int, NDArray[np.bool_]]:
     return {j: gaps[:, j] for j in np.flatnonzero(gaps.any(axis=0)).tolist()}
 
 
-def drop_gaps(draft: Draft, formula: Formula) -> None:
-    """Take the rows that lack one of the formula's columns out of all fits and scores."""
+def drop_gaps(draft: Draft, columns: Sequence[int]) -> None:
+    """Take the rows that lack one of these inputs out of all fits and scores."""
     split = draft.split
-    gaps = np.isnan(split.encoding.with_gaps(split.dataset.features)[:, formula.columns])
+    gaps = np.isnan(split.encoding.with_gaps(split.dataset.features)[:, columns])
     if (complete := ~gaps.any(axis=1)).all():
         return
     train, test = (rows[complete[rows]] for rows in (split.train_rows, split.test_rows))
     draft.split = replace(split, train_rows=train, test_rows=test)
     draft.problem = on_rows(draft.problem, complete[draft.problem.training.rows])
-    names = {
-        split.encoding.inputs[j].column for j in np.compress(gaps.any(axis=0), formula.columns)
-    }
+    names = {split.encoding.inputs[j].column for j in np.compress(gaps.any(axis=0), columns)}
     lost = counted(len(complete) - int(complete.sum()), "row")
     draft.runner.engine.watcher.note(f"Left out {lost} with a gap in {listed(sorted(names))}.")
 

@@ -69,7 +69,8 @@ def input_latex(item: Input) -> str:
         return rf"\left[{subject} = {label_latex(item.category)}\right]"
     if item.kind == "missing":
         return rf"\left[{subject}\text{{ is missing}}\right]"
-    return rf"k\left[{subject}\right]" if item.kind == "level" else subject
+    name = name_latex(item.name or "k")
+    return rf"{name}\left[{subject}\right]" if item.kind == "level" else subject
 
 
 def input_legend(features: FeatureSet) -> list[tuple[str, str]]:

@@ -1,0 +1,196 @@
+"""--equation and --per, and the constants of a law. SciPy is the oracle."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import curve_fit
+
+from fcs_hpc import FormulaRegressor
+from fcs_hpc.errors import InputError
+from fcs_hpc.store.run_file import read_run
+from tests.grid.common import as_json, command
+
+MENTEN, DECAY = "Vmax * conc / (Km + conc)", "A * exp(-k * t) + floor"
+SIZES = {1: 5.0, 2: 8.0, 7: 11.0, 10: 14.0}
+
+
+def menten(conc, top, half):
+    return top * conc / (half + conc)
+
+
+def enzyme(rows=14):
+    conc = np.geomspace(0.02, 1.1, rows)
+    rate = menten(conc, 210, 0.06) + np.random.default_rng(0).normal(0, 4, rows)
+    return pd.DataFrame({"conc": conc}), pd.Series(rate, name="rate")
+
+
+def decays(rates=(0.7,) * 4, floor=2.0):
+    X = pd.DataFrame({"batch": np.repeat([*SIZES], 20), "t": np.tile(np.linspace(0, 6, 20), 4)})
+    y = X["batch"].map(SIZES) * np.exp(-np.repeat(rates, 20) * X["t"]) + floor
+    return X, (y + np.random.default_rng(1).normal(0, 0.03, 80)).rename("signal")
+
+
+def saved(folder, X, y):
+    X.join(y).to_csv(path := folder / "table.csv", index=False)
+    return path
+
+
+def agrees(model, values, covariance):
+    assert model.constants_["value"].to_numpy() == pytest.approx(values, rel=1e-5)
+    errors = model.constants_["standard_error"].to_numpy()
+    assert errors == pytest.approx(np.sqrt(np.diag(covariance)), rel=1e-3)
+
+
+@pytest.mark.parametrize("text", [MENTEN, f"rate = {MENTEN}", "rate ~ Vmax*conc*(Km+conc)^-1"])
+def test_an_equation_gets_its_own_constants_and_no_intercept(text):
+    X, y = enzyme()
+    model = FormulaRegressor(equation=text).fit(X, y)
+    values, covariance = curve_fit(menten, X["conc"], y, [200, 0.1])
+    agrees(model, values, covariance)
+    assert model.constants_["name"].tolist() == ["Vmax", "Km"]
+    least = np.square(y - menten(X["conc"], *values)).sum()
+    assert np.square(y - model.predict(X)).sum() == pytest.approx(least, rel=5e-7)
+    with pytest.warns(UserWarning, match="Outside"):
+        ends = model.predict(pd.DataFrame({"conc": [0.0, 1e9]}))
+    assert ends == pytest.approx([0, values[0]], 1e-4)
+    assert model.law_["left"] == "noise"
+
+
+def test_weights_count_and_only_a_named_column_costs_rows():
+    X, y = enzyme(30)
+    weights, kept = np.linspace(1, 5, 30), np.arange(30) != 4
+    fit = curve_fit(menten, X["conc"][kept], y[kept], [200, 0.1], weights[kept] ** -0.5)
+    X = X.assign(conc=X["conc"].where(kept))
+    agrees(FormulaRegressor(equation=MENTEN).fit(X, y, sample_weight=weights), *fit)
+
+
+def test_a_logarithm_on_the_left_is_fitted_as_such():
+    X, y = enzyme()
+    model = FormulaRegressor(equation="log(rate) = b * ln(conc) + a").fit(X, y)
+    values, covariance = np.polyfit(np.log(X["conc"]), np.log(y), 1, cov=True)
+    agrees(model, values, covariance)
+    assert model.predict(X) == pytest.approx(np.exp(np.polyval(values, np.log(X["conc"]))), 1e-3)
+
+
+@pytest.mark.parametrize(
+    ("text", "function"),
+    [
+        ("atan(conc)", np.arctan),
+        ("log10(conc)", np.log10),
+        ("e^conc", np.exp),
+        ("cosh(conc) + tan(conc)", lambda x: np.cosh(x) + np.tan(x)),
+    ],
+)
+def test_further_functions(text, function):
+    X, _ = enzyme()
+    model = FormulaRegressor(equation=f"? * ({text})").fit(X, 2.5 * function(X["conc"]))
+    assert model.constants_["name"].tolist() == ["c1"]
+    assert model.constants_["value"][0] == pytest.approx(2.5)
+    assert model.law_["left"] == "nothing"
+
+
+def test_an_equation_without_unknowns_is_only_tested():
+    model = FormulaRegressor(equation="210 * conc / (0.06 + conc)").fit(*enzyme())
+    assert (len(model.constants_), model.law_["left"]) == (0, "noise")
+
+
+@pytest.mark.parametrize("rows", [12, 300])
+def test_a_wrong_form_leaves_a_pattern(rows):
+    model = FormulaRegressor(equation="a + b * conc").fit(*enzyme(rows))
+    assert (model.law_["found"], model.law_["left"]) == (False, "pattern")
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("Vmax * cnoc / (Km + cnoc)", "Did you mean 'conc'"),
+        ("Vmax * conc / (Km + Conc)", "'Conc', which is no column"),
+        ("Vmax * S / (Km + S)", "has to use a column"),
+        ("speed = a * conc", "the target is 'rate'"),
+        ("a * conc + rate", "uses the target"),
+        ("a * (conc", "closing bracket"),
+        ("a * log(conc - 0.5)", "no finite value"),
+        ("+".join(f"a{k} * conc**{k}" for k in range(14)), "14 unknowns"),
+    ],
+)
+def test_a_bad_equation_is_refused(text, said):
+    with pytest.raises(InputError, match=said):
+        FormulaRegressor(equation=text).fit(*enzyme())
+
+
+def test_other_presets_take_no_equation():
+    with pytest.raises(InputError, match="equation"):
+        FormulaRegressor(equation=MENTEN, preset="paper").fit(*enzyme())
+
+
+def test_groups_share_what_does_not_differ():
+    X, y = decays()
+    model = FormulaRegressor(equation=DECAY, per="batch").fit(X, y)
+    names = [*(f"A[{batch}]" for batch in SIZES), "k", "floor"]
+    assert model.constants_["name"].tolist() == names
+
+    def function(t, *v):
+        return np.repeat(v[:4], 20) * np.exp(-v[4] * t) + v[5]
+
+    agrees(model, *curve_fit(function, X["t"], y, [*SIZES.values(), 0.7, 2]))
+    with pytest.warns(UserWarning, match="a typical group"):
+        new = model.predict(pd.DataFrame({"batch": [7, 99], "t": 0.0}))
+    assert new == pytest.approx([13, 11.5], abs=0.1)
+
+
+@pytest.mark.filterwarnings("ignore:Looks like an ID")
+def test_a_group_is_needed_and_has_to_exist():
+    X, y = decays()
+    with pytest.raises(InputError, match="Did you mean 'batch'"):
+        FormulaRegressor(equation=DECAY, per="bacth").fit(X, y)
+    with pytest.raises(InputError, match="groups"):
+        FormulaRegressor(equation=DECAY, per="row").fit(X.assign(row=np.arange(80) / 3), y)
+
+
+def test_the_result_is_stored_applied_exported_and_drawn(tmp_path, capsys):
+    X, y = decays(rates=(0.4, 0.7, 1.0, 1.3))
+    table, out, page = saved(tmp_path, X, y), tmp_path / "run.h5", tmp_path / "run.html"
+    flags = "--equation", DECAY, "--per", "batch", "--out", out
+    found = as_json(capsys, "run", table, *flags, "--report", page)
+    assert re.fullmatch(r"A\[batch\] \* exp\(-k\[batch\] \* t\) \+ [\d.]+", found["formulas"][0])
+    assert len(found["constants"]) == 9
+    assert read_run(out).summary()["constants"] == found["constants"]
+    assert re.search(r"floor +(2|1\.99)[.\d]* +0\.0\d+\n", command(capsys, "show", out)[1])
+    assert "confidence band" in page.read_text()
+
+    new = pd.DataFrame({"batch": [10, 3], "t": [1.0, 1.0]})
+    new.to_csv(tmp_path / "new.csv", index=False)
+    command(capsys, "apply", out, tmp_path / "new.csv", "--out", tmp_path / "applied.csv")
+    applied = pd.read_csv(tmp_path / "applied.csv")
+    expected = [14 * np.exp(-1.3) + 2, 9.5 * np.exp(-0.85) + 2]
+    assert applied["prediction"].to_numpy() == pytest.approx(expected, abs=0.05)
+    assert applied["caution"].notna().tolist() == [False, True]
+    module = {}
+    exec(command(capsys, "export", out, "--format", "python", "--model")[1], module)
+    assert module["predict"](new) == pytest.approx(applied["prediction"].to_numpy())
+
+
+def test_the_search_finds_one_form_for_all_groups():
+    X, y = decays(floor=0.0)
+    model = FormulaRegressor(per="batch", evaluations=600_000).fit(X, y)
+    assert re.fullmatch(r"c1\[batch\] (\* exp\(-|/ exp\()0\.(7|69)\d* \* t\)", model.formulas_[0])
+    assert model.constants_["value"][:4].tolist() == pytest.approx([*SIZES.values()], abs=0.1)
+
+
+def test_a_law_has_constants_with_errors_and_a_page(tmp_path, capsys):
+    random = np.random.default_rng(2)
+    body = np.exp(random.uniform(-5, 8, 60))
+    brain = pd.Series(8.5 * body**0.71 * np.exp(random.normal(0, 0.05, 60)), name="brain")
+    table, page = saved(tmp_path, pd.DataFrame({"body": body}), brain), tmp_path / "law.html"
+    flags = "--preset", "law", "--evaluations", 300_000, "--test-size", 0, "--report", page
+    found = as_json(capsys, "run", table, *flags)
+    (power, _), covariance = np.polyfit(np.log(body), np.log(brain), 1, cov=True)
+    assert found["law"]["form"] == "c1 * body**c2"
+    assert found["constants"][1] == {
+        "name": "c2",
+        "value": pytest.approx(power),
+        "standard_error": pytest.approx(np.sqrt(covariance[0, 0])),
+    }
+    assert "confidence band" in page.read_text()
