@@ -261,7 +261,9 @@ def _refuse_later_header(rows: list[Record], body: _Body, has_candidate: bool) -
     """An instrument's 'key, value' lines can pass for the start of a narrow table."""
     if not body.numeric:
         return
-    for (previous, _), (line, cells) in pairwise(rows[: len(rows) // 2 + 1]):
+    for (previous, _), (line, cells) in pairwise(
+        rows[: max(len(rows) // 2 + 1, len(rows) - ROWS_JUDGED)]
+    ):
         if (
             (line > previous + 1 or not has_candidate)
             and body.fits(cells)

@@ -27,13 +27,14 @@ LOOKS_LIKE_DATE = re.compile(
     r"(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
     r"(?P<day>(?:\d{4}|\d\d?)(?P<mark>[-/]|\. ?)\d\d?(?P=mark)(?:\d{4}|\d\d?)"
     rf"|\d{{4}}年\d\d?月\d\d?日|\d\d?\.?[-/ ]?{_MONTH}\.?[-/ ]?\d\d(?:\d\d)?"
+    rf"|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?"
     rf"|{_MONTH}\.?(?:[- ]\d\d?,?)?[- ]\d{{4}}|{_MONTH}-\d\d"
     r"|(?:19|20)\d\d-[01]\d|[01]?\d/(?:19|20)\d\d)"
     r"(?P<clock>(?:,? |[T:]).*)?",
     re.I,
 )
-_ISO = re.compile(r"\d{4}-\d")
-_ZONE = re.compile(r"(:\d\d(?:\.\d+)?(?: [AP]M)?) ?(?:Z|UTC|GMT|([+-])(\d\d):?(\d\d)?)$")
+_ISO = re.compile(r"\d{4}-\d(?!.*[ap]m)", re.I)
+_ZONE = re.compile(r"(:\d\d(?:\.\d+)?(?:\s[AP]M)?)\s?(?:Z|UTC|GMT|([+-])(\d\d):?(\d\d)?)$")
 _CLOCK = re.compile(r"(,? |[T:])\d\d?([:.])\d\d(\2\d\d)?(\.\d+)?( ?[ap]m)?", re.I)
 _SEPT = re.compile(r"sept(?![a-z])", re.I)
 _ORDERS = ("Ymd", "dmY", "mdY", "dmy", "mdy", "ymd", "mY", "my")
@@ -157,7 +158,7 @@ def _order(form: str) -> str:
 
 
 def _formats_like(text: str) -> list[str]:
-    text = _ZONE.sub(r"\1", text.strip())
+    text = _ZONE.sub(r"\1", " ".join(text.split()))  # a format's space stands for any spaces
     found = LOOKS_LIKE_DATE.fullmatch(text)
     if found is None and (bare := _CLOCK.fullmatch(f" {text}")) and bare[2] == ":":
         return [_clock_format(bare).strip()]
@@ -180,7 +181,7 @@ def _clock_format(parts: re.Match[str]) -> str:
 
 
 def _day_formats(day: str) -> Iterator[str]:
-    """pandas.guess_datetime_format knows neither years of two digits nor months alone."""
+    """pandas.guess_datetime_format fails on years of two digits, months alone, capitals and PM."""
     field = re.compile(r"\d+|[A-Za-z]+")
     fields, template = field.findall(day), field.sub("%{}", day)
     for order in _ORDERS:

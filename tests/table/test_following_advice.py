@@ -43,6 +43,11 @@ CASES = {
     "two headers, the second": (with_line(1, "p,q,r"), "", "--header 2"),
     "two headers, the first": (with_line(2, "p,q,r"), "", "--header 1 --skip 2"),
     "settings above the header": ("gain,1,2\nrate,3,4\n\n" + CLEAN, "", "--header 4"),
+    "more settings than rows": (
+        "".join(f"gain {n},{n},1\n" for n in range(69)) + CLEAN,
+        "",
+        "--header 70",
+    ),
     "a long preamble": (
         "".join(f"gain {n},{n}\n" for n in range(400)) + CLEAN,
         "",

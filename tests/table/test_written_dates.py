@@ -32,6 +32,8 @@ def read_dates(write):
     [
         *("%Y/%m/%d", "%Y.%m.%d", "%d.%m.%y", "%d. %m. %Y", "%-m/%-d/%y", "%d/%m/%y", "%y/%m/%d"),
         *("%d-%b-%y", "%d%b%Y", "%-d %B %Y", "%b %-d, %Y", "%A, %B %d, %Y", "%Y年%-m月%-d日"),
+        *("%d\xa0%b\xa0%Y", "%m/%d/%Y %I:%M\u202f%p", "%d.%m.%Y  %H:%M"),
+        *("%Y-%m-%d %I:%M %p", "%Y-%b-%d"),
         *("%m/%d/%Y %I:%M:%S %p", "%d/%m/%Y %H.%M.%S", "%a, %d %b %Y %H:%M:%S GMT"),
     ],
 )
@@ -90,22 +92,8 @@ def apply(write, tmp_path, capsys):
     def apply(training, formula, new, *flags):
         table = pd.DataFrame({"day": training, "y": np.arange(len(training)) / 7})
         run, path = str(tmp_path / "run.h5"), str(write(table.to_csv(index=False)))
-        assert (
-            main(
-                [
-                    "run",
-                    path,
-                    "--fix",
-                    formula,
-                    "--features=1",
-                    "--learner=ols",
-                    "--out",
-                    run,
-                    "--overwrite",
-                ]
-            )
-            == 0
-        )
+        fixed = ["--features=1", "--learner=ols", "--out", run, "--overwrite"]
+        assert main(["run", path, "--fix", formula, *fixed]) == 0
         capsys.readouterr()
         status = main(["apply", run, str(write("\n".join(["day", *new]))), *flags])
         out, said = capsys.readouterr()
