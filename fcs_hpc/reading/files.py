@@ -82,7 +82,11 @@ def pieces(
         size = os.fstat(file.fileno()).st_size
         check_bytes(0 if trained else size)
         stream, sheet = unpacked(file, options.sheet)
-        parts = chunks(stream, PIECE_BYTES) if trained else iter([whole(chunks(stream))])
+        parts = (
+            chunks(stream, PIECE_BYTES)
+            if trained
+            else iter([whole(chunks(stream, max(size, PIECE_BYTES)))])
+        )
         for raw in _tables(parts, replace(options, sheet=sheet), remarks, trained):
             yield raw, file.tell() / size if size and file.seekable() else None
 

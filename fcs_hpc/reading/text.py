@@ -162,10 +162,8 @@ def _data_rows(
             if begin <= at < stop and at not in changes:
                 stream.seek(bounds[at])
                 yield (record := next(dialect.records(stream, first + at)))
-                row, extra = (
-                    text[bounds[at] : stream.tell() - 1],
-                    max(len(record[1]), 1) - start.length,
-                )
+                row = text[bounds[at] : stream.tell() - 1]
+                extra = max(len(record[1]), 1) - start.length
                 row = row.rsplit(delimiter, extra)[0] if extra > 0 else row + delimiter * -extra
                 changes.update({at + more: b"" for more in range(row.count(b"\n") + 1)})
                 changes[at] = row + b"\n"
@@ -186,8 +184,9 @@ def _unlike_data(
     signs = quote + (dialect.escape or "").encode()
     bones = re.sub(b"  +", b" ", text) if dialect.separator == WHITESPACE else text
     bones = bones.translate(None, bytes(set(range(256)).difference(mark, signs, b"\n")))
-    if quote:  # what is quoted parts no cells, and a quote that is left over spoils the count
+    if quote and quote in bones:  # what is quoted parts no cells
         bones = re.sub(quote + re.escape(mark) + b"*" + quote, b"", bones.replace(2 * quote, b""))
+    if any(sign in bones for sign in signs):  # one that is left over spoils the count
         bones = re.sub(b"[%b].*" % re.escape(signs), b"x" * start.length, bones)
     lengths = np.diff(np.flatnonzero(np.frombuffer(b"\n" + bones, np.uint8) == ord("\n")))
     check_shape(1, lengths.max())

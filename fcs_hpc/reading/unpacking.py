@@ -64,11 +64,11 @@ def chunks(stream: Any, size: int = CHUNK_BYTES) -> Iterator[bytes]:
 
 def whole(parts: Iterable[bytes]) -> bytes:
     """Join them, within the limit on bytes."""
-    joined = io.BytesIO()
+    kept, size = [], 0
     for part in parts:
-        check_bytes(joined.tell() + len(part))
-        joined.write(part)
-    return joined.getvalue()
+        check_bytes(size := size + len(part))
+        kept.append(part)
+    return b"".join(kept)
 
 
 @contextmanager
