@@ -25,7 +25,7 @@ ALIGNED = "  "
 """Two or more spaces part the cells, and single ones lie within them."""
 ONE_COLUMN = "\x1f"
 SNIFFED_BYTES, SNIFFED_LINES, SNIFFED_ROWS, SNIFFED_CELLS = 2**20, 1000, 40, 30
-MANY_COLUMNS = 200
+MANY_COLUMNS, STRETCH_CELLS = 200, 2**18
 # Spaces also stand inside cells ('Sample 1'), so the numbers that they set free count for less.
 _TRUST = {"\t": 1.0, ";": 1.0, "|": 1.0, ",": 1.0, WHITESPACE: 0.6, ALIGNED: 0.6}
 _NUMBER = re.compile(r"\b\d")
@@ -74,26 +74,30 @@ class Dialect:
                 "Close its quote, or give --quote none or --separator."
             ) from None
 
-    def parse(self, rows: bytes, count: int, length: int, **options: Any) -> DataFrame:
-        """Parse `count` prepared rows, each of which has `length` cells."""
+    def parse(self, rows: bytes, count: int, length: int, **options: Any) -> Iterator[DataFrame]:
+        """Parse `count` prepared rows of `length` cells each, in stretches that fit the cache."""
         import pandas as pd
 
         try:
             # Older versions round correctly only with float_precision, which newer ones deprecate.
             with warnings.catch_warnings(action="ignore"):
-                frame = pd.read_csv(
+                frames = pd.read_csv(
                     io.BytesIO(rows),
                     names=range(length),
                     index_col=False,
                     skip_blank_lines=False,
                     keep_default_na=False,
-                    low_memory=length < MANY_COLUMNS,
+                    low_memory=False,
+                    chunksize=STRETCH_CELLS // length if length < MANY_COLUMNS else count + 1,
                     float_precision="round_trip",
                     **self._as_keywords(),
                     **options,
                 )
-            if len(frame) == count:
-                return frame
+            for frame in frames:
+                if (count := count - len(frame)) >= 0:
+                    yield frame
+            if count == 0:
+                return
         except (ValueError, OverflowError):
             pass
         raise InputError("Its quotes do not pair up. Close them, or give --quote none.")

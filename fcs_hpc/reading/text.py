@@ -31,7 +31,7 @@ from fcs_hpc.reading.records import Record
 from fcs_hpc.types import Integers
 from fcs_hpc.wording import Remarks
 
-LAST_LINES_SNIFFED, MOST_LINES_BESIDE_ROWS = 12, 2**16
+LAST_LINES_SNIFFED, MOST_LINES_BESIDE_ROWS, BLOCK_BYTES = 12, 2**16, 2**18
 
 
 def read_text(
@@ -63,7 +63,7 @@ def read_text(
             if previous and raw.kept != previous.kept:
                 raise InputError(f"After line {first:,}, a column begins without a name. Add one.")
             yield (previous := raw)
-        first += 0 if is_last else _count_lines(text)
+        first += 0 if is_last else text.count(b"\n")
     if previous is None:
         raise InputError("There are no data rows.")
 
@@ -73,16 +73,18 @@ def lines_of(text: bytes, options: TableOptions, first: int = 1) -> bytes:
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     text += b"\n" * (not text.endswith(b"\n"))
-    check_shape((count := _count_lines(text)) - MOST_LINES_BESIDE_ROWS, 1)
+    check_shape((count := sum(map(len, _line_ends(text)))) - MOST_LINES_BESIDE_ROWS, 1)
     if not (out := set(options.ruled_out(first, first + count))):
         return text
     lines = enumerate(text.split(b"\n", max(out) - first + 1), first)
     return b"\n".join(b"" if number in out else line for number, line in lines)
 
 
-def _count_lines(text: bytes) -> int:
-    """NumPy counts five times as fast as bytes do."""
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+def _line_ends(text: bytes) -> Iterator[Integers]:
+    """Yield the positions after the line feeds, a block at a time to save memory."""
+    signs = np.frombuffer(text, np.uint8)
+    for at in range(0, len(text), BLOCK_BYTES):
+        yield np.flatnonzero(signs[at : at + BLOCK_BYTES] == ord("\n")) + at + 1
 
 
 def parsed(
@@ -97,8 +99,8 @@ def parsed(
     from pandas.api.types import infer_dtype
 
     def source(positions: list[int]) -> list[Cells]:
-        frame = parse(usecols=positions, dtype=object, na_filter=False)
-        return [frame[position].to_numpy() for position in positions]
+        frames = parse(usecols=positions, dtype=object, na_filter=False)
+        return list(np.concatenate([frame[positions].to_numpy() for frame in frames]).T)
 
     parse = partial(dialect.parse, rows, count, start.length)
     check_shape(count, start.length)
@@ -109,23 +111,28 @@ def parsed(
         types = dict.fromkeys(start.worded, object)
         lenient = set(range(start.length)) - types.keys()
         gaps = {j: gaps + [*GAPS_AMONG_NUMBERS] * (j in lenient) for j in range(start.length)}
-    frame = parse(decimal=proven or ".", na_values=gaps, dtype=types)
-    kinds = np.array([dtype.kind for dtype in frame.dtypes.tolist()])
-    texts, mixed = {}, []
-    for position in np.flatnonzero(~np.isin(kinds, ["f", "i", "u"])).tolist():
-        if position not in lenient and infer_dtype(frame[position]) == "string":
-            texts[position] = frame[position].to_numpy(dtype=object, na_value=None)
-        else:  # pandas has taken some of its cells for numbers, gaps or truth values
-            mixed.append(position)
-        frame.isetitem(position, np.nan)
-    raw = Raw([], frame.to_numpy(np.float64, copy=True), texts, source, decimal=proven)
-    texts |= raw.as_written(mixed)
+    numbers = np.empty((count, start.length), order="F")
+    texts, mixed, floats = dict[int, Cells](), set[int](), set[int]()
+    for frame in parse(decimal=proven or ".", na_values=gaps, dtype=types):
+        stretch = slice(frame.index[0], frame.index[-1] + 1)
+        kinds = np.array([dtype.kind for dtype in frame.dtypes.tolist()])
+        floats.update(np.flatnonzero(kinds == "f").tolist())
+        for at in np.flatnonzero(~np.isin(kinds, ["f", "i", "u"])).tolist():
+            if at not in lenient and infer_dtype(frame[at]) == "string":
+                texts[at] = texts[at] if at in texts else np.empty(count, object)
+                texts[at][stretch] = frame[at].to_numpy(dtype=object, na_value=None)
+            else:  # pandas has taken some of its cells for numbers, gaps or truth values
+                mixed.add(at)
+            frame.isetitem(at, np.nan)
+        numbers[stretch] = frame.to_numpy(np.float64)
+    raw = Raw([], numbers, texts, source, decimal=proven)
+    texts |= raw.as_written(sorted(mixed))
     # Where a comma may be the decimal mark, pandas can have read 1.234 too soon.
     if proven != "." and b"." in rows:
         words = "".join(filter(None, chain.from_iterable(c.tolist() for c in texts.values())))
         in_doubt = proven or dialect.separator == ";" or "," in words
         if in_doubt and rows.count(b".") > words.count("."):
-            texts |= raw.as_written(np.flatnonzero(kinds == "f").tolist())
+            texts |= raw.as_written(sorted(floats))
     # The semicolon is the separator of the countries where 1.234 is more than a thousand.
     usual = proven or (None if dialect.separator == ";" else ".")
     raw.usual_decimal = previous.usual_decimal if previous else usual
@@ -148,7 +155,7 @@ def _data_rows(
     """
     text, delimiter = dialect.prepared(text), dialect.delimiter.encode()
     stream, view = io.BytesIO(text), memoryview(text)
-    bounds = np.append(0, np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1)
+    bounds = np.concatenate([[0], *_line_ends(text)])
     begin, stop = min(max(start.first_line - first, 0), len(bounds) - 1), len(bounds) - 1
     while is_last and stop > begin and not text[bounds[stop - 1] : bounds[stop]].strip(b" \n"):
         stop -= 1
@@ -188,7 +195,7 @@ def _unlike_data(
         bones = re.sub(quote + re.escape(mark) + b"*" + quote, b"", bones.replace(2 * quote, b""))
     if any(sign in bones for sign in signs):  # one that is left over spoils the count
         bones = re.sub(b"[%b].*" % re.escape(signs), b"x" * start.length, bones)
-    lengths = np.diff(np.flatnonzero(np.frombuffer(b"\n" + bones, np.uint8) == ord("\n")))
+    lengths = np.diff(np.concatenate([[0], *_line_ends(bones)]))
     check_shape(1, lengths.max())
     odd = lengths != start.length
     # The beginning tells a row from comments, rules, empty rows, totals and repeated headers.

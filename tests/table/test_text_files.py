@@ -270,6 +270,15 @@ def test_late_text_among_many_numbers_leaves_them_as_written(read, odd):
     assert set(frame["a"]) == {"01", odd}
 
 
+def test_stretches_of_rows_give_what_one_does(read, monkeypatch):
+    rows = [f"{n},{'ab'[n % 2] * (n < 320)},{n}.5,0{n}\n" for n in range(400)]
+    content = "".join(["n,kind,v,code\n", *rows, '7,a,"1,234.5",x\n', *rows[:40]])
+    whole = cells(read(content))
+    assert whole[399:401] == [[399, None, 399.5, "0399"], [7, "a", 1234.5, "x"]]
+    monkeypatch.setattr("fcs_hpc.reading.delimited.STRETCH_CELLS", 100)
+    assert cells(read(content)) == whole
+
+
 WORDS = st.text("abcXYZ é,;'\"%<=", min_size=1, max_size=6).map(lambda word: f"w{word}w")
 FLOATS = st.floats(allow_nan=False, allow_infinity=False)
 
