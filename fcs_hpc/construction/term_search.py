@@ -1,7 +1,8 @@
 """Runs the islands of the search for terms on the pool, and keeps what they find in the checkpoint.
 
-It has two rounds. The first searches all rows, once for each link that is in question, and again if
+The first round searches all rows, once for each link that is in question, and again if
 it finds gross errors. The second searches each fold, and restarts as often as the budget allows.
+After enough restarts, a third searches all rows once more at the prices that their votes give.
 A stop loses the islands that are under way. Their glimpses serve only to show and to finish early.
 """
 
@@ -20,10 +21,13 @@ from fcs_hpc.terms.choices import chosen, gross_errors, link_costs, sure_part
 from fcs_hpc.terms.fitting import Family, Fit, Model, Rows
 from fcs_hpc.terms.islands import BLOCKS, Island, TermsJob, predictions, refitted
 from fcs_hpc.terms.outcome import Entry, Outcome
+from fcs_hpc.terms.votes import ANY
 from fcs_hpc.types import Arrays
 
 NAME = "terms"
-SECOND, MERGED = "second", "merged"
+SECOND, MERGED, VOTED = "second", "merged", "voted"
+FEWEST_VOTERS, VOTING_SHARE = 7, 0.1
+"""So many restarts make a vote, which gets this share of a time limit."""
 FIRST_ROUND_SHARE = 0.6
 """Of the time that is left."""
 GROSS_TURNS = 3
@@ -76,6 +80,8 @@ class TermSearch:
         self.job, self.shared = job, runner.engine.pool.share(arrays)
         self._runner, self._engine, self._texts, self._limit = runner, runner.engine, texts, seconds
         self._folds, self._counts = folds, {SECOND: folds + restarts}
+        votes = restarts >= FEWEST_VOTERS and not job.limits.is_crowded
+        self._counts[VOTED], self._voting_share = int(votes), VOTING_SHARE * votes
         self._outcomes: dict[str, Outcome] = {}
         self._glimpses: dict[str, Outcome] = {}
         self._taken: dict[str, int] = {}
@@ -144,11 +150,21 @@ class TermSearch:
             else:
                 self._outcomes[_key(island)] = outcome
 
-        self._drive(SECOND, island, take, self._began + self._limit)
+        self._drive(SECOND, island, take, self._began + self._limit * (1 - self._voting_share))
+        if self._voting_share and dict(self._best.votes).get(ANY, 0) >= FEWEST_VOTERS:
+            self._third_round(first)
         held_out = [self._outcomes.get(_key(island(fold))) for fold in range(folds)]
         rows = None if first.family.is_likelihood else len(self.shared["target"])
         scored = [one for one in held_out if one and one.entries]
         return self._best, chosen(self._best, scored, sizes, len(sure), rows, are_related)
+
+    def _third_round(self, first: Island) -> None:
+        terms, seconds = self._best.leader(self.job.limits.sizes).model.terms, self._limit
+        island = first._replace(
+            sure=terms, votes=self._best.votes, seconds=self._voting_share * seconds
+        )
+        self._drive(VOTED, lambda _: island, lambda _, one: self._outcomes.update({VOTED: one}))
+        self._best = self._outcomes.get(VOTED, self._best)
 
     def _searched(self, islands: Sequence[Island]) -> list[Island]:
         """Search all rows, and return the islands that have ended: all, unless it is finishing."""

@@ -21,7 +21,9 @@ from fcs_hpc.terms.given import UnfittableError, with_given
 from fcs_hpc.terms.limits import Limits
 from fcs_hpc.terms.outcome import Outcome
 from fcs_hpc.terms.path import Path
+from fcs_hpc.terms.priors import Prior
 from fcs_hpc.terms.tuning import QUICK
+from fcs_hpc.terms.votes import VotedPrior, Votes, ballot
 from fcs_hpc.types import Arrays, Floats, Integers
 
 BLOCKS = 8
@@ -46,7 +48,9 @@ class Island(NamedTuple):
     most_terms: int | None = None
     seconds: float = math.inf
     sure: tuple[Term, ...] = ()
-    """The terms with which a fold begins, since any fold would find them."""
+    """A fold begins with these terms, which any fold would find. With `votes` they are to beat."""
+    votes: Votes = ()
+    """If it searches all rows once more, and prefers what the restarts have agreed on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,11 +90,9 @@ class TermsJob:
         limits = replace(self.limits, most_terms=island.most_terms or self.limits.most_terms)
         if island.fold is None:
             rows = self.rows(shared, island)
-            path = (
-                self._restarted(rows, island, must_end)
-                if island.restart
-                else self._first(rows, island, must_end)
-            )
+            if island.restart:
+                return self._restarted(rows, island, must_end)
+            path = (self._voted if island.votes else self._first)(rows, island, must_end)
             path.shorten()
             return Outcome.of(path)
         train, validation = unpacked_folds(shared["fold_rows"], shared["fold_starts"])[island.fold]
@@ -169,7 +171,16 @@ class TermsJob:
                 )
         return None
 
-    def _restarted(self, rows: Rows, island: Island, must_end: Callable[[], bool]) -> Path:
+    def _voted(self, rows: Rows, island: Island, must_end: Callable[[], bool]) -> Path:
+        prior = VotedPrior(rows, self.limits, island.votes)
+        path = Path(rows, self.limits, base := self.base(rows), prior=prior, must_end=must_end)
+        path.search()
+        if fit := path.fitted(island.sure, base):
+            path.offer(fit := refitted(rows, fit, fit) or fit)
+            path.climb(fit)
+        return path
+
+    def _restarted(self, rows: Rows, island: Island, must_end: Callable[[], bool]) -> Outcome:
         """Search on other weights, or at a price for each node, and go on from that result."""
         random = np.random.RandomState(stream_key(self.key, island.restart) % 2**32)
         path, per_node, other = (
@@ -185,14 +196,18 @@ class TermsJob:
         if not self.limits.is_crowded or island.restart >= len(NODE_PRICES):
             weights = rows.weights * np.square(random.rand(len(rows.weights)) + 0.1)
             other = rows.subset(np.arange(rows.count), weights)
+        votes: Votes = ()
         with suppress(UnfittableError):
-            first = Path(other, self.limits, self.base(other), per_node=per_node, must_end=must_end)
+            prior = Prior(other, self.limits, per_node)
+            first = Path(other, self.limits, self.base(other), prior=prior, must_end=must_end)
             first.search()
             path.evaluations += first.evaluations
             if fit := refitted(rows, first.best[first.leader]):
+                votes = ballot(fit.terms)
                 path.offer(fit)
                 path.climb(fit)
-        return path
+        path.shorten()
+        return Outcome.of(path)._replace(votes=votes)
 
 
 def _weights(shared: Arrays, island: Island) -> Floats:

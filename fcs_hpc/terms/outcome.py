@@ -1,6 +1,7 @@
 """What an island found, in a form that can be sent, compared and stored."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self, get_args
 
@@ -11,6 +12,7 @@ from fcs_hpc.formula.tree import Formula
 from fcs_hpc.terms.fitting import Model
 from fcs_hpc.terms.form import Factor, Free, Number, Shape, compiled, formula_of, numbers_in
 from fcs_hpc.terms.path import LEAST_GAIN, Path
+from fcs_hpc.terms.votes import ANY, Votes
 
 
 class Entry(NamedTuple):
@@ -30,6 +32,7 @@ class Outcome(NamedTuple):
     """The best model of each size, the smallest first."""
     per_number: float = 0.0
     evaluations: int = 0
+    votes: Votes = ()
 
     @classmethod
     def of(cls, path: Path, held_out: Sequence[Sequence[float]] = ()) -> Self:
@@ -58,7 +61,9 @@ class Outcome(NamedTuple):
             if one.size not in best or self.cost(one) < self.cost(best[one.size]) - LEAST_GAIN:
                 best[one.size] = one
         entries = tuple(best[size] for size in sorted(best))
-        return self._replace(entries=entries, evaluations=self.evaluations + other.evaluations)
+        votes = tuple((Counter(dict(self.votes)) + Counter(dict(other.votes))).items())
+        evaluations = self.evaluations + other.evaluations
+        return self._replace(entries=entries, evaluations=evaluations, votes=votes)
 
     def plain(self) -> Any:
         """Return it as JSON values, in which a named tuple is a list."""
@@ -67,7 +72,8 @@ class Outcome(NamedTuple):
     @classmethod
     def restored(cls, plain: Any, columns: int, levels: int, tables: int) -> Self:
         """Undo `plain`. Raises ValueError unless the models suit a table of these sizes."""
-        stored, per_number, evaluations = plain
+        stored, per_number, evaluations, counts = plain
+        votes = tuple((str(key), int(count)) for key, count in counts)
         entries = [Entry(_model(*a), float(b), tuple(map(float, c))) for a, b, c in stored]
         for model, cost, held_out in entries:
             if not np.isfinite([cost, *held_out, *model.levels, *model.table_ridges]).all():
@@ -77,9 +83,10 @@ class Outcome(NamedTuple):
             shapes = model.levels.shape, model.table_ridges.shape
             if max(used, default=0) >= columns + tables or shapes != ((levels,), (tables,)):
                 raise ValueError("a model does not suit the table")
-        if not (math.isfinite(per_number) and 0 <= evaluations < 2**53):
+        are_counts = all(0 < count <= dict(votes).get(ANY, 0) for _, count in votes)
+        if not (math.isfinite(per_number) and 0 <= evaluations < 2**53 and are_counts):
             raise ValueError("an island's totals are out of range")
-        return cls(tuple(entries), float(per_number), int(evaluations))
+        return cls(tuple(entries), float(per_number), int(evaluations), votes)
 
 
 def _plain(model: Model) -> list[Any]:

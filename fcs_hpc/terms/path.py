@@ -34,11 +34,11 @@ class Path:
         base: Fit,
         *,
         effort: Effort = THOROUGH,
-        per_node: float = 0.0,
+        prior: Prior | None = None,
         must_end: Callable[[], bool] = lambda: False,
     ) -> None:
         """`base` has the terms that are given. Once it `must_end`, it only makes a result."""
-        self.rows, self.limits, self.prior = rows, limits, Prior(rows, limits, per_node)
+        self.rows, self.limits, self.prior = rows, limits, prior or Prior(rows, limits)
         self.evaluations, self._effort = 0, effort
         self._must_end, self._tried = must_end, set[frozenset[object]]()
         # At its most terms, a model can only get to a better one by way of a larger one.

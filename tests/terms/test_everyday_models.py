@@ -142,3 +142,15 @@ def test_any_amount_at_all_is_a_step_and_no_steep_hinge():
     X["dose"] = np.exp(3 * random.normal(size=len(X))) * (random.random(len(X)) < 0.4)
     model = FormulaRegressor().fit(X, X.a + 3 * (X.dose > 0) + noise)
     assert sorted(model.formulas_) == ["[dose > 0]", "a"]
+
+
+def test_a_larger_budget_gives_samples_of_one_population_more_of_the_same_terms():
+    def distinct_terms(**given):
+        found = set()
+        for seed in range(6):
+            X, noise, _ = table(120, seed, "abcdef")
+            model = FormulaRegressor(learner="ols", random_state=0, **given)
+            found |= set(model.fit(X, X @ [1, 0.8, 0.6, 0.5, 0, 0] + 1.5 * noise).formulas_)
+        return len(found)
+
+    assert distinct_terms(evaluations=400_000) < distinct_terms()
