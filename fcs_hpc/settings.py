@@ -98,6 +98,11 @@ class Settings:
         return asked if self.chooses_link else self
 
     @property
+    def tries_log_link(self) -> bool:
+        """Fixed formulas, units and a number of features are all meant for the target as it is."""
+        return self.chooses_link and not (self.fix or self.units or self.features)
+
+    @property
     def most_features(self) -> int:
         return self.features or max(self.max_terms or 0, len(self.fix))
 
@@ -335,8 +340,8 @@ def check_setting(name: str, value: Any) -> Any:
     spoken = setting(name)
     if name == "preset" and value == "v1":
         raise InputError(
-            f"The preset v1 was removed in release 2.0. Leave out {spoken} to use the default "
-            f"search, with {flag('features', 2)} for two formulas as before."
+            f"The preset v1 was removed in release 2.0. Leave out {flag(name, value)} to use the "
+            f"default search, with {flag('features', 2)} for two formulas as before."
         )
     if name in CHOICES and value not in CHOICES[name] and (name, value) != ("search", law.NAME):
         raise InputError(f"Unknown {spoken} {value!r}. {suggest(str(value), CHOICES[name])}")

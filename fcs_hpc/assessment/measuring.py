@@ -126,8 +126,8 @@ def blocks_of(rows: Integers, dataset: Dataset | RunResult | None) -> Blocks:
 def _suggested_learner(result: RunResult, trained: Predictions) -> str | None:
     """For least squares on a target that is never negative, by the training rows."""
     target, settings = trained.target, result.settings
-    is_named = settings.learner == "ols" and not settings.chooses_link
-    if not is_named or settings.scoring is not None or target.min() < 0:
+    is_untried = settings.learner == "ols" and not settings.tries_log_link
+    if not is_untried or settings.scoring is not None or target.min() < 0:
         return None
     if len(np.unique(target)) < 3 or trained.score() > NEAR_EXACT:
         return None

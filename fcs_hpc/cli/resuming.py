@@ -40,7 +40,8 @@ def given_as_begun(given: Mapping[str, Any], begun: Mapping[str, Any]) -> dict[s
         return dict(given)
     is_as_begun = migrate.RETIRED not in begun and given.get("search") == begun["search"]
     search = {"search": begun["search"]} if is_as_begun else {}
-    return {"test_size": begun["test_size"], **migrate.as_today(given), **search}
+    split = {name: begun[name] for name in ("test_size", "refit")}
+    return split | migrate.as_today(given) | search
 
 
 def table_as_begun(

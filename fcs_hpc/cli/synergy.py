@@ -67,7 +67,7 @@ def _analyse(execution: Execution) -> None:
 
     reading = Reading(screens=True)
     dataset = execution.engine.call(lambda: table_as_begun(load, reading, begun.get("data")))
-    if not begun or "scoring" in begun:  # work that was begun with plain accuracy keeps it
+    if not begun or begun.get("scoring"):  # work that was begun with plain accuracy keeps it
         settings = settings.for_table(dataset)
     if arguments.report:
         execution.check_report(dataset.digest(), settings)

@@ -16,6 +16,7 @@ from fcs_hpc.report.synergy_figures import network_figure
 from fcs_hpc.synergy import SynergySettings
 from fcs_hpc.synergy.scoring import Prepared
 from tests.grid.common import command
+from tests.stored.make import stop_early
 from tests.synergy.common import dataset_of, run, xor_table
 
 TABLE = np.random.default_rng(0).normal(size=(203, 4))
@@ -54,6 +55,17 @@ def test_skewed_classes_get_balanced_accuracy_unless_a_scoring_is_given(tmp_path
     assert "commonest class has 0.333" in command(capsys, "show", out)[1]
     assert command(capsys, *flags, "--resume")[1] == printed
     assert "Cannot resume" in command(capsys, *flags, "--resume", "--scoring", "accuracy")[2]
+
+
+def test_a_checkpoint_that_was_begun_with_plain_accuracy_keeps_it(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    SKEWED.features.assign(y=SKEWED.target).to_csv("t.csv", index=False)
+    line = "synergy t.csv --task classification --runs 2 --generations 4 --json"
+    with monkeypatch.context() as patch:  # as earlier releases began it
+        patch.setattr(SynergySettings, "for_table", lambda self, dataset: self)
+        whole = command(capsys, *line.split())[1]
+        stop_early(line, "s.h5", 0.3)
+    assert command(capsys, *line.split(), "--out", "s.h5", "--resume")[:2] == (0, whole)
 
 
 def test_a_regression_takes_no_scoring():

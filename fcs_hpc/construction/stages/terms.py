@@ -96,12 +96,7 @@ def _families(problem: Problem) -> list[Family]:
     settings = problem.settings
     if not settings.chooses_link:
         return [problem.family]
-    # Fixed formulas, units and a number of features are all meant for the target as it is.
-    other = (
-        None
-        if settings.fix or settings.units or settings.features
-        else log_link_loss(problem.training.target)
-    )
+    other = log_link_loss(problem.training.target) if settings.tries_log_link else None
     return [Family(name) for name in ("squared", other) if name]
 
 
