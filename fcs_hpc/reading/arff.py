@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,7 +22,7 @@ _NUMERIC = ("numeric", "real", "integer")
 
 
 def read_arff(text: bytes) -> DataFrame:
-    declared, rows = [], list[Any]()
+    declared, rows = [], list[list[str]]()
     omitted = []  # the cells that a sparse row leaves out
     for number, line in enumerate(map(bytes.decode, map(bytes.strip, text.splitlines())), 1):
         if line.lower().startswith("@attribute") and not rows:
@@ -34,11 +34,12 @@ def read_arff(text: bytes) -> DataFrame:
         elif line and not line.lower().startswith(("%", "@relation")):
             rows.append(_row(number, line, omitted))
     cells = np.array(rows, object).reshape(-1, len(declared))
+    cells[(cells == "?") | (cells == "")] = None
     columns = zip(declared, cells.T, strict=True)
     return frame_of([(name, column.astype(kind)) for (name, kind), column in columns])
 
 
-def _row(number: int, line: str, omitted: list[str]) -> list[str | None]:
+def _row(number: int, line: str, omitted: list[str]) -> list[str]:
     if line.startswith("{"):
         _, *words, end = _split(line, _WORD)
         given = dict(zip(words[::2], words[1::2], strict=False))
@@ -47,7 +48,7 @@ def _row(number: int, line: str, omitted: list[str]) -> list[str | None]:
             return cells
     else:
         cells = _split(line, _CELL if "," in line else _WORD)
-        if len(cells) == len(omitted) or cells[len(omitted) :] == [None]:
+        if len(cells) == len(omitted) or cells[len(omitted) :] == [""]:
             return cells[: len(omitted)]
     raise InputError(
         f"Line {number} is neither a row of {len(omitted)} values nor a sparse one, such as "
@@ -55,16 +56,13 @@ def _row(number: int, line: str, omitted: list[str]) -> list[str | None]:
     )
 
 
-def _split(line: str, token: re.Pattern[str]) -> list[Any]:
-    """Return None for a gap. In quotes, a question mark is text."""
-    if token is _CELL and not re.search(r"""['"%\s?]|,,|^,|,$""", line):
+def _split(line: str, token: re.Pattern[str]) -> list[str]:
+    if token is _CELL and not re.search(r"""['"%\s]""", line):
         return line.split(",")
     return [_unquoted(one.strip()) for one in token.findall(line) if not one.startswith("%")]
 
 
-def _unquoted(token: str) -> str | None:
-    if token in ("?", "", "''", '""'):
-        return None
+def _unquoted(token: str) -> str:
     if len(token) < 2 or token[0] not in "'\"" or token[-1] != token[0]:
         return token
     return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), token[1:-1])

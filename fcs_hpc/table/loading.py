@@ -268,10 +268,13 @@ def _refuse_stray_text(table: Parts, positions: set[int]) -> None:
     for position in sorted(positions & table.texts.keys()):
         cells = table.texts[position]
         if (text := stray_text(cells)) is not None:
+            row = cells.tolist().index(text)
+            may_be_names = len(table.texts) > 1 and np.isnan(table.numbers[row]).all()
             raise InputError(
                 f"Column {quoted(table.names[position])} holds numbers, but data row "
-                f"{cells.tolist().index(text) + 1} holds {quoted(text)}. If that marks a gap, add "
+                f"{row + 1} holds {quoted(text)}. If that marks a gap, add "
                 f"--missing={quoted(text)}; else correct it, or use --categorical or --drop."
+                + " If that row holds the names, give --header LINE." * bool(may_be_names)
             )
 
 

@@ -85,6 +85,12 @@ OPEN_CASES = {
         "--encoding",
         "cp850",
     ),
+    "settings beyond the sample": (
+        "".join(f"gain {n},{n},1\n" for n in range(400)) + CLEAN,
+        "",
+        "--header",
+        "401",
+    ),
     "an archive": (zipped(README="hello", table=CLEAN), "", "--sheet", "table"),
     "a misspelt sheet": (
         workbook(results=[NAMES, *ROWS]),

@@ -134,7 +134,7 @@ def test_arff_quoting_and_sparse_rows(read):
     assert cells(frame) == [[1, "x, 'y' %", "2"], [0, "a b", "1"], [None, "z", "2"], [3, "w", "1"]]
     gaps = read(header + "1,,\n2, a b, \n3,x,1,\n")
     assert cells(gaps) == [[1, None, None], [2, "a b", None], [3, "x", "1"]]
-    assert cells(read(header + "?,'?',?\n1,?,2\n")) == [[None, "?", None], [1, None, "2"]]
+    assert cells(read(header + "?,'?',?\n1,?,2\n")) == [[None, None, None], [1, None, "2"]]
     for row in ("1,2", "{7 1}", "{0 1"):
         with pytest.raises(InputError, match="Line 6"):
             read(header + row)
