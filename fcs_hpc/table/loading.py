@@ -269,12 +269,12 @@ def _refuse_stray_text(table: Parts, positions: set[int]) -> None:
         cells = table.texts[position]
         if (text := stray_text(cells)) is not None:
             row = cells.tolist().index(text)
-            may_be_names = len(table.texts) > 1 and np.isnan(table.numbers[row]).all()
+            is_words = len(table.texts) > 1 and np.isnan(table.numbers[row]).all()
             raise InputError(
                 f"Column {quoted(table.names[position])} holds numbers, but data row "
                 f"{row + 1} holds {quoted(text)}. If that marks a gap, add "
                 f"--missing={quoted(text)}; else correct it, or use --categorical or --drop."
-                + " If that row holds the names, give --header LINE." * bool(may_be_names)
+                + (" If that row holds the names, give --header LINE." if is_words else "")
             )
 
 
