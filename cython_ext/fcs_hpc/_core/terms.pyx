@@ -86,7 +86,8 @@ cdef double* data(double[::1] array):
 
 def inverse(const double[:, :] matrix not None):
     found = np.array(matrix, order="C").reshape(len(matrix), len(matrix))
-    fcs_invert(data(found.ravel()), data(np.empty(len(found))), len(found), 0)
+    scratch = np.empty(len(found))
+    fcs_invert(data(found.ravel()), data(scratch), len(found), 0)
     return found
 
 
