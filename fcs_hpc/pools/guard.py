@@ -8,6 +8,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn
@@ -18,6 +19,7 @@ JOINING_SECONDS = 600
 """MPI_Init waits for ever for a rank that has ended. A busy file system may take minutes."""
 HEAD_START_SECONDS = 30
 """Rank 0 gives up this much sooner, so that there is one message."""
+LAUNCHER_SECONDS = 10
 JOINING, AT_WORK, LEAVING = range(3)
 
 
@@ -85,7 +87,9 @@ class Guard:
             # each rank a process group, which takes in a wrapper script and a learner's children.
             os.killpg(0, signal.SIGKILL)
         elif self._launch.by_gforker:
-            # It passes this on to every rank. Left alone it sends SIGINT, which looks like Ctrl-C.
-            signal.signal(signal.SIGQUIT, signal.SIG_IGN)
+            # It passes this on to every rank, this one too. If it saw an exit before that, it would
+            # send SIGINT, which looks like Ctrl-C.
+            signal.signal(signal.SIGQUIT, lambda *_: os._exit(status))
             os.kill(os.getppid(), signal.SIGQUIT)
+            time.sleep(LAUNCHER_SECONDS)
         os._exit(status)

@@ -5,6 +5,8 @@ import signal
 import sys
 import time
 
+import psutil
+
 from fcs_hpc.cli.main import program
 from fcs_hpc.pools import guard
 from fcs_hpc.pools.launcher import detect_launch
@@ -23,6 +25,16 @@ def die_and_leave_a_process():
     die()
 
 
+def die_while_the_launcher_waits_for_a_core():
+    launcher = psutil.Process().parent().parent()
+    launcher.suspend()
+    if not os.fork():
+        time.sleep(1)
+        launcher.resume()
+        os._exit(0)
+    die()
+
+
 def ring_the_guards_alarm(job, *arguments, worker=TermsJob.worker):
     if detect_launch().by_hydra:
         os.kill(os.getppid(), signal.SIGALRM)
@@ -34,6 +46,7 @@ FAULTS = {
     "exit": lambda: sys.exit(3),
     "quit": lambda: os._exit(0),
     "die": die,
+    "busy": die_while_the_launcher_waits_for_a_core,
     "orphan": die_and_leave_a_process,
 }
 

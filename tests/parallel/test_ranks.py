@@ -112,7 +112,7 @@ def test_a_fault_on_any_rank_ends_the_job(table, fault, rank, message):
     assert message in done.stderr and done.stderr.count("fcs-hpc:") == 1
 
 
-@pytest.mark.parametrize(("fault", "rank"), [("die", 0), ("die", 2), ("quit", 2)])
+@pytest.mark.parametrize(("fault", "rank"), [("die", 0), ("busy", 2), ("quit", 2)])
 def test_a_death_under_gforker_is_a_failure_and_no_ctrl_c(table, fault, rank):
     launcher = os.path.join(sys.prefix, "bin", "mpiexec.gforker")
     if not os.path.exists(launcher):
