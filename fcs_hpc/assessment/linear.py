@@ -38,16 +38,17 @@ class LinearRival(LinearModel):
     __sklearn_tags__ = Model.__sklearn_tags__
 
     def _best_penalty(self, inputs: Floats, response: Response, folds: Folds) -> float:
-        penalties, target = PENALTIES * inputs.shape[1], response.target
+        penalties, target, tolerance = PENALTIES * inputs.shape[1], response.target, ROUGH
         if self.loss.link.name == "fraction":  # a rare outcome curves the loss far less
-            penalties = penalties * 4 * target.mean() * (1 - target.mean())
+            curvature = 4 * target.mean() * (1 - target.mean())
+            penalties, tolerance = penalties * curvature, tolerance * curvature
         if response.labels:  # a class that a fold never saw costs the same at every penalty
             folds = [(a, b[np.isin(target[b], target[a])]) for a, b in folds]
         usable = [(a, b) for a, b in folds[::-1] if len(b) and len(set(target[a])) > 1]
         enough = int(np.searchsorted(np.cumsum([len(b) for _, b in usable]), VALIDATION_ROWS)) + 1
         paths = [
             (
-                LinearModel(self.loss).path(inputs[a], response.take(a), penalties, ROUGH),
+                LinearModel(self.loss).path(inputs[a], response.take(a), penalties, tolerance),
                 (inputs[b], response.take(b)),
             )
             for a, b in usable[: min(enough, MOST_FOLDS)]

@@ -101,9 +101,9 @@ def final_model(
     if any(column(j) is None for formula in features.formulas for j in formula.columns):
         return whole  # an older file may hold only a sample of its table
     # Where the search chose the link, nobody has claimed that the counts follow Poisson's law.
-    counts = response.target if response.sizes is None else response.target * response.sizes
-    is_counted = settings.as_asked.learner in ("poisson", "logistic")
-    is_counted &= np.allclose(counts, counts.round(), rtol=1e-12, atol=0)
+    is_counted = (
+        settings.as_asked.learner in ("poisson", "logistic") and response.counts is not None
+    )
     rows = outputs, response, column
     estimates = estimated(whole, model.config.linear_loss, *rows, settings.fix, is_counted)
     return replace(whole, estimates=estimates, expands=not settings.features)
@@ -190,10 +190,12 @@ class RunResult(HasResponse):
 
     @property
     def knowledge_notes(self) -> list[str]:
-        """What follows from the user's units and directions, or whether a law was found."""
+        """What follows from the user's units and directions, or exposure, or whether a law was found."""
         if self.law:
             return [] if self.searched else self.law.notes()
         notes = unit_notes(self.units, self.features) if self.units else []
+        if (layout := self.features.encoding.layout).per:
+            notes.append(f"Scores are of {layout.rate_name(self.target_name)}, with weights.")
         labels = self.labels if self.settings.learner != "ordinal" else ()
         return notes + direction_notes(self.settings.monotone, labels, self.loss.predicts)
 

@@ -365,7 +365,7 @@ def _assemble(
         if time.dtype == object:
             time = times.seconds(time, roles.names["time"], options.time_format)
         remarks.notes.append(f"Validation is on later rows, by {quoted(roles.names['time'])}.")
-    meanings, dated = Meanings(), None
+    meanings, dated, target = Meanings(), None, target._replace(values=response.target)
     if roles.orders is not None:
         dates = date_formats(
             features, roles.durations, roles.categorical, options.time_format, remarks

@@ -76,9 +76,8 @@ def _with_trials(response: Response, given: Given) -> Response:
 
 
 def _as_rate(response: Response, given: Given) -> Response:
-    target, name = quoted(given.target_name), quoted(given.name)
+    target = quoted(given.target_name)
     given.refuse(response.target < 0, f"The target {target} is negative", "Correct it")
-    given.remarks.notes.append(f"Fits and scores are of {target} / {name}, and weigh its rows.")
     return replace(response, target=response.target / given.cells, sizes=given.cells)
 
 

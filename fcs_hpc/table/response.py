@@ -78,6 +78,12 @@ class Response:
         """The weights of the models and of the loss that a search lowers. Scores have `weights`."""
         return self.weights if self.class_weighted is None else self.class_weighted
 
+    @property
+    def counts(self) -> Floats | None:
+        """What was observed in each row, if all of that is whole numbers."""
+        counts = self.target * (1.0 if self.sizes is None else self.sizes)
+        return counts if np.allclose(counts, counts.round(), rtol=1e-12, atol=0) else None
+
     @cached_property
     def unit_weights(self) -> Floats:
         """The fitting weights, scaled to a mean of 1. They are all 1 where there are none."""
