@@ -6,8 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from fcs_hpc.formula import FeatureSet, Formula
 from fcs_hpc.formula.legend import stated
 from fcs_hpc.knowledge.given import direction_notes
@@ -190,7 +188,7 @@ class RunResult(HasResponse):
 
     @property
     def knowledge_notes(self) -> list[str]:
-        """What follows from the user's units and directions, or exposure, or whether a law was found."""
+        """What follows from units, directions and an exposure, or whether a law was found."""
         if self.law:
             return [] if self.searched else self.law.notes()
         notes = unit_notes(self.units, self.features) if self.units else []
