@@ -1,18 +1,18 @@
 """Cox models of terms on 24 tables with censored times, beside a Cox model of all columns.
 
-    python -m benchmarks.survival [REPEAT]
+    python -m benchmarks.survival
 
-The tables and their published folds are in ../shared/data/survival. The docs report the first
-repeat of the folds, and prices are tuned on the others. The plain Cox model is statsmodels'.
+The tables and their published folds are in ../shared/data/survival. It takes the first
+repeat of the folds. The prices were tuned on other splits. The plain Cox model is statsmodels'.
 """
 
-import sys
 import time
 import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import minimize
 from statsmodels.duration.hazard_regression import PHReg
 
 from benchmarks.common import SHARED_DATA, print_table
@@ -42,8 +42,6 @@ def scores(train: pd.DataFrame, test: pd.DataFrame, event: str, times: str) -> l
 
 def plain_cox(X: pd.DataFrame, y: Any, X_test: pd.DataFrame, y_test: Any) -> float:
     """A ridge of a thousandth of an event keeps collinear columns and rare categories finite."""
-    from scipy.optimize import minimize
-
     event, times = y.dtype.names
     coded = pd.get_dummies(pd.concat([X, X_test]), drop_first=True).to_numpy(float)
     own = coded[: len(X)]
@@ -59,16 +57,16 @@ def plain_cox(X: pd.DataFrame, y: Any, X_test: pd.DataFrame, y_test: Any) -> flo
     return concordance(Response(y_test[times], event=y_test[event]), coded[len(X) :] @ best.x)
 
 
-def folds(name: str, repeat: int) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
+def folds(name: str) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
     table = pd.read_csv(FOLDER / f"{name}.csv")
-    fold_of = pd.read_csv(FOLDER / "folds" / f"{name}.csv.gz")[f"repeat_{repeat}"]
+    fold_of = pd.read_csv(FOLDER / "folds" / f"{name}.csv.gz")["repeat_1"]
     return [(table[fold_of != k], table[fold_of == k]) for k in (1, 2, 3)]
 
 
-def main(repeat: int = 1) -> None:
+def main() -> None:
     warnings.simplefilter("ignore")
     found = {
-        name: np.mean([scores(*fold, "event", "time") for fold in folds(name, repeat)], axis=0)
+        name: np.mean([scores(*fold, "event", "time") for fold in folds(name)], axis=0)
         for name in pd.read_csv(FOLDER / "tables.csv")["name"]
     }
     every = np.array([*found.values()])
@@ -82,4 +80,4 @@ def main(repeat: int = 1) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()

@@ -22,7 +22,7 @@ from fcs_hpc.terms.form import (
     value_of,
     with_numbers,
 )
-from fcs_hpc.terms.tuning import TUNED
+from fcs_hpc.terms.tuning import PROGNOSTIC, TUNED, Tuning
 from fcs_hpc.types import Floats, Integers
 
 ROUNDING, LEAST_LOSS = 1e-22, 1e-200
@@ -49,6 +49,10 @@ class Family(NamedTuple):
     def is_likelihood(self) -> bool:
         """Whether the loss is in nats as it is, with no dispersion to estimate."""
         return bool(self.classes) or self.has_baseline
+
+    @property
+    def tuned(self) -> Tuning:
+        return PROGNOSTIC if self.kernel == "cox" else TUNED
 
     @property
     def outputs(self) -> int:
@@ -184,7 +188,11 @@ class Rows:
 
     def ridge(self, fit: Fit) -> float:
         """A normal prior on the coefficient of a z-score, as wide as the target's own spread."""
-        width = TUNED.logit_width if self.family.is_likelihood else TUNED.width
+        width = self.family.tuned.logit_width if self.family.is_likelihood else TUNED.width
+        if self.family.tuned is PROGNOSTIC:
+            slopes = fit.solution.coefficients[0, 1:]
+            slopes = slopes[fit.solution.variances[1 : 1 + len(slopes)] > 0]  # a table has none
+            width = max(width, math.sqrt(np.square(slopes).sum() / max(len(slopes), 1)))
         return self.dispersion(fit) / (self._signal * width * width)
 
     def fit(

@@ -49,12 +49,13 @@ class Prior:
         self.correlation = self.per_awkwardness = 0.0
         self.per_join = 0.0
         """What each column after the first adds to a term's price, once terms are scarce."""
-        self._gravity = 1 + rows.mass / TUNED.long_rows + TUNED.short_rows / rows.mass
+        self._gravity = 1 + rows.mass / TUNED.long_rows + rows.family.tuned.short_rows / rows.mass
         self._per_node, count = per_node, len(Counter(rows.columns.sources))
-        steps = (TUNED.choice * max(0.0, log((count - m) / (m + 1))) for m in range(count))
-        self._choices = [0.0, *accumulate(steps)]
+        self._tuned = tuned = rows.family.tuned
+        odds = ((count - m) / (m + 1) / tuned.picked for m in range(count))
+        self._choices = [0.0, *accumulate(tuned.choice * max(0.0, log(one)) for one in odds)]
         self._indicators = {
-            j: TUNED.indicator * log(max(1, sum(i >= 0 for i in own) - 1))
+            j: tuned.indicator * log(max(1, sum(i >= 0 for i in own) - 1))
             for own in rows.columns.indicators
             for j in own
         }
@@ -81,7 +82,7 @@ class Prior:
             case shape if shape in STEPS:
                 places = self._columns.spreads[factor.columns[0]].distinct
                 return TUNED.step + TUNED.step_places * log(places) if is_free else TUNED.indicator
-        return getattr(TUNED, factor.shape)
+        return getattr(self._tuned, factor.shape)
 
     def _is_nearly_a_step(self, hinge: Factor) -> bool:
         """Whether it rises from a heap of rows at the least value, and ends within the next bin."""
@@ -138,7 +139,7 @@ class Prior:
         """
         rows, loss = self._rows, fit.solution.loss
         if not self._limits.formulas and loss > 0:
-            worth = TUNED.worth * min(1, TUNED.usual_terms / self._limits.most_terms) ** 2
+            worth = self._tuned.worth * min(1, TUNED.usual_terms / self._limits.most_terms) ** 2
             gain = min(worth * abs(rows.null.solution.loss), TUNED.worth_left * loss)
             self.per_awkwardness = rows.nats(loss) - rows.nats(loss - gain)
         if rows.clusters is not None:
@@ -195,7 +196,8 @@ class Prior:
         if not logs:  # it has only tables
             gain = self._rows.nats(self._rows.null.solution.loss) - self._rows.nats(found.loss)
             logs = [log(1 + 2 * max(gain, 0))]
-        return TUNED.occam * max(0.0, sum(logs) / len(logs) / 2 - TUNED.free_nats)
+        excess = TUNED.occam * (sum(logs) / len(logs) / 2 - self._tuned.free_nats)
+        return max(excess, self._tuned.least_number)
 
     def fragility(self, term: Term, inflation: float, kurtosis: float) -> float:
         """What a term that is no plain column pays for resting on noisy rows, or on few."""

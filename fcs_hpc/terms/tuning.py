@@ -35,6 +35,8 @@ class Tuning(NamedTuple):
 
     choice: float = 0.6
     """Using m of p columns costs this times the logarithm of p choose m."""
+    picked: float = 1.0
+    """A column pays for being chosen only while so many are left for each that is used."""
     link: float = 0.5
     """Each column of a product or a sum also costs this times the logarithm of m."""
     join_share: float = 0.25
@@ -54,6 +56,8 @@ class Tuning(NamedTuple):
     occam: float = 1.3
     free_nats: float = 1.8
     """Each fitted number pays `occam` times what a g-prior's Occam factor has beyond these nats."""
+    least_number: float = 0.0
+    """That is the least that it pays. Below 0, it is a discount among weak effects."""
 
     worth: float = 0.001
     """An awkward form has to explain this share of the target's variance, however many rows there
@@ -88,6 +92,7 @@ class Tuning(NamedTuple):
     width: float = 0.55
     """The prior deviation of a z-score's coefficient, as a share of the target's deviation."""
     logit_width: float = 3.0
+    """It is for a likelihood. That of a Cox model grows to the size of its coefficients."""
     logit: float = 2.5
     most_for_logit: float = 5.0
     """The prior deviation of what a rare term adds to a logit, and the most that this can cost."""
@@ -114,6 +119,10 @@ class Effort(NamedTuple):
 
 
 TUNED = Tuning()
+PROGNOSTIC = Tuning(table=0.0, indicator=1.5, choice=1.6, picked=12.0, short_rows=600.0,
+                    free_nats=2.3, least_number=-0.9, worth=3e-4, logit_width=0.25)  # fmt: skip
+"""It is for censored times, where most columns were picked for a known but weak effect. `worth` is
+less because the partial likelihood has the logarithm of each risk set's size in it."""
 THOROUGH = Effort(main_leads=4, product_leads=10, priced=24, trials=3, sweeps=4, detour=2)
 QUICK = Effort(main_leads=2, product_leads=3, priced=8, trials=1, sweeps=1, detour=0)
 """It is enough for a fold, which only has to tell how many terms hold up."""
