@@ -129,11 +129,14 @@ class Problem:
         loss, labels = self.config.linear_loss, self.training.labels
         if loss.has_baseline:
             return Family(loss.kernel, has_baseline=True)
+        if (response := self.training.response).sizes is not None:
+            counts = response.counts if loss.kernel in ("poisson", "binomial") else None
+            mean = 0.0 if counts is None else float(counts.mean())
+            return Family(loss.kernel, loss.option, is_sized=True, mean_count=mean)
         if len(labels) > 2:
             return Family("multinomial", 0.0, len(labels))
         is_reversed = bool(labels) and not np.argsort(labels)[-1]
-        is_sized = self.training.response.sizes is not None
-        return Family(loss.kernel, loss.option, len(labels), 1 - 2 * is_reversed, is_sized=is_sized)
+        return Family(loss.kernel, loss.option, len(labels), 1 - 2 * is_reversed)
 
     @cached_property
     def _constants(self) -> tuple[float, float]:

@@ -44,6 +44,8 @@ class Family(NamedTuple):
     has_baseline: bool = False
     is_sized: bool = False
     """Whether the weights are exposures or trials, which only say how exact each row is."""
+    mean_count: float = 0.0
+    """Of a row, if the target is a rate of counts. They give a hint of the dispersion."""
 
     @property
     def is_likelihood(self) -> bool:
@@ -123,7 +125,7 @@ class Rows:
             outputs=family.outputs,
             option=family.option,
         )
-        self._floor, self._signal = 0.0, 1.0
+        self._floor, self._signal, self._hint = 0.0, 1.0, 0.0
         tables = np.zeros(columns.table_starts[-1]), np.ones(len(columns.indicators))
         null = self._solved(Model((), *tables), np.zeros(0), self._first_eta(), True)
         assert null is not None
@@ -131,6 +133,10 @@ class Rows:
         if not family.is_likelihood:
             self._signal = 2 * (null.solution.loss + self._floor) / null.solution.curvature.sum()
             self.mass *= self._informative_share(null.solution)
+        if family.mean_count:
+            mean = float((self.weights * self.target).sum()) / self.count
+            self._hint = TUNED.counted_rows * mean / family.mean_count / 2
+            self.mass += TUNED.counted_rows
 
     def _informative_share(self, null: Solution) -> float:
         """The mean loss understates the noise of a quantile, and of rows that are mostly 0. With
@@ -164,12 +170,15 @@ class Rows:
 
     def nats(self, loss: float) -> float:
         """The negative log-likelihood, for a regression at its best dispersion."""
-        return loss if self.family.is_likelihood else self.mass / 2 * log(max(loss, self._floor))
+        if self.family.is_likelihood:
+            return loss
+        return self.mass / 2 * log(max(loss + self._hint, self._floor))
 
     def dispersion(self, fit: Fit) -> float:
         if self.family.is_likelihood:
             return 1.0
-        return (max(fit.solution.loss + fit.solution.left_out_loss, 0) + self._floor) / self.mass
+        losses = max(fit.solution.loss + fit.solution.left_out_loss, 0) + 2 * self._hint
+        return (losses + self._floor) / self.mass
 
     @cached_property
     def tolerable(self) -> float:

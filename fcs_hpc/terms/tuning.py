@@ -97,6 +97,9 @@ class Tuning(NamedTuple):
     most_for_logit: float = 5.0
     """The prior deviation of what a rare term adds to a logit, and the most that this can cost."""
 
+    counted_rows: float = 50.0
+    """The prior of the dispersion of a rate of counts is so many rows with a dispersion of 1."""
+
     observed_share: float = 0.5
     """See `fill_parents` in kernels/terms/screen.h."""
 

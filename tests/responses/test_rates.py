@@ -179,6 +179,14 @@ def test_prediction_intervals_hold_for_small_and_for_large_rows(part):
         assert 0.82 < is_within[rows].mean() < 0.99
 
 
+def test_ten_rows_of_large_counts_show_more_than_the_strongest_effect():
+    """Doll and Hill's coronary deaths of British doctors, where smoking has a z of 3.3."""
+    years = [52407, 43248, 28612, 12663, 5317, 18790, 10673, 5710, 2585, 1462]
+    X = pd.DataFrame({"age": [40, 50, 60, 70, 80] * 2, "smokes": [1] * 5 + [0] * 5, "years": years})
+    model = FormulaRegressor(exposure="years").fit(X, [32, 104, 206, 186, 102, 2, 12, 28, 28, 31])
+    assert "smokes" in model.equation_ and "age" in model.equation_
+
+
 def test_the_claims_keep_group_and_age(shared, capsys):
     path = shared / "data/user/claims.csv"
     flags = ["--target", "Claims", "--exposure", "Holders", "--json"]
