@@ -124,7 +124,7 @@ class Prior:
         for one in term:
             if one.shape != "given":
                 total += sum(1 if isinstance(w, Free) else 0.5 for w in one.weights)
-            is_rare = one.shape in ("exp", "inverse", *STEPS) or (
+            is_rare = one.shape in ("exp", *STEPS) or (
                 one.shape in ("log", "power") and isinstance(one.number, Free)
             )
             total += TUNED.awkward_shape * _is_bent(one) * (is_rare + (len(term) > 1))
@@ -175,6 +175,8 @@ class Prior:
         if tables:
             nats += TUNED.beside_table * sum([price.indicated in tables for price in prices])
         nats += self.per_awkwardness * TUNED.awkward_repeat * (len(bends) - len(dict(bends)))
+        if self._limits.formulas:
+            nats += TUNED.packed * max(len(terms) - self._limits.sizes.start, 0)
         used = len(sources)
         nats += TUNED.link * links * log(used)
         nats += TUNED.repeat * self._gravity * (curves - len(curved))

@@ -13,7 +13,7 @@ class Tuning(NamedTuple):
     shift: float = 0.7
     """The price of a fitted shift inside a logarithm."""
     exp: float = 2.5
-    inverse: float = 5.0
+    inverse: float = 3.5
     norm: float = 6.0
     parabola: float = 1.3
     hinge: float = 2.5
@@ -41,6 +41,8 @@ class Tuning(NamedTuple):
     """Each column of a product or a sum also costs this times the logarithm of m."""
     join_share: float = 0.25
     """Where terms are scarce, joining a column to a term costs this share of what a term gains."""
+    packed: float = 3.0
+    """The price of each term beyond the number of formulas that were asked for."""
     joined_table: float = 2.0
     """Joining a table counts as so many columns more."""
     repeat: float = 3.0
@@ -63,7 +65,7 @@ class Tuning(NamedTuple):
     """An awkward form has to explain this share of the target's variance, however many rows there
     are, or else `worth_left` of what the model leaves. That is for `usual_terms`, and
     less where the user allows more."""
-    worth_left: float = 0.1
+    worth_left: float = 0.05
     usual_terms: int = 12
     awkward_product: float = 0.1
     """A weight in a sum is one awkward form. This share of one is for a product."""
