@@ -51,7 +51,7 @@ class Estimate:
             with np.errstate(over="ignore"):
                 factor = float(np.exp((high - self.value) / (1 - self.value)))
             return 1 - (1 - self.value) * factor, 1 - (1 - self.value) / factor
-        if metric in ("macro-F1", "C"):  # a few rows without an error prove no lack of errors
+        if metric in ("macro-F1", "C", "share"):  # a few rows without an error prove little
             least, most = _wilson(self.value, rows, self.quantile)
             return max(0.0, min(low, least)), min(1.0, max(high, most))
         return low, high
@@ -83,6 +83,11 @@ class Blocks:
             _, units = np.unique(earlier * math.isqrt(len(rows)) // len(rows), return_inverse=True)
         else:
             units = np.arange(len(rows))
+        return cls.of_units(units, most)
+
+    @classmethod
+    def of_units(cls, units: Integers, most: int) -> Self:
+        """The rows of a unit stay together. Units are numbered from 0."""
         return cls(np.random.RandomState(0).permutation(units.max() + 1)[units] % most)
 
     def jackknife(self, statistic: Callable[[Integers], Any]) -> list[Estimate]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from fcs_hpc.errors import InputError
 from fcs_hpc.learners.linear import LinearModel
+from fcs_hpc.learners.model import tags_of
 from fcs_hpc.losses import LinearLoss, Loss, metrics
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Integers, Target
@@ -34,20 +35,17 @@ class Predictions:
     def loss(self, rows: Integers | None = None) -> float:
         return self._measure(self._loss.error, rows)
 
-    def measures(self) -> dict[str, float]:
+    def measures(self, rows: Integers | None = None) -> dict[str, float]:
         """Return the score, the loss, and the loss's other metrics."""
+        rows = self._every if rows is None else rows
+        loss, response = self.loss(rows), self.response.take(rows)
         with np.errstate(all="ignore"):
-            others = self._loss.metrics(_Replay(self), self._every, self.response)
+            others = self._loss.metrics(_Replay(self), rows, response)
         if isinstance(self._loss, LinearLoss) and not self._loss.is_usual and self.metric != "D2":
-            others = {"d2": self._explained(self._loss), **others}
-        return {"score": self.score(), "loss": self.loss(), **others}
-
-    def _explained(self, loss: LinearLoss) -> float:
-        """Return D2, the share of the best constant's loss that the model removes."""
-        if not np.ptp(self.response.target):
-            return math.nan
-        least = constant_loss(loss, self.response)
-        return 1 - self.loss() / least if least else math.nan
+            # D2 is the share of the best constant's loss that the model removes.
+            least = np.ptp(response.target) and constant_loss(self._loss, response)
+            others = {"d2": 1 - loss / least if least else math.nan, **others}
+        return {"score": self.score(rows), "loss": loss, **others}
 
     def confidences(self) -> Floats | None:
         return metrics.confidences(_Replay(self), self._every)
@@ -97,4 +95,4 @@ class _Replay:
         return answer
 
     def __sklearn_tags__(self) -> Any:
-        return self._predictions._model.__sklearn_tags__()
+        return tags_of("classification" if self._predictions.response.labels else "regression")

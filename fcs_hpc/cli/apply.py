@@ -10,7 +10,7 @@ from typing import Any
 
 from fcs_hpc.cli.console import Console
 from fcs_hpc.cli.output import add_output_arguments, check_output, emit_pieces
-from fcs_hpc.cli.predicting import Predictor
+from fcs_hpc.cli.predicting import Predictor, add_cutoff_argument
 from fcs_hpc.cli.size import add_size_argument, read_sized
 from fcs_hpc.cli.table_options import add_format_arguments, table_options
 from fcs_hpc.errors import InputError
@@ -35,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--at", type=float, action="append", metavar="TIME", help="add the risk by then; repeatable"
     )
+    add_cutoff_argument(parser)
     add("--interval", type=float, metavar="LEVEL", help="add lower and upper, such as for 0.9")
     add("--flag-range", action="store_true", help="add outside_range: 1 for a row unlike training")
     either = parser.add_mutually_exclusive_group().add_argument

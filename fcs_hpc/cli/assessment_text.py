@@ -2,8 +2,7 @@
 
 from fcs_hpc.assessment import exhibits
 from fcs_hpc.assessment.verdicts import assessed_verdicts
-from fcs_hpc.cli.metrics_text import wrapped
-from fcs_hpc.cli.text import table_text
+from fcs_hpc.cli.metrics_text import exhibit_text, wrapped
 from fcs_hpc.model.symbols import Symbols
 from fcs_hpc.store.run_result import RunResult
 
@@ -17,8 +16,5 @@ def assessment_text(result: RunResult, symbols: Symbols) -> str:
     ]
     if result.settings.resampled:
         return f"{blocks[0]}\nNo rows were held out of so short a table. --assess 20 tells more."
-    for table in exhibits.tables(result, symbols, MOST_ROWS):
-        blocks.append(
-            f"{wrapped(table.caption)}\n{table_text([table.header, *table.rows], table.names)}"
-        )
+    blocks += map(exhibit_text, exhibits.tables(result, symbols, MOST_ROWS))
     return "\n\n".join(blocks)

@@ -1,10 +1,14 @@
 """`fcs-hpc export`: write a run's formulas, or its whole model, in another language."""
 
 import argparse
+import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
+from fcs_hpc.assessment.cutoffs import Cut
 from fcs_hpc.cli.output import add_output_arguments, check_output, emit
+from fcs_hpc.cli.predicting import add_cutoff_argument
 from fcs_hpc.cli.size import add_size_argument, read_sized
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula.export.c import c_source
@@ -37,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--extrapolate", action="store_true", help="let a model's inputs leave their training range"
     )
     add("--at", type=float, action="append", metavar="TIME", help="the model with its risk by then")
+    add_cutoff_argument(parser)
     add_size_argument(parser)
     add("--table", default="data", metavar="NAME", help="what the SQL selects from (default: data)")
     add("--rows", type=int, default=ROWS, metavar="N", help=f"of a workbook (default: {ROWS})")
@@ -49,7 +54,12 @@ def execute(arguments: argparse.Namespace) -> int:
     check_output(arguments.out, arguments.run, overwrite=arguments.overwrite)
     result = read_sized(arguments.run, arguments.size)
     model = result.model and result.model.extrapolating(arguments.extrapolate).at(arguments.at)
-    is_whole = arguments.model or bool(arguments.at)
+    if model and arguments.cutoff is not None:
+        if arguments.format == "latex":
+            raise InputError("LaTeX gives the probability, and takes no --cutoff. Leave it out.")
+        model = replace(model, bar=(cut := Cut.of(result, model, arguments.cutoff)).bar)
+        print(cut, file=sys.stderr)
+    is_whole = arguments.model or bool(arguments.at) or arguments.cutoff is not None
     subject = model if is_whole else result.features
     if subject is None:
         config = result.settings.learner_config(result.task)

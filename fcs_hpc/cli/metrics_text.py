@@ -3,6 +3,8 @@
 import math
 import textwrap
 
+from fcs_hpc.assessment.cutoffs import Risks
+from fcs_hpc.assessment.exhibits import Exhibit
 from fcs_hpc.assessment.verdicts import interval_text, number_text, rivals, verdicts
 from fcs_hpc.cli.text import score_text, table_text
 from fcs_hpc.store.metrics import LEVEL, NAMES, Metrics
@@ -26,6 +28,7 @@ def metrics_text(result: RunResult) -> str:
         )
     blocks = ["\n".join(lines)] if lines else []
     blocks += [_table(result, metrics)] if metrics else []
+    blocks += [exhibit_text(risks.exhibit())] if (risks := Risks.if_rare(result)) else []
     if said := verdicts(result):
         blocks.append("\n".join(wrapped(f"{one.headline} {one.detail}") for one in said))
     tested = result.tested.test_rows if result.tested else len(result.test_rows)
@@ -38,6 +41,11 @@ def metrics_text(result: RunResult) -> str:
 
 def wrapped(text: str) -> str:
     return textwrap.fill(text, WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+
+
+def exhibit_text(one: Exhibit) -> str:
+    table = [table_text([one.header, *one.rows], one.names)] if one.rows else []
+    return "\n".join([wrapped(one.caption), *table])
 
 
 def _table(result: RunResult, metrics: Metrics) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fcs_hpc.assessment.conformal import PredictionIntervals
+from fcs_hpc.assessment.cutoffs import Cut
 from fcs_hpc.cli.console import Console
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula.cautions import OUTSIDE
@@ -25,6 +26,11 @@ from fcs_hpc.wording import counted
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+
+def add_cutoff_argument(parser: argparse.ArgumentParser) -> None:
+    said = "predict the outcome of a yes/no model from this probability up, in place of 0.5"
+    parser.add_argument("--cutoff", type=float, metavar="P", help=said)
 
 
 class Predictor:
@@ -58,13 +64,17 @@ class Predictor:
     def report(self, console: Console) -> None:
         if self._checks.gaps:
             console.note(f"Filled {counted(self._checks.gaps, 'missing value')} as in training.")
+        if self._arguments.cutoff is not None:
+            console.note(str(self._model))
         for warning in self._checks.warnings():
             console.warn(warning)
 
     @cached_property
     def _model(self) -> Any:
         """The stored one, or a learner without an equation, fitted again."""
-        return self._result.model or self._result.fitted(self._result.outputs)
+        model = self._result.model or self._result.fitted(self._result.outputs)
+        cutoff = self._arguments.cutoff
+        return model if cutoff is None else Cut.of(self._result, model, cutoff)
 
     def _predicted(self, outputs: Floats) -> list[tuple[str, Any]]:
         result = self._result

@@ -53,7 +53,7 @@ def _model_lines(result: RunResult, symbols: Symbols) -> list[str]:
         lines += model.equation_lines(EXPANDED_WIDTH if model.expands else EQUATION_WIDTH)
     lines += [*features.notes, *result.knowledge_notes]
     if model and model.estimates and result.settings.search == TERMS:
-        lines += ["", table_text(term_rows(model), names=2), CAPTION]
+        lines += ["", table_text(term_rows(model, result.settings.learner), names=2), CAPTION]
     if (law := result.own_law) and law.constants:
         lines += ["", f"{name_text(result.target_name)} = {law.form}"]
         for table in constant_tables(law.constants, result.features.levels):

@@ -118,7 +118,11 @@ class Model:
         return scaled
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.dummy import DummyClassifier, DummyRegressor
+        return tags_of(self.config.task)
 
-        kind = DummyRegressor if self.config.task == "regression" else DummyClassifier
-        return kind().__sklearn_tags__()
+
+def tags_of(task: str) -> Any:
+    """Return what tells scikit-learn's scorers a model's kind."""
+    from sklearn.dummy import DummyClassifier, DummyRegressor
+
+    return (DummyRegressor if task == "regression" else DummyClassifier)().__sklearn_tags__()

@@ -1,5 +1,6 @@
 """What a model with a baseline reports: ratios of hazards or of odds, and the baseline itself."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -13,7 +14,8 @@ from fcs_hpc.wording import flag
 
 NORMAL_QUANTILE = 1.959964
 """By custom, a ratio has a 95% interval."""
-RATIOS = {"hazard": "hazard ratio", "cumulative": "odds ratio"}
+RATIOS = {"hazard": "hazard ratio", "log": "rate ratio"}
+RATIOS |= dict.fromkeys(("cumulative", "logit", "fraction"), "odds ratio")
 TABLES = ("hazard_ratios", "odds_ratios", "baseline_survival")
 """The parts of a summary that are lists of records."""
 
@@ -69,6 +71,13 @@ def checked_times(given: Any, hazard: Hazard | None) -> tuple[float, ...]:
             f"{times.max():.10g} is unknown. Give an earlier time, in the unit of the table."
         )
     return tuple(dict.fromkeys(times.tolist()))
+
+
+def usual_time(times: Floats) -> float:
+    """Return a round time within the follow-up: the median, cut to two digits."""
+    median = float(np.median(times))
+    unit = 10.0 ** (math.floor(math.log10(median or 1)) - 1)
+    return min(median, float(f"{median // unit * unit:.2g}"))
 
 
 def risk_names(times: Iterable[float]) -> list[str]:

@@ -49,6 +49,8 @@ class FittedModel:
     """Whether its equation has the terms written out, in place of f1, f2, ..."""
     horizons: tuple[float, ...] = ()
     """The times by which a Cox model gives the risk of an event, as its probabilities."""
+    bar: float = 0.0
+    """The log-odds above which the second of two classes is predicted."""
 
     @classmethod
     def of(
@@ -86,7 +88,7 @@ class FittedModel:
     def predict(self, outputs: Floats) -> Target:
         """With an exposure, a prediction is a rate."""
         if self.classes:
-            return np.asarray(np.array(self.classes)[self._class_scores(outputs).argmax(axis=1)])
+            return np.asarray(self.classes_[(self._class_scores(outputs) - self.bars).argmax(1)])
         score = self.scores(outputs)[:, 0]
         if self.link == "fraction":
             return Fraction().inverse(score)
@@ -107,6 +109,15 @@ class FittedModel:
         if self.thresholds:
             return self.thresholds.class_scores(scores[:, 0])
         return np.pad(scores, [(0, 0), (len(self.classes) - scores.shape[1], 0)])
+
+    @property
+    def classes_(self) -> Target:
+        return np.array(self.classes)
+
+    @property
+    def bars(self) -> Floats:
+        """The predicted class is the one whose score is highest above its bar."""
+        return np.where(np.arange(len(self.classes)) == 1, self.bar, 0.0)
 
     @property
     def probability_names(self) -> list[str]:
@@ -155,14 +166,15 @@ class FittedModel:
     def arrays(self) -> dict[str, Floats]:
         """What a prediction needs, with a score for every class: of two, the first has zeros."""
         numbers = self.parameters
+        common = {"limits": self.limits} | ({"bars": self.bars} if self.classes else {})
         if isinstance(numbers, Bayes):
             own = {"means": numbers.means, "deviations": numbers.deviations}
-            return {"levels": numbers.levels, **own, "limits": self.limits}
+            return {"levels": numbers.levels, **own, **common}
         first = (int(len(self.classes) == 2 and not self.thresholds), 0)
         own = {"slopes": np.pad(numbers.slopes, [first, (0, 0)]), "origins": numbers.origins}
         if self.hazard and self.horizons:
             own |= {"times": np.array(self.horizons), "hazards": self.hazard.at(self.horizons)}
-        return {"levels": np.pad(numbers.levels, first), **own, "limits": self.limits}
+        return {"levels": np.pad(numbers.levels, first), **own, **common}
 
     def latex(self, width: int | None = None) -> list[tuple[str, str]]:
         """The two sides of each line of the equation, as math-mode source."""

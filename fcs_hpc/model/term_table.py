@@ -12,7 +12,7 @@ from fcs_hpc.model.parameters import Linear
 CAPTION = "The errors take the form as given. A share is of what the equation explains."
 
 
-def term_rows(model: FittedModel) -> list[list[str]]:
+def term_rows(model: FittedModel, learner: object = None) -> list[list[str]]:
     """Return a header and a row for each term. With over two classes, each has two columns."""
     found, features, linear = model.estimates, model.features, model.parameters
     assert found is not None and isinstance(linear, Linear)
@@ -26,7 +26,8 @@ def term_rows(model: FittedModel) -> list[list[str]]:
         title = label_text(model.classes[c]) if len(found.steps) > 1 else "coefficient"
         columns.append([title, *map(number_text, [float(level), *rounded.slopes[c].tolist()])])
         columns.append(["std. error", *(error_text(one.standard_error) for one in own)])
-    if linear.baseline:
+    is_amount = linear.link == "log" and learner != "poisson" and not features.encoding.layout.per
+    if linear.link in RATIOS and len(found.steps) == 1 and not is_amount:
         own_ratios = ratios(linear, found).tolist()
         columns.append([RATIOS[linear.link], "", *(_ratio_text(one[0]) for one in own_ratios)])
         ends = (" to ".join(map(_ratio_text, one[1:])) for one in own_ratios)

@@ -1,4 +1,4 @@
-"""Figures that show where a model errs: residuals, and ROC and calibration curves."""
+"""Figures that show where a model errs: residuals, and ROC, calibration and decision curves."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,13 +9,14 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from sklearn.metrics import auc, roc_curve
 
+from fcs_hpc.assessment.calibration import bins_of
+from fcs_hpc.assessment.cutoffs import Risks
 from fcs_hpc.assessment.predictions import Predictions
 from fcs_hpc.report.points import Classes, Points
 from fcs_hpc.report.scales import Scale
 from fcs_hpc.report.style import BLUE, COLOURS, GREY, INK, ORANGE, add_legend, new_panels, plain
 from fcs_hpc.types import Floats
 
-MOST_BINS, ROWS_PER_BIN = 10, 15
 HISTOGRAM_BINS = 30
 MOST_CURVE_POINTS = 500
 
@@ -62,13 +63,25 @@ def curves_figure(predictions: Predictions, probable: bool) -> Figure | None:
     return figure
 
 
+def decision_figure(risks: Risks) -> Figure:
+    """The decision curve of Vickers and Elkin, beside those of flagging every row and none."""
+    figure, (ax,) = new_panels(1, across=1, height=3.0)
+    share = float(np.average(risks.happened, weights=risks.weights))
+    cutoffs = np.linspace(0, np.clip(np.quantile(risks.probabilities, 0.995), 0.01, 0.95), 100)
+    ax.plot(cutoffs, [*map(risks.net_benefit, cutoffs)], color=BLUE, label="the model")
+    ax.plot(cutoffs, (share - cutoffs) / (1 - cutoffs), color=ORANGE, label="flag every row")
+    ax.axhline(0, color=GREY, label="flag none")
+    top = share or 1
+    ax.set(xlabel="cutoff", ylabel="net benefit", ylim=(-0.2 * top, 1.05 * top))
+    ax.legend()
+    return figure
+
+
 def calibration(
     positive: NDArray[np.bool_], probability: Floats, weights: Floats | None
 ) -> tuple[Floats, Floats]:
     """The mean probability and the share of positives, in bins of about equally many rows."""
-    count = int(np.clip(len(positive) // ROWS_PER_BIN, 2, MOST_BINS))
-    edges = np.quantile(probability, np.linspace(0, 1, count + 1)[1:-1])
-    _, bins = np.unique(np.searchsorted(edges, probability), return_inverse=True)
+    bins = bins_of(probability)
     weights = np.ones(len(bins)) if weights is None else weights
     totals = np.bincount(bins, weights)
     predicted, observed = (np.bincount(bins, weights * one) for one in (probability, positive))

@@ -22,7 +22,7 @@ int predict_proba({ROW}, double probabilities[]) {{
     int best = 0;
     score(numbers, texts, scores);
     for (int c = 0; c < N_CLASSES; c++)
-        if (scores[c] > scores[best]) best = c;
+        if (scores[c] - BARS[c] > scores[best] - BARS[best]) best = c;  // a cutoff moves a bar
     for (int c = 0; c < N_CLASSES; c++) total += probabilities[c] = exp(scores[c] - scores[best]);
     for (int c = 0; c < N_CLASSES; c++) probabilities[c] /= total;
     return isnan(total) ? -1 : best;

@@ -16,7 +16,7 @@ BAYES = "LEVELS - (((x[:, None] - MEANS) / DEVIATIONS) ** 2).sum(axis=2) / 2"
 CLASSIFIER = '''\
 def predict(table, extrapolate=EXTRAPOLATE):
     """Return each row's likeliest class, or None where a formula is undefined."""
-    logits = scores(table, extrapolate)
+    logits = scores(table, extrapolate) - BARS  # a cutoff moves them from 0
     likeliest, undefined = np.array(CLASSES)[logits.argmax(axis=1)], np.isnan(logits).any(axis=1)
     return np.where(undefined, None, likeliest) if undefined.any() else likeliest
 

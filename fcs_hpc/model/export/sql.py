@@ -81,9 +81,10 @@ def _results(model: FittedModel, scores: Sequence[str], sql: SqlLanguage) -> lis
     if len(labels) == 1:
         return [labels[0], "1e0"]
     scores = ["0e0", *scores][-len(labels) :]
+    above = [less(*pair, sql_number) for pair in zip(scores, model.bars.tolist(), strict=True)]
     cases = (
-        f"WHEN {' AND '.join(f'{own} >= {later}' for later in scores[c + 1 :])} THEN {labels[c]}"
-        for c, own in enumerate(scores[:-1])
+        f"WHEN {' AND '.join(f'{own} >= {later}' for later in above[c + 1 :])} THEN {labels[c]}"
+        for c, own in enumerate(above[:-1])
     )
     results = [f"CASE {' '.join(cases)} WHEN {scores[-1]} IS NOT NULL THEN {labels[-1]} END"]
     for c, own in enumerate(scores):

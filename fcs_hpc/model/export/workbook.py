@@ -164,7 +164,12 @@ class _Workbook:
             return scores
         labels, every = self._note("classes", model.classes), _span(scores)
         odds = [self._step("odds", f"EXP({score}-MAX({every}))") for score in scores]
-        likeliest = self._step("prediction", f"INDEX({labels},1,MATCH(MAX({every}),{every},0))")
+        place = f"MATCH(MAX({every}),{every},0)"
+        if model.bar:
+            place = (
+                f"IF({scores[1]}-{scores[0]}>{self._note('cutoff, as log-odds', [model.bar])},2,1)"
+            )
+        likeliest = self._step("prediction", f"INDEX({labels},1,{place})")
         shares = (f"{one}/SUM({_span(odds)})" for one in odds)
         return [likeliest, *map(self._step, model.probability_names, shares)]
 
