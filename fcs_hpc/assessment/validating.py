@@ -106,7 +106,9 @@ class Validation:
             return [number_text(one.measures[key], form), interval_text(one.intervals[key], form)]
 
         tested, is_cut = (result.metrics and result.metrics.test) or {}, "flagged" in shown
-        tested = {k: one for k, one in tested.items() if not (is_cut and k in ("score", "accuracy"))}
+        tested = {
+            k: one for k, one in tested.items() if not (is_cut and k in ("score", "accuracy"))
+        }
         rows = [
             [names[key], *cells(whole, key), number_text(tested.get(key, math.nan), form)]
             for key in shown

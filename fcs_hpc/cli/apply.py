@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--at", type=float, action="append", metavar="TIME", help="add the risk by then; repeatable"
     )
     add_cutoff_argument(parser)
+    add("--points", action="store_true", help="add the total of export's card of points")
     add("--interval", type=float, metavar="LEVEL", help="add lower and upper, such as for 0.9")
     add("--flag-range", action="store_true", help="add outside_range: 1 for a row unlike training")
     either = parser.add_mutually_exclusive_group().add_argument

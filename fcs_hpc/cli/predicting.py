@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fcs_hpc.assessment.card import Card
 from fcs_hpc.assessment.conformal import PredictionIntervals
 from fcs_hpc.assessment.cutoffs import Cut
 from fcs_hpc.cli.console import Console
@@ -43,6 +44,7 @@ class Predictor:
         is_law = result.settings.protocol.is_law
         self._extrapolates = arguments.extrapolate or (is_law and not arguments.clip)
         self._intervals = None if arguments.interval is None else _intervals(result, arguments)
+        self._card = Card(result) if arguments.points else None
         self._checks = RowChecks(replace(result.features, extrapolates=self._extrapolates))
 
     def columns(self, frame: DataFrame) -> list[tuple[str, list[Any]]]:
@@ -51,6 +53,8 @@ class Predictor:
         outputs, cautions = self._checks.add(frame)
         columns = [*zip(features.names, outputs[:, len(features.kept) :].T, strict=True)]
         columns += self._predicted(outputs)
+        if self._card:
+            columns.append(("points", self._card.totals(self._card.encoding.transform(frame))))
         if self._intervals:
             ends = self._intervals.of(frame, arguments.interval, self._extrapolates)
             ends[np.isnan(outputs).any(axis=1)] = np.nan
@@ -66,6 +70,8 @@ class Predictor:
             console.note(f"Filled {counted(self._checks.gaps, 'missing value')} as in training.")
         if self._arguments.cutoff is not None:
             console.note(str(self._model))
+        if self._card:
+            console.note(self._card.loss_text())
         for warning in self._checks.warnings():
             console.warn(warning)
 

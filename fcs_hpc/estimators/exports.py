@@ -1,5 +1,6 @@
 """The estimators' `to_*` methods."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from fcs_hpc.formula import FeatureSet
 from fcs_hpc.formula.export.c import c_source
 from fcs_hpc.formula.export.latex import formula_latex
 from fcs_hpc.formula.export.python import python_module
+from fcs_hpc.formula.export.r import r_source
 from fcs_hpc.formula.export.sql import sql_expressions, sql_query
 from fcs_hpc.formula.export.sympy import formula_sympy
 from fcs_hpc.learners.config import LearnerConfig
@@ -17,6 +19,7 @@ from fcs_hpc.model import FittedModel
 from fcs_hpc.model.export.c import model_c
 from fcs_hpc.model.export.latex import model_lines
 from fcs_hpc.model.export.python import model_python
+from fcs_hpc.model.export.r import model_r
 from fcs_hpc.model.export.sql import model_expressions, model_query
 from fcs_hpc.model.export.sympy import model_sympy
 from fcs_hpc.model.export.workbook import ROWS, workbook
@@ -71,11 +74,13 @@ class Exports:
         model: bool = False,
         extrapolate: bool | None = None,
         at: Any = None,
+        keep: Sequence[str] = (),
+        dialect: str = "sqlite",
     ) -> str:
         """Return a whole query of the table, as `fcs-hpc export --format sql` writes it."""
         if model or at is not None:
-            return model_query(self._whole_model(extrapolate, at), table)
-        return sql_query(self._fitted_features(), table)
+            return model_query(self._whole_model(extrapolate, at), table, keep, dialect)
+        return sql_query(self._fitted_features(), table, keep, dialect)
 
     def to_python(
         self, *, model: bool = False, extrapolate: bool | None = None, at: Any = None
@@ -92,6 +97,12 @@ class Exports:
             if model or at is not None
             else c_source(self._fitted_features())
         )
+
+    def to_r(self, *, model: bool = False, extrapolate: bool | None = None, at: Any = None) -> str:
+        """Return an R script with the function `transform`, and with `model`, `predict`."""
+        if model or at is not None:
+            return model_r(self._whole_model(extrapolate, at))
+        return r_source(self._fitted_features())
 
     def to_excel(
         self,

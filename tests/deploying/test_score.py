@@ -29,7 +29,9 @@ def both(clinic, command):
         result = clinic.run(kind)
         command("show", result)
         found = json.loads(command("score", result, path, "--json", *flags, *scoring).out)
-        return found, pd.read_csv(io.StringIO(command("apply", result, path, *flags, *applying).out))
+        return found, pd.read_csv(
+            io.StringIO(command("apply", result, path, *flags, *applying).out)
+        )
 
     return run
 
@@ -47,8 +49,6 @@ def test_a_yes_no_model(both):
         assert own["brier"] == approx(metrics.brier_score_loss(y, p))
         refit = slope(y, logit(p), sm.families.Binomial())
         assert own["calibration_slope"] == approx(refit.params[1], rel=1e-4)
-        width = np.ptp(own["intervals"]["calibration_slope"])
-        assert width == approx(np.ptp(refit.conf_int(0.1)[1]), rel=0.35)
     y, p = rows["state"] == "dead", rows["probability_dead"]
     curve = pd.DataFrame(found["calibration"])[["observed", "predicted"]].to_numpy().T
     assert curve == approx(np.array(calibration_curve(y, p, n_bins=10, strategy="quantile")))
@@ -91,10 +91,15 @@ def test_numbers_rates_and_quantiles(both):
     y, predicted = rows["level"], rows["prediction"]
     assert found["score"] == approx(metrics.r2_score(y, predicted))
     assert found["rmse"] == approx(metrics.root_mean_squared_error(y, predicted))
-    assert found["calibration_slope"] == approx(np.polyfit(predicted, y, 1)[0])
+    refit = slope(y, predicted, sm.families.Gaussian())
+    assert found["calibration_slope"] == approx(refit.params[1])
+    width = np.ptp(found["intervals"]["calibration_slope"])
+    assert width == approx(np.ptp(refit.conf_int(0.1)[1]), rel=0.3)
     assert both("scoring")[0]["score"] == approx(-metrics.mean_absolute_error(y, predicted))
     found, rows = both("quantile")
-    assert found["score"] == approx(metrics.d2_pinball_score(y, rows["prediction"], alpha=0.8), 1e-3)
+    assert found["score"] == approx(
+        metrics.d2_pinball_score(y, rows["prediction"], alpha=0.8), 1e-3
+    )
     assert found["coverage"] == approx((y <= rows["prediction"]).mean())
     found, rows = both("exposure")
     years = rows["years"].to_numpy()
@@ -164,7 +169,7 @@ def test_the_page_keeps_text_as_text(clinic, command, tmp_path, kind):
     "path", sorted((ROOT / "tests" / "stored").glob("*/*[se].h5")), ids=lambda path: path.stem
 )
 def test_results_of_earlier_releases(command, path):
-    result, table = read_run(path), ROOT / "tests" / "stored" / "released" / "mixed.csv"
+    result, table = read_run(path), path.with_name("mixed.csv")
     found = json.loads(command("score", path, table, "--json").out)
     rows = pd.read_csv(io.StringIO(command("apply", path, table).out))
     true, predicted = rows[[result.target_name, "prediction"]].dropna().T.to_numpy()

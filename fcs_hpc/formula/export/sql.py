@@ -1,4 +1,4 @@
-"""Formulas as SQL expressions that SQLite and DuckDB both compute as `transform` does.
+"""Formulas as SQL expressions that SQLite, DuckDB and PostgreSQL compute as `transform` does.
 
 SQLite has NULL where IEEE arithmetic has NaN, and a formula that is not finite ends as NULL.
 """
@@ -7,9 +7,9 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
-from fcs_hpc.errors import InputError
+from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.formula.export.categories import SPACES, Categories
 from fcs_hpc.formula.export.date_formats import OF_ANY_WIDTH, DateFormat
 from fcs_hpc.formula.export.steps import write_transform
@@ -17,7 +17,7 @@ from fcs_hpc.formula.export.text_cells import STRETCH, TextLanguage
 from fcs_hpc.formula.operators import operator_named
 from fcs_hpc.formula.tree import Formula
 from fcs_hpc.formula.values import FeatureSet
-from fcs_hpc.reading.frames import as_text
+from fcs_hpc.reading.frames import as_text, unique_names
 from fcs_hpc.reading.numerals import GAPS, GAPS_AMONG_NUMBERS, SPACERS, UNITS
 from fcs_hpc.wording import quoted
 
@@ -63,12 +63,16 @@ class SqlLanguage(TextLanguage):
     parsed = "CAST({} AS DOUBLE PRECISION)".format
     failure = "abs(-9223372036854775807 - sign(length({})))".format
     """An overflow: SQLite has no other way to stop at a value."""
+    is_typed = "typeof({}) NOT IN ('text', 'VARCHAR')".format
+    is_boolean = "typeof({}) = 'BOOLEAN'".format
 
-    def __init__(self, features: FeatureSet, table: str | None) -> None:
+    def __init__(self, features: FeatureSet, table: str | None, keep: Sequence[str] = ()) -> None:
+        """A query passes the columns of `keep` through."""
         _refuse_unspeakable(features)
         self._layout, self._table = features.encoding.layout, table
         self._levels: list[list[str]] = []
         self._level_of: dict[str, int] = {}
+        self._kept = {column: self._cell(column) for column in keep}
 
     def step(self, name: str, expression: str) -> str:
         if self._table is None:
@@ -86,30 +90,26 @@ class SqlLanguage(TextLanguage):
     def query(self, comments: Iterable[str], results: Mapping[str, str]) -> str:
         """Return the steps so far, and then a selection of these results by their names."""
         assert self._table is not None
-        source, selects = sql_identifier(self._table), []
+        source, selects = self._source(), []
         for number, columns in enumerate(self._levels, 1):
             select, source = _select(columns, source), sql_identifier(f"{self._table} {number}")
             selects.append(f"{source} AS (\n{select} {BARRIER}\n)")
-        last = _select(
-            [f"{one} AS {sql_identifier(name)}" for name, one in results.items()], source
-        )
-        lines = [*comments, "A number or date that cannot be read stops this with an overflow."]
+        names = map(sql_identifier, unique_names([*self._kept, *results]))
+        values = [*self._kept.values(), *results.values()]
+        last = _select([*map("{} AS {}".format, values, names)], source)
+        lines = [*comments, "A number or date that cannot be read stops this with an error."]
         return "".join(f"-- {line}\n" for line in lines) + f"WITH {', '.join(selects)}\n{last};\n"
 
     def number(self, column: str, is_duration: bool, gap_numbers: Sequence[float]) -> str:
         cell = self._cell(column)
         marks = {one.lower() for one in (*GAPS, *self._layout.missing)} | GAPS_AMONG_NUMBERS
         text = self.step(f"text of {column}", f"lower({_trimmed(cell)})")
-        cases = [(f"{cell} IS NULL OR {_is_among(text, marks)}", "NULL")]
+        cases = [(f"{cell} IS NULL OR {self._is_among(text, marks)}", "NULL")]
         if is_duration:
             cases.append((_has_only(text, "0123456789:.,+- adyspm"), self.duration_of(text)))
         else:  # SQLite's text of a number lacks its last digits
-            cases.append((f"typeof({cell}) NOT IN ('text', 'VARCHAR')", self.parsed(cell)))
-            cases += [
-                self._written_number(text),
-                (f"{text} = 'true'", "1"),
-                (f"{text} = 'false'", "0"),
-            ]
+            cases += [(f"{text} = 'true'", "1"), (f"{text} = 'false'", "0")]
+            cases += [(self.is_typed(cell), self.parsed(cell)), self._written_number(text)]
         value = _case("", cases, self.failure(text))
         for gap in gap_numbers:
             value = f"NULLIF({value}, {sql_number(gap)})"
@@ -150,19 +150,17 @@ class SqlLanguage(TextLanguage):
         gaps = [one for one in exact if exact[one] == categories.gap]
         others = {one: at for one, at in exact.items() if at != categories.gap}
         position = _look_up(text, others, _look_up(lower, words, position))
-        cases = [(f"{cell} IS NULL OR {_is_among(text, gaps)}", str(categories.gap))]
+        cases = [(f"{cell} IS NULL OR {self._is_among(text, gaps)}", str(categories.gap))]
         truths = {truth: words[w] for truth, own in TRUTHS.items() for w in own if w in words}
         if truths and not words.keys() & TRUTHS:
-            cases.append(
-                (f"typeof({cell}) = 'BOOLEAN'", _look_up(text, truths, str(categories.unseen)))
-            )
+            cases.append((self.is_boolean(cell), _look_up(text, truths, str(categories.unseen))))
         if categories.needs_text:
-            cases.append((f"typeof({cell}) NOT IN ('text', 'VARCHAR')", self.failure(text)))
+            cases.append((self.is_typed(cell), self.failure(text)))
         return _case("", cases, position)
 
     def moment(self, column: str, form: str) -> str:
         cell, date_format = self._cell(column), DateFormat.of(form).checked(column, "SQL")
-        is_gap = _is_among(_trimmed(cell), GAPS.union(self._layout.missing))
+        is_gap = self._is_among(_trimmed(cell), GAPS.union(self._layout.missing))
         text, cases = f"lower({_trimmed(cell)})", [(f"{cell} IS NULL OR {is_gap}", "NULL")]
         if doubts := self._doubts_of_type(cell, date_format):
             stop = self.parsed(f"{sql_string(LOAD_AS_TEXT)} || {text}")  # DuckDB shows the text
@@ -194,11 +192,11 @@ class SqlLanguage(TextLanguage):
 
     def formula(self, formula: Formula, inputs: Sequence[str]) -> str:
         def apply(name: str, *operands: Sql) -> Sql:
-            value = _apply(name, *operands)
+            value = self._apply(name, *operands)
             is_long = self._table is not None and len(value.exact) > LONGEST
             return _both(self.step("part", value.exact)) if is_long else value
 
-        value = formula.fold(lambda j: _both(inputs[j]), lambda c: _both(sql_number(c)), apply)
+        value = formula.fold(lambda j: _both(inputs[j]), lambda c: _both(self.constant(c)), apply)
         finite = f"abs({value:bare}) <= {sql_number(sys.float_info.max)}"
         return f"CASE WHEN {finite} THEN {value:bare} END"
 
@@ -207,7 +205,7 @@ class SqlLanguage(TextLanguage):
 
     def pick(self, name: str, position: str, values: Sequence[float]) -> str:
         cases = [(str(at), sql_number(one)) for at, one in enumerate(values) if one != values[-1]]
-        return _case(position, cases, sql_number(values[-1]))
+        return _case(position, cases, self.constant(values[-1]))
 
     def filled(self, value: str, cell: str, fill: str) -> str:
         return f"COALESCE({value}, {fill})"
@@ -222,7 +220,76 @@ class SqlLanguage(TextLanguage):
         """A column is named with its table: SQLite reads a bare name that it lacks as text."""
         if self._table is None:
             return sql_identifier(column)
-        return self.step(column, f"{sql_identifier(self._table)}.{sql_identifier(column)}")
+        return self.step(column, f"{self._source()}.{sql_identifier(column)}")
+
+    def _source(self) -> str:
+        return sql_identifier(self._table or "")
+
+    def _is_among(self, text: str, marks: Iterable[str]) -> str:
+        """A database plans for one text far sooner than for a list."""
+        among = sql_string("|".join(["", *sorted(marks), ""]))
+        return self.position(among, f"'|' || {text} || '|'") + " > 0"
+
+    def _apply(self, name: str, *operands: Sql) -> Sql:
+        a, b, form = operands[0], operands[-1], operator_named(name).sql
+        if name == "div":
+            by_zero = f"{a.exact} * power({b:exact}, -1)"
+            return Sql(form.format(a=a, b=b.exact), f"COALESCE({a.exact} / {b.exact}, {by_zero})")
+        return Sql(form.format(a=a, b=b), form.format(a=_both(a.exact), b=_both(b.exact)))
+
+
+class PostgreSql(SqlLanguage):
+    """Its types are strict, and it raises an error where IEEE arithmetic has 0, infinity or NaN."""
+
+    FORMS: ClassVar = {
+        "div": "COALESCE({a} / NULLIF({b}, 0), {a} * {inf})",
+        # Below that, a square of the result would underflow.
+        "exp": "CASE WHEN {a} < -350 THEN 0 WHEN {a:ordered} > 709.78 THEN {inf} ELSE exp({a}) END",
+        "ln": "CASE WHEN {a} > 0 THEN ln({a}) WHEN {a} = 0 THEN -{inf} END",
+        "pow": "CASE WHEN {a} = 0 AND {b} < 0 THEN {inf} WHEN {a} < 0 AND {b} <> floor({b}) "
+        "THEN NULL WHEN NULLIF(abs({b} * ln(abs(NULLIF({a}, 0)))), 'NaN') > 709 THEN "
+        "power(sign({a}), {b}) * CASE WHEN (abs({a}) > 1) = ({b} > 0) THEN {inf} ELSE 0 END "
+        "ELSE power({a}, {b}) END",
+        "threshold": "CAST({a:ordered} > {b:ordered} AS integer)::float8",
+    }
+    mid = "substr({}, CAST({} AS integer), greatest(CAST({} AS integer), 0))".format
+    position = "strpos({}, {})".format
+    parsed = "CAST({} AS text)::float8".format
+    failure = "CAST('cannot read ' || {} AS float8)".format
+    is_typed = "pg_typeof({}) NOT IN ('text', 'varchar', 'bpchar')".format
+    is_boolean = "pg_typeof({}) = 'boolean'::regtype".format
+
+    def constant(self, value: float) -> str:
+        return f"{sql_number(value)}::float8"
+
+    def call(self, function: str, value: str) -> str:
+        if function == "exp":
+            return self._apply(function, _both(f"({value})")).exact
+        return super().call(function, value)
+
+    def remainder(self, value: str, divisor: int) -> str:
+        return f"CAST({value} AS bigint) % {divisor}"
+
+    def _source(self) -> str:
+        return ".".join(map(sql_identifier, (self._table or "").split(".")))
+
+    def _doubts_of_type(self, cell: str, form: DateFormat) -> list[str]:
+        return []
+
+    def _apply(self, name: str, *operands: Sql) -> Sql:
+        form = self.FORMS.get(name, operator_named(name).sql)
+        return _both(form.format(a=operands[0], b=operands[-1], inf="'Infinity'::float8"))
+
+
+DIALECTS = {"sqlite": SqlLanguage, "duckdb": SqlLanguage, "postgresql": PostgreSql}
+
+
+def query_language(
+    features: FeatureSet, table: str, keep: Sequence[str], dialect: str
+) -> SqlLanguage:
+    if dialect not in DIALECTS:
+        raise InputError(f"Unknown dialect {quoted(dialect)}. {suggest(str(dialect), DIALECTS)}")
+    return DIALECTS[dialect](features, table, [keep] if isinstance(keep, str) else keep)
 
 
 def sql_expressions(features: FeatureSet) -> list[str]:
@@ -230,8 +297,10 @@ def sql_expressions(features: FeatureSet) -> list[str]:
     return write_transform(features, SqlLanguage(features, None))
 
 
-def sql_query(features: FeatureSet, table: str) -> str:
-    language = SqlLanguage(features, table)
+def sql_query(
+    features: FeatureSet, table: str, keep: Sequence[str] = (), dialect: str = "sqlite"
+) -> str:
+    language = query_language(features, table, keep, dialect)
     outputs = write_transform(features, language)
     comments = map("{} = {}".format, features.names, features.texts)
     return language.query(comments, dict(zip(features.output_names, outputs, strict=True)))
@@ -255,11 +324,6 @@ def sql_string(text: str) -> str:
 
 def _trimmed(cell: str) -> str:
     return f"trim(CAST({cell} AS TEXT), {sql_string(SPACES)})"
-
-
-def _is_among(text: str, marks: Iterable[str]) -> str:
-    """A database plans for one text far sooner than for a list."""
-    return f"instr({sql_string('|'.join(['', *sorted(marks), '']))}, '|' || {text} || '|') > 0"
 
 
 def _has_only(text: str, characters: str) -> str:
@@ -292,14 +356,6 @@ def _refuse_unspeakable(features: FeatureSet) -> None:
             )
         if not name or "\0" in name:
             raise InputError(f"SQL cannot name the column {quoted(name)}. Rename it.")
-
-
-def _apply(name: str, *operands: Sql) -> Sql:
-    a, b, form = operands[0], operands[-1], operator_named(name).sql
-    if name == "div":
-        by_zero = f"{a.exact} * power({b:exact}, -1)"
-        return Sql(form.format(a=a, b=b.exact), f"COALESCE({a.exact} / {b.exact}, {by_zero})")
-    return Sql(form.format(a=a, b=b), form.format(a=_both(a.exact), b=_both(b.exact)))
 
 
 def _bare(text: str) -> str:

@@ -1,21 +1,15 @@
-"""A model as SQL that SQLite and DuckDB both compute as `apply` does."""
+"""A model as SQL that SQLite, DuckDB and PostgreSQL compute as `apply` does."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 from fcs_hpc.formula.cautions import SEPARATOR
-from fcs_hpc.formula.export.sql import SqlLanguage, sql_number, sql_string
+from fcs_hpc.formula.export.sql import SqlLanguage, query_language, sql_number, sql_string
 from fcs_hpc.formula.export.steps import write_exposure, write_steps
 from fcs_hpc.model.equation import less, linear_sums
 from fcs_hpc.model.fitted import LARGEST_LOG, FittedModel
 from fcs_hpc.model.parameters import Linear
 
-LINKS = {
-    "log": f"exp(CASE WHEN {{0}} > {LARGEST_LOG} THEN {LARGEST_LOG} ELSE {{0}} END)",
-    "floored": "CASE WHEN {0} < 0 THEN 0e0 ELSE {0} END",
-    "fraction": "1e0 / (1e0 + exp(-{0}))",
-}
 CAUTIONS_AT_ONCE = 200
 """SQLite takes an expression of at most 1,000 operations in a row."""
 
@@ -27,15 +21,17 @@ def model_expressions(model: FittedModel) -> list[str]:
     """
     features, sql = model.features, SqlLanguage(model.features, None)
     outputs, _ = write_steps(features, sql, holds=not features.extrapolates)
-    return _results(model, _scores(model, outputs, "({})".format), sql)
+    return _results(model, _scores(model, outputs, sql), sql)
 
 
-def model_query(model: FittedModel, table: str) -> str:
+def model_query(
+    model: FittedModel, table: str, keep: Sequence[str] = (), dialect: str = "sqlite"
+) -> str:
     """Return a query of the features, the prediction, any probabilities, and the caution."""
-    features, sql = model.features, SqlLanguage(model.features, table)
+    features, sql = model.features, query_language(model.features, table, keep, dialect)
     outputs, cautions = write_steps(features, sql, holds=not features.extrapolates, cautions=True)
     capped = [sql.step("capped", one) for one in _capped(model, outputs)]
-    scores = _scores(model, capped, partial(sql.step, "score"))
+    scores = _scores(model, capped, sql)
     texts = [sql.when(test, sql_string(SEPARATOR + text), "''") for text, test in cautions]
     parts = (texts[at : at + CAUTIONS_AT_ONCE] for at in range(0, len(texts), CAUTIONS_AT_ONCE))
     joined = sql.joined(*(sql.step("caution", sql.joined(*part)) for part in parts))
@@ -52,12 +48,15 @@ def _capped(model: FittedModel, outputs: Sequence[str]) -> list[str]:
     return [*outputs[:kept], *map(form.format, outputs[kept:], limits)]
 
 
-def _scores(model: FittedModel, outputs: Sequence[str], step: Callable[[str], str]) -> list[str]:
+def _scores(model: FittedModel, outputs: Sequence[str], sql: SqlLanguage) -> list[str]:
+    def step(expression: str) -> str:
+        return sql.step("score", f"({expression})")
+
     numbers = model.parameters
     if isinstance(numbers, Linear):
         scores = [*map(step, linear_sums(numbers, outputs, sql_number, " * "))]
         if model.thresholds:
-            softplus = f"ln(1e0 + {LINKS['log']})"
+            softplus = f"ln(1e0 + {_capped_exp('{0}', sql)})"
             return [*map(step, model.thresholds.class_texts(scores[0], softplus, sql_number))]
         return scores
     scores = []
@@ -72,10 +71,15 @@ def _scores(model: FittedModel, outputs: Sequence[str], step: Callable[[str], st
 
 def _results(model: FittedModel, scores: Sequence[str], sql: SqlLanguage) -> list[str]:
     if model.hazard:
-        ratio, hazards = LINKS["log"].format(scores[0]), model.hazard.at(model.horizons).tolist()
-        return [scores[0], *(f"1e0 - exp(-{sql_number(one)} * {ratio})" for one in hazards)]
+        ratio, hazards = _capped_exp(scores[0], sql), model.hazard.at(model.horizons).tolist()
+        logarithms = (f"-{sql_number(one)} * {ratio}" for one in hazards)
+        return [scores[0], *(f"1e0 - {sql.call('exp', one)}" for one in logarithms)]
     if not model.classes:
-        value = LINKS.get(str(model.link), "{}").format(scores[0])
+        value = {
+            "log": _capped_exp(score := scores[0], sql),
+            "floored": sql.when(f"{score} < 0", "0e0", score),
+            "fraction": f"1e0 / (1e0 + {sql.call('exp', f'-{score}')})",
+        }.get(str(model.link), score)
         return [" * ".join([value, *write_exposure(model.features, sql)])]
     labels = [*map(_label, model.classes)]
     if len(labels) == 1:
@@ -88,9 +92,13 @@ def _results(model: FittedModel, scores: Sequence[str], sql: SqlLanguage) -> lis
     )
     results = [f"CASE {' '.join(cases)} WHEN {scores[-1]} IS NOT NULL THEN {labels[-1]} END"]
     for c, own in enumerate(scores):
-        odds = (f"exp({other} - {own})" for other in [*scores[:c], *scores[c + 1 :]])
+        odds = (sql.call("exp", f"{other} - {own}") for other in [*scores[:c], *scores[c + 1 :]])
         results.append(f"1e0 / (1e0 + {' + '.join(odds)})")
     return results
+
+
+def _capped_exp(value: str, sql: SqlLanguage) -> str:
+    return sql.call("exp", sql.when(f"{value} > {LARGEST_LOG}", str(LARGEST_LOG), value))
 
 
 def _label(label: Any) -> str:

@@ -1,0 +1,66 @@
+"""The card of points, added up as a person would from its text."""
+
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from fcs_hpc.store.run_file import read_run
+
+pytestmark = pytest.mark.xdist_group("deploying")
+
+
+def added_up(card, rows):
+    """Exactly one case of each item holds for a row."""
+    totals, holding = np.zeros(len(rows), int), []
+    lines = card[card.index("\nitem") + 1 :].split("\n\n")[0].splitlines()[1:]
+    for item, case, points in (re.fullmatch(r"(\S*) +(.*?) +(\d+)", x).groups() for x in lines):
+        case = case.replace(" is not ", " != ").replace(" is ", " == ").replace("(other)", "'new'")
+        holds = np.array([eval(case, row) for row in rows.to_dict("records")])
+        holding += [0] * bool(item)
+        holding[-1], totals = holding[-1] + holds, totals + int(points) * holds
+    assert (np.array(holding) == 1).all()
+    return totals
+
+
+@pytest.mark.parametrize(
+    ("kind", "flags", "risk"),
+    [
+        ("yes/no", ["--probabilities"], "probability_dead"),
+        ("first is rare", ["--probabilities"], "probability_bad"),
+        ("survival", ["--at", 50], "risk_by_50"),
+    ],
+)
+def test_the_card_gives_the_points_of_apply_and_about_its_risk(clinic, command, kind, flags, risk):
+    command("show", result := clinic.run(kind))
+    at = flags * (kind == "survival")
+    card = command("export", result, "--model", "--format", "points", *at).out
+    new = clinic.later.assign(site=["new", *clinic.later["site"][1:]])
+    new.to_csv("new.csv", index=False)
+    applied = command("apply", result, "new.csv", "--points", *flags)
+    rows = pd.read_csv(io.StringIO(applied.out))
+    assert rows["points"].tolist() == added_up(card, new).tolist() and "loses" in applied.err
+    risks = pd.read_csv(io.StringIO(card[card.index("\ntotal") :]), sep=r"\s+", index_col=0)
+    errors = risks.iloc[:, 0][rows["points"]].to_numpy() - rows[risk]
+    assert abs(errors.mean()) < 0.01 and errors.std() < 0.25 * rows[risk].std()
+
+
+def test_it_says_what_it_loses_and_where_a_cutoff_is_reached(clinic, command):
+    command("show", result := clinic.run("yes/no"))
+    card = command("export", result, "--format", "points", "--cutoff", 0.2).out
+    tested = clinic.train.iloc[read_run(result).test_rows]
+    area = roc_auc_score(tested["state"] == "dead", added_up(card, tested))
+    assert f"the card's AUC is {area:.3f}" in card
+    least = int(re.search(r"total\s+of\s+(\d+)", card)[1])
+    risks = pd.read_csv(io.StringIO(card[card.index("\ntotal") :]), sep=r"\s+")["risk"]
+    assert risks[least - 1] < 0.2 <= risks[least]
+
+
+@pytest.mark.parametrize("kind", ["ols", "forest", "classes"])
+def test_other_models_have_no_card(clinic, command, kind):
+    command("show", result := clinic.run(kind))
+    assert "neither" in command("export", result, "--format", "points", status=2).err
+    assert "neither" in command("apply", result, clinic.path, "--points", status=2).err
