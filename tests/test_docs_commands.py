@@ -49,8 +49,11 @@ def desk(tmp_path, monkeypatch, shared, study):
     for name in ("table", "new", "harvest", "next_year", "data/mine"):
         table.to_csv(f"{name}.csv", index=False)
     shutil.copy(shared / "data" / "paper" / "yacht.csv", tmp_path)
-    for name in ("claims", "menarche", "satisfaction"):
+    for name in ("claims", "menarche", "satisfaction", "rotterdam", "gbsg"):
         shutil.copy(shared / "data" / "user" / f"{name}.csv", tmp_path)
+    pd.read_csv(shared / "data" / "user" / "crash.csv.gz")[:1500].to_csv(
+        "crash.csv.gz", index=False
+    )
     for name in ("harvest", "plant"):
         table.to_excel(f"{name}.xlsx", sheet_name="2024", index=False)
     table[["rain", "sun"]].T.add_prefix("s").to_csv("expression.tsv", sep="\t")

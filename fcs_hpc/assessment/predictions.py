@@ -35,7 +35,7 @@ class Predictions:
     def loss(self, rows: Integers | None = None) -> float:
         return self._measure(self._loss.error, rows)
 
-    def measures(self, rows: Integers | None = None) -> dict[str, float]:
+    def measures(self, rows: Any = None) -> dict[str, float]:
         """Return the score, the loss, and the loss's other metrics."""
         rows = self._every if rows is None else rows
         loss, response = self.loss(rows), self.response.take(rows)

@@ -8,6 +8,7 @@ import numpy as np
 
 from fcs_hpc.assessment import exhibits
 from fcs_hpc.assessment import verdicts as said
+from fcs_hpc.assessment.cutoffs import Risks, judged_rows
 from fcs_hpc.assessment.measuring import measured, predictions_of
 from fcs_hpc.assessment.verdicts import Verdict, interval_text
 from fcs_hpc.formula.legend import level_rows
@@ -119,7 +120,9 @@ def _written_out(result: RunResult, symbols: Symbols) -> dict[str, Any]:
         "equation": model.equation.splitlines() if model else [],
         "equation_images": [_typeset(model, *sides) for sides in model.latex()] if model else [],
         "coefficients": run_tables.coefficients_table(model) if model else None,
-        "terms": term_rows(model) if model and model.estimates and has_terms else None,
+        "terms": term_rows(model, result.settings.learner)
+        if model and model.estimates and has_terms
+        else None,
         "terms_caption": CAPTION,
         "constants": run_tables.constants_table(model) if model and has_terms else None,
         "levels": [
@@ -149,7 +152,7 @@ def _error_figures(result: RunResult, model: Model, points: Points) -> dict[str,
             "errors_figure": run_figures.predictions_figure(result, points, predicted),
             "residuals_figure": diagnostics.residuals_figure(points, true, predicted, name),
         }
-    rows = result.test_rows if len(result.test_rows) else result.train_rows
+    rows, risks = judged_rows(result)[1], Risks.if_rare(result)
     found, probable = (
         predictions_of(result, model, outputs[rows], rows),
         hasattr(model, "predict_proba"),
@@ -158,4 +161,6 @@ def _error_figures(result: RunResult, model: Model, points: Points) -> dict[str,
         "errors_figure": run_figures.confusion_figure(found.target, found.values, name),
         "curves_figure": diagnostics.curves_figure(found, probable),
         "probable": probable,
+        "cutoffs": risks and risks.exhibit(),
+        "decision_figure": risks and diagnostics.decision_figure(risks),
     }

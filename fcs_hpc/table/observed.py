@@ -41,7 +41,7 @@ def read_observed(
         usable &= ~pd.isna(values)
     if not usable.any():
         raise InputError(f"No row has a value of {listed([*names.values()])}. Use 'apply'.")
-    if lost := np.count_nonzero(~usable):
+    if lost := int(np.sum(~usable)):
         remarks.warnings.append(f"Left out {counted(lost, 'row')} with no outcome to score.")
     rows = np.flatnonzero(usable)
     rows = rows.repeat(cells["frequency"][rows].astype(int)) if "frequency" in cells else rows
