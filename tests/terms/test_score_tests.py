@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 
+from fcs_hpc.terms.columns import Categories, Columns
+from fcs_hpc.terms.fitting import Rows
 from fcs_hpc.terms.form import Factor, Free, line, programs
 from fcs_hpc.terms.moves import BEND, FALL, LINE, RISE, STEP
 from fcs_hpc.terms.steps import with_best_knots
-from tests.terms.common import LEVELS, fitted, inputs, rows_of, term
+from tests.terms.common import LEVELS, SQUARED, fitted, inputs, rows_of, term
 
 
 def loss(y, *columns):
@@ -29,10 +31,22 @@ def test_a_gain_is_that_of_fitting_the_larger_model(seed, vector_path):
     assert (gains[3] == -np.inf).all()
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_screen_finds_the_best_knot_of_each_shape(seed, vector_path):
+def test_the_screen_gives_many_columns_and_parents_what_it_gives_each(vector_path):
+    random = np.random.default_rng(0)
+    X, slots = random.uniform(0.5, 3, (4500, 70)), random.integers(LEVELS, size=4500)
+    columns, bins = Columns.of(X, [Categories(slots, (-1,) * LEVELS, True)], range(71), [0] * 70)
+    y, parents = random.normal(size=4500), [(line(j),) for j in range(11)]
+    rows = Rows(columns, X.T, bins, y, np.ones(4500), SQUARED, np.arange(4500))
+    gains, places = rows.screen(programs(parents), 11, 0, np.arange(71, dtype=np.int32))
+    for p, j in zip(random.integers(11, size=71), range(71), strict=True):
+        own, at = rows.screen(programs([parents[p]]), 1, 0, np.array([j], np.int32))
+        assert own.any() and (own == gains[p, j]).all() and (at == places[p, j]).all()
+
+
+@pytest.mark.parametrize(("seed", "count"), [(0, 301), (1, 301), (2, 301), (3, 4500)])
+def test_the_screen_finds_the_best_knot_of_each_shape(seed, count, vector_path):
     """With so few values each has a bin of its own, and the screen is exact."""
-    X, slots, random = inputs(seed=seed)
+    X, slots, random = inputs(count, seed)
     X[:, 0] = random.integers(12, size=len(X)) ** 2
     x, parent = X[:, 0], X[:, 1]
     y = parent * np.sin(x / 30) + slots + random.normal(size=len(X))

@@ -167,69 +167,107 @@ static void score_categories(const bin_sums *bin, int count, vf64 mass, best_sha
     }
 }
 
-/* Writes each row's pull and mass for up to F64_LANES parents, scaled to a mean size of 1.
- *
- * Where a model is sure of its classes the curvature is nearly 0, and one wrong row would promise
- * any gain. So `observed` of the mass is the squared slope, whose expectation is the curvature. */
+/* Writes the values of the next parents, scaled to a mean size of 1. One that is not finite is 0. */
 static int fill_parents(fcs_fitter *f, const uint64_t **at, const uint64_t *end, int count,
-                        int output, double observed, bin_sums *by_row) {
-    const double *slope = of_output(f, f->model.slope, output),
-                 *curvature = of_output(f, f->model.curvature, output);
-    double *p = f->spare, size;
-    memset(by_row, 0, f->rows.count * sizeof *by_row);
-    for (int lane = 0; lane < count; lane++) {
+                        double *p) {
+    const int n = f->rows.padded;
+    for (double size; count--; p += n) {
         if (!evaluate_next(f, at, end, f->model.levels, p)) return 0;
-        SUM(size, f->rows.padded, abs_f64(AT(p)) * (1.0 / f->rows.padded));
+        SUM(size, n, abs_f64(AT(p)) * (1.0 / n));
         const double unit = size > DBL_MIN && size <= DBL_MAX ? 1 / size : 0;
-        double *to = (double *)by_row + lane;
-        for (int i = 0; unit && i < f->rows.count; i++, to += 2 * F64_LANES) {
-            to[0] = -slope[i] * (p[i] * unit);
-            to[F64_LANES] = (curvature[i] + observed * (slope[i] * slope[i] - curvature[i])) *
-                            (p[i] * unit) * (p[i] * unit);
-        }
+        FILL(p, n, unit ? AT(p) * unit : splat_f64(0));
     }
     return 1;
 }
 
+/* Writes the pull and the mass of some rows.
+ *
+ * Where a model is sure of its classes the curvature is nearly 0, and one wrong row would promise
+ * any gain. So `observed` of the mass is the squared slope, whose expectation is the curvature. */
+static void fill_pulls(const fcs_fitter *f, const double *parents, int lanes, int output,
+                       double observed, int first, int count, bin_sums *by_row) {
+    const double *slope = of_output(f, f->model.slope, output) + first,
+                 *curvature = of_output(f, f->model.curvature, output) + first;
+    int64_t starts[F64_LANES];
+    for (int lane = 0; lane < F64_LANES; lane++)
+        starts[lane] = (int64_t)(lane % lanes) * f->rows.padded + first;
+    for (int i = 0; i < count; i++) {
+        vf64 p;
+        for (int lane = 0; lane < F64_LANES; lane++) p[lane] = parents[starts[lane] + i];
+        by_row[i].pull = -slope[i] * p;
+        by_row[i].mass = (curvature[i] + observed * (slope[i] * slope[i] - curvature[i])) * p * p;
+    }
+}
+
+/* Eight rows' bins are read at once and ahead, so that they wait for no earlier write. */
+static void add_to_bins(bin_sums *sums, const uint8_t *codes, const bin_sums *by_row, int count) {
+    uint64_t next; /* little-endian */
+    memcpy(&next, codes, sizeof next);
+    for (int first = 0; first < count; first += 8) {
+        uint64_t eight = next;
+        if (first + 8 < count) memcpy(&next, codes + first + 8, sizeof next);
+        for (int i = first; i < first + 8; i++, eight >>= 8) {
+            const bin_sums old = sums[eight & 255];
+            sums[eight & 255] = (bin_sums){old.pull + by_row[i].pull, old.mass + by_row[i].mass};
+        }
+    }
+}
+
+static void score_bins(bin_sums *bin, int count, const double *x, int has_order, best_shape *best) {
+    bin_sums all = {0};
+    for (int b = 0; b < count; b++) all.pull += bin[b].pull, all.mass += bin[b].mass;
+    const vf64 level = all.pull / all.mass;
+    for (int b = 0; b < count; b++) bin[b].pull -= bin[b].mass * level;
+    has_order ? score_curves(bin, count, x, all.mass, best)
+              : score_categories(bin, count, all.mass, best);
+}
+
 /* `columns` are positions among the bins, and `centres` has FCS_MOST_BINS for each: the bins'
- * means, and then NaN. Writes the best gain and its bin by parent, column and shape. */
+ * means, and then NaN. Writes the best gain and its bin by parent, column and shape.
+ *
+ * The rows' pulls are made a stretch at a time, which stays in the cache for a group of columns. */
 static int screen(fcs_fitter *f, const uint64_t *parents, int64_t length, int count, int output,
                   double observed, const int32_t *columns, int column_count, const double *centres,
                   double *gains, uint8_t *places) {
+    enum { STRETCH = 2048, GROUP = 32 };
     const fcs_rows *r = &f->rows;
     const uint64_t *at = parents;
-    if (!reserve(&f->spare, &f->spare_room, (size_t)r->padded * (1 + 2 * F64_LANES)))
-        return FCS_NO_MEMORY;
-    bin_sums *by_row = (bin_sums *)(f->spare + r->padded), bin[FCS_MOST_BINS];
+    const int is_short = r->padded <= STRETCH, group = is_short ? 1 : GROUP;
+    const size_t cells = 2 * (STRETCH + GROUP * FCS_MOST_BINS);
+    if (!reserve(&f->spare, &f->spare_room, (cells + r->padded) * F64_LANES)) return FCS_NO_MEMORY;
+    bin_sums *by_row = (bin_sums *)f->spare, (*sums)[FCS_MOST_BINS] = (void *)(by_row + STRETCH);
+    double *values = f->spare + cells * F64_LANES;
     for (int first = 0; first < count; first += F64_LANES) {
         const int lanes = count - first < F64_LANES ? count - first : F64_LANES;
-        if (!fill_parents(f, &at, parents + length, lanes, output, observed, by_row))
-            return FCS_MALFORMED;
-        for (int j = 0; j < column_count; j++) {
-            const uint8_t *codes = r->bins + (int64_t)columns[j] * r->padded;
-            const double *x = centres + (int64_t)columns[j] * FCS_MOST_BINS;
-            int bins = 0;
-            while (bins < FCS_MOST_BINS && x[bins] == x[bins]) bin[bins++] = (bin_sums){0};
-            for (int i = 0; i < r->count; i++) {
-                bin[codes[i]].pull += by_row[i].pull;
-                bin[codes[i]].mass += by_row[i].mass;
+        if (!fill_parents(f, &at, parents + length, lanes, values)) return FCS_MALFORMED;
+        for (int j = 0; j < column_count; j += group) {
+            const int own = column_count - j < group ? column_count - j : group;
+            int bins[GROUP];
+            for (int k = 0; k < own; k++) {
+                const double *x = centres + (int64_t)columns[j + k] * FCS_MOST_BINS;
+                for (bins[k] = 0; bins[k] < FCS_MOST_BINS && !isnan(x[bins[k]]);)
+                    sums[k][bins[k]++] = (bin_sums){0};
             }
-            bin_sums all = {0};
-            for (int b = 0; b < bins; b++) all.pull += bin[b].pull, all.mass += bin[b].mass;
-            const vf64 level = all.pull / all.mass;
-            for (int b = 0; b < bins; b++) bin[b].pull -= bin[b].mass * level;
-            best_shape best[FCS_SHAPES] = {0};
-            if (columns[j] < r->tables)
-                score_categories(bin, bins, all.mass, best);
-            else
-                score_curves(bin, bins, x, all.mass, best);
-            for (int lane = 0; lane < lanes; lane++)
-                for (int s = 0; s < FCS_SHAPES; s++) {
-                    const int64_t to =
-                        ((int64_t)(first + lane) * column_count + j) * FCS_SHAPES + s;
-                    gains[to] = best[s].gain[lane];
-                    places[to] = (uint8_t)best[s].place[lane];
-                }
+            for (int start = 0; start < r->padded; start += STRETCH) {
+                const int rows = r->padded - start < STRETCH ? r->padded - start : STRETCH;
+                if (!j || !is_short)
+                    fill_pulls(f, values, lanes, output, observed, start, rows, by_row);
+                for (int k = 0; k < own; k++)
+                    add_to_bins(sums[k], r->bins + (int64_t)columns[j + k] * r->padded + start,
+                                by_row, rows);
+            }
+            for (int k = 0; k < own; k++) {
+                best_shape best[FCS_SHAPES] = {0};
+                score_bins(sums[k], bins[k], centres + (int64_t)columns[j + k] * FCS_MOST_BINS,
+                           columns[j + k] >= r->tables, best);
+                for (int lane = 0; lane < lanes; lane++)
+                    for (int s = 0; s < FCS_SHAPES; s++) {
+                        const int64_t to =
+                            ((int64_t)(first + lane) * column_count + j + k) * FCS_SHAPES + s;
+                        gains[to] = best[s].gain[lane];
+                        places[to] = (uint8_t)best[s].place[lane];
+                    }
+            }
         }
     }
     return FCS_FITTED;
