@@ -182,7 +182,7 @@ def find_features(
     formulas = tuple(neat(one.formula) for one in found)
     others = (replace(one, formulas=tuple(map(neat, one.formulas))) for one in draft.alternatives)
     own = [FrontEntry(formulas[:k], one.error) for k, one in enumerate(found, 1)]
-    inputs = training.inputs if whole is split else whole.inputs[whole.train_rows]
+    inputs = training.inputs if whole is split else whole.trained(whole.inputs)
     features = FeatureSet.fit(
         formulas, whole.encoding, inputs, settings.keep_original, settings.protocol.extrapolates
     )

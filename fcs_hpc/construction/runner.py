@@ -60,6 +60,7 @@ class Runner:
 
     def share(self, problem: Problem) -> None:
         """Give later jobs this problem's rows."""
+        self.shared = self.engine.pool.share({})  # the last ones make room
         self.shared = self.engine.pool.share(arrays_to_share(problem.training, problem.config))
         self._so_far.problem = problem
 

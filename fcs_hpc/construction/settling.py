@@ -133,7 +133,7 @@ def _needs_floor(draft: Draft, formulas: Sequence[Formula]) -> bool:
     usual = training.target[weights > math.sqrt(IGNORED) * weights.max()]
     if not formulas or split.target[split.train_rows].min() < 0 or skewness(usual) < SKEWED:
         return False
-    low, high = Bounds.of(split.inputs[split.train_rows])
+    low, high = Bounds.of(split.trained(split.inputs))
     domain = Domain(np.column_stack([low, high, low >= 0]))
     bounds = np.array([domain.bounds(one.program()) or (np.nan, np.nan) for one in formulas]).T
     model = split.fit(np.nan_to_num(evaluate(formulas, split.inputs)))

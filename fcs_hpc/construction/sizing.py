@@ -57,7 +57,7 @@ def features_within(found: Features, size: int | None) -> tuple[FeatureSet, list
     if size is None:
         return features, errors
     entry = _best([FrontEntry(features.formulas, errors[-1]), *found.front], size)
-    count, training = len(entry.formulas), split.inputs[split.train_rows]
+    count, training = len(entry.formulas), split.trained(split.inputs)
     chosen = features.with_formulas(entry.formulas, training)
     if entry.formulas == features.formulas[:count]:
         return chosen, errors[:count]

@@ -8,6 +8,7 @@ import numpy as np
 from fcs_hpc.formula.domain import widened_ranges
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.model import Model
+from fcs_hpc.reading.frames import take_apart
 from fcs_hpc.settings import Settings
 from fcs_hpc.table import Dataset, Encoding, make_folds, split_rows
 from fcs_hpc.table.meanings import Meanings
@@ -37,7 +38,7 @@ class Split(HasResponse):
     test_rows: Integers
     encoding: Encoding
     inputs: Floats
-    """Every row, encoded."""
+    """Every row, encoded. It may be the caller's own array, in either order: do not write."""
     response: Response
     """The dataset's, with the run's weights."""
 
@@ -52,24 +53,28 @@ class Split(HasResponse):
             layout=dataset.layout,
             meanings=_meanings(dataset, settings),
         )
-        inputs = encoding.transform(dataset.features)
+        inputs, numbers = encoding.transform(dataset.features), take_apart(dataset.features).numbers
+        if np.array_equal(inputs, numbers):  # a large table is then held only once
+            inputs = numbers
         response = settings.weighed(dataset, train)
         config.check_table(dataset, response)
         return cls(dataset, settings, config, train, test, encoding, inputs, response)
 
+    def trained(self, matrix: Floats) -> Floats:
+        """Return the training rows of a matrix that has every row. They may be no copy."""
+        return matrix if len(self.train_rows) == len(matrix) else matrix[self.train_rows]
+
     def training(self) -> Training:
         dataset, rows = self.dataset, self.train_rows
         folds = make_folds(dataset, rows, self.settings.folds, self.settings.seed)
-        inputs = self.inputs[rows]
+        inputs = self.trained(self.inputs)
         ranges = widened_ranges(inputs) if self.settings.protocol.screening.proves_domain else None
         return Training(inputs, self.response.take(rows), folds, rows, ranges)
 
     def fit(self, columns: Floats) -> Model:
         """Fit the final model on the training rows of a matrix that has every row."""
-        rows = self.train_rows
-        return Model.fitted(
-            self.config, columns[rows], self.response.take(rows), self.settings.seed
-        )
+        own, response = self.trained(columns), self.response.take(self.train_rows)
+        return Model.fitted(self.config, np.ascontiguousarray(own), response, self.settings.seed)
 
     @property
     def on_columns(self) -> Self:

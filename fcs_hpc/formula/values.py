@@ -20,6 +20,8 @@ from fcs_hpc.types import Floats
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+ROWS_AT_ONCE = 2**14
+
 
 @dataclass(frozen=True)
 class FeatureSet:
@@ -173,11 +175,12 @@ def input_name(item: Input) -> str:
 def evaluate(formulas: Sequence[Formula], inputs: Floats) -> Floats:
     """Return the formulas' values, finite or not, as a (rows, formulas) matrix."""
     values = np.empty((len(inputs), len(formulas)))
-    if values.size:
-        used, renumbered = _on_used_columns(formulas)
-        evaluator = Evaluator(pack_table(inputs[:, used]), len(inputs))
+    used, renumbered = _on_used_columns(formulas)
+    for start in range(0, len(inputs) if formulas else 0, ROWS_AT_ONCE):
+        part = inputs[start : start + ROWS_AT_ONCE, used]
+        evaluator = Evaluator(pack_table(part), len(part))
         for position, formula in enumerate(renumbered):
-            values[:, position] = evaluator.values(formula.program())
+            values[start : start + len(part), position] = evaluator.values(formula.program())
     return values
 
 

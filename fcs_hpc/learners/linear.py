@@ -116,7 +116,9 @@ def _principal_axes(scores: Floats) -> tuple[Floats, Floats]:
     values, vectors = np.linalg.eigh(scores @ scores.T if wide else scores.T @ scores)
     kept = values > NEGLIGIBLE * values[-1]
     axes = scores.T @ (vectors[:, kept] / np.sqrt(values[kept])) if wide else vectors[:, kept]
-    return np.column_stack([np.ones(len(scores)), scores @ axes]), axes
+    design = np.ones((len(scores), 1 + axes.shape[1]))
+    np.matmul(scores, axes, out=design[:, 1:])
+    return design, axes
 
 
 def _minimum(

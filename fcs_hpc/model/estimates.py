@@ -21,7 +21,7 @@ from fcs_hpc.types import Constant, Floats
 
 SINGULAR, LOADED = 1e-13, 1e-4
 """A direction with this share of the information has none, nor has a number with a part in it."""
-CELLS_AT_ONCE = 2_000_000
+CELLS_AT_ONCE = 500_000
 MOST_NUMBERS = 3000
 PROFILE = np.geomspace(1e-6, 1, 70)
 """The moves of a step's number at which its likelihood is taken, as shares of its scale."""
@@ -47,9 +47,10 @@ def estimated(
     with np.errstate(all="ignore"):
         inner, tables = [*inner_numbers(features, fix, column)], [*level_tables(features, column)]
         fit = _Fit(model, linear, loss, outputs, response)
+        shares, alone = fit.shares(), fit.errors_alone()
         smooth = [one for one in inner if not one.is_step]
         information = (_BesideBaseline if linear.baseline else _Information)(fit, smooth, tables)
-        errors, alone, rank = information.errors()
+        errors, rank = information.errors()
         freedom = fit.rows - rank - (len(inner) - len(smooth))
         dispersion = fit.dispersion(freedom, is_counted)
         errors, alone = errors * np.sqrt(dispersion), alone * np.sqrt(dispersion)
@@ -81,7 +82,7 @@ def estimated(
             )
             cut_names = map("threshold {}|{}".format, grades, grades[1:])
             rows += zip(cut_names, cuts, found, strict=True)
-        shares, checks = fit.shares(), information.proportionality()
+        checks = information.proportionality()
     constants = [
         Constant(name, float(value), float(error) if np.isfinite(error) else np.nan)
         for name, (_, value, error) in zip(unique_names(r[0] for r in rows), rows, strict=True)
@@ -150,10 +151,17 @@ class _Fit:
         masses = np.exp((rises.min() - rises) / max(dispersion, 1e-300)) * np.gradient(moves)
         return float(np.sqrt(masses @ moves**2 / masses.sum()))
 
+    def errors_alone(self) -> Floats:
+        """Return the errors of the levels and the slopes if all else were known."""
+        about, sizes = _about(self.outputs, self.origins)
+        masses = self.weights[:, None] * self.curvature * (1 - self.is_multi * self.curvature)
+        return np.asarray(1 / sizes / np.sqrt(masses.T @ np.square(about, out=about)))
+
     def shares(self) -> Floats:
         """Return Johnson's relative weights of the terms in the scores. They add up to 1."""
-        centred = self.outputs - np.average(self.outputs, axis=0, weights=self.weights)
-        scaled, sizes = _scaled(centred * np.sqrt(self.weights)[:, None])
+        centred = self.outputs - self.weights @ self.outputs / self.rows
+        centred *= np.sqrt(self.weights)[:, None]
+        scaled, sizes = _scaled(centred)
         values, vectors = np.linalg.eigh(scaled.T @ scaled)
         root = vectors * np.sqrt(values.clip(0)) @ vectors.T
         parts = root**2 @ np.square(root @ (self.slopes * sizes).T).sum(axis=1)
@@ -169,23 +177,17 @@ class _Information:
     def __init__(self, fit: _Fit, inner: Sequence[Inner], tables: Sequence[Levels]) -> None:
         self._fit, self._tables, self._outputs = fit, tables, [one.output for one in inner]
         self._means = fit.outputs.mean(axis=0)
-        ones = np.ones((len(fit.outputs), 1))
-        self._design, self._sizes = _scaled(np.hstack([ones, fit.outputs - self._means]))
-        self._inner = np.column_stack([ones[:, :0], *(one.derivative for one in inner)])
+        self._inner = np.column_stack([fit.outputs[:, :0], *(one.derivative for one in inner)])
+        self._design, self._sizes = _about(fit.outputs, self._means)
         self._shape = len(fit.slopes), self._design.shape[1]
         self._first = self._shape[0] * self._shape[1]
         self._count = self._first + len(inner) + sum(int(one.slots.max()) + 1 for one in tables)
 
-    def errors(self) -> tuple[Floats, Floats, int]:
-        """Return the errors at a dispersion of 1, those of the levels and the slopes if all else
-        were known, and how many numbers the rows determine."""
+    def errors(self) -> tuple[Floats, int]:
+        """Return the errors at a dispersion of 1, and how many numbers the rows determine."""
         fit, first, (scores, width) = self._fit, self._first, self._shape
-        about, sizes = _scaled(np.column_stack([self._design[:, 0], fit.outputs - fit.origins]))
-        sizes[0] *= self._sizes[0]
-        curvature = fit.curvature * (1 - fit.is_multi * fit.curvature)
-        alone = 1 / sizes / np.sqrt((fit.weights[:, None] * curvature).T @ about**2)
         if self._count > MOST_NUMBERS:
-            return np.full(self._count + self._more, np.nan), alone, self._count
+            return np.full(self._count + self._more, np.nan), self._count
         bread = meat = self._matrix(fit.weights)
         if fit.has_classes and np.ptp(fit.weights):  # a class is no more exact for its weight
             meat = self._matrix(fit.weights**2)
@@ -212,7 +214,7 @@ class _Information:
         spread = back.T @ inverse
         errors = lengths * np.sqrt(((spread @ meat) * spread).sum(axis=1).clip(0))
         errors[np.linalg.norm(back.T @ vectors[:, ~known], axis=1) > LOADED] = np.nan
-        return errors, alone, rank
+        return errors, rank
 
     def proportionality(self) -> list[float]:
         return []
@@ -255,11 +257,11 @@ class _BesideBaseline(_Information):
         self._slopes, self._variances = self._loss.baseline_slopes(fit.given, fit.raw, self._whole)
         self._more = len(self._variances)
 
-    def errors(self) -> tuple[Floats, Floats, int]:
-        errors, alone, rank = super().errors()
+    def errors(self) -> tuple[Floats, int]:
+        errors, rank = super().errors()
         own = np.sqrt(self._variances * np.mean(self._fit.weights**2))
         errors[0], errors[self._count :] = np.nan, np.hypot(errors[self._count :], own)
-        return errors, alone, rank
+        return errors, rank
 
     def proportionality(self) -> list[float]:
         return self._loss.proportionality(self._fit.given, self._fit.raw, self._design[:, 1:])
@@ -276,9 +278,18 @@ class _BesideBaseline(_Information):
         return np.asarray(own * weights.mean() + np.outer(level, level) / level[0] * whole[0, 0])
 
 
+def _about(outputs: Floats, origins: Floats) -> tuple[Floats, Floats]:
+    """Return a column of ones beside the outputs less their origins, as `_scaled` does."""
+    design = np.ones((len(outputs), 1 + outputs.shape[1]))
+    np.subtract(outputs, origins, out=design[:, 1:])
+    return _scaled(design)
+
+
 def _scaled(columns: Floats) -> tuple[Floats, Floats]:
-    """Return columns of length 1 or 0, and what they were divided by. No square overflows."""
-    largest = np.abs(columns).max(axis=0)
+    """Scale columns in place to length 1 or 0, and return their divisors too. Nothing overflows."""
+    largest = np.maximum(columns.max(axis=0), -columns.min(axis=0))
     largest[largest == 0] = 1
-    lengths = np.linalg.norm(columns / largest, axis=0).clip(1)
-    return np.nan_to_num(columns / largest / lengths), largest * lengths
+    columns /= largest
+    lengths = np.sqrt(np.einsum("ij,ij->j", columns, columns)).clip(1)
+    columns /= lengths
+    return np.nan_to_num(columns, copy=False), largest * lengths

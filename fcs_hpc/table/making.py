@@ -82,11 +82,11 @@ def _is_text(cell: object) -> bool:
 
 
 def _medians(numbers: Floats) -> Floats:
-    """By column, over the filled cells. numpy.nanmedian loops over columns in Python."""
+    """By column, over the filled cells, which it sorts. numpy.nanmedian loops in Python."""
     filled = np.count_nonzero(~np.isnan(numbers), axis=0)
-    ordered = np.sort(numbers, axis=0)
+    numbers.sort(axis=0)
     columns = np.arange(numbers.shape[1])
-    return ordered[(filled - 1) // 2, columns] / 2 + ordered[filled // 2, columns] / 2
+    return numbers[(filled - 1) // 2, columns] / 2 + numbers[filled // 2, columns] / 2
 
 
 def _code(name: str, cells: Cells, train_rows: Integers) -> Input:

@@ -14,6 +14,8 @@ from fcs_hpc._core.program cimport FCS_DIV, FCS_LOG, fcs_height, fcs_set_size, f
 GUARDS = {"none": 0, "division": 1 << FCS_DIV, "all": 1 << FCS_DIV | 1 << FCS_LOG}
 cdef object empty = np.empty
 
+CELLS_AT_ONCE = 2**16
+
 
 def pack_table(matrix, rows=None):
     matrix = np.asarray(matrix, dtype=np.float64)
@@ -24,8 +26,9 @@ def pack_table(matrix, rows=None):
     memory = np.empty(count + FCS_ALIGNMENT // 8)
     first = -memory.ctypes.data % FCS_ALIGNMENT // 8
     table = memory[first : first + count].reshape(matrix.shape[1], len(padded))
-    for start in range(0, len(table), 16):  # a few columns at a time, to make no second copy
-        table[start : start + 16] = matrix[padded, start : start + 16].T
+    step = 16 + CELLS_AT_ONCE // max(len(table), 1)  # to make no second copy
+    for start in range(0, len(padded), step):
+        table[:, start : start + step] = matrix[padded[start : start + step]].T
     return table
 
 
