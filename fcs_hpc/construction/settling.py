@@ -93,7 +93,7 @@ def with_learner(draft: Draft, island: Island, ridge: float) -> None:
     draft.problem = replace(
         draft.problem, settings=plain, config=plain.learner_config("regression")
     )
-    _set_final_model(draft, replace(plain, ridge=float(f"{ridge:.2g}") * (ridge > LEAST_RIDGE)))
+    _set_final_model(draft, replace(plain, ridge=float(f"{ridge * (ridge > LEAST_RIDGE):.2g}")))
 
 
 def with_floor(draft: Draft) -> None:
