@@ -1,7 +1,7 @@
 """Makes the job of the search for terms from a problem: its rows, its limits and its starts."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -36,16 +36,16 @@ CLEAR_NATS = 3.0
 
 def term_job(
     problem: Problem, split: Split, tables: Sequence[Table], watcher: Watcher
-) -> tuple[TermsJob, Arrays]:
-    """Return the job, and the arrays that its workers share.
+) -> tuple[TermsJob, Callable[[Training], Arrays]]:
+    """Return the job, and a function from some of the rows to the arrays that its workers share.
 
     Shapes are chosen for the range of all training rows, though the search may have a sample.
     """
-    training, every = problem.training, split.train_rows
+    every = split.train_rows
     names = [(item.column, item.part) for item in problem.inputs]
     numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
     columns, bins = Columns.of(
-        split.inputs[every],
+        split.trained(split.inputs),
         [table.on(every) for table in tables],
         [numbers[name] for name in names],
         [item.kind == "indicator" for item in split.encoding.inputs],
@@ -57,17 +57,20 @@ def term_job(
     place = np.zeros(len(split.inputs), np.intp)
     place[every] = np.arange(len(every))
     marks = [j for j, item in enumerate(split.encoding.inputs) if item.kind == "missing"]
-    arrays: Arrays = {
-        "table": pack_table(training.inputs),
-        "bins": np.ascontiguousarray(bins[:, place[training.rows]]),
-        "centres": columns.centres,
-        "target": problem.config.linear_loss.kernel_target(training.response),
-        "weights": training.response.unit_weights,
-        "has_gap": np.asarray(training.inputs[:, marks].any(axis=1), np.uint8),
-        "blocks": _blocks(split.dataset, training),
-        **_clusters(split.dataset, training),
-        **packed_folds(training.folds),
-    }
+
+    def arrays_of(training: Training) -> Arrays:
+        return {
+            "table": pack_table(training.inputs),
+            "bins": bins.take(place[training.rows], axis=1),
+            "centres": columns.centres,
+            "target": problem.config.linear_loss.kernel_target(training.response),
+            "weights": training.response.unit_weights,
+            "has_gap": np.asarray(training.inputs[:, marks].any(axis=1), np.uint8),
+            "blocks": _blocks(split.dataset, training),
+            **_clusters(split.dataset, training),
+            **packed_folds(training.folds),
+        }
+
     job = TermsJob(
         columns=replace(columns, spreads=spreads, centres=columns.centres[:0]),
         limits=_limits(problem),
@@ -75,7 +78,9 @@ def term_job(
         starts=(),
         key=stream_key(problem.settings.seed, RESTARTS),
     )
-    return replace(job, starts=_starts(problem, job, arrays, watcher)), arrays
+    if problem.templates or problem.start_sets:
+        job = replace(job, starts=_starts(problem, job, arrays_of(problem.training), watcher))
+    return job, arrays_of
 
 
 def _clusters(dataset: Dataset, training: Training) -> Arrays:
@@ -130,8 +135,6 @@ def _starts(
     problem: Problem, job: TermsJob, arrays: Arrays, watcher: Watcher
 ) -> tuple[tuple[Template, ...], ...]:
     """Refuse a formula of the user's that cannot be used, and return the sets to start from."""
-    if not (problem.templates or problem.start_sets):
-        return ()
     rows = job.rows(arrays, Island(problem.family))
     texts = (*problem.settings.fix, *problem.settings.start)
     try:

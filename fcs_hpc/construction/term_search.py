@@ -24,7 +24,6 @@ from fcs_hpc.terms.outcome import Entry, Outcome
 from fcs_hpc.terms.votes import ANY
 from fcs_hpc.types import Arrays
 
-NAME = "terms"
 SECOND, MERGED, VOTED = "second", "merged", "voted"
 FEWEST_VOTERS, VOTING_SHARE = 7, 0.1
 """So many restarts make a vote, which gets this share of a time limit."""
@@ -73,12 +72,13 @@ class TermSearch:
         texts: Callable[[Model], list[str]],
         *,
         seconds: float,
-        folds: int,
-        restarts: int,
+        folds: int = 0,
+        restarts: int = 0,
     ) -> None:
         """`texts` prints a model for the log, and `seconds` is the time limit."""
         self.job, self.shared = job, runner.engine.pool.share(arrays)
         self._runner, self._engine, self._texts, self._limit = runner, runner.engine, texts, seconds
+        self._name = "terms on all rows" if job.begun else "terms"
         self._folds, self._counts = folds, {SECOND: folds + restarts}
         votes = restarts >= FEWEST_VOTERS and not job.limits.is_crowded
         self._counts[VOTED], self._voting_share = int(votes), VOTING_SHARE * votes
@@ -87,7 +87,7 @@ class TermSearch:
         self._taken: dict[str, int] = {}
         self._best = Outcome()
         with restoring():
-            self._began = time.monotonic() - self._restore(runner.stored(NAME))
+            self._began = time.monotonic() - self._restore(runner.stored(self._name))
 
     def _restore(self, stored: Arrays) -> float:
         """Take in a checkpoint's state, and return the seconds that it has cost."""
@@ -243,7 +243,7 @@ class TermSearch:
             self._runner.note_if_due(self._formulas)
             done = sum(self._taken.get(key, 0) for key in self._counts)
             spent = self.evaluations + sum(one.evaluations for one in self._glimpses.values())
-            status = f"terms, {done:,} of {total:,} searches, {spent:,} evaluations"
+            status = f"{self._name}, {done:,} of {total:,} searches, {spent:,} evaluations"
             return max(done, total * min(1, self.seconds / self._limit)), total, status
 
         def snapshot() -> Arrays:
@@ -251,7 +251,8 @@ class TermSearch:
             found = (self._outcomes, self._glimpses)
             plain = [{key: one.plain() for key, one in some.items()} for some in found]
             arrays = {"state": as_array([*plain, self._taken, self.seconds])}
-            return self._runner.storing(NAME, arrays, self._formulas(), status, scheduler.finished)
+            formulas = self._formulas()
+            return self._runner.storing(self._name, arrays, formulas, status, scheduler.finished)
 
         if self._engine.finishing:
             self._engine.cut_short |= not scheduler.finished

@@ -11,7 +11,7 @@ from fcs_hpc.construction.pipeline import find_features
 from fcs_hpc.engine import Engine, Watcher
 from fcs_hpc.errors import InputError
 from fcs_hpc.grid.bundle import cached_dataset
-from fcs_hpc.grid.costs import evaluation_seconds, forecast_of, guess, island_seconds, scored_share
+from fcs_hpc.grid.costs import evaluation_seconds, forecast_of, guess, scored_share, terms_seconds
 from fcs_hpc.grid.plan import Plan
 from fcs_hpc.pools.base import Job
 from fcs_hpc.pools.threads import ThreadPool
@@ -113,6 +113,7 @@ def _term_seconds(dataset: Dataset, wanted: Settings, rows: int) -> tuple[float,
     settings = replace(wanted, islands=1, folds=folds, search_rows=probed, time_limit=None)
     found = find_features(dataset, settings, Engine(pool := _Counting()))
     rows = min(rows, len(found.split.train_rows))
-    growth = island_seconds(rows, 0) / island_seconds(min(rows, probed), 0)
-    whole = found.cpu_seconds * growth * (1 + islands / pool.islands if pool.islands else 1)
+    timed = terms_seconds(max(pool.islands, 1), min(rows, probed))
+    islands = pool.islands + islands if pool.islands else 1
+    whole = found.cpu_seconds * terms_seconds(islands, rows) / timed
     return whole, found.cpu_seconds / max(1, sum(one.evaluations for one in found.rounds))

@@ -6,7 +6,7 @@ import numpy as np
 
 from fcs_hpc.learners.base import Learner
 from fcs_hpc.learners.kinds import LEARNERS
-from fcs_hpc.search.kinds import SEARCHES, TERMS
+from fcs_hpc.search.kinds import FIRST_ROWS, SEARCHES, TERMS
 from fcs_hpc.store.tables import DONE, Tables
 from fcs_hpc.timing import Forecast
 
@@ -23,6 +23,7 @@ FIT_IN_EVALUATIONS = 10
 """A final model is fitted by its library."""
 ISLAND_SECONDS, ISLAND_SECONDS_PER_ROW, DOUBLING_COLUMNS = 0.2, 1.1e-4, 50
 """Of one search for terms. So many columns double its time."""
+ALL_ROWS_SECONDS_PER_ROW = 1e-4
 
 
 def guess(setup: np.void) -> float:
@@ -41,11 +42,13 @@ def _term_seconds(setup: np.void) -> float:
     settings = json.loads(setup["settings"])
     rows = min(setup["rows"], settings.get("search_rows") or setup["rows"])
     islands = settings["islands"] + settings["folds"] if search == TERMS else 1
-    return float(islands * island_seconds(rows, setup["columns"]))
+    return float(terms_seconds(islands, rows) * (1 + setup["columns"] / DOUBLING_COLUMNS))
 
 
-def island_seconds(rows: int, columns: int) -> float:
-    return (ISLAND_SECONDS + ISLAND_SECONDS_PER_ROW * rows) * (1 + columns / DOUBLING_COLUMNS)
+def terms_seconds(islands: int, rows: int) -> float:
+    """Guess the time of a search for terms, whose islands have only a sample of a long table."""
+    each = ISLAND_SECONDS + ISLAND_SECONDS_PER_ROW * min(rows, FIRST_ROWS)
+    return islands * each + ALL_ROWS_SECONDS_PER_ROW * rows * (rows > FIRST_ROWS)
 
 
 def evaluation_seconds(setup: np.void) -> float:

@@ -10,6 +10,8 @@ from fcs_hpc.search.tiers import Tier
 TERMS, USUAL_TERMS = "terms", 12
 EVALUATIONS_PER_ISLAND, MOST_ISLANDS = 25_000, 10_000
 """An island of the search for terms counts as so many evaluations of the budget."""
+FIRST_ROWS = 20_000
+"""On a longer table that search begins on a sample of so many rows, and then goes on with all."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ def _annealing_defaults(tier: Tier, features: int, evaluations: int | None) -> d
 def _term_defaults(tier: Tier, features: int, evaluations: int | None) -> dict[str, Any]:
     evaluations = evaluations or EVALUATIONS_PER_ISLAND
     islands = max(1, min(evaluations // EVALUATIONS_PER_ISLAND, MOST_ISLANDS))
-    return {"evaluations": evaluations, "islands": islands, "max_nodes": 15, "search_rows": 20_000}
+    return {"evaluations": evaluations, "islands": islands, "max_nodes": 15}
 
 
 # Roughly every second subset changes an active symbol, so costs an evaluation.

@@ -60,7 +60,9 @@ def gross_errors(target: Floats, predicted: Floats, has_gap: Integers, fitted: F
     if far.any() and target.min() >= 0:
         positive = target > 0
         ratios = target[positive] / np.maximum(predicted[positive], target[positive].min())
-        gaps = np.abs((logs := by_kernel("ln", ratios)) - np.median(logs))
+        # Huge errors can leave a model that is worse than none.
+        logs = (by_kernel("ln", one) for one in (ratios, target[positive]))
+        gaps = min((np.abs(one - np.median(one)) for one in logs), key=_bulk)
         far[positive] &= gaps > GROSS * _bulk(gaps)
     if (
         not far.any()

@@ -99,23 +99,25 @@ class Rows:
         target: Floats,
         weights: Floats,
         family: Family,
-        chosen: Integers,
+        chosen: Integers | None,
         clusters: Integers | None = None,
     ) -> None:
-        """`table` and `bins` are by column. It copies the `chosen` rows.
+        """`table` and `bins` are by column. It copies the `chosen` rows. If that is None it takes
+        all, and uses a packed `table` in place unless it is read-only, as a pool's loans are.
 
         `clusters` numbers the groups, or the stretches of time, whose rows may be alike.
         """
+        self.table = np.require(table, None, "W") if chosen is None else pack_table(table.T, chosen)
+        chosen = np.arange(len(target)) if chosen is None else chosen
         self.clusters = None if clusters is None else clusters[chosen]
         self.columns, self.family, self.count = columns, family, len(chosen)
-        self.table = pack_table(table.T, chosen)
         padding = (0, self.table.shape[1] - self.count)
         padded, weights = np.pad(chosen, padding, "edge"), np.pad(weights[chosen], padding)
         # They add up to Kish's effective sample size, and so claim no more than they know.
         kish = weights.sum() / (weights * weights).sum()
         self.weights = weights * (self.count / weights.sum() if family.is_sized else kish)
         self.mass, self.target = float(self.weights.sum()), target[padded].astype(float)
-        self.bins = np.ascontiguousarray(bins[:, padded])
+        self.bins = bins.take(padded, axis=1)
         arrays = self.table, self.target, self.weights, self.bins, columns.centres
         self.fitter = Fitter(
             *arrays,
@@ -126,6 +128,7 @@ class Rows:
             option=family.option,
         )
         self._floor, self._signal, self._hint = 0.0, 1.0, 0.0
+        self._means: dict[Term, float] = {}
         tables = np.zeros(columns.table_starts[-1]), np.ones(len(columns.indicators))
         null = self._solved(Model((), *tables), np.zeros(0), self._first_eta(), True)
         assert null is not None
@@ -268,6 +271,13 @@ class Rows:
         """Return a padded row of values for each term."""
         levels = self.null.levels if levels is None else levels
         return self.fitter.values(programs(terms), len(terms), levels)
+
+    def mean(self, term: Term) -> float:
+        """Return about the mean of a term that has no table."""
+        if term not in self._means:
+            with np.errstate(all="ignore"):
+                self._means[term] = float(np.nan_to_num(self.values([term]).mean()))
+        return self._means[term]
 
     def spread(self, factor: Factor) -> Spread:
         """The spread of what a factor's shape is taken of."""

@@ -22,7 +22,7 @@ from fcs_hpc.terms.limits import Limits
 from fcs_hpc.terms.outcome import Outcome
 from fcs_hpc.terms.path import Path
 from fcs_hpc.terms.priors import Prior
-from fcs_hpc.terms.tuning import QUICK
+from fcs_hpc.terms.tuning import BRIEF, QUICK
 from fcs_hpc.terms.votes import VotedPrior, Votes, ballot
 from fcs_hpc.types import Arrays, Floats, Integers
 
@@ -61,6 +61,8 @@ class TermsJob:
     fixed: tuple[Template, ...]
     starts: tuple[tuple[Template, ...], ...]
     key: int
+    begun: Model | None = None
+    """What a sample of these rows has given. Its one island only goes on from there."""
     glimpses: dict[Island, Outcome] = field(default_factory=dict)
     """What this process's first searches on all rows have found while they are under way."""
 
@@ -69,7 +71,6 @@ class TermsJob:
         target, weights = shared["target"], _weights(shared, island)
         origin, unit = scaling(island, target)
         columns = replace(self.columns, centres=shared["centres"].copy())
-        chosen = np.arange(len(target)) if chosen is None else chosen
         arrays = shared["table"], shared["bins"], (target - origin) / unit, weights
         return Rows(columns, *arrays, island.family, chosen, shared.get("clusters"))
 
@@ -90,6 +91,8 @@ class TermsJob:
         limits = replace(self.limits, most_terms=island.most_terms or self.limits.most_terms)
         if island.fold is None:
             rows = self.rows(shared, island)
+            if self.begun:
+                return self._continued(rows, self.begun, must_end)
             if island.restart:
                 return self._restarted(rows, island, must_end)
             path = (self._voted if island.votes else self._first)(rows, island, must_end)
@@ -142,6 +145,16 @@ class TermsJob:
         for fit in started[:2]:
             path.climb(fit)
         return path
+
+    def _continued(self, rows: Rows, model: Model, must_end: Callable[[], bool]) -> Outcome:
+        path = Path(rows, self.limits, self.base(rows), effort=BRIEF, must_end=must_end)
+        if fit := refitted(rows, model):
+            path.offer(fit)
+        del fit  # it has several numbers for each row
+        path.search()
+        if self.limits.formulas:  # fewer terms may do better once they are packed
+            path.shorten()
+        return Outcome.of(path)
 
     def _found_with_room(self, path: Path, base: Fit, must_end: Callable[[], bool]) -> list[Fit]:
         """The way to a short model may lead through longer ones than the formulas can hold."""

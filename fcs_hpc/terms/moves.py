@@ -145,9 +145,7 @@ class Proposer:
         """A parent is centred, so that the test is of the interaction alone."""
         text = programs(parents)
         if parents != [()]:
-            with np.errstate(all="ignore"):
-                means = self.rows.values(parents, self.fit.levels).mean(axis=1)
-            text = b"".join(map(centred, parents, np.nan_to_num(means).tolist()))
+            text = b"".join(centred(one, self.rows.mean(one)) for one in parents)
         screen = self.rows.screen
         gains, places = screen(text, len(parents), self.outputs[0], self.screened)
         for output in self.outputs[1:]:

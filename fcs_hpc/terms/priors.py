@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import accumulate
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, proxy
 
 import numpy as np
 
@@ -61,7 +61,9 @@ class Prior:
         }
         ranges = [(one.low, one.high, one.low >= 0) for one in rows.columns.spreads]
         self._domain = Domain(np.array(ranges, float).reshape(-1, 3))
-        self.of_term, self._overshoot = cache(self._of_term), cache(self._overshoot_of)
+        own = proxy(self)  # a cycle would keep the rows in memory
+        self.of_term = cache(partial(type(self)._of_term, own))
+        self._overshoot = cache(partial(type(self)._overshoot_of, own))
         self._misfits = WeakKeyDictionary[Fit, float]()
 
     def _of_shape(self, factor: Factor) -> float:

@@ -131,3 +131,5 @@ less because the partial likelihood has the logarithm of each risk set's size in
 THOROUGH = Effort(main_leads=4, product_leads=10, priced=24, trials=3, sweeps=4, detour=2)
 QUICK = Effort(main_leads=2, product_leads=3, priced=8, trials=1, sweeps=1, detour=0)
 """It is enough for a fold, which only has to tell how many terms hold up."""
+BRIEF = Effort(main_leads=2, product_leads=3, priced=8, trials=2, sweeps=2, detour=0, patience=0)
+"""It goes on from a sample's model, on rows so many that each step counts."""

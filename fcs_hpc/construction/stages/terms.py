@@ -8,16 +8,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from fcs_hpc.construction.problem import Problem
 from fcs_hpc.construction.referee import check_given
+from fcs_hpc.construction.sampling import on_sample
 from fcs_hpc.construction.settling import settle, with_learner
 from fcs_hpc.construction.stages.draft import Draft, Effort
 from fcs_hpc.construction.term_job import term_job
 from fcs_hpc.construction.term_search import TermSearch
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula.tree import join_programs
-from fcs_hpc.search.kinds import TERMS
+from fcs_hpc.search.kinds import FIRST_ROWS, TERMS
 from fcs_hpc.terms.calls import with_calls
 from fcs_hpc.terms.choices import log_link_loss
 from fcs_hpc.terms.finishing import Finished, finished
@@ -33,6 +35,15 @@ from fcs_hpc.terms.priors import Prior
 MOST_FREE = 12
 SEEDING_SHARE = 0.2
 """The share of a time limit that the terms get, if a search over trees follows."""
+SAMPLE_SHARE = 0.5
+"""The share that a sample gets, if the search then goes on with all rows."""
+
+
+class _Searched(NamedTuple):
+    island: Island
+    rows: Rows
+    sets: list[Finished]
+    continuation: TermsJob
 
 
 def find_terms(draft: Draft) -> None:
@@ -60,35 +71,62 @@ def _searches(problem: Problem) -> bool:
 def _search(draft: Draft) -> None:
     problem, runner, engine = draft.problem, draft.runner, draft.runner.engine
     settings, is_final = problem.settings, problem.settings.search == TERMS
-    job, arrays = engine.call(lambda: term_job(problem, draft.split, draft.tables, engine.watcher))
-    kept, given = job.limits.kept, job.limits.given
+    job, arrays_of = engine.call(
+        lambda: term_job(problem, draft.split, draft.tables, engine.watcher)
+    )
+    kept, given, evaluations = job.limits.kept, job.limits.given, 0
 
     def texts(model: Model) -> list[str]:
         return [problem.text(formula_of(term)) for term in model.terms[kept:]]
 
-    seconds = problem.seconds_left(runner.seconds) * (1 if is_final else SEEDING_SHARE)
+    def searched(
+        job: TermsJob, own: Problem, families: list[Family], share: float, **more: int
+    ) -> _Searched:
+        nonlocal evaluations
+        arrays = engine.call(lambda: arrays_of(own.training))
+        seconds = problem.seconds_left(runner.seconds) * share * (1 if is_final else SEEDING_SHARE)
+        search = TermSearch(job, arrays, runner, texts, seconds=seconds, **more)
+        island = search.first_round(families, settings.chooses_link)
+        best, chosen = search.second_round(island)
+        runner.seconds += search.seconds
+        evaluations += search.evaluations
+        rows = job.rows(search.shared, island)
+        engine.watcher.phase("rounding the numbers")
+        unit = 1.0 if rows.family.has_log_link else scaling(island, own.training.target)[1]
+        sets = engine.call(lambda: _finished_sets(draft, job, rows, unit, best, chosen))
+        return _Searched(island, rows, sets, _continuation(job, best, chosen))
+
     folds, restarts = _folds_and_restarts(problem, job.limits)
     if is_final and _searches(problem):
         runner.advise_on_terms(settings, folds + restarts)
-    search = TermSearch(job, arrays, runner, texts, seconds=seconds, folds=folds, restarts=restarts)
-    island = search.first_round(_families(problem), settings.chooses_link)
-    best, chosen = search.second_round(island)
-    runner.seconds += search.seconds
-    rows = job.rows(search.shared, island)
-    engine.watcher.phase("rounding the numbers")
-    sets = engine.call(lambda: _finished_sets(draft, job, rows, island, best, chosen))
+    sample = engine.call(lambda: on_sample(problem, FIRST_ROWS)) if is_final else problem
+    share = 1.0 if sample is problem else SAMPLE_SHARE
+    island, rows, sets, job = searched(
+        job, sample, _families(problem), share, folds=folds, restarts=restarts
+    )
+    if sample is not problem:
+        island, rows, (result, *_), _ = searched(job, problem, [island.family], 1.0)
+        sets = [result, *(one for one in sets if len(one.formulas) < len(result.formulas))]
     formulas = engine.call(lambda: settle(draft, rows, sets))
     draft.problem = replace(draft.problem, fixed=formulas[0][kept:given])
     if not is_final:
         draft.seeds = tuple(join_programs(one[given:]) for one in formulas if one[given:])
         return
     draft.formulas, draft.shorter = formulas[0][given:], [one[kept:] for one in formulas]
-    draft.effort = Effort(search.evaluations)
+    draft.effort = Effort(evaluations)
     draft.unexplained = sets[0].model.solution.loss / (rows.null.solution.loss or math.inf)
     if settings.chooses_link:
         with_learner(draft, island, 0.0 if settings.fix else rows.ridge(sets[0].model))
     if _searches(problem):
-        engine.watcher.note(f"Tested {search.evaluations:,} moves in {runner.seconds:.2f} s.")
+        engine.watcher.note(f"Tested {evaluations:,} moves in {runner.seconds:.2f} s.")
+
+
+def _continuation(job: TermsJob, best: Outcome, chosen: Entry) -> TermsJob:
+    """Return the job that goes on with all rows. It keeps to a size that the folds have cut."""
+    limits = job.limits
+    if chosen is not best.leader(limits.sizes):
+        limits = replace(limits, most_terms=chosen.size - limits.kept)
+    return replace(job, limits=limits, begun=chosen.model, glimpses={})
 
 
 def _families(problem: Problem) -> list[Family]:
@@ -111,10 +149,15 @@ def _folds_and_restarts(problem: Problem, limits: Limits) -> tuple[int, int]:
 
 
 def _finished_sets(
-    draft: Draft, job: TermsJob, rows: Rows, island: Island, best: Outcome, chosen: Entry
+    draft: Draft, job: TermsJob, rows: Rows, unit: float, best: Outcome, chosen: Entry
 ) -> list[Finished]:
-    """Return the chosen model, and then others for the front or for a search to start from."""
+    """Return the chosen model, and then others for the front or for a search to start from.
+
+    `unit` is that of the linear predictor.
+    """
     limits = job.limits
+    if job.begun and not limits.formulas:  # the sample has given the others
+        best = best._replace(entries=(chosen,))
     fits = _packed_by_size(rows, limits, best, chosen)
     if limits.formulas and rows.family.outputs > 1:
         chosen = _cheapest_when_packed(rows, limits, best, fits) or chosen
@@ -126,7 +169,6 @@ def _finished_sets(
         others = _started(rows, job) + alike[-1:]
         if called := _with_calls(draft.problem, rows, limits, best, chosen):
             result, others = called, [*others[: len(job.starts)], result]
-    unit = 1.0 if rows.family.has_log_link else scaling(island, draft.problem.training.target)[1]
     ranks = [table.item.ranked for table in draft.tables]
     exact = converged(rows, result, result)
     if exact and limits.keeps_directions(exact.terms, rows.slopes(exact)):

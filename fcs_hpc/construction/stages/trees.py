@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from fcs_hpc.construction.penalty import nat, penalty
+from fcs_hpc.construction.sampling import on_sample
 from fcs_hpc.construction.stages import abide, anneal, finish, polish
 from fcs_hpc.construction.stages.draft import Draft
 from fcs_hpc.formula.tree import join_programs
-from fcs_hpc.search.kinds import EVALUATIONS_PER_ISLAND, SEARCHES
+from fcs_hpc.search.kinds import EVALUATIONS_PER_ISLAND, FIRST_ROWS, SEARCHES
 
 TIDYING = (polish.shorten, polish.round_constants, abide.abide)
 LARGE_GAIN, CLEAR_NATS = 0.02, 25.0
@@ -28,14 +29,18 @@ def challenge(draft: Draft) -> None:
     share = RIVAL_SHARE * settings.evaluations / EVALUATIONS_PER_ISLAND / min(features, 3)
     sizes = SEARCHES["anneal"].defaults(tier, features, max(1, int(share * tier.evaluations)))
     sizes["max_nodes"] = settings.max_nodes
-    draft.problem = replace(problem, settings=replace(settings, search="anneal", **sizes))
+    if (sample := on_sample(problem, FIRST_ROWS)) is not problem:
+        draft.runner.share(sample)
+    draft.problem = replace(sample, settings=replace(settings, search="anneal", **sizes))
     draft.seeds = (join_programs(draft.formulas),)
     for stage in (anneal.anneal, *TIDYING, finish.order):
         stage(draft)
     sets = [[*problem.fixed, *one.formulas] for one in (terms, draft)]
     before, after = draft.losses(sets, "comparing terms and trees")
-    cost = penalty(problem.training, problem.config).of_error
-    is_clear = cost(before) - cost(after) > CLEAR_NATS * nat(problem.training)
+    cost = penalty(sample.training, problem.config).of_error
+    is_clear = cost(before) - cost(after) > CLEAR_NATS * nat(sample.training)
     if not (is_clear and draft.unexplained * (1 - after / before) > LARGE_GAIN):
         draft.formulas, draft.shorter = terms.formulas, terms.shorter
     draft.problem, draft.effort = problem, terms.effort
+    if sample is not problem:
+        draft.runner.share(problem)
