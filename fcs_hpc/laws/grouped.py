@@ -1,7 +1,6 @@
 """Ranks the laws that searches of single groups have found, as forms for all groups."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,14 +13,16 @@ from fcs_hpc.laws.constants import on_scale_of_noise
 from fcs_hpc.laws.law import Law
 from fcs_hpc.laws.oddities import oddity
 from fcs_hpc.laws.rows import Rows
-from fcs_hpc.laws.sharing import by_group, with_shared
+from fcs_hpc.laws.sharing import CLOSELY, by_group, with_shared
 from fcs_hpc.laws.writing import law_formula, law_template
 from fcs_hpc.terms.curves import Curve, Curves
 from fcs_hpc.types import Integers
 from fcs_hpc.wording import flag
 
-SCREENED, REFINED = 12, 6
-"""So many laws of each search are fitted to all groups, and so many of all are refined."""
+SCREENED, REFINED, VARIED = 12, 6, 2
+"""So many laws of a search are fitted to all groups; so many of all are refined, and varied."""
+MARGIN, LEAST_GAIN = 30.0, 3.0
+"""The nats by which a law may trail in its own search, and that one more constant has to gain."""
 NODE_NATS = 1.0
 QUICK_STARTS, STARTS, FEWEST_ROWS = 4, 40, 5
 
@@ -58,14 +59,15 @@ class Forms:
             raise InputError(f"No column varies within the groups of {flag('per')}.")
         return replace(self._rows, inputs=np.where(is_used[:, None], inputs, 1.0))
 
-    def add(self, laws: Iterable[Law]) -> None:
+    def add(self, costs: Mapping[Law, float]) -> None:
         """Each outermost term gets a coefficient, since groups differ in scale most of all."""
-        for found in list(laws)[:SCREENED]:
+        near = [law for law, cost in costs.items() if cost < min(costs.values()) + MARGIN]
+        for found in near[:SCREENED]:
             law = found._replace(nats=oddity(self._rows, found))
             for i, node in enumerate(law.nodes):
                 law = _toggled(law, i) if not (node.depth or node.free) else law
-            self._screened += filter(None, [self._fitted(law, QUICK_STARTS, shares=False)])
-        self._screened = _distinct(self._screened)
+            self._screened += filter(None, [self._fitted(law, QUICK_STARTS)])
+        self._screened = _distinct(self._screened, _outline)
 
     def misfits(self) -> list[int]:
         """Return the groups that a search can use, from that which the best form fits worst."""
@@ -77,38 +79,44 @@ class Forms:
         return [group for group, own in targets if len(np.unique(own)) >= FEWEST_ROWS]
 
     def ranked(self) -> list[Form]:
-        return _distinct(self._refined(one) for one in self._screened[:REFINED])
+        """Two with the same error are one form, rewritten."""
+        forms = (self._fitted(one.law, STARTS) or one for one in self._screened[:REFINED])
+        pairs = sorted(((self._shared(one), one) for one in forms), key=lambda pair: pair[0].cost)
+        varied = (self._varied(*pair, frees=rank < VARIED) for rank, pair in enumerate(pairs))
+        return _distinct(varied, lambda form: f"{form.law.error:.5g}")
 
-    def _refined(self, form: Form) -> Form:
-        """A number that is round in one group may differ in others, and a scale may be idle."""
-        best = self._fitted(form.law, STARTS) or form
-        for i, node in enumerate(form.law.nodes):
-            if not node.free or (not node.depth and abs(node.value) == 1):
-                trial = self._fitted(_toggled(best.law, i), QUICK_STARTS, to_beat=best)
-                best = trial if trial and trial.cost < best.cost else best
+    def _varied(self, best: Form, apart: Form, frees: bool) -> Form:
+        """A number that is round in one group may differ in others, and a scale may be idle.
+
+        `apart` is the same form with no constant shared. Only if it `frees` are round ones tried.
+        """
+        for i, node in enumerate(best.law.nodes):
+            is_idle = node.free and not node.depth and abs(node.value) == 1
+            is_tried = is_idle if node.free else frees
+            if is_tried and (new := self._fitted(_toggled(best.law, i))):
+                gain = len(self._rows.target) / 2 * log(apart.law.error / new.law.error)
+                if (is_idle or gain > LEAST_GAIN) and (trial := self._shared(new)).cost < best.cost:
+                    best, apart = trial, new
         return best
 
-    def _fitted(
-        self, law: Law, starts: int, shares: bool = True, to_beat: Form | None = None
-    ) -> Form | None:
-        template, target = law_template(law), self._rows.target
+    def _shared(self, form: Form) -> Form:
+        return self._priced(form.law, form.curves, with_shared(form.curves, form.curve))
+
+    def _fitted(self, law: Law, starts: int = QUICK_STARTS) -> Form | None:
+        """Fit it with no constant shared, for the kind of noise that suits it."""
+        template = law_template(law)
         if not (curve := by_group(self._plain, template, starts)):
             return None
         forms = [self._priced(law._replace(relative=False), self._plain, curve)]
-        if min(target.min(), curve.fitted.min()) > 0:
+        if min(self._rows.target.min(), curve.fitted.min()) > 0:
             curves, linked = on_scale_of_noise(self._rows, template, curve.fitted, self._groups)
-            if relative := curves.refit(linked, curve.values, curve.per):
+            if relative := curves.refit(linked, curve.values, curve.per, CLOSELY):
                 forms.append(self._priced(law._replace(relative=True), curves, relative))
-        law, curves, curve, _ = best = min(forms, key=_cost)
-        if to_beat and len(law.free) > len(to_beat.law.free) and law.error > to_beat.law.error:
-            return None
-        return self._priced(law, curves, with_shared(curves, curve)) if shares else best
+        return min(forms, key=_cost)
 
     def _priced(self, law: Law, curves: Curves, curve: Curve) -> Form:
         target, freedom = self._rows.target, curves.covariance(curve)[1]
-        usual = (
-            math.prod(by_kernel("exp", curves.target.mean(keepdims=True))) if law.relative else 1
-        )
+        usual = float(by_kernel("exp", np.array(curves.target.mean()))) if law.relative else 1.0
         variance = (curve.squares + curves.floor) / max(freedom, 1) * usual**2
         price = NODE_NATS * law_formula(law).size + law.nats + len(curve.information)
         price += len(law.free) * log(len(target)) / 2
@@ -125,9 +133,13 @@ def _cost(form: Form) -> float:
     return form.cost
 
 
-def _distinct(forms: Iterable[Form]) -> list[Form]:
-    """From the best on. Two with the same error are one form, rewritten."""
-    kept: dict[str, Form] = {}
+def _outline(form: Form) -> Hashable:
+    return tuple(node._replace(value=0) if node.free else node for node in form.law.nodes)
+
+
+def _distinct(forms: Iterable[Form], key: Callable[[Form], Hashable]) -> list[Form]:
+    """Return the best for each key, from the best on."""
+    kept: dict[Hashable, Form] = {}
     for form in sorted(forms, key=_cost):
-        kept.setdefault(f"{form.law.error:.6g}", form)
+        kept.setdefault(key(form), form)
     return [*kept.values()]

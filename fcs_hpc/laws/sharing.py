@@ -11,6 +11,8 @@ SIGNIFICANT = 0.001
 """A constant differs by group if chance would give such differences less often than this."""
 FEW_ROWS, SUSPICIOUS = 100, 0.01
 """In fewer rows, a pattern of the residuals counts if chance gives it less often than this."""
+CLOSELY = 1e-7, 60
+"""When a fit ends that is only compared with others: see `ROUGH`."""
 CLOSE = 0.01
 """The share of its squares that a group's fit may lose, to stay near the fit of all rows."""
 
@@ -24,12 +26,14 @@ def by_group(curves: Curves, template: Template, starts: int) -> Curve | None:
     for group in range(curves.group_count):
         own = curves.subset(np.flatnonzero(curves.groups == group))
         # Where two constants can swap roles, all groups should give them the same ones.
-        near = own.refit(template, pooled.values)
-        best = own.fit(template, max(starts // 8, 2), [*given, pooled.values[:, 0], *found[-8:]])
+        near = own.refit(template, pooled.values, until=CLOSELY)
+        best = own.fit(
+            template, max(starts // 8, 2), [*given, pooled.values[:, 0], *found[-8:]], CLOSELY
+        )
         best = own.plainest(near) if near and best and own.is_as_good(near, best, CLOSE) else best
         found.append((best or pooled).values[:, 0])
     per = tuple(range(len(template.free)))
-    return curves.refit(template, np.transpose(found), per) or pooled
+    return curves.refit(template, np.transpose(found), per, CLOSELY) or pooled
 
 
 def with_shared(curves: Curves, curve: Curve) -> Curve:
@@ -41,13 +45,13 @@ def with_shared(curves: Curves, curve: Curve) -> Curve:
             start, per = curve.values.copy(), tuple(j for j in curve.per if j != k)
             start[k] = np.median(start[k])
             starts = [start, pooled.values] if pooled else [start]
-            fits = [one for at in starts if (one := curves.refit(curve.template, at, per))]
+            fits = [one for at in starts if (one := curves.refit(curve.template, at, per, CLOSELY))]
             trials += sorted(fits, key=lambda one: one.squares)[:1]
         best = min(trials, key=lambda one: one.squares, default=None)
         if best is None or chance(curves, best, curve) < SIGNIFICANT:
             break
         curve = best
-    return curve
+    return curves.refit(curve.template, curve.values, curve.per) or curve
 
 
 def lacks_fit(curves: Curves, curve: Curve) -> bool:

@@ -42,6 +42,7 @@ def law_figure(result: RunResult, law: Verdict) -> Figure:
     columns = groups[0].formula.columns[:MOST_COLUMNS]
     rivals = [] if result.features.levels else law.rivals
     others = [parse_formula(one.formula, inputs, plain=True) for one in rivals]
+    is_ratio = law.relative and np.ptp(np.sign(result.target)) == 0
     across, down = min(len(columns), ACROSS), -(-len(columns) // ACROSS)
     figure = new_figure(PAGE_WIDTH, down * (4.8 if across == 1 else 3.6))
     cells = figure.add_gridspec(2 * down, across, height_ratios=[3, 1] * down)
@@ -50,10 +51,12 @@ def law_figure(result: RunResult, law: Verdict) -> Figure:
         below = figure.add_subplot(cells[2 * (k // across) + 1, k % across], sharex=above)
         above.set_ylabel(plain(result.target_name))
         above.tick_params(labelbottom=False)
-        below.set(xlabel=plain(input_name(inputs[j])), ylabel="residual" + ", %" * law.relative)
+        below.set(
+            xlabel=plain(input_name(inputs[j])), ylabel="log ratio" if is_ratio else "residual"
+        )
         below.axhline(0, color=GREY, lw=0.8)
         with np.errstate(all="ignore"):
-            lines = _draw(above, below, groups, others, j, law.relative)
+            lines = _draw(above, below, groups, others, j, is_ratio)
     labels = [*(one.label for one in groups), *(f"rival {k + 1}" for k in range(len(others)))]
     add_legend(figure, [*zip(lines, labels, strict=True)], loc="outside lower center", ncols=6)
     return figure
@@ -75,7 +78,7 @@ def _draw(
         shown.append(y := target / fitted * there if relative else target - fitted + there)
         points = {"color": colour, "s": np.clip(300 / len(x) ** 0.5, 5, 20), "rasterized": True}
         above.scatter(x, y, linewidths=0, alpha=0.7, **points)
-        below.scatter(x, 100 * (target / fitted - 1) if relative else y - there, lw=0, **points)
+        below.scatter(x, np.log(target / fitted) if relative else y - there, lw=0, **points)
         above.fill_between(along, curve - width, curve + width, color=colour, alpha=0.2, lw=0)
         lines += above.plot(along, curve, color=colour)
     above.set_xscale("log" if is_log else "linear")
@@ -112,7 +115,7 @@ def _groups(result: RunResult, law: Verdict) -> Iterator[_Group]:
     fitted = result.features.values(inputs)[:, 0] if law.relative else None
     curves, linked = on_scale_of_noise(rows, template, fitted, groups)
     curve = curves.refit(linked, values, tuple(tables))
-    for g in range(len(own)):
+    for g in np.argsort(first).tolist():
         moved = []
         if curve:
             covariance, freedom = curves.covariance(curve)

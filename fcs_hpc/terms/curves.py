@@ -21,6 +21,7 @@ STARTS, SAMPLE, KEPT = 400, 400, 5
 """Starts for each constant that is not linear; their rows; how many fits go on to all rows."""
 ROUGH, FINE = (1e-5, 40), (1e-15, 500)
 """The share of the squares below which a fall ends a fit, and its most steps."""
+SWAP_STEPS = 12
 ALIKE, ROUNDING = 1e-8, 1e-27
 """Two fits are as good within this share of their squares, plus this of the target's."""
 RIDGE, MOST_INFLATION = 1e-14, 1e12
@@ -88,7 +89,11 @@ class Curves:
         return type(self)(self.inputs[:, rows], self.target[rows], self.weights[rows])
 
     def fit(
-        self, template: Template, starts: int = STARTS, given: Sequence[Floats] = ()
+        self,
+        template: Template,
+        starts: int = STARTS,
+        given: Sequence[Floats] = (),
+        until: tuple[float, int] = FINE,
     ) -> Curve | None:
         """Return the best fit from random starts and any `given` ones, or None if none is finite.
 
@@ -117,7 +122,7 @@ class Curves:
                 best = sorted([*others, min(*same, new, new, key=sample._rank)], key=_squares)[
                     :KEPT
                 ]
-        fits = [one for near in best if (one := self.refit(template, near.values))]
+        fits = [one for near in best if (one := self.refit(template, near.values, until=until))]
         tied = [one for one in fits if self.is_as_good(one, min(fits, key=_squares))]
         return self.plainest(min(tied, key=self._rank)) if tied else None
 
@@ -164,25 +169,38 @@ class Curves:
         return new.squares <= old.squares * (1 + share) + self.floor
 
     def plainest(self, curve: Curve) -> Curve:
-        """Of the fits that differ only by signs and by whole turns, the one that people expect."""
-        template, count = curve.template, len(curve.values)
+        """Of fits that differ only by signs, turns or a swap, return the one that people expect.
 
-        def changed(change: dict[int, float]) -> Curve:
+        Its constants are positive, and so are its differences, such as ka - ke.
+        """
+        template, count, phases = curve.template, len(curve.values), _phases(curve.template)
+
+        def changed(change: dict[int, float], steps: int = 1) -> Curve:
             values = [change.get(k, value) for k, value in enumerate(curve.values[:, 0].tolist())]
-            new = self.refit(template, values, until=(1.0, 1))
+            new = self.refit(template, values, until=(FINE[0], steps))
             return new if new and self.is_as_good(new, curve) else curve
 
-        def key(one: Curve) -> list[bool]:
+        def signs(one: Curve) -> list[bool]:
             return [one.values[k, 0] < 0 for k in range(count) if k not in phases]
 
-        phases = _phases(template)
-        pairs = [*combinations(range(count), 1), *combinations(range(count), 2)]
-        for chosen in pairs:
+        def negatives(one: Curve) -> tuple[list[bool], int]:
+            nodes = one.formula.nodes
+            ends = subtree_ends(nodes)
+            parts = [Formula(nodes[at : ends[at]]) for at, n in enumerate(nodes) if n == "sub"]
+            programs = b"".join(part.program().tobytes() for part in parts)
+            values = self._fitter(0).values(programs, len(parts), np.zeros(0))
+            return signs(one), int((values <= 0).all(axis=1).sum())
+
+        pairs = [*combinations(range(count), 2)]
+        for chosen in (*combinations(range(count), 1), *pairs):
             flipped = {k: -curve.values[k, 0] for k in chosen}
             turned = ({k: curve.values[k, 0] + math.pi} for k in chosen if k in phases)
-            curve = min(curve, *map(changed, (flipped, *turned)), key=key)
+            curve = min(curve, *map(changed, (flipped, *turned)), key=signs)
         for k in phases:
             curve = changed({k: math.remainder(curve.values[k, 0], math.tau)})
+        for j, k in pairs if negatives(curve)[1] else ():
+            swapped = changed({j: curve.values[k, 0], k: curve.values[j, 0]}, SWAP_STEPS)
+            curve = curve if swapped is curve else min(curve, swapped, key=negatives)
         return curve
 
     def covariance(self, curve: Curve) -> tuple[Floats, int]:

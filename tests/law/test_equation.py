@@ -91,6 +91,16 @@ def test_further_functions(text, function):
     assert model.law_["left"] == "nothing"
 
 
+@pytest.mark.parametrize("names", ["ka * ke", "ke * ka"])
+def test_constants_that_can_swap_keep_the_differences_positive(names):
+    t = np.geomspace(0.2, 24, 20)
+    y = 9 * (np.exp(-0.1 * t) - np.exp(-1.5 * t)) + np.random.default_rng(0).normal(0, 0.02, 20)
+    text = f"{names} / (Cl * (ka - ke)) * (exp(-ke * t) - exp(-ka * t))"
+    found = FormulaRegressor(equation=text).fit(pd.DataFrame({"t": t}), y).constants_
+    values = found.set_index("name")["value"]
+    assert (values["ka"], values["ke"]) == pytest.approx((1.5, 0.1), rel=0.03)
+
+
 def test_an_equation_without_unknowns_is_only_tested():
     model = FormulaRegressor(equation="210 * conc / (0.06 + conc)").fit(*enzyme())
     assert (len(model.constants_), model.law_["left"]) == (0, "noise")
