@@ -66,12 +66,13 @@ typedef struct {
     /* Writes at most `room` laws that are fitted on all rows. Returns how many, or -1 without
      * memory. `spent` gets the evaluations. */
     int (*search)(const law_table *, const law_task *, law *found, int room, int64_t *spent);
-    /* Fits the free numbers on all rows, and writes each node's standard error and each row's
-     * value and residual. Returns 0, or -1 without memory. */
-    int (*fit)(const law_table *, law *, double *deviations, double *values, double *residuals);
+    /* Fits the free numbers on all rows, and writes each row's value and residual. Returns 0, or
+     * -1 without memory. */
+    int (*fit)(const law_table *, law *, double *values, double *residuals);
     /* The same from the best of `count` starts, each a value for every node, and for either kind
-     * of noise. A law that costs less than `to_beat` is tidied, and any other gets no error. */
-    int (*fit_from)(const law_table *, law *, const double *starts, int count, double to_beat,
+     * of noise. If it costs less than `to_beat`, it writes the law in its normal form, and then
+     * with its numbers snapped if that differs. Returns how many, or -1 without memory. */
+    int (*fit_from)(const law_table *, law[2], const double *starts, int count, double to_beat,
                     int64_t *spent);
 } fcs_law_kernels;
 

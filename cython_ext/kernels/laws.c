@@ -197,25 +197,18 @@ static int search(const law_table *table, const law_task *task, law *found, int 
     return count;
 }
 
-static int fit_law(const law_table *table, law *l, double *deviations, double *values,
-                   double *residuals) {
+static int fit_law(const law_table *table, law *l, double *values, double *residuals) {
     enum { PATIENCE = 4 };
     judge j = {0};
-    surgeon *s = make_judge(&j, table) ? FCS_NEW(&j.arena, surgeon, 1) : NULL;
-    if (s) {
+    int has_memory = make_judge(&j, table);
+    if (has_memory) {
         use_all_rows(&j, l->relative);
-        fit(j.f, l, PATIENCE);
         if (table->vagueness < INFINITY) converge(j.f, l);
+        else fit(j.f, l, PATIENCE);
         write_values(j.f, l, values, residuals);
-        memset(j.all[l->relative].centres, 0,
-               sizeof j.all[0].centres); /* of coefficients as written */
-        linearise(j.f, l, &s->e, 0);
-        invert(s);
-        for (int a = 0; a < s->e.count; a++)
-            deviations[s->e.nodes[a]] = sqrt(l->error * fabs(s->inverse[a][a])) / s->scales[a];
     }
     fcs_release(&j.arena);
-    return s ? 0 : -1;
+    return has_memory ? 0 : -1;
 }
 
 enum { KEPT_STARTS = 3 };
@@ -255,20 +248,19 @@ static int fit_from(const law_table *table, law *l, const double *starts, int co
         use_all_rows(&j, one->relative);
         if (descend(j.f, one, PATIENCE, 0.05, 1) < best->error) best = one;
     }
-    l->error = INFINITY;
-    if (best->error < INFINITY) {
-        use_all_rows(&j, best->relative);
-        best->nats = final_nats(j.f, best);
-        if (cost_of(j.f, best) < to_beat) {
-            converge(j.f, best);
-            tidy(j.f, best);
-            vouch_for(j.f, best);
-            copy_law(l, best);
-        }
+    use_all_rows(&j, best->error < INFINITY && best->relative);
+    if (best->error < INFINITY) best->nats = final_nats(j.f, best);
+    int found = cost_of(j.f, best) < to_beat ? 2 : 0;
+    if (found) {
+        converge(j.f, best);
+        copy_law(&l[0], best), copy_law(&l[1], best);
+        normalise(j.f, &l[0]), tidy(j.f, &l[1]);
+        if (hash_below(&l[0], ROOT, 1) == hash_below(&l[1], ROOT, 1)) found--;
     }
+    for (int k = 0; k < found; k++) l[k].error = error_of(j.f, &l[k]), vouch_for(j.f, &l[k]);
     *spent = j.f->spent;
     fcs_release(&j.arena);
-    return 0;
+    return found;
 }
 
 const fcs_law_kernels FCS_EXPORT(fcs_laws) = {search, fit_law, fit_from};

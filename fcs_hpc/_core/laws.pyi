@@ -50,8 +50,8 @@ class LawTable:
     ) -> tuple[list[_Law], int]:
         """Return at most `results` laws, fitted on all rows, and the evaluations spent."""
 
-    def fit(self, given: _Law) -> tuple[_Law, Floats, Floats, Floats]:
-        """Also return each node's standard error, and each row's value and weighted residual."""
+    def fit(self, given: _Law) -> tuple[_Law, Floats, Floats]:
+        """Also return each row's value and weighted residual."""
 
-    def fit_from(self, given: _Law, starts: Floats, to_beat: float) -> tuple[_Law, int]:
-        """Return the law from its best start, and the evaluations. See kernels/law.h."""
+    def fit_from(self, given: _Law, starts: Floats, to_beat: float) -> tuple[list[_Law], int]:
+        """Return the laws from its best start, and the evaluations. See kernels/law.h."""

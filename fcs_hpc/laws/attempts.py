@@ -143,8 +143,7 @@ def _style(random: Random, rows: Rows, attempt: Attempt) -> Style:
 
 def is_usable(rows: Rows, law: Law) -> bool:
     """The kernel reads 0 as a tiny number, so the formula itself has to prove finite."""
-    numbers = [rows.unexplained(law), *(node.value for node in law.nodes)]
-    if not (law.columns and all(map(math.isfinite, numbers))):
+    if not (law.columns and law.is_finite and rows.unexplained(law) < math.inf):
         return False
     formula = law_formula(law)
     if formula.size > (rows.most_nodes or math.inf):

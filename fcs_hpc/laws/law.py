@@ -46,6 +46,10 @@ class Law(NamedTuple):
     def free(self) -> list[int]:
         return [i for i, node in enumerate(self.nodes) if node.free]
 
+    @property
+    def is_finite(self) -> bool:
+        return all(map(math.isfinite, (self.error, self.nats, *(n.value for n in self.nodes))))
+
     def cost(self, belief: float) -> float:
         """The nats of the law and of its residuals, if those count for so many rows."""
         return round(belief / 2 * math.log(self.error) + self.nats, 6)  # libm's last bit varies

@@ -31,7 +31,8 @@ def oddity(rows: Rows, law: Law) -> float:
         elif node.kind == BRACKET and node.value < 0 and numbers:
             nats += ABSURD_NATS * _changes_sign(values(i))  # a pole
         elif node.kind == BRACKET and node.value == 2 and node.depth > 1 and numbers:
-            nats += ODD_NATS * (not _changes_sign(values(i)))  # a peak without its top
+            if not _changes_sign(own := values(i)):  # a peak whose top lies beyond the rows
+                nats += ODD_NATS if np.abs(own).min() < np.ptp(own) / 2 else ABSURD_NATS
         elif not node.depth and numbers and len([*law.children(ROOT)]) > 1:
             sizes = np.abs(values(i))
             seen, needed = (sizes > VISIBLE * sizes.max()).sum(), ROWS_FOR_A_NUMBER * numbers

@@ -6,7 +6,7 @@ import numpy as np
 
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.values import evaluate
-from fcs_hpc.laws.law import Law
+from fcs_hpc.laws.law import TERM, Law
 from fcs_hpc.laws.rows import Rows
 from fcs_hpc.laws.writing import law_formula
 from fcs_hpc.types import Floats
@@ -27,7 +27,7 @@ def distinct(rows: Rows, laws: Sequence[Law]) -> Iterator[Law]:
         noise = _noise(own, laws[0], fitted.values) / own.weights
         enough = SAME * max(1, len(noise) / 100)
         for law in laws:
-            if (outline := tuple(n._replace(value=0) if n.free else n for n in law.nodes)) in seen:
+            if (outline := _outline(law)) in seen:
                 continue
             seen.add(outline)
             if law.relative != laws[0].relative and rows.is_short:
@@ -38,6 +38,11 @@ def distinct(rows: Rows, laws: Sequence[Law]) -> Iterator[Law]:
             if not any(np.square(values - other).sum() < enough for other in kept):
                 kept.append(values)
                 yield law
+
+
+def _outline(law: Law) -> tuple[object, ...]:
+    """Its nodes without their coefficients and fitted powers."""
+    return tuple(n[:2] if n.kind == TERM else (*n[:2], n.column, n.free or n.value) for n in law.nodes)
 
 
 def varied(ranked: Sequence[Law]) -> list[Law]:

@@ -22,8 +22,6 @@ SHORT, VAGUENESS = 500, 1e-4
 
 class Fit(NamedTuple):
     law: Law
-    deviations: Floats
-    """The standard error of each node's number."""
     values: Floats
     residuals: Floats
     """Weighted, and relative if the law's are."""

@@ -66,8 +66,8 @@ class _Beam:
         for _ in range(MOST_ROUNDS):
             for parent in parents:
                 to_beat = parent.cost(len(self._rows.target)) + MARGIN_NATS
-                children = (self._fitted(one, to_beat) for one in self._children(parent, family))
-                met |= {law: self.costs[law] for law in children if law}
+                for child in self._children(parent, family):
+                    met |= {law: self.costs[law] for law in self._fitted(child, to_beat)}
             ranked = sorted(met, key=met.__getitem__)
             if not ranked or met[ranked[0]] > least[-2] - 1:
                 return
@@ -75,24 +75,23 @@ class _Beam:
             parents = [law for law in ranked if law not in grown][:width]
             grown.update(parents)
 
-    def _fitted(self, nodes: Part, to_beat: float) -> Law | None:
-        """Return the shortest known form of the law that these nodes come to, if it is any good."""
+    def _fitted(self, nodes: Part, to_beat: float) -> list[Law]:
+        """Return the laws that these nodes come to, unless they are poor or not allowed."""
         most = min(MOST_NUMBERS, len(self._rows.target) // 2 + 1)
         fits = sum(node.free for node in nodes) <= most and len(nodes) < MOST_NODES
-        if not (fits and self._kinds >= {node.kind for node in nodes}):
-            return None
-        if self.spent >= self._budget or self._stop[0]:
-            return None
+        is_over = self.spent >= self._budget or self._stop[0]
+        if is_over or not (fits and self._kinds >= {node.kind for node in nodes}):
+            return []
         starts = np.stack(np.broadcast_arrays(*(node.value for node in nodes)), -1, dtype=float)
         form = [(kind, depth, 1, self._place.get(j, 0), free) for kind, depth, _, j, free in nodes]
         given = (form, 0, 0, False), starts.reshape(-1, len(nodes)), to_beat
-        fields, spent = self._kernel.fit_from(*given)
+        found, spent = self._kernel.fit_from(*given)
         self.spent += spent
-        numbers = [fields[1], fields[2], *(node[2] for node in fields[0])]
-        if not all(map(math.isfinite, numbers)):
-            return None
-        if not (law := Law.of(fields).renumbered(self._columns)).columns:
-            return None
+        laws = (Law.of(fields).renumbered(self._columns) for fields in found)
+        return [self._shortest(law) for law in laws if law.columns and law.is_finite]
+
+    def _shortest(self, law: Law) -> Law:
+        """Laws with as many numbers and the same error count as forms of one."""
         known = self._by_error.get(key := (len(law.free), f"{law.error:.5g}"))
         if known is None or law.nats < known.nats - 0.1:
             known = self._by_error[key] = law

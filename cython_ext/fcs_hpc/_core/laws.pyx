@@ -36,7 +36,7 @@ cdef extern from "law.h" nogil:
         const int32_t* stop
     ctypedef struct fcs_law_kernels:
         int (*search)(const law_table*, const law_task*, law*, int, int64_t*) noexcept nogil
-        int (*fit)(const law_table*, law*, double*, double*, double*) noexcept nogil
+        int (*fit)(const law_table*, law*, double*, double*) noexcept nogil
         int (*fit_from)(const law_table*, law*, const double*, int, double, int64_t*) noexcept nogil
     const fcs_law_kernels* fcs_laws_of(int)
 
@@ -150,23 +150,26 @@ cdef class LawTable:
         cdef law l
         cdef int failed
         self.take(given, &l)
-        arrays = np.zeros(l.count), np.empty(self.table.rows), np.empty(self.table.rows)
-        cdef double[::1] deviations = arrays[0], values = arrays[1], residuals = arrays[2]
+        arrays = np.empty(self.table.rows), np.empty(self.table.rows)
+        cdef double[::1] values = arrays[0], residuals = arrays[1]
         with nogil:
-            failed = self.kernels.fit(&self.table, &l, &deviations[0], &values[0], &residuals[0])
+            failed = self.kernels.fit(&self.table, &l, &values[0], &residuals[0])
         if failed:
             raise MemoryError
         return as_tuple(&l), *arrays
 
     def fit_from(self, given, const double[:, ::1] starts not None, double to_beat):
-        cdef law l
+        cdef law[2] found
         cdef int64_t spent
-        self.take(given, &l)
-        if starts.shape[1] != l.count:
+        self.take(given, found)
+        if starts.shape[1] != found[0].count:
             raise ValueError("a start has a value for each node")
-        if self.kernels.fit_from(&self.table, &l, &starts[0, 0], len(starts), to_beat, &spent):
+        count = self.kernels.fit_from(
+            &self.table, found, &starts[0, 0], len(starts), to_beat, &spent
+        )
+        if count < 0:
             raise MemoryError
-        return as_tuple(&l), spent
+        return [as_tuple(&found[k]) for k in range(count)], spent
 
 
 cdef tuple as_tuple(const law* l):

@@ -21,37 +21,58 @@ static int is_coincidence(const law *l, int i) {
     if (l->at[i].kind != LAW_TERM || l->at[i].free || is_pivot(l, i)) return 0;
     int around = kind_above(l, i);
     if (fabs(l->at[i].value) != 1 || has_unit(l, i)) return 1;
+    FOR_CHILDREN(l, i, c) if (l->at[c].kind == LAW_BRACKET && l->at[c].value > 0) return 1;
     return around == LAW_BRACKET ? has_unit(l, parent_of(l, i) + 1) : around != LAW_LOG;
 }
 
-/* Inverts J'J, and returns the place of node i among the free numbers, or -1. */
-static int place_of(fitter *f, const law *l, int i, surgeon *s) {
-    if (!(linearise(f, l, &s->e, 0) < INFINITY)) return -1;
-    invert(s);
-    int a = s->e.count - 1;
-    while (a >= 0 && s->e.nodes[a] != i) a--;
-    return a;
+/* Writes each free number's standard error, or 0 where the other numbers can make up for it. */
+static void find_errors(fitter *f, const law *l, double *errors) {
+    const double most_inflation = 1e12;
+    surgeon s;
+    memset(errors, 0, l->count * sizeof *errors);
+    if (!(linearise(f, l, &s.e, 0) < INFINITY)) return;
+    invert(&s);
+    for (int a = 0; a < s.e.count; a++)
+        if (fabs(s.inverse[a][a]) < most_inflation)
+            errors[s.e.nodes[a]] = sqrt(l->error * fabs(s.inverse[a][a])) / s.scales[a];
 }
 
 /* Frees the coincidences that the rows do not pin down, while all of them may move. One that the
  * other numbers can make up for stays. */
 static void free_vague_numbers(fitter *f, law *l) {
-    const double vagueness_of_one = 0.05, most_inflation = 1e12;
-    surgeon s;
+    const double vagueness_of_one = 0.05;
+    double errors[LAW_MOST_NODES];
     law loose;
     copy_law(&loose, l);
-    for (int i = 0, a; i < l->count; i++) {
+    for (int i = 0; i < l->count; i++) {
         if (!is_coincidence(l, i)) continue;
         loose.at[i].free = 1;
-        a = place_of(f, &loose, i, &s);
-        loose.at[i].free = a >= 0 && fabs(s.inverse[a][a]) < most_inflation;
+        find_errors(f, &loose, errors);
+        loose.at[i].free = errors[i] > 0;
     }
-    for (int i = 0, a; i < l->count; i++) {
-        if (l->at[i].free == loose.at[i].free || (a = place_of(f, &loose, i, &s)) < 0) continue;
-        double size = fabs(l->at[i].value), error = sqrt(l->error * fabs(s.inverse[a][a]));
-        double allowed = larger(f->table->vagueness, size == 1 ? vagueness_of_one : 0);
-        l->at[i].free = error / s.scales[a] > allowed * size || has_free_power(l, i);
+    find_errors(f, &loose, errors);
+    for (int i = 0; i < l->count; i++) {
+        double size = fabs(l->at[i].value);
+        double allowed = larger(f->table->vagueness, size == 1 ? vagueness_of_one : 0) * size;
+        l->at[i].free |= loose.at[i].free && (errors[i] > allowed || has_free_power(l, i));
     }
+}
+
+/* Whether node i is the number of a position. */
+static int is_place(const law *l, int i) {
+    return i > 3 && l->at[i - 3].kind == LAW_BRACKET && is_position(l, i - 3);
+}
+
+/* The numbers within two standard errors of 0. A law with such is some simpler one, or its limit,
+ * as a log(1 + k x) is a line where k is small. */
+static int count_idle(fitter *f, const law *l) {
+    double errors[LAW_MOST_NODES];
+    int count = 0;
+    find_errors(f, l, errors);
+    for (int i = 0; i < l->count; i++)
+        if (l->at[i].free && !is_place(l, i))
+            count += !errors[i] || 2 * errors[i] > fabs(l->at[i].value);
+    return count;
 }
 
 /* Occam's factor in Laplace's approximation: log det(1 + D J'J D / variance) / 2. The prior width D
@@ -69,8 +90,8 @@ static double precision_nats(fitter *f, const law *l) {
     }
     int n = e.count;
     for (int a = 0; a < n; a++) {
-        int i = e.nodes[a], is_place = i > 3 && l->at[i - 3].kind == LAW_BRACKET && is_position(l, i - 3);
-        double size = is_place ? 0 : fabs(l->at[i].value), unit = sqrt(e.matrix[a * n + a]);
+        double size = is_place(l, e.nodes[a]) ? 0 : fabs(l->at[e.nodes[a]].value);
+        double unit = sqrt(e.matrix[a * n + a]);
         widths[a] = larger(size, unit > 0 ? sqrt(squares) / unit : 0) / sqrt(l->error);
     }
     for (int a = 0; a < n; a++)
@@ -91,11 +112,20 @@ static int repeats_shape(const law *l, int factor) {
     return 0;
 }
 
+/* Whether term i is fitted, and stands in a bracket with an exponential: 1 / (exp(k x) + c) hides
+ * the position of a sigmoid. */
+static int hides_position(const law *l, int i) {
+    if (l->at[i].kind != LAW_TERM || !l->at[i].free || kind_above(l, i) != LAW_BRACKET) return 0;
+    int bracket = parent_of(l, i);
+    FOR_CHILDREN(l, bracket, term) if (lone_function(l, term, LAW_EXP) >= 0) return 1;
+    return 0;
+}
+
 /* The nats of a factor of an outer term, without those of its fitted numbers. A curve, in which one
  * column stands once, pays little for its sums and its first function. A column pays for coming
  * back in another shape, since a patchwork of shapes fits anything. */
 static double factor_nats(const fitter *f, const law *l, int factor, uint32_t *seen) {
-    const double repeat = 1, first_function = -2, patch = 4, sum = 0.2;
+    const double repeat = 1, first_function = -2, patch = 4, sum = 0.2, disguise = 1.5;
     if (repeats_shape(l, factor)) return repeat;
     int end = end_of(l, factor), columns = 0, functions = 0;
     double nats = 0;
@@ -111,14 +141,17 @@ static double factor_nats(const fitter *f, const law *l, int factor, uint32_t *s
             nats += functions++ ? 0 : first_function;
         } else if (columns == 1) {
             nats += sum - KIND_NATS[n->kind] - style_nats(l, i);
+            int is_inner = n->kind == LAW_BRACKET && kind_above(l, parent_of(l, i)) == LAW_BRACKET;
+            nats += disguise * (2 * hides_position(l, i) + (is_inner && n->value < 0));
         }
     }
     return nats;
 }
 
 static double short_nats(fitter *f, const law *l) {
-    const double number = 0.6, coincidence = 2, relative = 2;
+    const double number = 0.6, coincidence = 3, relative = 2, idle = 3;
     double nats = nats_of(f, l) + precision_nats(f, l) + relative * l->relative;
+    nats += idle * count_idle(f, l);
     uint32_t seen = 0;
     for (int i = 0; i < l->count; i++) {
         const law_node *n = &l->at[i];
