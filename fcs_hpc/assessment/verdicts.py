@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fcs_hpc.laws.noise import MOST_NEIGHBOURS, NoiseTests
+from fcs_hpc.laws.rows import Rows
 from fcs_hpc.model import FittedModel
+from fcs_hpc.search.kinds import TERMS
 from fcs_hpc.store.metrics import LEVEL, Comparison, Interval, Outcome
 from fcs_hpc.store.run_result import RunResult
 from fcs_hpc.wording import counted, quoted
 
-WILD_R2, SMALL_P = -1, 0.05
+WILD_R2, SMALL_P, FEW = -1, 0.05, 12
 SUGGESTIONS = {
     "gamma": "The target is positive, and least squares does not suit it.",
     "poisson": "The target is never negative, and least squares does not suit it.",
@@ -28,7 +31,7 @@ def verdicts(result: RunResult) -> list[Verdict]:
     """Say how the formulas did on rows that the search did not see."""
     metrics, score = result.metrics, result.rounds[-1].test_score
     found = _on_hazards(result.model) if result.model else []
-    if score is None and result.assessment is None:
+    if score is None and result.assessment is None and not result.law:  # a law has its verdict
         detail = "No rows were held out, so every score here comes from rows that the search saw."
         found.append(Verdict("The formulas are untested.", detail, True))
     elif metrics is not None and metrics.test is not None:
@@ -55,7 +58,24 @@ def verdicts(result: RunResult) -> list[Verdict]:
             "grow with the prediction."
         )
         found.append(Verdict(f"Try --learner {learner}.", detail, False))
+    if _leaves_pattern(result):
+        detail = "Rows that lie close together are off in the same way, as for a wave or a peak."
+        found.append(Verdict("The residuals have a pattern: try --preset law.", detail, False))
     return found
+
+
+def _leaves_pattern(result: RunResult) -> bool:
+    """Whether an equation of terms misses a smooth shape in a table of a few measured columns."""
+    items = enumerate(result.features.encoding.inputs)
+    numeric = [j for j, item in items if item.kind == "number"]
+    is_plain = result.task == "regression" and result.settings.search == TERMS
+    if not (is_plain and result.model and result.sampled is False and 0 < len(numeric) <= FEW):
+        return False
+    some = result.train_rows[:: -(-len(result.train_rows) // MOST_NEIGHBOURS)]
+    target, values = result.target[some], result.model.predict(result.outputs[some])
+    rows = Rows(result.inputs[some][:, numeric].T, target, np.ones(len(some)))
+    left = NoiseTests(rows).remainder(values, target - values, [], relative=False)
+    return left.is_smooth and not left.is_noise
 
 
 def _on_hazards(model: FittedModel) -> list[Verdict]:

@@ -33,6 +33,7 @@ from fcs_hpc.construction.continuing import check_test_rows, settings_from
 from fcs_hpc.construction.repeats import repeats_summary
 from fcs_hpc.construction.sizing import TooSmallError, checked_size, within
 from fcs_hpc.engine import Engine
+from fcs_hpc.laws.rows import SHORT
 from fcs_hpc.errors import InputError
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.presets import PRESETS, Reading
@@ -63,7 +64,7 @@ FIRST_FLAGS = (
 PRESET_HELP = "law: one exact equation; paper: as published"
 REFIT_HELP = "search again on all rows once the test is scored (default: with --time)"
 FEWEST_ROWS_TO_SPARE = 100
-TEST_HELP = f"the share of rows held out (default: 0.2, or 0 under {FEWEST_ROWS_TO_SPARE} rows)"
+TEST_HELP = "the share of rows held out (default: 0.2, or 0 for a short table)"
 FEATURES_HELP = "exactly so many formulas (default: as many terms as pay, or 2 for a tree search)"
 
 
@@ -197,8 +198,10 @@ def _construct(execution: Execution) -> None:
 
 
 def _settings(dataset: Dataset, given: dict[str, Any], repeats: int, is_assessed: bool) -> Settings:
-    """Under the default preset, the table decides how the rows are spent unless a flag does."""
+    """The table decides how the rows are spent, unless a flag does or the preset is paper."""
     settings = settings_for(dataset, **given)
+    if settings.protocol.is_law and len(dataset.target) <= SHORT and "test_size" not in given:
+        return replace(settings, test_size=0.0)
     if settings.preset != "default":
         return settings
     if len(dataset.target) < FEWEST_ROWS_TO_SPARE and "test_size" not in given and repeats == 1:

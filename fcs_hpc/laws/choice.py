@@ -13,6 +13,7 @@ from fcs_hpc.laws.attempts import is_usable
 from fcs_hpc.laws.constants import Estimate, fit_constants
 from fcs_hpc.laws.law import COLUMN, TERM, Law, Node
 from fcs_hpc.laws.noise import EXACT, remainder_of
+from fcs_hpc.laws.oddities import is_contrived
 from fcs_hpc.laws.rivals import distinct, parting, varied
 from fcs_hpc.laws.rows import Rows
 from fcs_hpc.laws.search import LawSearch, doubt
@@ -23,8 +24,8 @@ APPROXIMATE_BELIEF = 25
 """An approximation to a long table gains from any length, so it counts for only so many rows."""
 LEAST_GAIN, MOST_UNEXPLAINED = 1.0, 0.25
 """The nats by which a law has to beat a constant, and the share of the variance it may leave."""
-LEAD = 3.0
-"""The nats by which a form has to lead all others, to stand out."""
+LEAD, DISTRUST = 3.0, 0.2
+"""The nats by which a form has to lead to stand out, without this share of a rival's higher price."""
 
 
 class Equation(NamedTuple):
@@ -59,9 +60,11 @@ def choose(search: LawSearch, text: Callable[[Formula], str]) -> Choice:
     best, *behind = costs
     chance = -rows.cost(best, len(rows.target))
     is_weak = chance < LEAST_GAIN or rows.unexplained(best) > MOST_UNEXPLAINED
-    tied = [law for law in behind if costs[law] < costs[best] + LEAD]
+    leads = ((law, costs[law] - costs[best] - DISTRUST * max(law.nats - best.nats, 0)) for law in behind)
+    tied = [law for law, lead in leads if lead < LEAD]
     left, equation = remainder_of(rows, best), _equation(rows, best)
-    is_law = left.is_noise and not is_weak and (left.share < EXACT or doubt(best) < 1)
+    is_plain = doubt(best) < 1 and not is_contrived(best)
+    is_law = left.is_noise and not is_weak and (left.share < EXACT or is_plain)
 
     def rival(law: Law) -> Rival:
         other = _equation(rows, law)
@@ -84,7 +87,7 @@ def choose(search: LawSearch, text: Callable[[Formula], str]) -> Choice:
         relative=best.relative and not left.is_rounding,
         has_unit_constants=not _agrees(rows, equation.formula),
         is_weak=is_weak,
-        rivals=[*map(rival, varied([*dict.fromkeys([*tied, *behind])]))],
+        rivals=[*map(rival, varied(best, tied, behind, len(rows.target)))],
     )
     others, least = [], math.inf
     for law in sorted(laws, key=lambda law: (law_formula(law).size, law.error)):

@@ -10,7 +10,8 @@ from fcs_hpc.laws.rows import Rows
 from fcs_hpc.laws.writing import part_formula
 from fcs_hpc.types import Floats
 
-ODD_NATS, ABSURD_NATS = 8.0, 40.0
+CONTRIVED_NATS, ODD_NATS, ABSURD_NATS = 4.0, 8.0, 40.0
+MOST_BENDS = 2
 LEAST_PERIODS, ROWS_IN_A_PERIOD = 1.5, 3
 LARGEST_POWER = 6.5
 """Beyond it, a power is likely an exponential in disguise, as in (1 + 1 / T)**-7740."""
@@ -22,7 +23,7 @@ def oddity(rows: Rows, law: Law) -> float:
     def values(i: int) -> Floats:
         return np.nan_to_num(evaluate([part_formula(law, i)], rows.inputs.T)[:, 0])
 
-    nats = 0.0
+    nats = CONTRIVED_NATS * is_contrived(law)
     for i, node in enumerate(law.nodes):
         numbers = sum(one.free for one in law.nodes[i + 1 : law.end_of(i)])
         if node.kind in (SIN, COS) and (numbers or rows.is_short):
@@ -40,6 +41,17 @@ def oddity(rows: Rows, law: Law) -> float:
         nats += ODD_NATS * (node.depth % 2 == 1 and abs(node.value) > LARGEST_POWER)
         nats += ODD_NATS * (node.kind == ASIN and numbers > 0)
     return nats
+
+
+def is_contrived(law: Law) -> bool:
+    """Whether it stacks so many powers and functions on one column that they can mimic any curve."""
+    bends: list[int] = []
+    for node in law.nodes:
+        is_factor = node.depth % 2 == 1
+        bends[node.depth :] = [is_factor * ((node.kind > BRACKET) + (node.value != 1))]
+        if sum(bends) > MOST_BENDS and len(law.columns) == 1 and len(law.free) > 1:
+            return True
+    return False
 
 
 def _changes_sign(values: Floats) -> bool:

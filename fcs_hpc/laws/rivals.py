@@ -1,5 +1,6 @@
 """The other forms that fit a table, and where they part from the answer."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -45,11 +46,19 @@ def _outline(law: Law) -> tuple[object, ...]:
     return tuple(n[:2] if n.kind == TERM else (*n[:2], n.column, n.free or n.value) for n in law.nodes)
 
 
-def varied(ranked: Sequence[Law]) -> list[Law]:
-    """Return the closest few, and then the best for each other number of constants."""
-    leaders = {len(law.free): law for law in reversed(ranked)}.values()
-    first = {*ranked[:CLOSEST], *leaders}
-    chosen = sorted(ranked, key=lambda law: law not in first)[:MOST_RIVALS]
+def varied(best: Law, tied: Sequence[Law], ranked: Sequence[Law], rows: int) -> list[Law]:
+    """Return the closest few, and the best for each number of constants that is worth a look.
+
+    One with more constants has to fit better by Akaike's criterion.
+    """
+
+    def is_worth(law: Law) -> bool:
+        more = len(law.free) - len(best.free)
+        return more <= 0 or rows / 2 * math.log(best.error / law.error) > more
+
+    leaders = {len(law.free): law for law in reversed(ranked) if is_worth(law)}.values()
+    order = *tied[:CLOSEST], *ranked[:1], *(law for law in ranked if law in leaders), *tied
+    chosen = [*dict.fromkeys(order)][:MOST_RIVALS]
     return [law for law in ranked if law in chosen]
 
 

@@ -129,13 +129,18 @@ static double factor_nats(const fitter *f, const law *l, int factor, uint32_t *s
     if (repeats_shape(l, factor)) return repeat;
     int end = end_of(l, factor), columns = 0, functions = 0;
     double nats = 0;
-    for (int i = factor; i < end; i++) columns += l->at[i].kind == LAW_COLUMN;
+    uint32_t own = 0;
+    for (int i = factor; i < end; i++)
+        if (l->at[i].kind == LAW_COLUMN) columns++, own |= 1u << l->at[i].column;
+    const int is_mixed = __builtin_popcount(own) > 1;
     for (int i = factor; i < end; i++) {
         const law_node *n = &l->at[i];
         nats += node_nats(f, l, i) - n->free * f->free_nats;
         if (n->kind == LAW_COLUMN) {
-            if (i == factor && n->value == 1) continue;
-            nats += patch * has(*seen, n->column);
+            int is_bare = i == factor && n->value == 1;
+            if (is_bare && (!has(*seen, n->column) || child_count(l, parent_of(l, i)) == 1))
+                continue;
+            nats += has(*seen, n->column) * (is_mixed ? patch / 3 : patch);
             *seen |= 1u << n->column;
         } else if (columns == 1 && n->kind > LAW_BRACKET) {
             nats += functions++ ? 0 : first_function;
@@ -149,7 +154,7 @@ static double factor_nats(const fitter *f, const law *l, int factor, uint32_t *s
 }
 
 static double short_nats(fitter *f, const law *l) {
-    const double number = 0.6, coincidence = 3, relative = 2, idle = 3;
+    const double number = 0.6, coincidence = 2.5, relative = 2, idle = 3;
     double nats = nats_of(f, l) + precision_nats(f, l) + relative * l->relative;
     nats += idle * count_idle(f, l);
     uint32_t seen = 0;
