@@ -78,7 +78,7 @@ def fitted(X: pd.DataFrame, y: Any, **given: Any) -> dict[str, Any]:
     began = time.process_time()
     with warnings.catch_warnings(action="ignore"):
         model = FormulaRegressor(preset="law", random_state=SEED, **given).fit(X, y)
-    own = {"formula": model.formulas_[0], "count": len(getattr(model, "constants_", ()))}
+    own = {"formula": model.formulas_[0], "count": len(model.constants_)}
     return model.law_ | own | {"seconds": time.process_time() - began}
 
 

@@ -35,6 +35,7 @@ class Reading(NamedTuple):
     interpret: bool = False
     drop_numbering: bool = False
     screens: bool = False
+    expects_law: bool = False
     named: tuple[str, ...] = ()
     percent: float = PERCENT
     per: str | int | None = None
@@ -76,7 +77,8 @@ class Preset:
 
     @property
     def reading(self) -> Reading:
-        return Reading(self.drops_gaps, self.interprets, self.drops_numbering, self.screens)
+        own = self.drops_gaps, self.interprets, self.drops_numbering, self.screens
+        return Reading(*own, expects_law=self.is_law)
 
 
 PAPER = Preset(
@@ -111,7 +113,6 @@ LAW = Preset(
     learners={"regression": "ols"},
     screening=LENIENT,
     scaling="range",
-    drops_gaps=True,
     drops_numbering=True,
     screens=True,
     neat=True,

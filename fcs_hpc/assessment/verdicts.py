@@ -52,7 +52,7 @@ def verdicts(result: RunResult) -> list[Verdict]:
     if explained <= 0:
         detail = f"{name} of 0 or less is no better than one constant for every test row."
         found.append(Verdict(f"{_subject(result)} do not predict the target.", detail, True))
-    if metrics is not None and (learner := metrics.suggested_learner) in SUGGESTIONS:
+    if metrics and not result.law and (learner := metrics.suggested_learner) in SUGGESTIONS:
         detail = (
             f"{SUGGESTIONS[learner]} With {learner}, no prediction is negative, and errors may "
             "grow with the prediction."
@@ -69,11 +69,13 @@ def _leaves_pattern(result: RunResult) -> bool:
     items = enumerate(result.features.encoding.inputs)
     numeric = [j for j, item in items if item.kind == "number"]
     is_plain = result.task == "regression" and result.settings.search == TERMS
-    if not (is_plain and result.model and result.sampled is False and 0 < len(numeric) <= FEW):
+    if not (is_plain and result.model and 0 < len(numeric) <= FEW):
         return False
-    some = result.train_rows[:: -(-len(result.train_rows) // MOST_NEIGHBOURS)]
+    kept = np.flatnonzero(np.isin(result.input_rows, result.train_rows))
+    kept = kept[:: -(-len(kept) // MOST_NEIGHBOURS)]
+    some = result.input_rows[kept]
     target, values = result.target[some], result.model.predict(result.outputs[some])
-    rows = Rows(result.inputs[some][:, numeric].T, target, np.ones(len(some)))
+    rows = Rows(result.inputs[kept][:, numeric].T, target, np.ones(len(some)))
     left = NoiseTests(rows).remainder(values, target - values, [], relative=False)
     return left.is_smooth and not left.is_noise
 

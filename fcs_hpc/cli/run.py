@@ -33,8 +33,8 @@ from fcs_hpc.construction.continuing import check_test_rows, settings_from
 from fcs_hpc.construction.repeats import repeats_summary
 from fcs_hpc.construction.sizing import TooSmallError, checked_size, within
 from fcs_hpc.engine import Engine
-from fcs_hpc.laws.rows import SHORT
 from fcs_hpc.errors import InputError
+from fcs_hpc.laws.rows import SHORT
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.presets import PRESETS, Reading
 from fcs_hpc.search.kinds import TERMS

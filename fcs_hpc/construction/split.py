@@ -53,6 +53,9 @@ class Split(HasResponse):
             layout=dataset.layout,
             meanings=_meanings(dataset, settings),
         )
+        if settings.protocol.is_law:  # it fills no gap, and says which rows it leaves out
+            notes = (note for note in encoding.notes if not note.startswith("Filled"))
+            encoding = replace(encoding, notes=tuple(notes))
         inputs, numbers = encoding.transform(dataset.features), take_apart(dataset.features).numbers
         if np.array_equal(inputs, numbers):  # a large table is then held only once
             inputs = numbers

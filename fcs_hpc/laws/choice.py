@@ -14,7 +14,7 @@ from fcs_hpc.laws.constants import Estimate, fit_constants
 from fcs_hpc.laws.law import COLUMN, TERM, Law, Node
 from fcs_hpc.laws.noise import EXACT, remainder_of
 from fcs_hpc.laws.oddities import is_contrived
-from fcs_hpc.laws.rivals import distinct, parting, varied
+from fcs_hpc.laws.rivals import distinct, includes, parting, varied
 from fcs_hpc.laws.rows import Rows
 from fcs_hpc.laws.search import LawSearch, doubt
 from fcs_hpc.laws.verdict import Rival, Verdict
@@ -25,7 +25,7 @@ APPROXIMATE_BELIEF = 25
 LEAST_GAIN, MOST_UNEXPLAINED = 1.0, 0.25
 """The nats by which a law has to beat a constant, and the share of the variance it may leave."""
 LEAD, DISTRUST = 3.0, 0.2
-"""The nats by which a form has to lead to stand out, without this share of a rival's higher price."""
+"""The nats by which a form has to lead, after this share of a rival's higher price is waived."""
 
 
 class Equation(NamedTuple):
@@ -60,8 +60,10 @@ def choose(search: LawSearch, text: Callable[[Formula], str]) -> Choice:
     best, *behind = costs
     chance = -rows.cost(best, len(rows.target))
     is_weak = chance < LEAST_GAIN or rows.unexplained(best) > MOST_UNEXPLAINED
-    leads = ((law, costs[law] - costs[best] - DISTRUST * max(law.nats - best.nats, 0)) for law in behind)
-    tied = [law for law, lead in leads if lead < LEAD]
+    leads = (
+        (law, costs[law] - costs[best] - DISTRUST * max(law.nats - best.nats, 0)) for law in behind
+    )
+    tied = [law for law, lead in leads if lead < LEAD and not includes(best, law)]
     left, equation = remainder_of(rows, best), _equation(rows, best)
     is_plain = doubt(best) < 1 and not is_contrived(best)
     is_law = left.is_noise and not is_weak and (left.share < EXACT or is_plain)

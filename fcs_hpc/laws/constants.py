@@ -13,7 +13,7 @@ from fcs_hpc.terms.curves import Curve, Curves, linear_constants
 from fcs_hpc.terms.finishing import ROUNDING_SHARE
 from fcs_hpc.types import Constant, Floats, Integers
 
-NO_ACCIDENT, USUAL_MISS = 100.0, 3.0
+NO_ACCIDENT, USUAL_MISS = 1000.0, 3.0
 """A number whose last digit is worth so many standard errors may lie so many from the fit."""
 UNSEEN = 5e-8
 """A rise by this share leaves the first six digits of a sum of squares as they are."""

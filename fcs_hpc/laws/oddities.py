@@ -44,7 +44,7 @@ def oddity(rows: Rows, law: Law) -> float:
 
 
 def is_contrived(law: Law) -> bool:
-    """Whether it stacks so many powers and functions on one column that they can mimic any curve."""
+    """Whether it stacks so many powers and functions on one column as to mimic any curve."""
     bends: list[int] = []
     for node in law.nodes:
         is_factor = node.depth % 2 == 1

@@ -12,7 +12,7 @@ from fcs_hpc.laws.rows import Rows
 from fcs_hpc.laws.writing import law_formula
 from fcs_hpc.types import Floats
 
-MOST_RIVALS, CLOSEST = 5, 2
+MOST_RIVALS, CLOSEST = 5, 3
 SAME = 1e-3
 """Of the noise's variance: the sum of the squared differences of two forms of one law."""
 REACHES, DEVIATIONS = (0, 0.25, 1, 4), 3.0
@@ -22,28 +22,29 @@ PROBES, STEPS = 24, 17
 
 def distinct(rows: Rows, laws: Sequence[Law]) -> Iterator[Law]:
     """Yield the first of each form. Two with the same fitted values are one law, rewritten."""
-    own, kept = rows.on(laws[0].columns), list[Floats]()
-    fitted, seen = own.fit(laws[0]), set()
-    with np.errstate(all="ignore"):
-        noise = _noise(own, laws[0], fitted.values) / own.weights
-        enough = SAME * max(1, len(noise) / 100)
-        for law in laws:
-            if (outline := _outline(law)) in seen:
-                continue
-            seen.add(outline)
-            if law.relative != laws[0].relative and rows.is_short:
-                alike = rows.fit(law._replace(relative=laws[0].relative)).law
-            else:
-                alike = law
+    own, first, kept = rows.on(laws[0].columns), laws[0], dict[Law, Floats]()
+    noise = _noise(own, first, own.fit(first).values) / own.weights
+    enough = SAME * max(1, len(noise) / 100)
+    for law in laws:
+        if any(includes(law, other) and includes(other, law) for other in kept):
+            continue
+        is_alike = law.relative == first.relative or not rows.is_short
+        alike = law if is_alike else rows.fit(law._replace(relative=first.relative)).law
+        with np.errstate(all="ignore"):
             values = evaluate([law_formula(alike)], own.inputs.T)[:, 0] / noise
-            if not any(np.square(values - other).sum() < enough for other in kept):
-                kept.append(values)
-                yield law
+            is_known = any(np.square(values - other).sum() < enough for other in kept.values())
+        if not is_known:
+            kept[law] = values
+            yield law
 
 
-def _outline(law: Law) -> tuple[object, ...]:
-    """Its nodes without their coefficients and fitted powers."""
-    return tuple(n[:2] if n.kind == TERM else (*n[:2], n.column, n.free or n.value) for n in law.nodes)
+def includes(law: Law, other: Law) -> bool:
+    """Whether the other is this law with other coefficients, or with round values of its powers."""
+    return len(law.nodes) == len(other.nodes) and all(
+        (a.kind, a.depth, a.column) == (b.kind, b.depth, b.column)
+        and (a.kind == TERM or a.free or (a.value == b.value and not b.free))
+        for a, b in zip(law.nodes, other.nodes, strict=True)
+    )
 
 
 def varied(best: Law, tied: Sequence[Law], ranked: Sequence[Law], rows: int) -> list[Law]:

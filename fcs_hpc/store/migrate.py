@@ -230,6 +230,7 @@ def _searches_named(identity: Mapping[str, Any], arrays: Arrays) -> Arrays:
 
 def earlier_readings(reading: Reading) -> list[Reading]:
     """Return how earlier releases read the table of a preset that reads it like this today."""
+    reading = reading._replace(drop_gaps=reading.drop_gaps or reading.expects_law)
     return [reading._replace(screens=False, percent=1), Reading(reading.drop_gaps, percent=1)]
 
 

@@ -40,11 +40,16 @@ def stray_text(cells: Cells) -> str | None:
 
 
 def doubts(
-    features: Parts, target: Target, categorical: Collection[str], dated: Collection[str] | None
+    features: Parts,
+    target: Target,
+    categorical: Collection[str],
+    dated: Collection[str] | None,
+    expects_law: bool = False,
 ) -> list[str]:
     """Warnings only: nothing here changes what a search sees.
 
-    `dated` has the columns that were taken for dates, or is None if none can be.
+    `dated` has the columns that were taken for dates, or is None if none can be. Where a law is
+    expected, it is no surprise that a column predicts the target.
     """
     found: dict[str, list[int]] = {}
     if len(target.values) >= FEWEST_ROWS_TO_JUDGE:
@@ -69,7 +74,7 @@ def doubts(
     warnings = [
         sentence.format(listed([features.names[position] for position in sorted(found[kind])]))
         for kind, sentence in advice.items()
-        if found.get(kind)
+        if found.get(kind) and not (expects_law and kind == "leak")
     ]
     spellings: dict[str, Iterable[object]] = {}
     for position, cells in features.texts.items():

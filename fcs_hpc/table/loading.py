@@ -71,6 +71,7 @@ class _Roles:
     grades: Sequence[str] = ()
     """The target's order, if it has one."""
     screens: bool = False
+    expects_law: bool = False
     named: Collection[str] = ()
 
     def keeps(self, column: str) -> bool:
@@ -88,6 +89,7 @@ def load_dataset(
     interpret: bool = False,
     drop_numbering: bool = False,
     screens: bool = False,
+    expects_law: bool = False,
     named: Collection[str] = (),
     percent: float = PERCENT,
     per: str | int | None = None,
@@ -141,7 +143,7 @@ def load_dataset(
     weighing = [position for role, position in positions.items() if role in SIZES]
     _refuse_stray_text(table, {*kept, positions["target"], *weighing} - declared - typed)
     roles = _Roles(categorical={table.names[position] for position in declared})
-    roles.screens, roles.named = screens, named
+    roles.screens, roles.expects_law, roles.named = screens, expects_law, named
     roles.orders, roles.durations = orders if interpret else None, durations
     for role, position in positions.items():
         roles.names[role] = table.names[position]
@@ -167,6 +169,7 @@ def dataset_from_arrays(
     interpret: bool = False,
     drop_numbering: bool = False,
     screens: bool = False,
+    expects_law: bool = False,
     named: Collection[str] = (),
     percent: float = PERCENT,
     per: str | int | None = None,
@@ -185,7 +188,7 @@ def dataset_from_arrays(
         )
     name = getattr(y, "name", None)
     roles = _Roles(names={"target": name if isinstance(name, str) and name else "y"})
-    roles.screens, roles.named = screens, named
+    roles.screens, roles.expects_law, roles.named = screens, expects_law, named
     kinds = enumerate(X.dtypes.tolist() if hasattr(X, "iloc") else ())
     declared = [position for position, kind in kinds if kind == "category"]
     if per is not None:
@@ -387,7 +390,10 @@ def _assemble(
         time=time,
         source_rows=rows,
         notes=(f"{summary} and the target.", *remarks.notes),
-        warnings=(*remarks.warnings, *doubts(features, target, roles.categorical, dated)),
+        warnings=(
+            *remarks.warnings,
+            *doubts(features, target, roles.categorical, dated, roles.expects_law),
+        ),
         meanings=meanings,
         is_graded=is_graded,
         dropped_rows=int(np.count_nonzero(~usable)),

@@ -106,7 +106,12 @@ def test_a_result_opens_whatever_has_gone_from_its_settings(record):
 def test_a_checkpoint_of_a_living_search_ends_as_it_would_have(record, name, capsys):
     status, printed, said = command(capsys, *resuming(record, name, "--json"))
     assert status == 0 and "Resuming" in said
-    assert_same_end(json.loads(printed), record["printed"][record["unfinished"][name]])
+    ended, stored = json.loads(printed), record["printed"][record["unfinished"][name]]
+    if name == "law":  # it keeps its split and its laws, and goes on by today's ranking
+        assert columns_in(ended["formulas"][0]) == columns_in(stored["formulas"][0])
+        assert ended["test_scores"] == pytest.approx(stored["test_scores"], abs=0.02)
+    else:
+        assert_same_end(ended, stored)
     assert command(capsys, *resuming(record, name, "--json"))[1] == printed
 
 

@@ -27,13 +27,13 @@ static int is_coincidence(const law *l, int i) {
 
 /* Writes each free number's standard error, or 0 where the other numbers can make up for it. */
 static void find_errors(fitter *f, const law *l, double *errors) {
-    const double most_inflation = 1e12;
+    const double most_inflation = 1e12, least_squares = 1e-280;
     surgeon s;
     memset(errors, 0, l->count * sizeof *errors);
     if (!(linearise(f, l, &s.e, 0) < INFINITY)) return;
     invert(&s);
     for (int a = 0; a < s.e.count; a++)
-        if (fabs(s.inverse[a][a]) < most_inflation)
+        if (fabs(s.inverse[a][a]) < most_inflation && s.e.matrix[a * s.e.count + a] > least_squares)
             errors[s.e.nodes[a]] = sqrt(l->error * fabs(s.inverse[a][a])) / s.scales[a];
 }
 
@@ -121,6 +121,18 @@ static int hides_position(const law *l, int i) {
     return 0;
 }
 
+/* Whether node i is a bracket that raises a power to another, as sqrt(1 + k / x) does. One over a
+ * power of a column or over a square is plain. */
+static int is_power_of_power(const law *l, int i) {
+    if (l->at[i].kind != LAW_BRACKET) return 0;
+    int is_plain = fabs(l->at[i].value) == 1 && !l->at[i].free;
+    FOR_CHILDREN(l, i, term) FOR_CHILDREN(l, term, c) {
+        const law_node *n = &l->at[c];
+        if (is_plain ? n->kind == LAW_BRACKET && n->value < 0 : n->value != 1) return 1;
+    }
+    return 0;
+}
+
 /* The nats of a factor of an outer term, without those of its fitted numbers. A curve, in which one
  * column stands once, pays little for its sums and its first function. A column pays for coming
  * back in another shape, since a patchwork of shapes fits anything. */
@@ -146,8 +158,7 @@ static double factor_nats(const fitter *f, const law *l, int factor, uint32_t *s
             nats += functions++ ? 0 : first_function;
         } else if (columns == 1) {
             nats += sum - KIND_NATS[n->kind] - style_nats(l, i);
-            int is_inner = n->kind == LAW_BRACKET && kind_above(l, parent_of(l, i)) == LAW_BRACKET;
-            nats += disguise * (2 * hides_position(l, i) + (is_inner && n->value < 0));
+            nats += disguise * (2 * hides_position(l, i) + is_power_of_power(l, i));
         }
     }
     return nats;
