@@ -36,6 +36,8 @@ def begun_at(
 
 def given_as_begun(given: Mapping[str, Any], begun: Mapping[str, Any]) -> dict[str, Any]:
     """Let the command of a retired search, or of the one that took over from it, keep its split."""
+    if begun.get("preset") == "law":  # earlier releases held rows out of a short table too
+        return {"test_size": begun["test_size"], **given}
     if migrate.RETIRED not in begun and not begun.get("start_sets"):
         return dict(given)
     is_as_begun = migrate.RETIRED not in begun and given.get("search") == begun["search"]

@@ -8,13 +8,16 @@ import numpy as np
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.parse import Template
 from fcs_hpc.formula.values import by_kernel, evaluate
-from fcs_hpc.laws.rows import Rows
+from fcs_hpc.laws.rows import SHORT, Rows
 from fcs_hpc.terms.curves import Curve, Curves, linear_constants
 from fcs_hpc.terms.finishing import ROUNDING_SHARE
 from fcs_hpc.types import Constant, Floats, Integers
 
-NO_ACCIDENT, USUAL_MISS = 1000.0, 3.0
-"""A number whose last digit is worth so many standard errors may lie so many from the fit."""
+NO_ACCIDENT, USUAL_MISS = 100.0, 3.0
+"""A number whose last digit is worth so many standard errors may lie so many from the fit.
+
+A short table is likely measured, and needs ten times as many.
+"""
 UNSEEN = 5e-8
 """A rise by this share leaves the first six digits of a sum of squares as they are."""
 MOST_DIGITS = 17
@@ -71,6 +74,7 @@ def estimate(curves: Curves, curve: Curve, keeps_squares: bool = False) -> Estim
     """
     rounded, left, fit = curve.values.copy(), [*range(len(curve.values))], curve
     freedom = max(curves.covariance(curve)[1], 1)
+    evident = NO_ACCIDENT * (10 if len(curves.target) <= SHORT else 1)
     reach = (UNSEEN * freedom) ** 0.5 if keeps_squares else ROUNDING_SHARE
     for k in sorted({*left} - {*curve.per}, key=linear_constants(curve.template).__getitem__):
         at = left.index(k)
@@ -78,7 +82,7 @@ def estimate(curves: Curves, curve: Curve, keeps_squares: bool = False) -> Estim
         new = None
         for digits in range(1, MOST_DIGITS + 1):
             short, power = float(text := f"{value:.{digits - 1}e}"), int(text.partition("e")[2])
-            is_round = not keeps_squares and float(f"1e{power - digits + 1}") > NO_ACCIDENT * error
+            is_round = not keeps_squares and float(f"1e{power - digits + 1}") > evident * error
             allowed = USUAL_MISS if is_round else reach
             if abs(short - value) > max(allowed * error, 1e-12 * abs(value)):
                 continue

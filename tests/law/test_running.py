@@ -70,7 +70,7 @@ def test_it_stops_early_and_a_time_limit_ends_it():
 
 
 def test_a_law_is_printed_stored_applied_exported_and_reported(csv, capsys, tmp_path):
-    flags = [csv, "--preset", "law", "--out", "run.h5", "--report", "run.html"]
+    flags = [csv, "--preset", "law", "--test-size", 0.2, "--out", "run.h5", "--report", "run.html"]
     status, printed, _ = command(capsys, "run", *flags)
     assert status == 0 and printed.startswith(f"y = {LAW}\nFound a law: what it leaves looks like")
     assert printed.splitlines()[0] in command(capsys, "show", "run.h5")[1]

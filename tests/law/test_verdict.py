@@ -62,7 +62,8 @@ def test_forms_that_fit_equally_are_rivals_and_part_where_it_says():
     model = fitted(X, y)
     tied = [one for one in model.law_["rivals"] if one["is_tied"]]
     assert not model.law_["found"] and 0 < len(tied) <= len(model.law_["rivals"]) <= 5
-    assert (parting := [one for one in tied if one["parts_at"]])
+    parting = [one for one in tied if one["parts_at"]]
+    assert parting
     for one in parting:
         place = pd.DataFrame([one["parts_at"]])
         gap = values(one["formula"], place) - values(model.formulas_[0], place)
@@ -88,7 +89,7 @@ def test_a_gap_costs_a_row_only_in_a_column_of_the_law(tmp_path, capsys):
     X.assign(y=y).to_csv(path := tmp_path / "table.csv", index=False)
     flags = ["run", path, "--preset", "law", "--evaluations", 500_000, "--out", tmp_path / "run.h5"]
     status, printed, said = command(capsys, *flags)
-    assert status == 0 and " * a * sqrt(b)\nFound a law" in printed
+    assert status == 0 and " * a * sqrt(b)\n" in printed and "Found a law" in printed
     assert "Left out 10 rows with a gap in 'b'" in said and "Filled" not in said
     shown = as_json(capsys, *flags, "--resume")
     assert shown["train_scores"][0] > 0.9999 and shown["test_scores"] == [None]

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fcs_hpc._core.search import stream_key
+from fcs_hpc.construction.job import shared_order
 from fcs_hpc.construction.problem import SEARCH, Problem
 from fcs_hpc.construction.sampling import on_rows
 from fcs_hpc.construction.stages.draft import Draft, Found
@@ -81,7 +82,9 @@ class AttemptScheduler:
 
 def find_law(draft: Draft) -> None:
     problem, settings, engine = draft.problem, draft.problem.settings, draft.runner.engine
-    job = LawJob(settings.functions, _dimensions(problem), settings.max_nodes, gaps_of(draft))
+    order = shared_order(problem.training, problem.config)
+    gaps = {j: lacking[order] for j, lacking in gaps_of(draft).items()}
+    job = LawJob(settings.functions, _dimensions(problem), settings.max_nodes, gaps)
     search, seconds = searched(draft, NAME, job, settings.evaluations)
     equation, verdict, others = engine.call(lambda: choose(search, problem.text))
     names = usual_names(len(equation.estimate.values), draft.split.dataset.features)
