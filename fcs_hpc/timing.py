@@ -15,6 +15,8 @@ GROWTH = 2
 EXPONENTS = (1.0, 2.0)
 """Time grows with a power of the rows: the first for trees, the second for an SVM."""
 TELLING_SECONDS = 0.4
+STEADY = 1.4
+"""Two paces are the same if they differ by less than this factor."""
 UNITS = (("years", 31_557_600), ("days", 86_400), ("hours", 3_600), ("minutes", 60))
 
 
@@ -22,6 +24,7 @@ class Pace:
     def __init__(self, done: float) -> None:
         """`done` is the work that earlier attempts did."""
         self._began, self._done_before = time.monotonic(), done
+        self._marks = [(0.0, done)]
 
     @property
     def elapsed(self) -> float:
@@ -31,6 +34,20 @@ class Pace:
         """None while nothing is done. Work that is `under_way` then counts as about to end."""
         gained = max(done - self._done_before, under_way)
         return self.elapsed * (total - done) / gained if gained > 0 else None
+
+    def steady_seconds_left(self, done: float, total: float) -> float | None:
+        """Go by the latest pace. Return None unless the stretch before it had about the same."""
+        now, marks = self.elapsed, self._marks
+        if now >= 2 * marks[-1][0] and done > marks[-1][1]:
+            marks.append((now, done))
+        if len(marks) < 4:
+            return None
+        (first, at_first), (middle, at_middle) = marks[-3:-1]
+        before, latest = (
+            (at_middle - at_first) / (middle - first),
+            (done - at_middle) / (now - middle),
+        )
+        return (total - done) / latest if 1 / STEADY < latest / before < STEADY else None
 
 
 def extrapolated(seconds_on: Callable[[int], float], first: int, rows: int) -> float:

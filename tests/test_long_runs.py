@@ -1,5 +1,7 @@
 """A run that will take hours says so at its start."""
 
+from itertools import count
+
 import pytest
 
 from fcs_hpc import timing
@@ -50,6 +52,53 @@ def test_the_time_left_leaves_out_earlier_work_and_has_a_floor_before_any_is_don
     assert timing.Pace(100).seconds_left(120, 200) == 40
     assert timing.Pace(0).seconds_left(0, 20_000) is None
     assert timing.duration(timing.Pace(0).seconds_left(0, 20_000, under_way=2)) == "28 hours"
+
+
+def estimates(monkeypatch, done_by):
+    """For 1,000 units of work: at each second, the estimate over the time that is truly left."""
+    pace, end = timing.Pace(0), next(second for second in count() if done_by(second) >= 1000)
+    for second in range(1, end):
+        monkeypatch.setattr(timing.Pace, "elapsed", float(second))
+        left = pace.steady_seconds_left(done_by(second), 1000)
+        yield left and left / (end - second)
+
+
+@pytest.mark.parametrize(
+    "done_by",
+    [
+        lambda second: 2 * second,
+        lambda second: 10 * (second // 5),
+        lambda second: max(second / 100, 2 * (second - 60)),
+        lambda second: min(100 * second, 300 + second),
+    ],
+    ids=["even", "in steps", "after a slow start", "after a quick start"],
+)
+def test_the_time_left_is_right_within_a_factor_of_two_or_absent(done_by, monkeypatch):
+    found = [*estimates(monkeypatch, done_by)][:-10]
+    # Nothing can tell that a start is slow while it lasts.
+    shown = [one for second, one in enumerate(found, 1) if one and done_by(second) > 1]
+    assert len(shown) > len(found) / 2 and all(0.5 < one < 2 for one in shown)
+
+
+@pytest.mark.parametrize(
+    ("given", "has_estimates"),
+    [({"time_limit": 3600}, False), ({"evaluations": 100_000}, True), ({"preset": "law"}, False)],
+    ids=str,
+)
+def test_only_work_that_is_alike_sets_the_pace(given, has_estimates, monkeypatch):
+    class Follows(Watcher):
+        tells, told = True, False
+
+        def pace_tells_nothing(self):
+            self.tells = False
+
+        def progress(self, done, total, status):
+            self.told |= self.tells and status.startswith(("terms", "law"))
+            self.tells = True
+
+    monkeypatch.setattr(loop, "TICK_SECONDS", 0.001)
+    run(made_table(), Engine(watcher=(watcher := Follows())), **given)
+    assert watcher.told == has_estimates
 
 
 @pytest.mark.parametrize("power", [1, 1.3, 2])

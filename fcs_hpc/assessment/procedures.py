@@ -238,4 +238,6 @@ class _OneOfMany(Watcher):
 
     def progress(self, done: float, total: float, status: str) -> None:
         ended, count, status = self._progress()
+        if not ended:
+            self._outer.pace_tells_nothing()
         self._outer.progress(ended + min(done / total, 0.99), count, status)

@@ -79,7 +79,10 @@ class Console(Watcher):
             self.restart()
         self._pace = self._pace or Pace(done)
         share, self._part = done / total if self._part is None else self._part, None
-        self.share_done(share, status, self._pace.seconds_left(done, total))
+        self.share_done(share, status, self._pace.steady_seconds_left(done, total))
+
+    def pace_tells_nothing(self) -> None:
+        self._pace = None
 
     def part_done(self, share: float) -> None:
         self._part = share

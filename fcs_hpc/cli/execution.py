@@ -17,7 +17,7 @@ from fcs_hpc.cli.output import check_output, same_file
 from fcs_hpc.cli.requeue import JobConsole
 from fcs_hpc.engine import Engine, Stopped
 from fcs_hpc.errors import InputError
-from fcs_hpc.pools.base import thread_count
+from fcs_hpc.pools.base import available_cpus, thread_count
 from fcs_hpc.pools.launcher import slurm_job
 from fcs_hpc.pools.threads import ThreadPool
 from fcs_hpc.pools.usage import own_usage
@@ -26,11 +26,14 @@ from fcs_hpc.store.checkpoint import DEFAULT_INTERVAL, Checkpoint, check_identit
 from fcs_hpc.store.files import exclusive, remove_leftovers
 
 Result = TypeVar("Result")
+USUAL_THREADS = 4
+"""Few enough for a login node, and for the default search to use."""
 
 
 def add_execution_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("running and output").add_argument
-    add("--jobs", type=int, metavar="J", help="threads (for each MPI rank); -1 for every CPU")
+    jobs = f"threads (for each MPI rank); -1 for every CPU; default: up to {USUAL_THREADS}"
+    add("--jobs", type=int, metavar="J", help=jobs)
     add("--json", action="store_true", help="print one JSON object")
     add("--quiet", action="store_true", help="no progress; warnings still show")
     add("--report", type=Path, metavar="FILE.html", help="write a page with pictures")
@@ -62,10 +65,12 @@ class Execution:
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.arguments = arguments
         self.console = JobConsole(arguments.quiet, arguments.requeue)
-        pool = arguments.ranks or ThreadPool(thread_count(arguments.jobs))
+        self._threads = ThreadPool(thread_count(arguments.jobs))
         if arguments.ranks:
-            arguments.ranks.threads = thread_count(arguments.jobs)
-        self.engine = Engine(pool, self.console)
+            arguments.ranks.threads = self._threads.workers
+        is_asked = bool(arguments.ranks or arguments.jobs)
+        pool = arguments.ranks or self._threads
+        self.engine = Engine(pool, self.console, asked_for_workers=is_asked)
         self._checkpoints: list[Checkpoint] = []
         self._outs: list[Path] = []
         self._replaces_report = False
@@ -82,10 +87,15 @@ class Execution:
             return self._stopped(stop.signal)
         return 0
 
+    def use_several_cpus(self) -> None:
+        """It does so unless the user has chosen the number of workers."""
+        if not self.engine.asked_for_workers:
+            self._threads.workers = min(available_cpus(), USUAL_THREADS)
+
     def note_done(self, seconds: float) -> None:
         load, workers = self.engine.load, self.engine.pool.workers
         self.console.note(f"Done in {seconds:.2f} s.")
-        if workers > 1 and load.offered:
+        if workers > 1 and load.offered and self.engine.asked_for_workers:
             self.console.note(
                 f"The {workers} workers were busy for {load.share:.0%} of the search."
             )
@@ -100,7 +110,7 @@ class Execution:
             host=platform.node(),
             job=slurm_job() or "",
             ranks=len(usages),
-            threads=thread_count(self.arguments.jobs),
+            threads=self._threads.workers,
             seconds=(datetime.now().astimezone() - self._began).total_seconds(),
             cpu_seconds=sum(one.cpu_seconds for one in usages) - self._cpu_seconds_before,
             peak_megabytes=max(one.peak_megabytes for one in usages),

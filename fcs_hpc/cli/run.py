@@ -29,6 +29,7 @@ from fcs_hpc.cli.size import add_size_argument
 from fcs_hpc.cli.table_options import add_table_arguments, table_options
 from fcs_hpc.cli.unfinished_text import CUT_SHORT
 from fcs_hpc.construction import construct
+from fcs_hpc.construction.advice import gains_from_threads
 from fcs_hpc.construction.continuing import check_test_rows, settings_from
 from fcs_hpc.construction.repeats import repeats_summary
 from fcs_hpc.construction.sizing import TooSmallError, checked_size, within
@@ -161,6 +162,8 @@ def _construct(execution: Execution) -> None:
     else:
         settings = _settings(dataset, given, repeats, is_assessed=bool(further.request))
     execution.engine.call(lambda: further.check(dataset, settings))
+    if gains_from_threads(settings, len(dataset.target)):
+        execution.use_several_cpus()
     if write_report:
         execution.check_report(dataset.digest(), settings)
     console.relay(dataset.notes, dataset.warnings)

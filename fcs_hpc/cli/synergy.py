@@ -55,6 +55,7 @@ def execute(arguments: argparse.Namespace) -> int:
 
 def _analyse(execution: Execution) -> None:
     arguments, console, began = execution.arguments, execution.console, time.monotonic()
+    execution.use_several_cpus()
     given = {item.name: getattr(arguments, item.name) for item in fields(SynergySettings)}
     settings = SynergySettings.of(**given)
     if arguments.report:  # now, so that a missing library fails before the search

@@ -15,6 +15,9 @@ SPARE = 2
 """Tasks end at different times, so it takes this many for each worker to keep them busy."""
 MASTER_SECONDS = 5e-5
 """To hand out one cross-validation."""
+ROWS_FOR_THREADS = range(5_000, 500_000)
+"""On fewer the search for terms mostly holds Python's lock. On more, one thread has most of the
+work, and each further one would only add its memory."""
 ROUND_BUDGETS = [digit * 10**power for power in range(3, 10) for digit in (1, 2, 5)]
 
 
@@ -54,6 +57,11 @@ def advice_on_terms(settings: Settings, searches: int, workers: int) -> Iterator
             f"search. {flag('evaluations', budget) if follows else _flags(islands, budget)} would "
             "keep them busy."
         )
+
+
+def gains_from_threads(settings: Settings, rows: int) -> bool:
+    """Whether a run should start threads unasked."""
+    return settings.search != TERMS or rows in ROWS_FOR_THREADS
 
 
 def parallel_islands(settings: Settings) -> int:

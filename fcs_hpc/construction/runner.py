@@ -81,14 +81,14 @@ class Runner:
         return self._saved if has_ended else self._saved | {running: np.array(1)}
 
     def advise_on_terms(self, settings: Settings, searches: int) -> None:
-        if not (self.engine.followed or self.engine.finishing):
+        if self.engine.advises and not self.engine.finishing:
             self.engine.watcher.relay(
                 (), advice_on_terms(settings, searches, self.engine.pool.workers)
             )
 
     def advise(self, job: SearchJob) -> None:
         plan, config = job.plan, job.config
-        workers = 1 if self.engine.followed else self.engine.pool.workers
+        workers = self.engine.pool.workers if self.engine.advises else 1
         by_island, seconds = self.by_island(plan, config), math.inf
         if config.native and not by_island and workers > FEW_WORKERS:
             columns = range(min(plan.columns, TIMED_COLUMNS))

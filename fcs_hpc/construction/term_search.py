@@ -79,7 +79,7 @@ class TermSearch:
         self.job, self.shared = job, runner.engine.pool.share(arrays)
         self._runner, self._engine, self._texts, self._limit = runner, runner.engine, texts, seconds
         self._name = "terms on all rows" if job.begun else "terms"
-        self._folds, self._counts = folds, {SECOND: folds + restarts}
+        self._folds, self._restarts, self._counts = folds, restarts, {SECOND: folds + restarts}
         votes = restarts >= FEWEST_VOTERS and not job.limits.is_crowded
         self._counts[VOTED], self._voting_share = int(votes), VOTING_SHARE * votes
         self._outcomes: dict[str, Outcome] = {}
@@ -241,6 +241,8 @@ class TermSearch:
             self._taken[name] = scheduler.taken
             self._take_glimpses()
             self._runner.note_if_due(self._formulas)
+            if name != SECOND or scheduler.taken < self._counts[SECOND] - self._restarts:
+                self._engine.watcher.pace_tells_nothing()  # only the restarts are alike
             done = sum(self._taken.get(key, 0) for key in self._counts)
             spent = self.evaluations + sum(one.evaluations for one in self._glimpses.values())
             status = f"{self._name}, {done:,} of {total:,} searches, {spent:,} evaluations"

@@ -56,11 +56,18 @@ class Engine:
     """Whether searches end where the checkpoint has them. It is then left as it is."""
     followed: bool = False
     """Whether other searches follow that will keep all workers busy."""
+    asked_for_workers: bool = True
+    """Whether the user chose their number, and so wants to hear of idle ones."""
     cut_short: bool = field(default=False, init=False)
-    """Whether that has ended one early."""
+    """Whether finishing has ended a search early."""
     load: Load = field(default_factory=Load)
     _announced: float = field(default=0.0, init=False)
     """The seconds that the last warning foretold."""
+
+    @property
+    def advises(self) -> bool:
+        """Whether to warn of workers that a search will leave idle."""
+        return self.asked_for_workers and not self.followed
 
     def drive(
         self,

@@ -36,6 +36,9 @@ class Watcher:
     def part_done(self, share: float) -> None:
         """The share to show with the next `progress`, whose status counts a part of the work."""
 
+    def pace_tells_nothing(self) -> None:
+        """The work that remains is unlike what has been done so far, or may not be needed."""
+
     def share_done(self, share: float, status: str, seconds_left: float | None) -> None:
         """In place of `progress`, for work whose units take very different times."""
 

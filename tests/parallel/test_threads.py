@@ -2,6 +2,9 @@ import threading
 
 import pytest
 
+from fcs_hpc.cli import execution
+from fcs_hpc.cli.main import main
+from fcs_hpc.construction import advice
 from fcs_hpc.pools.threads import ThreadPool
 
 
@@ -32,3 +35,27 @@ def test_ctrl_c_while_a_thread_starts_stays_a_keyboard_interrupt(monkeypatch):
             pool.submit("task")
         finally:
             pool.cancel()
+
+
+@pytest.mark.parametrize(
+    ("flags", "cpus", "said"),
+    [
+        ("--search anneal --evaluations 500", 64, "on 4 workers"),
+        ("--search anneal --evaluations 500", 3, "on 3 workers"),
+        ("--search anneal --evaluations 500 --jobs 1", 64, "on 1 worker"),
+        ("--max-terms 2", 64, "on 1 worker"),
+    ],
+)
+def test_the_command_takes_several_cpus_where_they_help(
+    flags, cpus, said, table, monkeypatch, capsys
+):
+    monkeypatch.setattr(execution, "available_cpus", lambda: cpus)
+    assert main(["run", str(table), *flags.split()]) == 0
+    assert said in (log := capsys.readouterr().err) and "busy" not in log
+
+
+def test_so_does_the_search_for_terms_on_enough_rows(table, monkeypatch, capsys):
+    monkeypatch.setattr(execution, "available_cpus", lambda: 2)
+    monkeypatch.setattr(advice, "ROWS_FOR_THREADS", range(10, 10_000))
+    assert main(["run", str(table), "--max-terms", "2"]) == 0
+    assert "on 2 workers" in capsys.readouterr().err

@@ -122,6 +122,7 @@ def searched(
 
     def progress() -> tuple[float, float, str]:
         share = min(1, max(search.spent / search.budget, (time.monotonic() - began) / limit))
+        engine.watcher.pace_tells_nothing()  # it ends once it has found the law
         status = f"law, {search.spent:,} of at most {search.budget:,} evaluations"
         if remainder := search.known.remainder:
             status += f", {remainder.share:.2g} of the variance left"
@@ -180,7 +181,7 @@ def _dimensions(problem: Problem) -> Floats | None:
 
 def _advise(draft: Draft) -> None:
     engine, budget = draft.runner.engine, draft.problem.settings.evaluations
-    if not engine.followed and (workers := engine.pool.workers) > 2 * usual_width(budget) + 2:
+    if engine.advises and (workers := engine.pool.workers) > 2 * usual_width(budget) + 2:
         engine.watcher.warn(
             f"At this budget, the search for a law keeps about {usual_width(budget)} of the "
             f"{workers} workers busy. {flag('evaluations', budget_for(workers))} would use more."
