@@ -14,6 +14,7 @@ from fcs_hpc._core.terms import log
 from fcs_hpc.terms.fitting import Fit, Rows
 from fcs_hpc.terms.form import HINGES, STEPS, Factor, Free, Shape, Term, compiled, formula_of
 from fcs_hpc.terms.limits import Limits
+from fcs_hpc.terms.shapes import LONG_TAIL
 from fcs_hpc.terms.tuning import TUNED
 
 MOST_INFLATION = 10.0
@@ -76,7 +77,9 @@ class Prior:
             case "power":
                 return TUNED.usual_power if factor.number in (2, 0.5, -1) else TUNED.power
             case "log":
-                return TUNED.log + TUNED.shift * is_free
+                own = self._columns.spreads[factor.columns[0]]
+                has_tail = own.high - own.mean > LONG_TAIL * own.deviation and not factor.weights
+                return (self._tuned.log_of_tail if has_tail else TUNED.log) + TUNED.shift * is_free
             case "given":
                 return TUNED.given_node * (compiled((factor,)).size - 1)
             case shape if shape in HINGES:

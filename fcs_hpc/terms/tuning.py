@@ -7,6 +7,7 @@ class Tuning(NamedTuple):
     """A price is in nats: what a part of a model has to gain in log-likelihood to be worth it."""
 
     log: float = 1.2
+    log_of_tail: float = 1.2
     usual_power: float = 1.5
     """The price of a square, a root or a reciprocal."""
     power: float = 1.8
@@ -124,8 +125,9 @@ class Effort(NamedTuple):
 
 
 TUNED = Tuning()
-PROGNOSTIC = Tuning(table=0.0, indicator=1.5, choice=1.6, picked=12.0, short_rows=600.0,
-                    free_nats=2.3, least_number=-0.9, worth=3e-4, logit_width=0.25)  # fmt: skip
+PROGNOSTIC = Tuning(log_of_tail=0.0, table=0.0, indicator=1.5, choice=1.6, picked=12.0,
+                    short_rows=600.0, free_nats=2.3, least_number=-0.9, worth=3e-4,
+                    logit_width=0.25)  # fmt: skip
 """It is for censored times, where most columns were picked for a known but weak effect. `worth` is
 less because the partial likelihood has the logarithm of each risk set's size in it."""
 THOROUGH = Effort(main_leads=4, product_leads=10, priced=24, trials=3, sweeps=4, detour=2)
