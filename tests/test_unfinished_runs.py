@@ -190,7 +190,7 @@ def test_a_log_has_times_formulas_and_no_long_silence(monkeypatch, capsys):
     monkeypatch.setattr(console, "MOST_SECONDS_BETWEEN_LINES", 0.05)
     monkeypatch.setattr(console, "FIRST_LINE_SECONDS", 0.0)
     monkeypatch.setattr(so_far, "FIRST_NOTE_SECONDS", 0.0)
-    said = command(capsys, "run", "table.csv", "--evaluations", 30_000)[2]
+    said = command(capsys, "run", "table.csv", "--islands", 6)[2]
     assert all(re.match(TIME, line) for line in said.splitlines())
     assert "Still reading the table." in said and "Best so far: f1 = " in said
     counts = re.findall(r"(\d+)%  terms (\d+) of (\d+) ", said.replace(",", ""))

@@ -18,8 +18,8 @@ from tests.grid.common import command
 from tests.mpi import mpirun
 from tests.report.pages import Page
 
-QUICK = ["table.csv", "--folds", "3", "--max-terms", "3", "--test-size", "0", "--json"]
-"""A search for terms can pause only in a round of three islands or more."""
+QUICK = ["table.csv", "--folds", "2", "--max-terms", "3", "--test-size", "0", "--json"]
+QUICK += ["--islands", "4"]  # a search can pause only in a round of three islands or more
 ASSESS = [*QUICK, "--assess", "3", "--permutations", "1"]
 
 

@@ -14,5 +14,5 @@ def table(tmp_path_factory):
 @pytest.fixture(scope="session")
 def long_run(table):
     """The flags of a run that lasts a few seconds, and what it prints when left alone."""
-    flags = [table, "--evaluations", 100_000, "--json"]
+    flags = [table, "--evaluations", 250_000, "--json"]
     return flags, fcs_hpc("run", *flags).stdout

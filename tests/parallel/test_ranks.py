@@ -9,7 +9,8 @@ from tests.support import ROOT, unavailable
 
 RUN = ("-m", "fcs_hpc.run")
 FAULTY = ("-m", "tests.parallel.faulty_run")
-ISLANDS = ["--islands", 3, "--folds", 3, "--json"]
+ISLANDS = ["--islands", 4, "--folds", 2, "--json"]
+"""Each of three ranks gets a restart, even if the folds need no search."""
 SEARCHES = {
     "default": ISLANDS,
     "default svm": ["--learner", "svm", "--islands", 2, "--evaluations", 300, "--json"],

@@ -33,7 +33,7 @@ def test_plain_srun_is_explained_once(slurm, table):  # noqa: F811
 )
 def test_a_death_under_srun_ends_the_job(slurm, table, fault, rank, message):  # noqa: F811
     """Rank 2 is alone on its node."""
-    faulty = [sys.executable, "-m", "tests.parallel.faulty_run", fault, rank, table]
+    faulty = [sys.executable, "-m", "tests.parallel.faulty_run", fault, rank, table, "--islands", 4]
     done = slurm.run(*SRUN, "--mpi=pmi2", *faulty, check=False)
     assert done.returncode != 0 and not done.stdout and not slurm.jobs("--states=RUNNING")
     assert done.stderr.count("fcs-hpc:") == 1 and message in done.stderr
