@@ -90,6 +90,8 @@ class Settings:
     """The user's whole form, whose names that are no columns are fitted."""
     per: str | int | None = None
     """The column by whose groups a law's constants may differ."""
+    race: bool = False
+    """Whether clear losers are dropped before their full cross-validation."""
 
     @property
     def as_asked(self) -> "Settings":
@@ -251,6 +253,8 @@ def resolve_settings(
     settings = replace(
         settings, **_search_defaults(settings, task, given.get("evaluations"), classes) | given
     )
+    if not settings.learner_config(task).learner.heats:  # so a study's cell keeps its key
+        settings = replace(settings, race=False)
     if "migrants" not in given:
         settings = replace(settings, migrants=min(settings.migrants, settings.population - 1))
     _check_together(settings)
@@ -327,8 +331,10 @@ def defaults_beside(settings: Settings, task: Task) -> Settings:
 def _search_defaults(
     settings: Settings, task: Task, evaluations: int | None, classes: int = 0
 ) -> dict[str, Any]:
-    tier = settings.learner_config(task).tier.thrifty(settings.most_features, classes)
+    config = settings.learner_config(task)
+    tier = config.tier.thrifty(settings.most_features, classes)
     defaults = settings.search_kind.defaults(tier, settings.most_features, evaluations)
+    defaults["race"] = settings.preset != "paper" and bool(config.learner.heats)
     usual = settings.protocol.settings.get("functions", PAPER_OPERATORS)
     if settings.search_kind.enumerates:  # it has no constants
         defaults["functions"] = tuple(name for name in usual if name not in NEED_CONSTANTS)
@@ -357,7 +363,7 @@ def check_setting(name: str, value: Any) -> Any:
         if not (_is_number(value) and 0 < value < math.inf):
             raise InputError(f"{spoken} must be a positive number of seconds, not {value!r}.")
         return float(value)
-    if name in ("scale", "keep_original", "refit"):
+    if name in ("scale", "keep_original", "refit", "race"):
         if value not in (True, False):
             raise InputError(f"{spoken} must be true or false, not {value!r}.")
         return bool(value)

@@ -14,6 +14,9 @@ class Search:
     ) -> None:
         """Raises ValueError for a state that no such search could have had."""
 
+    def start_racing(self) -> None:
+        """Give candidates a rival. Call it on a new search, and again after each restore."""
+
     def state(self) -> Arrays:
         """Return a copy. Restored from it, a search asks again for what awaits an answer."""
 

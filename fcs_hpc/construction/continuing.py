@@ -14,7 +14,8 @@ from fcs_hpc.table import Dataset, split_rows
 
 BUDGET_FACTOR = 4
 OF_THE_SEARCH = ("preset", "search", "height", "population", "evaluations", "time_limit", "start",
-                 "islands", "migration_interval", "migrants", "topology", "max_terms")  # fmt: skip
+                 "islands", "migration_interval", "migrants", "topology", "max_terms",
+                 "race")  # fmt: skip
 """The settings that a new run does not inherit, or only with the same search."""
 OF_THE_LEARNER = ("learner_options", "backend", "search_rows")
 

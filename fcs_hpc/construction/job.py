@@ -2,9 +2,10 @@
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -18,6 +19,7 @@ from fcs_hpc._core.memo import Memo
 from fcs_hpc._core.scoring import Scorer
 from fcs_hpc._core.search import stream_key
 from fcs_hpc._core.validator import CrossValidator
+from fcs_hpc.construction.race import Errors, Race, heats
 from fcs_hpc.construction.split import Training
 from fcs_hpc.engine.schedulers import Batch
 from fcs_hpc.knowledge.constraints import Constraints
@@ -97,7 +99,8 @@ class SearchJob:
         return self.constraints.audit(table, response, weights, self.others, self.companions)
 
     def memo(self) -> Memo:
-        return Memo(min(2 * self.plan.evaluations, self.config.tier.memo_entries))
+        each = 6 if self.plan.race else 2  # keys of a candidate: its program, values and heats
+        return Memo(min(each * self.plan.evaluations, self.config.tier.memo_entries))
 
     def screen(self, shared: Arrays) -> Scorer:
         return self._scorer(shared, *self._evaluate_others(shared), None)
@@ -132,31 +135,45 @@ class SearchJob:
         folds = unpacked_folds(shared["fold_rows"].copy(), shared["fold_starts"])
         config = self.config
         response = deepcopy(Response.from_arrays(shared, self.labels))
-        validation = Validation(config, response, folds, others.T, self.learner_seed)
-        validator = validation.native(stop, self.companions, self.smooth) if config.native else None
-        scorer = self._scorer(shared, evaluator, others, validator)
         if not config.native:
             config.load_library()  # so that the limit reaches it
             single_threaded_openmp()
-        memo, plan = self.memo(), self.plan_on(shared)
 
-        def library_error(program: Program) -> float:
-            values = None if stop[0] else scorer.values(program)
-            if values is None:
-                return np.inf
-            columns = np.column_stack([*scorer.companions(), values])
-            return scorer.penalised(validation.library_error(columns))
+        def scoring(validation: Validation) -> tuple[Scorer, Errors]:
+            if config.native:
+                validator = validation.native(stop, self.companions, self.smooth)
+                scorer = self._scorer(shared, evaluator, others, validator)
+                return scorer, partial(_kernel_errors, scorer)
+            scorer = self._scorer(shared, evaluator, others, None)
+            return scorer, lambda sets: [_library_error(scorer, validation, stop, s) for s in sets]
+
+        validation = Validation(config, response, folds, others.T, self.learner_seed)
+        (scorer, errors), memo, plan = scoring(validation), self.memo(), self.plan_on(shared)
+        rough = heats(validation) if plan.race else []
+        race = Race(scorer, memo, errors, [(scoring(one)[1], margin) for one, margin in rough])
 
         def work(task: IslandTask | Batch) -> IslandState | list[float]:
             if isinstance(task, IslandTask):
                 began = time.thread_time()
                 search = task.search(plan)
                 seconds = task.seconds(time.thread_time() - began)
-                loop.advance(search, scorer, memo, not config.tier.quick, seconds)
+                loop.advance(search, scorer, memo, not config.tier.quick, seconds, race.run)
                 return IslandState.of(search)
-            if not config.native:
-                return [library_error(np.frombuffer(one, np.uint64)) for one in task.items]
-            starts = np.array([0, *accumulate(map(len, task.items))]) // SYMBOL_BYTES
-            return scorer.errors(np.frombuffer(b"".join(task.items), np.uint64), starts).tolist()
+            if not plan.race:
+                return errors(task.items)
+            return [race.run(*s) if isinstance(s, tuple) else errors([s])[0] for s in task.items]
 
         return work
+
+
+def _kernel_errors(scorer: Scorer, sets: Sequence[bytes]) -> list[float]:
+    starts = np.array([0, *accumulate(map(len, sets))]) // SYMBOL_BYTES
+    return scorer.errors(np.frombuffer(b"".join(sets), np.uint64), starts).tolist()
+
+
+def _library_error(scorer: Scorer, validation: Validation, stop: Integers, one: bytes) -> float:
+    values = None if stop[0] else scorer.values(np.frombuffer(one, np.uint64))
+    if values is None:
+        return np.inf
+    columns = np.column_stack([*scorer.companions(), values])
+    return scorer.penalised(validation.library_error(columns))

@@ -35,7 +35,7 @@ SEARCH, LEARNER, SAMPLE, RESTARTS = range(4)
 """What a random stream is for."""
 MOST_KEPT_COLUMNS = 1_000
 PLANNED = ("search", "height", "population", "evaluations", "islands",
-           "migration_interval", "migrants", "topology")  # fmt: skip
+           "migration_interval", "migrants", "topology", "race")  # fmt: skip
 
 
 @dataclass(frozen=True)

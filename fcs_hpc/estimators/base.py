@@ -121,6 +121,7 @@ class FormulaEstimator(Exports, TableEstimator):
         frequency: str | int | None = None,
         exposure: str | int | None = None,
         trials: str | int | None = None,
+        race: bool | None = None,
     ) -> None:
         self.n_features = n_features
         self.max_terms = max_terms
@@ -166,6 +167,7 @@ class FormulaEstimator(Exports, TableEstimator):
         self.frequency = frequency
         self.exposure = exposure
         self.trials = trials
+        self.race = race
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Search for the formulas on every row. Rows that share a group stay in one fold.

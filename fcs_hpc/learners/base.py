@@ -7,7 +7,7 @@ from typing import Any
 from fcs_hpc.losses import LinearLoss
 from fcs_hpc.losses.links import LinkName
 from fcs_hpc.search.tiers import MILLISECONDS, Tier
-from fcs_hpc.types import Scaling, Task
+from fcs_hpc.types import Folds, Scaling, Task
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,18 @@ class LearnerSetup:
     options: Mapping[str, Any]
     """Every option of the learner, checked, with the defaults filled in."""
     seed: int
+
+
+@dataclass(frozen=True)
+class Heat:
+    """A heat is a cheap, rough cross-validation that a candidate has to pass in a race."""
+
+    margin: float
+    """How far it may be behind, as a multiple of its rival's error over the root of the rows."""
+    factors: Mapping[str, float] = field(default_factory=dict)
+    """Of the learner's options."""
+    folds: Callable[[Folds], Folds] = list
+    """Makes its folds of the run's. With none, the heat is left out."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +86,8 @@ class Learner:
     """Whether its kernel sees only the order of a candidate's values, as float32."""
     smooth_kernel: str | None = None
     """A twin of its kernel whose error has no steps, for annealing."""
+    heats: tuple[Heat, ...] = ()
+    """The cheapest first. A learner without any is never raced."""
     confidence: str = "predict_proba"
     """The method with which its classifier says how sure it is."""
 

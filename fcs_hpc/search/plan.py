@@ -37,6 +37,7 @@ class SearchPlan:
     """A few rows of the table, packed, from which annealing learns the scale of a subtree."""
     draws: tuple[int, ...] = ()
     """The weights with which annealing takes the columns, if they differ."""
+    race: bool = False
 
     @property
     def kind(self) -> SearchKind:
@@ -51,8 +52,11 @@ class SearchPlan:
         return Space(self.columns, operators, height, *self.constants, self.draws)
 
     def make(self, island: int, state: Arrays | None = None) -> Search:
-        search, key = MAKERS[self.search](self, island), stream_key(self.key, island)
-        return search(self.space(), self.population, self.budget(island), key, state)
+        maker, key = MAKERS[self.search](self, island), stream_key(self.key, island)
+        search = maker(self.space(), self.population, self.budget(island), key, state)
+        if self.race:
+            search.start_racing()
+        return search
 
     @property
     def migrates(self) -> bool:

@@ -10,7 +10,7 @@ from fcs_hpc.cli.main import main
 from fcs_hpc.report.study import figures
 from fcs_hpc.report.study.convergence import curves
 from fcs_hpc.report.study.folder import sections_of
-from fcs_hpc.report.study.runs import Runs
+from fcs_hpc.report.study.runs import Runs, _named
 from fcs_hpc.report.tables import Table
 from fcs_hpc.settings import CHOICES
 from fcs_hpc.store.study import Study
@@ -246,3 +246,16 @@ def test_bad_input_writes_nothing(tmp_path, capsys, out, cause):
     assert main(["report", str(tmp_path), "--out", str(tmp_path / out)]) == 2
     assert cause in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["f"]
+
+
+@pytest.mark.parametrize(
+    ("learners", "arms"),
+    [
+        ('["ols", { learner = "svm", race = true }]', 1),
+        ('[{learner="svm", race=[true, false]}]', 2),
+    ],
+)
+def test_racing_names_a_search_only_beside_the_same_learners_exact_cells(tmp_path, learners, arms):
+    text = f"learners = {learners}\n" + workflow(tmp_path, ["random"], NAMES[:1], runs=1)
+    cells = _named(Study(make_store(tmp_path, text)).cells)
+    assert cells[cells.search == "random"].arm.nunique() == arms

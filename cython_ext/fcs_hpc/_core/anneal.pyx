@@ -16,7 +16,7 @@ from fcs_hpc._core.program cimport (
     fcs_arity, fcs_below, fcs_hash_symbols, fcs_is_column, fcs_is_constant, fcs_key,
     fcs_last_start, fcs_set_size, fcs_subtree_end, fcs_symbol, fcs_uniform,
 )
-from fcs_hpc._core.search cimport DONOR, VARIATION, Search
+from fcs_hpc._core.search cimport DONOR, VARIATION, Rival, Search
 
 cdef extern from "logarithm.h" nogil:
     double fcs_log(double)
@@ -39,6 +39,11 @@ cdef inline double misfit_of(double error, double offset, double floor) noexcept
     """As `Penalty.of_error` in search/annealing.py."""
     cdef double excess = (error + offset) / floor
     return fcs_log(1 + excess) / 2 if excess >= 0 else -fcs_log(1 - excess) / 2
+
+
+cdef inline double error_at(double misfit, double offset, double floor) noexcept nogil:
+    cdef double excess = fcs_exp(2 * misfit) - 1 if misfit >= 0 else 1 - fcs_exp(-2 * misfit)
+    return excess * floor - offset
 
 
 cdef class Anneal(Search):
@@ -225,6 +230,21 @@ cdef class Anneal(Search):
         cost += functions * self.function_cost
         cost += bends * self.bend_cost + comparisons * self.comparison_cost
         return cost + (set.length - columns - constants - functions) * self.operator_cost
+
+    cdef Rival rival(self, int64_t lane) noexcept nogil:
+        """The chain's own set, if the candidate is an edit of it."""
+        cdef Chain chain = self.chains[lane]
+        if chain.edited == chain.length or self.is_untried(lane):
+            return Rival(NULL, 0, 0, 0)
+        cdef Tree own = Tree(self.set_of(lane), chain.length)
+        cdef Tree child = Tree(&self.candidates[lane, 0], self.candidate_lengths[lane])
+        cdef double price = self.cost_of(own, 0)
+        cdef double misfit = self.costs[lane] - MISSING * (self.features - chain.count) - price
+        cdef double slack = max(self.tolerance(lane, child) + price - self.cost_of(child, 0), 0)
+        return Rival(
+            own.symbols, own.length, error_at(misfit, self.offset, self.floor),
+            error_at(misfit + slack, self.offset, self.floor),
+        )
 
     cdef void accept(self, int64_t lane, double error) noexcept nogil:
         cdef Chain* chain = self.chains + lane

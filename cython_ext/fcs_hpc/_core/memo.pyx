@@ -37,5 +37,9 @@ cdef class Memo:
             memmove(bucket + 1, bucket, (WAYS - 1) * sizeof(Entry))
             bucket[0] = Entry(key, error)
 
+    def recall(self, uint64_t key):
+        cdef double error
+        return error if self.find(key, &error) else None
+
     def remember(self, uint64_t key, double error):
         self.keep(key, error)

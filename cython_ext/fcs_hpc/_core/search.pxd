@@ -34,6 +34,13 @@ cdef struct Lane:
     int64_t done
 
 
+cdef struct Rival:       # whom a candidate races; see construction/race.py
+    const fcs_symbol* program
+    int64_t length       # 0 if there is nobody
+    double error
+    double bar           # the error that the candidate has to beat: never below the best so far
+
+
 cdef class Search:
     cdef Space space
     cdef uint64_t key
@@ -49,6 +56,10 @@ cdef class Search:
     cdef int64_t[::1] starts, offspring_starts, step_counts
     cdef double[::1] errors, offspring_errors, step_errors, best_error
     cdef list curve
+    # In a race: the best program when the generation began. Each lane's least error since then,
+    # and last that program's own. None otherwise.
+    cdef fcs_symbol[::1] leader
+    cdef double[::1] bars
 
     # The lanes that can be asked, as a ring, and the number that await an answer.
     cdef int64_t[::1] ready
@@ -75,6 +86,7 @@ cdef class Search:
     cdef bint find_candidate(self, int64_t lane) noexcept nogil
     # Sets `program` and `length` to the candidate at the lane's cursor.
     cdef void express(self, int64_t lane) noexcept nogil
+    cdef Rival rival(self, int64_t lane) noexcept nogil
     cdef void accept(self, int64_t lane, double error) noexcept nogil
     # Makes the offspring the population.
     cdef int end_generation(self) except -1 nogil

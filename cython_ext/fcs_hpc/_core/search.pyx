@@ -21,7 +21,7 @@ cdef class Search:
     def __init__(self, Space space not None, int64_t size, int64_t budget, uint64_t key, state=None):
         cdef int64_t lane
         self.space, self.size, self.budget, self.key = space, size, budget, key
-        self.pause_at = INT64_MAX
+        self.pause_at, self.bars = INT64_MAX, None
         self.arrays = {name: np.array(array) for name, array in (state or {}).items()}
 
         cdef int64_t[::1] progress = self.array("progress", np.int64, sizeof(Progress) // 8)
@@ -47,6 +47,12 @@ cdef class Search:
             self.prepare()
             for lane in range(size):
                 self.enqueue(lane, False)
+
+    def start_racing(self):
+        self.leader = self.array("leader", np.uint64, None)
+        self.bars = self.array("bars", np.float64, self.size + 1, INFINITY)
+        if fcs_set_size(&self.leader[0], self.leader.shape[0], self.space.columns) < 0:
+            raise ValueError("the search's leader is malformed")
 
     cdef object array(self, str name, dtype, length, fill=0):
         """Return the array of the state with this name, checked, or a new one."""
@@ -115,6 +121,10 @@ cdef class Search:
                 return PAUSED
             memset(self.lanes, 0, self.size * sizeof(Lane))
             memset(&self.seen[0], 0, self.seen.shape[0] * sizeof(uint64_t))
+            if self.bars is not None:
+                with gil:
+                    self.arrays["leader"] = np.array(self.best[: self.progress.best_length])
+                    self.leader, self.bars[:] = self.arrays["leader"], self.best_error[0]
             self.begin_generation()
             self.prepare()
             self.progress.started = True
@@ -135,6 +145,8 @@ cdef class Search:
         self.step_counts[own.steps] += 1
         if error < self.step_errors[own.steps]:
             self.step_errors[own.steps] = error
+        if self.bars is not None and error < self.bars[lane]:
+            self.bars[lane] = error
         self.accept(lane, error)
         own.cursor += 1
         own.steps += 1
@@ -241,6 +253,9 @@ cdef class Search:
     cdef void express(self, int64_t lane) noexcept nogil:
         self.program = &self.offspring[self.offspring_starts[lane]]
         self.length = self.offspring_starts[lane + 1] - self.offspring_starts[lane]
+
+    cdef Rival rival(self, int64_t lane) noexcept nogil:
+        return Rival(&self.leader[0], self.leader.shape[0], self.bars[self.size], self.bars[lane])
 
     cdef void accept(self, int64_t lane, double error) noexcept nogil:
         self.offspring_errors[lane] = error

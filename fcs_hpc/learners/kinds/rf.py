@@ -3,7 +3,7 @@
 from math import isqrt
 from typing import Any
 
-from fcs_hpc.learners.base import Learner, LearnerSetup, Option
+from fcs_hpc.learners.base import Heat, Learner, LearnerSetup, Option
 
 MOST_ROWS = 2**31 - 1
 
@@ -45,6 +45,7 @@ LEARNER = Learner(
     cost=(0, 1.5e-5, 0),
     kernel_options=kernel_options,
     splits=True,
+    heats=(Heat(0.7, {"n_estimators": 0.05}), Heat(0.25, {"n_estimators": 0.2})),
     options={
         "n_estimators": Option(100, 1, 100_000, whole=True),
         "max_depth": Option(None, 1, MOST_ROWS, whole=True),

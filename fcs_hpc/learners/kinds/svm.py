@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from fcs_hpc.learners.base import Learner, LearnerSetup, Option
+from fcs_hpc.learners.base import Heat, Learner, LearnerSetup, Option
+from fcs_hpc.types import Folds
 
+LEAST_SAMPLE = 100
 OPTIONS = {  # in the kernel's order
     "C": Option(1.0, 1e-6, 1e6),
     "gamma": Option(None, 1e-12, 1e12),
@@ -30,6 +32,11 @@ def _model(setup: LearnerSetup) -> Any:
     return SVC(**settings)
 
 
+def _sample(folds: Folds) -> Folds:
+    """The first fold the other way round: few rows to train on, and many to steady the error."""
+    return [(valid, train) for train, valid in folds[:1] if len(valid) >= LEAST_SAMPLE]
+
+
 LEARNER = Learner(
     name="svm",
     tasks=("regression", "classification"),
@@ -39,5 +46,6 @@ LEARNER = Learner(
     kernel_options=lambda setup: list(_settings(setup).values()),
     options=OPTIONS,
     scaling="standard",
+    heats=(Heat(0.5, {"C": 2, "tol": 100}, _sample),),
     confidence="decision_function",
 )

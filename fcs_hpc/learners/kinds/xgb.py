@@ -3,7 +3,7 @@
 from typing import Any
 
 from fcs_hpc.errors import require
-from fcs_hpc.learners.base import Learner, LearnerSetup, Option
+from fcs_hpc.learners.base import Heat, Learner, LearnerSetup, Option
 
 OPTIONS = {  # in the kernel's order
     "n_estimators": Option(100, 1, 1_000_000, whole=True),
@@ -38,4 +38,8 @@ LEARNER = Learner(
     options=OPTIONS,
     splits=True,
     by_ranks=True,
+    heats=(
+        Heat(0.7, {"n_estimators": 0.06, "learning_rate": 2}, lambda folds: folds[:2]),
+        Heat(0.25, {"n_estimators": 0.12, "learning_rate": 1.7}),
+    ),
 )

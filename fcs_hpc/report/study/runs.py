@@ -156,6 +156,10 @@ def _named(cells: pd.DataFrame) -> pd.DataFrame:
     settings = [json.loads(text) for text in setups.settings]
     # The link tells searches apart only in a study in which some choose it.
     idle = [] if any(one.get("chooses_link") for one in settings) else [FIXED_LINK]
+    # Only some learners race, so that counts only where one of them also has exact cells.
+    races = setups[setups.kind == "search"].groupby("learner").variant
+    if not races.agg(lambda texts: texts.str.contains("race=true").nunique() > 1).any():
+        idle.append("race=true")
     searching = pd.Series(
         [
             " ".join(word for word in own.split() if word not in [*shared.split(), *idle])
