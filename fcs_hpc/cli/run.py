@@ -64,6 +64,7 @@ FIRST_FLAGS = (
 )
 PRESET_HELP = "law: one exact equation; paper: as published"
 REFIT_HELP = "search again on all rows once the test is scored (default: with --time)"
+RACE_HELP = "svm, rf and xgb drop clear losers early (default: except under paper)"
 FEWEST_ROWS_TO_SPARE = 100
 TEST_HELP = "the share of rows held out (default: 0.2, or 0 for a short table)"
 FEATURES_HELP = "exactly so many formulas (default: as many terms as pay, or 2 for a tree search)"
@@ -110,6 +111,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--evaluations", type=int, metavar="E", help="for each feature, over all islands")
     add("--time-limit", type=float, metavar="SECONDS", help="end the search by then")
     add("--search-rows", type=int, metavar="N", help="search on a sample of the training rows")
+    add("--race", action=argparse.BooleanOptionalAction, help=RACE_HELP)
     add("--islands", type=int, metavar="I", help="populations that evolve side by side")
     add("--migration-interval", type=int, metavar="G", help="generations between migrations")
     add("--migrants", type=int, metavar="M", help="individuals that an island takes in")

@@ -16,6 +16,7 @@ SEARCHES = {
     "default svm": ["--learner", "svm", "--islands", 2, "--evaluations", 300, "--json"],
     "paper": ["--preset", "paper", "--islands", 6, "--population", 20, "--json"],
     "paper svm": ["--preset", "paper", "--learner", "svm", "--evaluations", 400, "--json"],
+    "raced rf": ["--preset", "paper", "--learner", "rf", "--race", "--evaluations", 250, "--json"],
 }
 
 
