@@ -21,6 +21,8 @@ from fcs_hpc.wording import flag
 
 SCREENED, REFINED, VARIED = 12, 6, 2
 """So many laws of a search are fitted to all groups; so many of all are refined, and varied."""
+FEW_ROWS, MOST_TIMES = 700, 5
+"""A shorter table gets some times as many, since it ranks them badly until they share."""
 MARGIN, LEAST_GAIN = 30.0, 3.0
 """The nats by which a law may trail in its own search, and that one more constant has to gain."""
 NODE_NATS = 1.0
@@ -41,6 +43,7 @@ class Forms:
     def __init__(self, rows: Rows, groups: Integers) -> None:
         self._rows, self._groups, self._screened = rows, groups, list[Form]()
         self._plain = Curves(rows.inputs, rows.target, rows.weights**2, groups)
+        self._times = min(1 + FEW_ROWS // len(groups), MOST_TIMES)
 
     def pooled(self, columns: Sequence[int]) -> Rows:
         """Return all rows for a search, with each group's target divided by its size."""
@@ -62,7 +65,7 @@ class Forms:
     def add(self, costs: Mapping[Law, float]) -> None:
         """Each outermost term gets a coefficient, since groups differ in scale most of all."""
         near = [law for law, cost in costs.items() if cost < min(costs.values()) + MARGIN]
-        for found in near[:SCREENED]:
+        for found in near[: SCREENED * self._times]:
             law = found._replace(nats=oddity(self._rows, found))
             for i, node in enumerate(law.nodes):
                 law = _toggled(law, i) if not (node.depth or node.free) else law
@@ -80,9 +83,13 @@ class Forms:
 
     def ranked(self) -> list[Form]:
         """Two with the same error are one form, rewritten."""
-        forms = (self._fitted(one.law, STARTS) or one for one in self._screened[:REFINED])
+        best = self._screened[: REFINED * self._times]
+        forms = (self._fitted(one.law, STARTS) or one for one in best)
         pairs = sorted(((self._shared(one), one) for one in forms), key=lambda pair: pair[0].cost)
-        varied = (self._varied(*pair, frees=rank < VARIED) for rank, pair in enumerate(pairs))
+        varied = (
+            self._varied(*pair, frees=rank < VARIED * self._times)
+            for rank, pair in enumerate(pairs)
+        )
         return _distinct(varied, lambda form: f"{form.law.error:.5g}")
 
     def _varied(self, best: Form, apart: Form, frees: bool) -> Form:

@@ -19,7 +19,7 @@ from fcs_hpc.laws.equation import check_unknowns, form_text, read_equation, side
 from fcs_hpc.laws.given import NAME
 from fcs_hpc.laws.grouped import Form, Forms
 from fcs_hpc.laws.noise import NoiseTests
-from fcs_hpc.laws.rivals import parting
+from fcs_hpc.laws.rivals import MOST_RIVALS, parting
 from fcs_hpc.laws.rows import Rows
 from fcs_hpc.laws.sharing import by_group, lacks_fit, with_shared
 from fcs_hpc.laws.verdict import Rival, Verdict
@@ -166,7 +166,7 @@ def find_law_by_group(draft: Draft) -> None:
             gap=gap,
         )
 
-    rivals = [*map(rival, behind)]
+    rivals = [*map(rival, behind[:MOST_RIVALS])]
     stands_out = verdict.found and not (is_weak or any(one.is_tied for one in rivals))
     groups.settle(found, names, replace(verdict, found=stands_out, is_weak=is_weak, rivals=rivals))
     draft.found = [replace(draft.found[0], evaluations=spent, seconds=time.monotonic() - began)]
