@@ -32,6 +32,8 @@ from fcs_hpc.wording import counted, flag, listed, quoted
 
 SEARCHED_GROUPS, BUDGET_PARTS = 3, 6
 """So many groups are searched on their own. Each search may spend one part of the budget."""
+MOST_CONSTANTS = 5
+"""A form with more, each free in every group, fits about anything."""
 
 
 class _Groups:
@@ -153,6 +155,9 @@ def find_law_by_group(draft: Draft) -> None:
     verdict = _verdict(rows, best.curves, best.curve, best.law.relative, text)
     is_weak, first = verdict.share > MOST_UNEXPLAINED, rows.take(np.flatnonzero(codes == 0))
 
+    is_short = len(names) <= MOST_CONSTANTS or verdict.left == "nothing"
+    is_law = verdict.found and is_short and not is_weak
+
     def rival(form: Form) -> Rival:
         other, its_names = finished(form)
         place, gap = parting(first, best.law, found.formula, other.formula)
@@ -161,13 +166,13 @@ def find_law_by_group(draft: Draft) -> None:
             constants=len(form.curve.information),
             error=_verdict(rows, form.curves, form.curve, form.law.relative, "").error,
             behind=round(form.cost - best.cost, 1),
-            is_tied=verdict.found and not is_weak and form.cost < best.cost + LEAD,
+            is_tied=is_law and form.cost < best.cost + LEAD,
             parts_at={draft.problem.text(Formula((j,))): value for j, value in place.items()},
             gap=gap,
         )
 
     rivals = [*map(rival, behind[:MOST_RIVALS])]
-    stands_out = verdict.found and not (is_weak or any(one.is_tied for one in rivals))
+    stands_out = is_law and not any(one.is_tied for one in rivals)
     groups.settle(found, names, replace(verdict, found=stands_out, is_weak=is_weak, rivals=rivals))
     draft.found = [replace(draft.found[0], evaluations=spent, seconds=time.monotonic() - began)]
 
