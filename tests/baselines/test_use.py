@@ -12,6 +12,7 @@ from sklearn.model_selection import cross_val_score
 
 from fcs_hpc import FormulaClassifier, FormulaSurvival, InputError, load_results
 from tests.baselines.common import GRADES, columns, command, outcome, patients
+from tests.mpi import mpirun
 from tests.outputs.common import by_c, by_duckdb, by_libreoffice, by_sqlite, by_sympy, select
 
 pytestmark = pytest.mark.filterwarnings("ignore:Outside the training")
@@ -215,3 +216,17 @@ def test_a_workflow_takes_both(tmp_path, capsys):
         ("grades", "ordinal", "macro-F1"),
     }
     command(capsys, "report", tmp_path / "study")
+
+
+@pytest.mark.parametrize("name", FLAGS)
+def test_mpi_gives_the_same_result(name, tmp_path, capsys):
+    arguments = ["run", written(patients(200), tmp_path), *FLAGS[name], "--islands", 2, "--json"]
+    assert mpirun(3, "-m", "fcs_hpc", *arguments).stdout == command(capsys, *arguments)[0]
+
+
+def test_a_model_of_rotterdam_holds_on_gbsg(shared):
+    def cohort(name):
+        frame = pd.read_csv(shared / "data" / "user" / f"{name}.csv")
+        return frame.iloc[:, :-2], frame[["status", "rfstime"]].to_records(index=False)
+
+    assert FormulaSurvival().fit(*cohort("rotterdam")).score(*cohort("gbsg")) > 0.68
