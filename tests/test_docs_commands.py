@@ -49,7 +49,7 @@ def desk(tmp_path, monkeypatch, shared, study):
     for name in ("table", "new", "harvest", "next_year", "data/mine"):
         table.to_csv(f"{name}.csv", index=False)
     shutil.copy(shared / "data" / "paper" / "yacht.csv", tmp_path)
-    for name in ("claims", "menarche", "satisfaction", "rotterdam", "gbsg"):
+    for name in ("claims", "menarche", "satisfaction", "rotterdam", "gbsg", "puromycin", "orange"):
         shutil.copy(shared / "data" / "user" / f"{name}.csv", tmp_path)
     pd.read_csv(shared / "data" / "user" / "crash.csv.gz")[:1500].to_csv(
         "crash.csv.gz", index=False

@@ -20,7 +20,7 @@ def metrics_text(result: RunResult) -> str:
     hopeful = (
         f"The CV error ({result.cv_loss.name}) is optimistic: the search chose the formulas by it."
     )
-    lines = [hopeful] if result.settings.features else []
+    lines = [hopeful] if result.settings.features and not result.settings.equation else []
     if metrics is not None and metrics.test_score_interval is not None:
         lines.append(
             f"The test {result.metric} is {score_text(result.rounds[-1].test_score)}, with a "

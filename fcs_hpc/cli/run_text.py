@@ -22,7 +22,9 @@ EQUATION_WIDTH, EXPANDED_WIDTH = 120, 90
 def run_text(result: RunResult, symbols: Symbols | None = None) -> str:
     symbols = symbols or Symbols.of(result.features, result.target_name)
     blocks = ["\n".join(_model_lines(result, symbols))]
-    blocks += [_scores_text(result)] if result.settings.features else []
+    blocks += (
+        [_scores_text(result)] if result.settings.features and not result.settings.equation else []
+    )
     blocks.append(metrics_text(result))
     blocks += [assessment_text(result, symbols)] if result.assessment else []
     return "\n\n".join(blocks)

@@ -97,7 +97,9 @@ def estimate(curves: Curves, curve: Curve, keeps_squares: bool = False) -> Estim
         steps = reach * np.sqrt(fit.squares / freedom / np.diag(fit.information))
     for at, own in zip(fit.per, steps.reshape(-1, rounded.shape[1]), strict=True):
         rounded[left[at]] = [*map(to_error, fit.values[at].tolist(), own.tolist())]
-    return Estimate(curve.template, curve.values, curves.errors(curve), rounded, curve.per)
+    # Where other values fit as well, those in the formula are the ones to report.
+    values = np.where(np.isnan(errors := curves.errors(curve)), rounded, curve.values)
+    return Estimate(curve.template, values, errors, rounded, curve.per)
 
 
 def named_constants(

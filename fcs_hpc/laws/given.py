@@ -10,8 +10,8 @@ from fcs_hpc.wording import flag
 
 NAME = "law"
 DEFAULTS = {"evaluations": 20_000_000, "search_rows": 10_000}
-FOR_AN_EQUATION: dict[str, Any] = {"test_size": 0.0, "search_rows": None}
-"""Nothing is chosen, so every row goes into the constants."""
+FOR_AN_EQUATION: dict[str, Any] = {"test_size": 0.0, "search_rows": None, "evaluations": 1}
+"""Nothing is searched for, so every row goes into the constants."""
 TAKEN = ("preset", "functions", "evaluations", "time_limit", "search_rows", "max_nodes",
          "folds", "test_size", "seed", "units", "equation", "per")  # fmt: skip
 AS_IT_IS = {"search": NAME, "features": 1, "learner": "ols", "keep_original": False}

@@ -62,7 +62,7 @@ def test_weights_count_and_only_a_named_column_costs_rows():
     X, y = enzyme(30)
     weights, kept = np.linspace(1, 5, 30), np.arange(30) != 4
     fit = curve_fit(menten, X["conc"][kept], y[kept], [200, 0.1], weights[kept] ** -0.5)
-    X = X.assign(conc=X["conc"].where(kept))
+    X = X.assign(conc=X["conc"].where(kept), remark=[1.0, 2.0] + [np.nan] * 28)
     agrees(FormulaRegressor(equation=MENTEN).fit(X, y, sample_weight=weights), *fit)
 
 
@@ -99,6 +99,13 @@ def test_constants_that_can_swap_keep_the_differences_positive(names):
     found = FormulaRegressor(equation=text).fit(pd.DataFrame({"t": t}), y).constants_
     values = found.set_index("name")["value"]
     assert (values["ka"], values["ke"]) == pytest.approx((1.5, 0.1), rel=0.03)
+
+
+def test_constants_that_the_rows_cannot_part_are_named():
+    with pytest.warns(UserWarning, match="do not determine 'a', 'b'"):
+        model = FormulaRegressor(equation="a * b * conc / (Km + conc)").fit(*enzyme())
+    assert model.constants_["standard_error"].isna().tolist() == [True, True, False]
+    assert model.constants_["value"][:2].prod() == pytest.approx(210, rel=0.03)
 
 
 def test_an_equation_without_unknowns_is_only_tested():
