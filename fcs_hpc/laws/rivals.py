@@ -15,6 +15,8 @@ from fcs_hpc.types import Floats
 MOST_RIVALS, CLOSEST = 5, 3
 SAME = 1e-3
 """Of the noise's variance: the sum of the squared differences of two forms of one law."""
+LEAST_NOISE = 1e-14
+"""Of the target's variance, so that exact forms do not differ by their rounding."""
 REACHES, DEVIATIONS = (0, 0.25, 1, 4), 3.0
 """How many of its ranges a column is taken beyond the rows; the gap that a new row would show."""
 PROBES, STEPS = 24, 17
@@ -94,7 +96,7 @@ def _probes(table: Floats, reach: float) -> Iterator[Floats]:
 
 def _noise(rows: Rows, law: Law, values: Floats) -> Floats:
     """The standard deviation of a row of weight 1 where the law has these values."""
-    sizes = np.full(len(values), np.sqrt(law.error))
+    sizes = np.full(len(values), math.sqrt(max(law.error, LEAST_NOISE * rows.constant.error)))
     if not law.relative:
         return sizes
     usual = np.exp(np.log(np.hypot(rows.target, rows.softness)).mean())

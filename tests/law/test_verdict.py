@@ -101,3 +101,7 @@ def test_a_default_run_that_leaves_a_wave_says_to_try_law(wave, tmp_path, capsys
     X.assign(y=y).to_csv(path := tmp_path / "table.csv", index=False)
     printed = command(capsys, "run", path, "--max-terms", 3)[1]
     assert ("try --preset law" in " ".join(printed.split())) == wave
+
+
+def test_an_exact_law_is_not_tied_with_itself_in_other_words():
+    assert fitted(*table("3 * a - 2 * a * b - a**2", rows=300, columns="ab")).law_["found"]
