@@ -84,8 +84,8 @@ class _Beam:
             return []
         starts = np.stack(np.broadcast_arrays(*(node.value for node in nodes)), -1, dtype=float)
         form = [(kind, depth, 1, self._place.get(j, 0), free) for kind, depth, _, j, free in nodes]
-        given = (form, 0, 0, False), starts.reshape(-1, len(nodes)), to_beat
-        found, spent = self._kernel.fit_from(*given)
+        starts = starts.reshape(-1, len(nodes))
+        found, spent = self._kernel.fit_from((tuple(form), 0, 0, False), starts, to_beat)
         self.spent += spent
         laws = (Law.of(fields).renumbered(self._columns) for fields in found)
         return [self._shortest(law) for law in laws if law.columns and law.is_finite]

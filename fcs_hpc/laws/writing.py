@@ -99,7 +99,11 @@ def _term(law: Law, term: int, sign: int, without: int | None = None) -> Nodes:
         below.append(("root", *_product(rooted[1])))
     if sign < 0:
         first, *rest = above or [(1.0,)]
-        above = [(-first[0],) if isinstance(first[0], float) else ("neg", *first), *rest]
+        lead = first[0]
+        above = [
+            (-lead,) if isinstance(lead, float) and lead != math.pi else ("neg", *first),
+            *rest,
+        ]
     return _fraction(above, below)
 
 

@@ -162,7 +162,7 @@ def drop_gaps(draft: Draft, columns: Sequence[int]) -> None:
     """Take the rows that lack one of these inputs out of all fits and scores."""
     split = draft.split
     gaps = np.isnan(split.encoding.with_gaps(split.dataset.features)[:, columns])
-    if (complete := ~gaps.any(axis=1)).all():
+    if (complete := np.asarray(~gaps.any(axis=1))).all():
         return
     train, test = (rows[complete[rows]] for rows in (split.train_rows, split.test_rows))
     draft.split = replace(split, train_rows=train, test_rows=test)
