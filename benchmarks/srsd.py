@@ -6,6 +6,7 @@ The arguments are levels of relative noise. Runs are kept as those of benchmarks
 third law, from the third on, served for tuning, with another seed.
 """
 
+import re
 import sys
 from functools import cache, partial
 from typing import Any
@@ -70,7 +71,12 @@ def is_recovered(found: str, law: str, X: pd.DataFrame, tolerance: float) -> boo
         met.append(own := next(near, None) or sympy.Rational(f"{abs(float(number)):.6g}"))
         return own * sympy.sign(number)
 
-    for prepare in (lambda form: form, sympy.together, sympy.expand):
+    def as_fraction(form: Any) -> Any:
+        above, below = form.as_numer_denom()
+        return above.expand() / below.expand()
+
+    found = re.sub(r"(?<![\w.+-])(\d{3,})(?![\w.])", r"\1.0", found)  # these are fitted too
+    for prepare in (lambda form: form, as_fraction, sympy.expand):
         with within_seconds(SYMPY_SECONDS):
             forms = (prepare(expression(text, [*X]).xreplace(positive)) for text in (law, found))
             truth, model = (
