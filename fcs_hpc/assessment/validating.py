@@ -10,7 +10,7 @@ import numpy as np
 from fcs_hpc.assessment.calibration import Calibration
 from fcs_hpc.assessment.cutoffs import RATES, Cut, Outcome
 from fcs_hpc.assessment.exhibits import INTERVAL, Exhibit
-from fcs_hpc.assessment.intervals import Blocks
+from fcs_hpc.assessment.intervals import Blocks, Estimate
 from fcs_hpc.assessment.measuring import FEW_BLOCKS
 from fcs_hpc.assessment.predictions import Predictions
 from fcs_hpc.assessment.shifts import shifts
@@ -22,7 +22,7 @@ from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Integers
 from fcs_hpc.wording import counted
 
-SHARES = ("auc", "accuracy", "coverage", *RATES)
+LOSSES = ("rmse", "mae", "log_loss", "brier")
 CALIBRATION = {
     "calibration_slope": "calibration slope",
     "predicted": "predicted",
@@ -78,12 +78,28 @@ class Validation:
         units = np.unique(rows if self._groups is None else self._groups[rows], return_inverse=True)
         found, blocks = self._measures(rows), Blocks.of_units(units[1], FEW_BLOCKS)
         estimates = blocks.jackknife(lambda some: [*self._measures(rows[some]).values()])
-        size, metric = self.predictions.response.take(rows).effective_rows, self.result.metric
-        intervals = {
-            key: one.score_interval(metric if key == "score" else "share" * (key in SHARES), size)
-            for key, one in zip(found, estimates, strict=True)
+        size = self.predictions.response.take(rows).effective_rows
+        events, flagged = found["observed"] if self.risks else 0.5, found.get("flagged", 0.5)
+        # A share rests on only a part of the rows.
+        parts: dict[str, float] = {
+            "accuracy": 1,
+            "coverage": 1,
+            "flagged": 1,
+            "auc": min(events, 1 - events),
         }
-        return Scored(len(rows), found, intervals)
+        parts |= {"sensitivity": events, "specificity": 1 - events}
+        parts |= {"ppv": flagged, "npv": 1 - flagged}
+
+        def interval(key: str, one: Estimate) -> Interval:
+            if key in parts and math.isfinite(one.value):
+                return one.score_interval("share", max(size * parts[key], 1))
+            low, high = one.score_interval({"score": metric, "d2": "R2"}.get(key, key), size)
+            return max(low, 0.0) if key in LOSSES else low, high
+
+        metric = self.result.metric.replace("D2", "R2")
+        return Scored(
+            len(rows), found, dict(zip(found, map(interval, found, estimates), strict=True))
+        )
 
     def summary(self) -> Any:
         """Return what `--json` prints."""
@@ -100,7 +116,7 @@ class Validation:
         result, whole = self.result, self.whole
         names = {"score": result.metric} | NAMES | CALIBRATION | RATES
         shown = [key for key in names if not math.isnan(whole.measures.get(key, math.nan))]
-        form = ".3f" if result.labels or result.loss.predicts else "#.4g"
+        form = ".3f" if result.labels or result.loss.predicts else ".4g"
 
         def cells(one: Scored, key: str) -> list[str]:
             return [number_text(one.measures[key], form), interval_text(one.intervals[key], form)]

@@ -27,6 +27,7 @@ from fcs_hpc.reading.frames import as_text
 from fcs_hpc.store.run_result import RunResult
 from fcs_hpc.table.new_rows import read_new_rows
 from fcs_hpc.table.observed import read_observed
+from fcs_hpc.table.parts import PARTS
 from fcs_hpc.table.spellings import subject_codes
 from fcs_hpc.types import Integers
 from fcs_hpc.wording import Remarks, quoted
@@ -48,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--extrapolate", action="store_true", help="let the inputs leave their training range")
     add("--quiet", action="store_true", help="warnings only")
     add = parser.add_argument_group("columns, each by its name or its number from 1").add_argument
-    for role in ("target", "event"):
+    for role in ("target", *PARTS):
         add(f"--{role}", metavar="COLUMN", help="if it has another name than in training")
     add("--groups", metavar="COLUMN", help="rows that share a value are not independent")
     add("--weights", metavar="COLUMN", help="how much each row counts")
@@ -82,8 +83,8 @@ def _validation(result: RunResult, arguments: argparse.Namespace, console: Conso
         model = Cut.of(result, model, arguments.cutoff)
     encoding, options, remarks = result.features.encoding, table_options(arguments), Remarks()
     roles = {"target": result.target_name, **dict(encoding.layout.parts)}
-    if options.event and "event" not in roles:
-        raise InputError("--event is for a model of survival, and this is none. Leave it out.")
+    for part in (options.roles.keys() & PARTS) - roles.keys():
+        raise InputError(f"The run had no --{part}. Leave it out.")
     pieces = read_new_rows(arguments.data, options, encoding, result.target_name, remarks)
     frame = pd.concat([piece.frame for piece in pieces], ignore_index=True)
     wanted = roles | options.roles | ({"by": arguments.by} if arguments.by else {})

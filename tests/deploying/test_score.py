@@ -69,6 +69,14 @@ def test_a_cutoff(both, kind, label):
     assert found["accuracy"] == approx((y == flagged).mean())
 
 
+def test_a_few_events_that_are_all_caught_prove_little(both, clinic, tmp_path):
+    rows = clinic.later.sort_values(["state", "age"])
+    pd.concat([rows[:200], rows[-4:]]).to_csv(path := tmp_path / "new.csv", index=False)
+    found = both("yes/no", "--cutoff", 0.01, path=path)[0]
+    wilson = sm.stats.proportion_confint(4, 4, 0.1, "wilson")
+    assert found["intervals"]["sensitivity"] == approx(wilson, abs=0.03)
+
+
 def test_every_export_takes_a_cutoff(clinic, command, tmp_path):
     rows, books, expected = clinic.later[:40], {}, []
     for kind in ("yes/no", "first is rare"):
@@ -188,6 +196,7 @@ def test_results_of_earlier_releases(command, path):
         ("yes/no", {}, ["--by", "wrd"], "no column 'wrd'"),
         ("yes/no", {}, ["--cutoff", "5"], "between 0 and 1"),
         ("yes/no", {}, ["--at", "5"], "survival"),
+        ("ols", {}, ["--event", "died"], "had no --event"),
         ("svm", {}, ["--cutoff", "0.1"], "two classes"),
         ("classes", {}, ["--cutoff", "0.1"], "two classes"),
         ("ols", {"level": "high"}, [], "held numbers"),
