@@ -2,7 +2,7 @@
 
     python -m benchmarks.points [SEED]
 
-The docs report seed 0, and the card was tuned on seed 1. Runs are kept in build/points/.
+The docs report seeds 0 and 2, and the card was tuned on seed 1. Runs are kept in build/points/.
 """
 
 import sys

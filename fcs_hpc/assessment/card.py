@@ -1,6 +1,6 @@
 """A yes/no or survival model as a card of whole points, which a person can add up.
 
-The terms that read the same columns are one item. A small regression tree on those columns cuts
+A term is one item with those that read only its columns. A small regression tree on these cuts
 the item into cases, so no case asks for arithmetic, even where the term is a product.
 """
 
@@ -13,7 +13,7 @@ import numpy as np
 from fcs_hpc.assessment.cutoffs import Outcome, judged_rows
 from fcs_hpc.assessment.exhibits import Exhibit
 from fcs_hpc.errors import InputError
-from fcs_hpc.formula.legend import GAP, OTHER, input_notes
+from fcs_hpc.formula.legend import GAP, input_notes
 from fcs_hpc.formula.text import category_text, name_text, subject_text
 from fcs_hpc.losses.cox import concordance
 from fcs_hpc.losses.links import Fraction
@@ -25,9 +25,9 @@ from fcs_hpc.table import Input
 from fcs_hpc.types import Floats, Integers
 from fcs_hpc.wording import quoted
 
-POINTS_PER_DEVIATION = 5
+POINTS_PER_DEVIATION = 10
 """So many points are one standard deviation of the training rows' scores."""
-LEAST_GAIN = 0.05
+LEAST_GAIN = 0.2
 """A further case has to lower the mean squared error of the points by this."""
 MOST_CASES, MOST_EDGES = 16, 100
 
@@ -56,8 +56,9 @@ class Card:
         self._unit = float(parts.sum(axis=1).std()) / POINTS_PER_DEVIATION or 1.0
         reads = [[j] for j in range(len(features.kept))] + [f.columns for f in features.formulas]
         terms: dict[frozenset[str], list[int]] = {}
-        for k, own in enumerate(reads):
-            terms.setdefault(frozenset(self.encoding.inputs[j].column for j in own), []).append(k)
+        columns = [frozenset(self.encoding.inputs[j].column for j in own) for own in reads]
+        for k, own in enumerate(columns):
+            terms.setdefault(max(filter(own.issubset, columns), key=len), []).append(k)
         items = (
             self._cases(inputs, sorted({j for k in own for j in reads[k]}), parts[:, own].sum(1))
             for own in terms.values()
@@ -176,17 +177,28 @@ def _edges(item: Input, values: Floats) -> Floats:
 
 
 def _texts(case: Case, inputs: Sequence[Input]) -> Iterator[str]:
+    """Yield the conditions of a case. Those on one column's categories become one."""
+    held: dict[str, list[tuple[Input, float, float]]] = {}
     for j, (low, high) in case.ranges.items():
         item, subject = inputs[j], subject_text(inputs[j])
-        if item.kind in ("indicator", "missing"):
-            name = "missing" if item.category is None else category_text(item.category)
-            yield f"{subject} is {'not ' * math.isinf(low)}{name}"
+        if item.kind == "missing":
+            yield f"{subject} is {'not ' * math.isinf(low)}missing"
         elif item.table:
-            values = {category_text(name): value for name, value in item.table.items()}
-            values |= {GAP: item.fill} if item.has_gaps else {}
-            names = [n for n, v in (values | {OTHER: item.otherwise}).items() if low <= v < high]
-            yield f"{subject} in {{{', '.join(names)}}}"
+            held.setdefault(subject, []).append((item, low, high))
         elif math.isinf(high):
             yield f"{subject} >= {low:.12g}"
         else:
             yield f"{low:.12g} <= " * math.isfinite(low) + f"{subject} < {high:.12g}"
+    for subject, own in held.items():
+        fits = {
+            category_text(name): all(
+                a <= one.table.get(name, one.otherwise) < b for one, a, b in own
+            )
+            for name in dict.fromkeys(name for one, _, _ in own for name in one.table)
+        }
+        fits |= {GAP: all(a <= one.fill < b for one, a, b in own)} if own[0][0].has_gaps else {}
+        negated = all(a <= one.otherwise < b for one, a, b in own)
+        names = [name for name, does in fits.items() if does != negated]
+        yield f"{subject} is {'not ' * negated}" + (
+            f"in {{{', '.join(names)}}}" if names[1:] else "".join(names)
+        )

@@ -18,7 +18,7 @@ def added_up(card, rows):
     totals, holding = np.zeros(len(rows), int), []
     lines = card[card.index("\nitem") + 1 :].split("\n\n")[0].splitlines()[1:]
     for item, case, points in (re.fullmatch(r"(\S*) +(.*?) +(\d+)", x).groups() for x in lines):
-        case = case.replace(" is not ", " != ").replace(" is ", " == ").replace("(other)", "'new'")
+        case = re.sub(r' is( not)? (?:in {(.*?)}|(".*?"))', r"\1 in [\2\3]", case)
         holds = np.array([eval(case, row) for row in rows.to_dict("records")])
         holding += [0] * bool(item)
         holding[-1], totals = holding[-1] + holds, totals + int(points) * holds
