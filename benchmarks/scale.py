@@ -1,4 +1,6 @@
-"""Time and peak memory as tables grow, and memory over long work. Each figure has its own process.
+"""The default fit as tables grow, beside gradient boosting, and memory over long work.
+
+Each figure has its own process, with one thread.
 
 python -m benchmarks.scale [rows | columns | memory]
 """
@@ -7,54 +9,47 @@ import json
 import resource
 import subprocess
 import sys
-import time
 import warnings
+from collections.abc import Iterator
 
 import numpy as np
 import psutil
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-from benchmarks.common import print_table
-from fcs_hpc import FeatureConstructor, FormulaRegressor
+from benchmarks.common import cpu_seconds, print_table
+from fcs_hpc import FeatureConstructor, FormulaClassifier, FormulaRegressor
 from fcs_hpc.construction.pipeline import find_features
 from fcs_hpc.engine import Engine, Watcher
 from fcs_hpc.settings import resolve_settings
 from fcs_hpc.table import dataset_from_arrays
 
 SHAPES = {
-    "rows": [(5_000, 10), (50_000, 10), (500_000, 10)],
-    "columns": [(200, 2_000), (200, 200_000)],
+    "rows": [(100_000, 20), (1_000_000, 20)],
+    "columns": [(200, 2_000), (200, 20_000), (200, 200_000)],
 }
-EVALUATIONS = {"ols": 1_000, "nb": 1_000, "svm": 2, "rf": 2, "xgb": 2}
-"""For each of two features, with no sample of the rows."""
+BOOSTING = HistGradientBoostingRegressor, HistGradientBoostingClassifier
 MEGABYTE = 1e6
 
 
 def made_table(rows: int, columns: int, classes: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """Six terms of seven columns. It takes some 100,000 rows to see the last."""
     rng = np.random.default_rng(0)
     X = rng.uniform(1, 5, (rows, columns))
-    y = X[:, 0] * X[:, 1] / X[:, 2] + rng.normal(0, 0.3, rows)
-    return X, np.digitize(y, [2, 4]) if classes else y
+    a, b, c, d, e, f, g = X.T[np.arange(7) % columns]
+    y = a * b / 3 + 2 * np.log(c) + np.maximum(d, 3) + 0.5 * e - 0.3 * f + 0.01 * g
+    if classes:
+        return X, y - y.mean() + rng.logistic(size=rows) > 0
+    return X, y + rng.normal(size=rows)
 
 
-def peak() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / MEGABYTE
-
-
-def one_size(learner: str, rows: int, columns: int) -> str:
-    """From arrays to formulas. The final models, which are the libraries' work, are left out."""
-    task = "classification" if learner == "nb" else "regression"
-    settings = resolve_settings(
-        task, learner=learner, search="random", evaluations=EVALUATIONS[learner]
-    )
-
-    def search(X: np.ndarray, y: np.ndarray) -> None:
-        find_features(dataset_from_arrays(X, y, task=task, drop_gaps=False), settings, Engine())
-
-    search(*made_table(50, 3, learner == "nb"))  # loads the libraries
-    before, table = peak(), made_table(rows, columns, learner == "nb")
-    began = time.process_time()
-    search(*table)
-    return f"{time.process_time() - began:.2f} s, {peak() - before:,.0f} MB"
+def one_size(classes: bool, is_ours: bool, rows: int, columns: int) -> tuple[float, float, int]:
+    """Return a default fit's seconds, the memory that it adds in tables, and our terms."""
+    kinds = (FormulaRegressor, FormulaClassifier) if is_ours else BOOSTING
+    kinds[classes]().fit(*made_table(100, 7, classes))  # loads the libraries
+    (X, y), model = made_table(rows, columns, classes), kinds[classes](random_state=0)
+    before, seconds = resident(), cpu_seconds(lambda: model.fit(X, y))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / MEGABYTE
+    return seconds, (peak - before) * MEGABYTE / X.nbytes, len(getattr(model, "formulas_", ()))
 
 
 def resident() -> float:
@@ -95,11 +90,21 @@ def apart(function, *arguments):
 
 
 def sizes(shapes: list[tuple[int, int]]) -> None:
-    header = [f"{rows:,} × {columns:,}" for rows, columns in shapes]  # noqa: RUF001
-    rows = (
-        [f"`{name}`", *(apart(one_size, name, *shape) for shape in shapes)] for name in EVALUATIONS
-    )
-    print_table(["Learner", *header], rows)
+    """Boosting is left out of wide tables, where it takes hours."""
+
+    def lines() -> Iterator[list[str]]:
+        for classes in (False, True) if shapes is SHAPES["rows"] else (False,):
+            before = None
+            for rows, columns in shapes:
+                seconds, tables, terms = apart(one_size, classes, True, rows, columns)
+                boosting = rows > columns and apart(one_size, classes, False, rows, columns)[0]
+                ratios = (f"{seconds / one:.1f}x" if one else "" for one in (boosting, before))
+                name = f"{rows:,} × {columns:,}{', two classes' * classes}"  # noqa: RUF001
+                yield [name, f"{seconds:.1f} s", *ratios, f"{tables:.1f}", terms]
+                before = seconds
+
+    header = ["Rows × columns", "CPU time", "Over boosting's", "Over the line above"]  # noqa: RUF001
+    print_table([*header, "Memory, in tables", "Terms"], lines())
 
 
 def memory() -> None:

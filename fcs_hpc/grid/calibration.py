@@ -33,12 +33,13 @@ MOST_PROBED_ROWS, MOST_PROBED_FOLDS = 2_000, 5
 
 
 class _Counting(ThreadPool):
-    """Counts the islands of the search for terms, and notes when another job first begins."""
+    """Counts the islands of the search for terms, and notes when it and another job begin."""
 
     islands = 0
-    other_began = 0.0
+    began = other_began = 0.0
 
     def start(self, job: Job) -> None:
+        self.began = self.began or time.process_time()
         if not (self.other_began or isinstance(job, TermsJob)):
             self.other_began = time.process_time()
         super().start(job)
@@ -115,5 +116,6 @@ def _term_seconds(dataset: Dataset, wanted: Settings, rows: int) -> tuple[float,
     rows = min(rows, len(found.split.train_rows))
     timed = terms_seconds(max(pool.islands, 1), min(rows, probed))
     islands = pool.islands + islands if pool.islands else 1
-    whole = found.cpu_seconds * terms_seconds(islands, rows) / timed
+    growth = terms_seconds(islands, rows) / timed  # what came before has had all rows
+    whole = found.cpu_seconds + (time.process_time() - pool.began) * (growth - 1)
     return whole, found.cpu_seconds / max(1, sum(one.evaluations for one in found.rounds))

@@ -23,7 +23,7 @@ FIT_IN_EVALUATIONS = 10
 """A final model is fitted by its library."""
 ISLAND_SECONDS, ISLAND_SECONDS_PER_ROW, DOUBLING_COLUMNS = 0.2, 1.1e-4, 50
 """Of one search for terms. So many columns double its time."""
-ALL_ROWS_SECONDS_PER_ROW = 1e-4
+ALL_ROWS_SECONDS_PER_ROW = 2e-5
 
 
 def guess(setup: np.void) -> float:
