@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 # In place of pip, which would also compile the libraries' own tests: a third of their code.
 BYTECODE := $(BIN)/python -m compileall -qq -j 0
 SOURCES := setup.py $(shell find cython_ext -type f)
-BENCHMARKS ?= core answers field points planted survival suites srbench budgets columns knowledge laws equations parallel scorers backends projection synergy tables startup grid scale causes assessment assessment_ranks
+BENCHMARKS ?= core answers field points planted survival suites srbench budgets columns knowledge laws equations parallel scorers backends projection synergy tables startup grid scale kernels causes assessment assessment_ranks
 
 .PHONY: build run test lint sanitize portability fuzz bench clean
 
