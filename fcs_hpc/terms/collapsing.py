@@ -30,7 +30,9 @@ def collapses(rows: Rows, fit: Fit, first: int) -> Iterator[Move]:
     own = {k: compiled(terms[k]).columns for k in range(first, len(terms)) if is_numeric[k]}
     for columns in dict.fromkeys([*own.values(), *_connected(own.values())]):
         dropped = tuple(k for k, used in own.items() if used <= columns)
-        if len(dropped) < 2 or len(columns) > MOST_SUMMED:
+        # A lone parabola may hide a hinge, whose knot the screen cannot see beside it.
+        is_parabola = [one.shape for k in dropped for one in terms[k]] == ["parabola"]
+        if (len(dropped) < 2 and not is_parabola) or len(columns) > MOST_SUMMED:
             continue
         curve, factors = _contribution(rows, fit, dropped), [f for k in dropped for f in terms[k]]
         order = sorted(columns)
