@@ -83,7 +83,8 @@ class Construction:
         pca = choice.get("search") == PCA
         choice = choice | {"search": None} if pca else choice
         weighted = data.source.options.weights is not None
-        given = choice | {"parts": data.source.options.roles, "graded": data.graded}
+        given: dict[str, Any] = {"parts": data.source.options.roles, "graded": data.graded}
+        given |= choice
         settings = resolve_settings(data.task, weighted=weighted, classes=data.classes, **given)
         settings.learner_config(data.task).load_library()  # a missing library should fail now
         # The command line reads every option as a float, and C=10 is the same cell as C=10.0.
