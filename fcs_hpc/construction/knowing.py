@@ -9,7 +9,6 @@ from fcs_hpc.construction.problem import Problem
 from fcs_hpc.errors import InputError
 from fcs_hpc.knowledge.constraints import BARRED, MOST_WRITTEN_OUT, Constraints
 from fcs_hpc.knowledge.given import column_named, columns_named, pairs
-from fcs_hpc.knowledge.monomials import Monomials
 from fcs_hpc.table import Dataset
 from fcs_hpc.types import Floats, Integers
 from fcs_hpc.wording import counted, flag, quoted
@@ -36,7 +35,6 @@ def constraints_of(problem: Problem, dataset: Dataset) -> Constraints:
         dimensions=dimensions,
         target_dimension=target_dimension,
         unit_cost=UNIT_COST + UNIT_NATS / problem.training.response.effective_rows,
-        monomials=Monomials.of(dimensions),
         directions=_directions(problem, dataset),
         required=np.array([numbers.get(item.column, -1) for item in problem.inputs], np.int64),
         required_names=names,

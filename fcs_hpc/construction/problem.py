@@ -13,7 +13,6 @@ import numpy as np
 from fcs_hpc._core.search import stream_key
 from fcs_hpc.construction.job import SearchJob
 from fcs_hpc.construction.split import Training
-from fcs_hpc.construction.tidying import Tidier
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula, formula_text
 from fcs_hpc.formula.operators import FUNCTIONS, PLAIN, operator_named
@@ -165,16 +164,6 @@ class Problem:
             else self.settings.max_nodes
         )
 
-    @property
-    def affine(self) -> bool:
-        """Whether a feature's scale and shift are free. A user's own estimator may mind them."""
-        return self.config.learner.affine or self.config.scaling != "none"
-
-    @cached_property
-    def tidier(self) -> Tidier:
-        limits = self.operators, 1 if self.settings.max_size else self.settings.max_nodes
-        return Tidier(self.training, *limits, self.affine, self.constraints)
-
     def plan(self, *stream: int, **own: Any) -> SearchPlan:
         """A search with this random stream, by the settings unless a stage has its `own`."""
         settings = self.settings
@@ -216,12 +205,6 @@ class Problem:
         """How many times dearer a cross-validation is than the budget allows for."""
         columns = len(self.kept) + self.settings.most_features
         return self.config.learner.work(len(self.training.labels), columns)
-
-    def trim(self, formula: Formula) -> Formula:
-        """The formula without the nodes that do nothing, if the preset allows that."""
-        if not self.settings.protocol.neat:
-            return formula
-        return self.tidier.rounded(self.tidier.simplified(formula))
 
     @property
     def hurried(self) -> bool:

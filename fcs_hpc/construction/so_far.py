@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from fcs_hpc.construction.job import SearchJob
 from fcs_hpc.construction.problem import Problem
+from fcs_hpc.construction.tidying import tidied
 from fcs_hpc.engine import Watcher
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.tree import split_programs
@@ -37,7 +38,7 @@ class SoFar:
             winners = [state["best"] for state in ranked if len(state["best"])]
         if winners:
             earlier = map(Formula.from_program, job.others[len(self.problem.kept) :])
-            best = map(self.problem.trim, split_programs(winners[0]))
+            best = (tidied(self.problem, one) for one in split_programs(winners[0]))
             return [*map(self.problem.text, (*earlier, *best))]
         return self.formulas
 

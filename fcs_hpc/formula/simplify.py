@@ -1,162 +1,136 @@
-"""A formula's simplest form: one order of terms, and each constant where it saves most."""
+"""Collects a formula's like terms and factors, and puts them in one order.
+
+No bracket is multiplied out and no sign is assumed, so the rules hold wherever it is defined.
+"""
 
 import math
-from collections.abc import Collection, Iterable
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import reduce
+from itertools import chain
 
 import numpy as np
 
-from fcs_hpc._core.domain import Domain
-from fcs_hpc.formula import algebra
-from fcs_hpc.formula.algebra import BRACKETS, COLUMN, Algebra, Base, Product, Sum
-from fcs_hpc.formula.operators import NUMBER_OF
-from fcs_hpc.formula.tree import Formula, Node
+from fcs_hpc.formula.tree import Definition, Formula, Node
+from fcs_hpc.formula.values import evaluate
 
 Nodes = tuple[Node, ...]
-UNBOUNDED = (-math.inf, math.inf)
+Product = frozenset[tuple[Formula, float]]
+"""A product is a set of bases with their exponents."""
+Sum = dict[Product, float]
+"""A sum has a coefficient for each product."""
+ONE: Product = frozenset()
+DIGITS = 4
+"""A constant that comes from others is rounded to so many digits."""
 
 
-def simplified(
-    formula: Formula,
-    domain: Domain | None = None,
-    *,
-    switches: Collection[int] = (),
-    operators: Collection[str] = NUMBER_OF,
-    affine: bool = False,
-) -> Formula:
-    """A formula with the same values on the `domain`, wherever the given one is defined.
+def simplified(formula: Formula, *, affine: bool = False) -> Formula:
+    """Return a form with the same values, but for the rounding of its new constants.
 
-    `switches` are columns of 0 and 1. It prefers the `operators`, but may need others. With
-    `affine`, an outer scale and shift are left out.
+    With `affine`, an outer scale and shift are left out.
     """
-    forms = []
-    for thorough in (True, False):
-        with suppress(OverflowError, ValueError):
-            whole = _algebra(domain, switches, thorough).of(formula)
-            if affine and whole.terms:
-                whole = _without_scale_and_shift(whole)
-            forms.append(Formula(_Writer(operators).sum(whole), neat=True))
-            if forms[-1].size <= formula.size:
-                break
-    return min(forms, key=lambda form: form.size, default=formula)
+    given = {abs(node) for node in formula.nodes if isinstance(node, float)}
+
+    def short(value: float) -> float:
+        if math.isclose(abs(value), math.pi):
+            return math.copysign(math.pi, value)
+        return value if abs(value) in given else float(f"{value:.{DIGITS}g}")
+
+    try:
+        whole = _collected(formula)
+        if affine and (products := _in_order(whole.keys() - {ONE})):
+            unit = min((whole[one] for one in products), key=lambda k: (k != 1, k != -1))
+            whole = {one: whole[one] / unit for one in products}
+        nodes = (short(n) if isinstance(n, float) else n for n in _sum_nodes(whole))
+        return replace(formula, nodes=tuple(nodes))
+    except (ArithmeticError, ValueError):  # a constant is not finite
+        return formula
 
 
 def terms(formula: Formula) -> list[Formula]:
-    """A formula's additive terms in their simplest form, without their coefficients."""
+    """Return a formula's additive terms, without their coefficients."""
     try:
-        products = [product for product, _ in _algebra(None, ()).of(formula).terms]
-        return [Formula(_Writer(NUMBER_OF).term(one, 1), neat=True) for one in products]
-    except (OverflowError, ValueError):
+        products = _in_order(_collected(formula).keys() - {ONE})
+        return [replace(formula, nodes=_term_nodes(one, 1.0), neat=True) for one in products]
+    except (ArithmeticError, ValueError):
         return [formula]
 
 
-def _algebra(domain: Domain | None, switches: Collection[int], thorough: bool = True) -> Algebra:
-    @cache
-    def bounds(a: Sum) -> tuple[float, float]:
-        formula = Formula(_Writer(NUMBER_OF).sum(a))
-        program, columns = formula.program(), formula.columns
-        known = domain or Domain(np.tile([-1e30, 1e30, 0.0], (max(columns, default=0) + 1, 1)))
-        return known.bounds(program) or UNBOUNDED
-
-    return Algebra(bounds, switches, thorough)
-
-
-def _without_scale_and_shift(whole: Sum) -> Sum:
-    """Most of its terms are then added, and of equally many the first."""
-    signs = [math.copysign(1, coefficient) for _, coefficient in whole.terms]
-    size = math.copysign(algebra.usual_size(whole), sum(signs) or signs[0])
-    return algebra.scaled(Sum(whole.terms), 1 / size)
-
-
-@dataclass(frozen=True)
-class _Writer:
-    operators: Collection[str]
-
-    def sum(self, whole: Sum) -> Nodes:
-        """Terms that share a weight get it once."""
-        groups: dict[object, list[tuple[Product, float]]] = {}
-        for product, k in whole.terms:
-            shares = abs(k) != 1 and any(power > 0 for _, power in product)
-            groups.setdefault(abs(k) if shares else product, []).append((product, k))
-        parts = [*map(self._weighted, groups.values())]
-        if whole.constant or not parts:
-            parts.append((whole.constant < 0, (abs(whole.constant),)))
-        first = next((part for part in parts if not part[0]), parts[0])
-        if "sub" not in self.operators:
-            parts = [(False, _negated(nodes) if minus else nodes) for minus, nodes in parts]
-            first = parts[0]
-        parts.remove(first)
-        nodes = _negated(first[1]) if first[0] else first[1]
-        for minus, part in parts:
-            nodes = ("sub" if minus else "add", *nodes, *part)
-        return nodes
-
-    def _weighted(self, group: list[tuple[Product, float]]) -> tuple[bool, Nodes]:
-        """Whether it is subtracted, and its nodes."""
-        (product, k), minus = group[0], all(k < 0 for _, k in group)
-        if len(group) == 1:
-            return minus, self.term(product, abs(k))
-        inner = algebra.scaled(Sum(tuple(group)), (-1 if minus else 1) / abs(k))
-        return minus, ("mul", abs(k), *self.sum(inner))
-
-    def term(self, product: Product, coefficient: float) -> Nodes:
-        """Factors that share an exponent get it once: sqrt(a / b)."""
-        above: list[Nodes] = [] if coefficient == 1 else [(float(coefficient),)]
-        below: list[Nodes] = []
-        lone_powers: list[tuple[Nodes, float]] = []
-        for size in sorted({abs(power) for _, power in product}, key=lambda size: size != 1):
-            over, under = ([self.base(b) for b, p in product if p == s] for s in (size, -size))
-            if size == 1:
-                above, below = above + over, below + under
-            elif over:
-                above.append(self.power(_quotient(over, under), size))
-            else:
-                lone_powers.append((_quotient(under, []), size))
-        for base, size in lone_powers:
-            if not above and size not in (0.5, 2) and "pow" in self.operators:
-                above.append(("pow", *base, -size))
-            else:
-                below.append(self.power(base, size))
-        return _quotient(above, below)
-
-    def power(self, base: Nodes, exponent: float) -> Nodes:
-        if exponent == 1:
-            return base
-        if exponent == 0.5:
-            return ("root", *base)
-        if exponent == 2:
-            return ("square", *base) if "square" in self.operators else ("mul", *base, *base)
-        if "pow" in self.operators or exponent > 8 or exponent % 0.25:
-            return ("pow", *base, float(exponent))
-        if exponent < 1:
-            return ("root", *self.power(base, 2 * exponent))
-        if exponent % 2:
-            return ("mul", *base, *self.power(base, exponent - 1))
-        return self.power(self.power(base, exponent / 2), 2)
-
-    def base(self, base: Base) -> Nodes:
-        if base.name == COLUMN:
-            return (base.column,)
-        arguments = tuple(node for one in base.arguments for node in self.sum(one))
-        return arguments if base.name == BRACKETS else (base.name, *arguments)
+def _collected(formula: Formula) -> Sum:
+    root, operands = formula.parts()
+    if not formula.columns:
+        return _totals([(ONE, evaluate([formula], np.zeros((1, 1))).item())])
+    if not operands:
+        return {frozenset({(formula, 1.0)}): 1.0}
+    sums = [*map(_collected, operands)]
+    a, b = sums[0], sums[-1]
+    if root in ("add", "sub", "neg"):
+        signed = ((one, k if root == "add" else -k) for one, k in b.items())
+        return _totals([*(() if root == "neg" else a.items()), *signed])
+    if root in ("mul", "div", "square"):
+        (first, j), (second, k) = _factored(a, formula), _factored(b, formula)
+        if root == "div":
+            second, k = frozenset((base, -power) for base, power in second), 1 / k
+        return _totals([(frozenset(_totals([*first, *second]).items()), j * k)])
+    if root == "root" or (root == "pow" and b.keys() == {ONE}):
+        base = replace(formula, nodes=_sum_nodes(a))
+        return {frozenset({(base, 0.5 if root == "root" else b[ONE])}): 1.0}
+    if root in ("min", "max") and a.keys() <= {ONE}:
+        sums.reverse()
+    inner = [*map(_sum_nodes, sums)]
+    nodes = root.of(inner) if isinstance(root, Definition) else (root, *chain(*inner))
+    return {frozenset({(replace(formula, nodes=nodes), 1.0)}): 1.0}
 
 
-def _quotient(above: list[Nodes], below: list[Nodes]) -> Nodes:
-    return ("div", *_chain(above), *_chain(below)) if below else _chain(above)
+def _totals(pairs: Iterable[tuple]) -> dict:
+    """Add up the amounts of equal keys, and leave out those that cancel."""
+    totals: dict = {}
+    for key, amount in pairs:
+        totals[key] = totals.get(key, 0.0) + amount
+    return {key: amount for key, amount in totals.items() if amount}
 
 
-def _chain(factors: Iterable[Nodes]) -> Nodes:
-    first, *others = [*factors] or [(1.0,)]
-    for factor in others:
-        first = ("mul", *first, *factor)
-    return first
+def _factored(whole: Sum, like: Formula) -> tuple[Product, float]:
+    """Return a sum as one product with its coefficient. Several terms get brackets."""
+    if len(whole) > 1:
+        return frozenset({(replace(like, nodes=_sum_nodes(whole)), 1.0)}), 1.0
+    return next(iter(whole.items()), (ONE, 0.0))
 
 
-def _negated(nodes: Nodes) -> Nodes:
-    """The sign goes on the first factor, where it needs no brackets."""
-    at = next(at for at, node in enumerate(nodes) if node not in ("mul", "div"))
-    if isinstance(first := nodes[at], float):
-        return (*nodes[:at], -first, *nodes[at + 1 :])
-    return (*nodes[:at], "neg", *nodes[at:])
+def _place(formula: Formula) -> tuple[list[int], str]:
+    return formula.columns, repr(formula.nodes)
+
+
+def _in_order(products: Iterable[Product]) -> list[Product]:
+    """Sort by the columns, with the constant term last."""
+    return sorted(products, key=lambda one: (not one, sorted((_place(b), p) for b, p in one)))
+
+
+def _sum_nodes(whole: Sum) -> Nodes:
+    """The first positive term leads."""
+    products = _in_order(whole) or [ONE]
+    products.remove(first := max(products, key=lambda one: whole.get(one, 0) > 0))
+    nodes = _term_nodes(first, whole.get(first, 0.0))
+    for one in products:
+        nodes = ("sub" if whole[one] < 0 else "add", *nodes, *_term_nodes(one, abs(whole[one])))
+    return nodes
+
+
+def _term_nodes(product: Product, coefficient: float) -> Nodes:
+    factors = sorted(product, key=lambda one: _place(one[0]))
+    above = [_power(base.nodes, power) for base, power in factors if power >= 0]
+    below = [_power(base.nodes, -power) for base, power in factors if power < 0]
+    if abs(coefficient) != 1 or not above:
+        above.insert(0, (coefficient,))
+    elif coefficient < 0:
+        above[0] = ("neg", *above[0])
+    return ("div", *_chained(above), *_chained(below)) if below else _chained(above)
+
+
+def _power(base: Nodes, exponent: float) -> Nodes:
+    named: dict[float, Nodes] = {1: base, 2: ("square", *base), 0.5: ("root", *base)}
+    return named.get(exponent, ("pow", *base, exponent))
+
+
+def _chained(factors: Iterable[Nodes]) -> Nodes:
+    return reduce(lambda a, b: ("mul", *a, *b), factors)

@@ -8,8 +8,8 @@ from fcs_hpc.formula.tree import Formula, subtree_ends
 from fcs_hpc.formula.values import evaluate
 from fcs_hpc.types import Floats
 
-ROUNDING, REARRANGING = 1e-12, 1e-8
-"""Of the range of a feature's values."""
+ROUNDING, REARRANGING = 1e-12, 1e-3
+"""These shares of the range of a feature's values count as no change."""
 FIRST_ROWS = 32
 MOST_NODES = 100
 """The work grows with the cube of the size, and nobody reads a longer formula."""
@@ -33,7 +33,7 @@ def trimmed(formula: Formula, inputs: Floats, *, affine: bool) -> Formula:
 
 
 def agree(first: Formula, second: Formula, inputs: Floats, *, affine: bool) -> bool:
-    """Whether two forms of a formula have the same values, up to rounding."""
+    """Whether two forms of a formula have the same values, up to rounded constants."""
     return any(_agreeing(first, inputs, affine, REARRANGING)([second], None))
 
 

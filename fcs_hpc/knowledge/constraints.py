@@ -4,16 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from fcs_hpc._core.audit import Audit
 from fcs_hpc._core.evaluator import Evaluator
-from fcs_hpc._core.guided import GuidedEditor
 from fcs_hpc._core.rules import Rules
-from fcs_hpc._core.space import Space
 from fcs_hpc.formula.operators import NUMBER_OF
 from fcs_hpc.formula.tree import Definition, compiled
-from fcs_hpc.knowledge.monomials import Monomials
 from fcs_hpc.types import Floats, Integers, Program
 
 BARRED = 2
@@ -35,7 +30,6 @@ class Constraints:
     """NaN unless forms that have it are preferred."""
     unit_cost: float
     """What a formula of another dimension then pays, in nats a row."""
-    monomials: Monomials
     directions: Integers
     """1 where the prediction must not fall, -1 where it must not rise, BARRED or 0."""
     required: Integers
@@ -58,13 +52,6 @@ class Constraints:
         arrays = self.ranges, self.dimensions, self.directions
         foreign = map(NUMBER_OF.__getitem__, self.foreign)
         return Rules(*arrays, self.target_dimension, definitions, self.max_nodes, foreign)
-
-    def editor(
-        self, space: Space, probe: Evaluator, most_nodes: int, features: int
-    ) -> GuidedEditor:
-        required = np.flatnonzero(self.required >= 0)
-        editor = GuidedEditor(space, probe, most_nodes)
-        return editor.follow(self.rules(), self.monomials, required, features)
 
     def audit(
         self,

@@ -68,8 +68,6 @@ class Loss(ABC):
     """Whether the learners' kernels can compute its error."""
     is_usual = False
     """Whether every kernel can, from its predictions. If not, only the loss's own kernel can."""
-    can_be_exact = False
-    """Whether errors far below its floor still tell a constant's digits."""
     predicts: str | None = None
     """What a prediction is, if it is no value of the target."""
 
@@ -195,7 +193,6 @@ class NumberLoss(LinearLoss):
 
     metric = "R2"
     nats = Nats(0.4, 2.0, 0.2, 3.5)
-    can_be_exact = True
     degree: float
     """The error is in the target's unit to this power."""
     slope_variance: float | None = None

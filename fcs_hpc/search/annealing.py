@@ -87,7 +87,6 @@ class Annealing:
     """How often in the whole search a chain meets another, and gives way if that is better."""
     growth: float = 0.1
     """The share of the search over which sets grow to their full number of features."""
-    repairs: bool = True
     pressure: float = 0.0
     """A chain takes each node to cost so many temperatures more, and so keeps room to grow."""
     max_size: int | None = None

@@ -75,10 +75,8 @@ class SearchPlan:
 def _anneal(plan: SearchPlan, island: int) -> Callable[..., Search]:
     assert plan.annealing is not None and plan.probe is not None
     annealing, probe = plan.annealing, Evaluator(plan.probe, plan.probe.shape[1])
-    editor = Editor(plan.space(), probe, annealing.max_nodes, annealing.repairs)
-    if annealing.constraints:
-        sizes = annealing.max_nodes, annealing.features
-        editor = annealing.constraints.editor(plan.space(), probe, *sizes)
+    rules = annealing.constraints.rules() if annealing.constraints else None
+    editor = Editor(plan.space(), probe, annealing.max_nodes, annealing.features, rules)
     seeds = annealing.seeds_of(island, plan.population)
     return partial(Anneal, editor=editor, annealing=annealing, seeds=seeds)
 

@@ -5,11 +5,11 @@ import pytest
 import sympy
 
 from fcs_hpc._core.domain import Domain
-from fcs_hpc.formula import Formula, formula_text
+from fcs_hpc.formula import Formula, formula_text, simplify
 from fcs_hpc.formula.domain import widened_ranges
 from fcs_hpc.formula.parse import parse_formula
-from fcs_hpc.formula.rounding import change_of_values, rounded
 from fcs_hpc.formula.simplify import simplified, terms
+from fcs_hpc.formula.trimming import trimmed
 from fcs_hpc.table import Input
 from tests.oracles import ORDINARY, evaluate_nodes, random_nodes
 
@@ -30,10 +30,6 @@ def read(text):
     return parse_formula(text, NAMES, plain=True)
 
 
-def simple(formula, **more):
-    return simplified(formula, DOMAIN, switches=[4], **more)
-
-
 def defined_formulas(count, height, operators=ORDINARY):
     rng = np.random.default_rng(1)
     formulas = (Formula(tuple(random_nodes(rng, 5, height, operators))) for _ in range(count))
@@ -45,52 +41,38 @@ FORMS = {
     "c - c - c + w": "w - c",
     "x + c / c": "x + 1",
     "w * c * w / c": "w**2",
-    "sqrt(w * c) / w": "sqrt(c / w)",
+    "sqrt(c) * w * sqrt(c)": "c * w",
     "w + c + (1 + 2) * 4": "c + w + 12",
-    "c + 0.3 * w + 0.3 * x": "c + 0.3 * (w + x)",
-    "exp(c) * exp(w) / exp(c + x)": "exp(w - x)",
-    "exp(2 * log(c))": "c**2",
-    "log(exp(x) * c**2)": "2 * log(c) + x",
-    "abs(c) + abs(-x) + sqrt(w**2)": "c + w + abs(x)",
+    "exp(x + c + x) / (w + c) * (c + w)": "exp(c + 2 * x)",
     "(c**2)**2 * c": "c**5",
-    "(c - 9)**2 / (9 - c)": "9 - c",
-    "max(c, 0) + min(x, 1)": "c + min(x, 1)",
-    "[2 * c + 1 > 6]": "[c > 2.5]",
-    "[1 - c > -2]": "[c < 3]",
-    "c * (w / c - 1)": "w - c",
-    "on**2 * c": "c * on",
     "-1 * x * c": "-c * x",
-    "cos(-x) + sin(-x)": "cos(x) - sin(x)",
+    "c / 3 + 1.234567 * w": "0.3333 * c + 1.234567 * w",
+    "sin(3.14159265359 * x)": "sin(pi * x)",
+    "max(exp(0), c)": "max(c, 1)",
+    "c / (w - w)": "c / (w - w)",
 }
-WITHOUT_SCALE_AND_SHIFT = {
-    "3 * c * w - 7": "c * w",
-    "5 - c": "c",
-    "log(2 * c**3)": "log(c)",
-    "exp(0.6 * on)": "on",
-    "max(2 * c - 4, 0)": "max(c, 2)",
-    "2 * c + 6 * w": "c + 3 * w",
-    "exp(c + 1)": "exp(c)",
-}
+WITHOUT_SCALE_AND_SHIFT = {"3 * c * w - 7": "c * w", "5 - c": "c", "2 * c + 6 * w": "c + 3 * w"}
 
 
 @pytest.mark.parametrize("text", [*FORMS, *WITHOUT_SCALE_AND_SHIFT])
 def test_what_a_person_would_write(text):
-    found = simple(read(text), affine=text not in FORMS)
+    found = simplified(read(text), affine=text not in FORMS)
     assert formula_text(found, NAMES) == (FORMS | WITHOUT_SCALE_AND_SHIFT)[text]
 
 
 def test_a_sign_is_used_only_where_it_is_proven():
     for text in ("abs(x)", "sqrt(x**2)", "log(x**2 + 1)", "max(x, 0)"):
         np.testing.assert_allclose(
-            *(evaluate_nodes(f.nodes, TABLE) for f in (simple(read(text)), read(text)))
+            *(evaluate_nodes(f.nodes, TABLE) for f in (simplified(read(text)), read(text)))
         )
 
 
 @pytest.mark.parametrize("affine", [False, True])
-def test_random_formulas_keep_their_values_and_hardly_grow(affine):
+def test_random_formulas_keep_their_values_and_hardly_grow(affine, monkeypatch):
+    monkeypatch.setattr(simplify, "DIGITS", 17)
     formulas, sizes = defined_formulas(1500, 4), []
     for formula in formulas:
-        short = simple(formula, affine=affine)
+        short = simplified(formula, affine=affine)
         old, new = (evaluate_nodes(one.nodes, TABLE) for one in (formula, short))
         if np.abs(old).max() > 1e100 or (
             ("sin" in formula.nodes or "cos" in formula.nodes) and 3 in formula.nodes
@@ -102,6 +84,8 @@ def test_random_formulas_keep_their_values_and_hardly_grow(affine):
             np.testing.assert_allclose(
                 new, old, 1e-7, 1e-9 * max(1, *abs(old)), err_msg=str(formula)
             )
+        if np.ptp(old):  # a found formula varies, and is trimmed first
+            short = simplified(trimmed(formula, TABLE, affine=affine), affine=affine)
         sizes.append((formula.size, short.size))
     before, after = np.array(sizes).T
     assert (
@@ -109,7 +93,8 @@ def test_random_formulas_keep_their_values_and_hardly_grow(affine):
     )
 
 
-def test_sympy_finds_no_difference():
+def test_sympy_finds_no_difference(monkeypatch):
+    monkeypatch.setattr(simplify, "DIGITS", 17)
     symbols = {one.column: sympy.Symbol(one.column, positive=True) for one in NAMES}
     rng, checked = np.random.default_rng(2), 0
     for _ in range(150):
@@ -118,7 +103,7 @@ def test_sympy_finds_no_difference():
         if not DOMAIN.bounds(formula.program()):
             continue
         old, new = (
-            sympy.sympify(formula_text(f, NAMES), symbols) for f in (formula, simple(formula))
+            sympy.sympify(formula_text(f, NAMES), symbols) for f in (formula, simplified(formula))
         )
         for point in ((1.5, 4), (sympy.pi, sympy.E)):
             difference = (old - new).subs(dict(zip(symbols.values(), point, strict=False)))
@@ -129,13 +114,8 @@ def test_sympy_finds_no_difference():
 
 def test_the_order_of_writing_does_not_matter():
     forms = ["x * w + c - 2", "c - 2 + w * x", "-(2 - c - x * w)"]
-    assert len({simple(read(text)) for text in forms}) == 1
+    assert len({simplified(read(text)) for text in forms}) == 1
     assert [formula_text(one, NAMES) for one in terms(read("3 * w * x - c + 1"))] == ["c", "w * x"]
-
-
-def test_only_the_given_operators_are_written():
-    found = simple(read("c * c * c - w"), operators=("add", "mul", "neg"))
-    assert set(found.nodes) <= {"add", "mul", "neg", 0, 1}
 
 
 def test_bounds_hold_every_combination_of_values_within_the_ranges():
@@ -185,26 +165,3 @@ def test_poles_jumps_and_hidden_magnitudes_are_not_proven(text):
 )
 def test_ordinary_forms_are_proven(text):
     assert DOMAIN.bounds(read(text).program())
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("c + 2.000001 * w", "c + 2 * w"),
-        ("sin(3.141593 * x)", "sin(pi * x)"),
-        ("c**0.5000002 + w", "c**0.5 + w"),
-        ("c + 1.23456789 * w", "c + 1.235 * w"),
-    ],
-)
-def test_constants_lose_the_digits_that_change_nothing(text, expected):
-    formula = read(text)
-    assert formula_text(rounded(formula, change_of_values(formula, TABLE)), NAMES) == expected
-
-
-def test_a_formula_without_a_score_keeps_its_constants():
-    formula = read("c / w**0.98")
-
-    def costs(forms):
-        return [np.inf if form == formula else 900.0 for form in forms]
-
-    assert rounded(formula, costs, explores=True) == formula

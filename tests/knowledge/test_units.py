@@ -10,7 +10,6 @@ from scipy.optimize import curve_fit
 from fcs_hpc import FormulaClassifier
 from fcs_hpc._core.rules import dimension
 from fcs_hpc.formula import Formula
-from fcs_hpc.knowledge.monomials import Monomials
 from tests.grid.common import as_json, command
 from tests.knowledge.common import NOISE, UNITS, X, fitted, saved
 from tests.oracles import OPERATIONS, random_nodes
@@ -47,15 +46,6 @@ def test_the_rules_are_pints():
             assert fault is None and found == stack[0].dimensionality["[length]"], nodes
             consistent += 1
     assert 400 < consistent < 1200
-
-
-def test_each_monomial_has_the_dimension_under_which_it_is_listed():
-    dimensions = np.array([1.1, 0, 1.1, -2.7, 0.4])
-    listed = Monomials.of(dimensions)
-    of_kind = dimensions[listed.members[listed.member_starts[:-1]]]
-    totals = (np.sign(listed.factors) * of_kind[np.abs(listed.factors) - 1]).sum(axis=1)
-    np.testing.assert_allclose(listed.dimensions, totals, atol=1e-9)
-    assert (np.diff(listed.dimensions) >= 0).all() and 0 in listed.dimensions
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 from libc.stdint cimport int64_t, uint64_t
 
+from fcs_hpc._core.definitions cimport Definitions
 from fcs_hpc._core.evaluator cimport Evaluator
 from fcs_hpc._core.program cimport FCS_MIN, FCS_OPERATOR_TAG, FCS_THRESHOLD, fcs_symbol
+from fcs_hpc._core.rules cimport Rules
 from fcs_hpc._core.space cimport Space
 
 cdef enum:
@@ -28,7 +30,9 @@ cdef class Editor:
     cdef Space space
     cdef Evaluator probe
     cdef readonly int64_t max_nodes
-    cdef bint repairs
+    cdef Rules rules  # or None
+    cdef Definitions definitions  # or None
+    cdef fcs_symbol[::1] priced
     cdef uint64_t allowed  # a bit for each operator
 
     # The edit under way. The `put` functions add to `out`.
@@ -60,6 +64,7 @@ cdef class Editor:
     cdef void put_squeezed(self, Tree tree) noexcept nogil
     cdef void put_joined(self, int operation, Tree tree, Tree piece) noexcept nogil
     cdef void put_grown(self, Tree tree, Tree piece) noexcept nogil
+    cdef void put_call(self, Tree tree, Tree piece) noexcept nogil
     cdef void put_changed(self, Tree tree) noexcept nogil
     cdef Tree piece(self, fcs_symbol* room) noexcept nogil
     cdef bint tune_constant(self, Tree parent) noexcept nogil

@@ -4,22 +4,27 @@ Scales come from a probe, a few rows of the table. Nothing here calls a C librar
 whose last bit may differ between machines.
 """
 
+import numpy as np
+
 from libc.math cimport fabs, isfinite, ldexp, rint
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
+from fcs_hpc._core.definitions cimport MOST_PARAMETERS, Reading
 from fcs_hpc._core.evaluator cimport Evaluator
 from fcs_hpc._core.program cimport (
     FCS_ADD, FCS_ASIN, FCS_COS, FCS_DIV, FCS_EXP, FCS_LN, FCS_MUL,
     FCS_OPERATOR_TAG, FCS_POW, FCS_ROOT, FCS_SIN, FCS_SUB, FCS_TANH, fcs_arity,
-    fcs_below, fcs_constant, fcs_height, fcs_is_constant, fcs_number, fcs_subtree_end, fcs_symbol,
-    fcs_uniform, fcs_value,
+    fcs_below, fcs_constant, fcs_height, fcs_is_column, fcs_is_constant, fcs_number,
+    fcs_subtree_end, fcs_symbol, fcs_uniform, fcs_value,
 )
+from fcs_hpc._core.rules cimport Rules
 from fcs_hpc._core.space cimport Space
 
 cdef enum:
     TUNE, CHANGE, GROW, CUT, REPLACE, MOVES
     ATTEMPTS = 20
+    CALL_HEIGHT = 8  # by which a program with calls of defined operators may be higher
     EXACT_POWERS = 22  # of ten, in a double
 
 cdef double[MOVES] MOVE_SHARES = [0.2, 0.25, 0.3, 0.1, 0.15]
@@ -31,6 +36,8 @@ cdef double CUTS_TWICE = 0.25        # that cuts does so twice, which removes te
 cdef double REPAIRS = 0.85           # adapts the constants above it
 cdef double BORROWS = 0.15           # takes its new piece from another chain
 cdef double TAKES_COLUMN = 0.7       # otherwise takes a bare column, and not a small formula
+cdef double CALLS = 0.3              # grows by a defined operator, if there is one
+cdef double FILLS_CONSTANT = 0.65    # makes a further argument of that a constant
 cdef double ONLY_SHIFTS = 0.1        # grows by adding a constant
 cdef double ONLY_SCALES = 0.05       # grows by multiplying with one
 cdef double JOINS_BARE = 0.6         # joins a piece without a constant
@@ -91,11 +98,16 @@ cdef int64_t sibling_of(Tree tree, int64_t at, int64_t* parent) noexcept nogil:
 
 cdef class Editor:
     def __cinit__(
-        self, Space space not None, Evaluator probe not None, int64_t max_nodes, bint repairs=True
+        self, Space space not None, Evaluator probe not None, int64_t max_nodes, int64_t features,
+        Rules rules=None,
     ):
         if not 1 <= max_nodes <= MOST_NODES or probe.columns != space.columns:
             raise ValueError("max_nodes is out of range, or the probe has other columns")
-        self.space, self.probe, self.max_nodes, self.repairs = space, probe, max_nodes, repairs
+        if rules is not None and rules.dimensions.shape[0] != space.columns:
+            raise ValueError("the rules are for other columns")
+        self.space, self.probe, self.max_nodes, self.rules = space, probe, max_nodes, rules
+        self.definitions = None if rules is None else rules.definitions
+        self.priced = np.zeros(features * max_nodes + ROOM, np.uint64)
         for i in range(space.operators.shape[0]):
             self.allowed |= 1 << fcs_number(space.operators[i])
 
@@ -137,11 +149,24 @@ cdef class Editor:
         return self.invent(stream, out)
 
     cdef Tree as_priced(self, Tree set) noexcept nogil:
-        return set
+        cdef Reading reading
+        cdef int64_t length = 0, start = 0
+        if self.definitions is None:
+            return set
+        while start < set.length:
+            self.definitions.read(set.symbols + start, &reading)
+            memcpy(&self.priced[length], reading.priced, reading.priced_length * sizeof(fcs_symbol))
+            length += reading.priced_length
+            start = fcs_subtree_end(set.symbols, start)
+        return Tree(&self.priced[0], length)
 
     cdef bint fits(self) noexcept nogil:
-        return self.length <= self.max_nodes and (
-            0 <= fcs_height(self.out, self.length, self.space.columns, NULL) <= self.space.height
+        """Whether the new program keeps to the limits and to the user's rules."""
+        cdef int height = self.space.height + CALL_HEIGHT * (self.definitions is not None)
+        return (
+            self.length <= self.max_nodes
+            and 0 <= fcs_height(self.out, self.length, self.space.columns, NULL) <= height
+            and (self.rules is None or self.rules.admits(self.out, self.length))
         )
 
     cdef bint chance(self, double share) noexcept nogil:
@@ -280,7 +305,9 @@ cdef class Editor:
         cdef fcs_symbol operation = self.space.operator(self.stream)
         if fcs_arity(operation) == 1 and self.chance(0.5):
             operation = self.space.operator(self.stream)
-        if self.chance(ONLY_SHIFTS):
+        if self.definitions is not None and self.chance(CALLS):
+            self.put_call(tree, piece)
+        elif self.chance(ONLY_SHIFTS):
             self.put_shifted(tree, False)
         elif self.length and self.chance(ONLY_SCALES):
             self.put_scaled(tree, self.factor(-2, 2))
@@ -288,6 +315,26 @@ cdef class Editor:
             self.put_function_of(fcs_number(operation), tree)
         else:
             self.put_joined(fcs_number(operation), tree, piece)
+
+    cdef void put_call(self, Tree tree, Tree piece) noexcept nogil:
+        """A defined operator with the tree as its first argument, unless that is too long."""
+        cdef Tree arguments[MOST_PARAMETERS]
+        cdef fcs_symbol constants[MOST_PARAMETERS]
+        cdef fcs_symbol symbol
+        cdef int64_t i, start = self.length, number = fcs_below(self.stream, self.definitions.count)
+        arguments[0] = tree
+        for i in range(1, self.definitions.counts[number]):  # each may be a level or an exponent
+            constants[i] = weight(
+                self.factor(-2, 2) * (self.scale_of(tree).sample if self.chance(0.5) else 1)
+            )
+            arguments[i] = Tree(&constants[i], 1) if self.chance(FILLS_CONSTANT) else piece
+        for i in range(self.definitions.starts[number], self.definitions.starts[number + 1]):
+            symbol = self.definitions.bodies[i]
+            self.put_tree(arguments[fcs_number(symbol)] if fcs_is_column(symbol) else Tree(&symbol, 1))
+            if self.length - start > self.max_nodes:
+                self.length = start
+                self.put_tree(tree)
+                return
 
     cdef void put_changed(self, Tree tree) noexcept nogil:
         """The tree with another symbol at its root."""
@@ -376,7 +423,7 @@ cdef class Editor:
         else:
             self.put_changed(old)
         self.put_tree(Tree(old.symbols + old.length, parent.length - at - old.length))
-        if self.length <= self.max_nodes and self.repairs and self.chance(REPAIRS):
+        if self.length <= self.max_nodes and self.chance(REPAIRS):
             self.repair(parent, at)
 
     cdef void repair(self, Tree parent, int64_t at) noexcept nogil:

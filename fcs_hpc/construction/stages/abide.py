@@ -6,6 +6,7 @@ import numpy as np
 
 from fcs_hpc.construction.referee import Referee
 from fcs_hpc.construction.stages.draft import Draft
+from fcs_hpc.construction.tidying import tidied
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.tree import split_programs
@@ -20,31 +21,19 @@ def abide(draft: Draft) -> None:
     problem, referee = draft.problem, referee_of(draft)
     if referee is None or referee.allows([*problem.fixed, *draft.formulas]):
         return
-    met = [*map(split_programs, draft.annealed.winners if draft.annealed else ()), *draft.archive()]
+    winners = draft.annealed.winners if draft.annealed else ()
+    met = [*map(split_programs, (*winners, *draft.seeds)), *draft.archive()]
     sets = [
         draft.formulas,
         *(one[len(problem.fixed) :] for one in draft.shorter),
-        *([*map(problem.trim, one)] for one in met),
+        *([tidied(problem, formula) for formula in one] for one in met),
     ]
     sets += [[*one[:k], *one[k + 1 :]] for one in sets for k in range(len(one))]
-    sets += _with_required(draft, referee)
     distinct = dict.fromkeys((*problem.fixed, *one) for one in sets)
     sound = [one for one in distinct if one and referee.allows(one)]
     if sound:
         best = sound[int(np.argmin(draft.losses(sound, "scoring other sets")))]
         draft.formulas = list(best[len(problem.fixed) :])
-
-
-def _with_required(draft: Draft, referee: Referee) -> list[list[Formula]]:
-    """The last resort of a search that was too short to take in the required columns."""
-    problem = draft.problem
-    assert problem.constraints is not None
-    kept = draft.formulas[: problem.settings.most_features - len(problem.fixed) - 1]
-    unused = referee.unused([*problem.fixed, *kept])
-    columns = {item.column: j for j, item in enumerate(problem.inputs) if item.column in unused}
-    names = (name for name in ("mul", "add") if columns and name in problem.operators)
-    joined = (Formula((*[name] * (len(columns) - 1), *columns.values())) for name in names)
-    return [[*kept, one] for one in joined if one.size <= problem.constraints.max_nodes]
 
 
 def uphold(draft: Draft) -> Callable[[Sequence[Formula]], bool]:

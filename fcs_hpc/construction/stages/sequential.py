@@ -6,6 +6,7 @@ from fcs_hpc.construction.problem import SEARCH
 from fcs_hpc.construction.runner import Display, error_name
 from fcs_hpc.construction.sampling import evaluation_seconds
 from fcs_hpc.construction.stages.draft import Draft, Found
+from fcs_hpc.construction.tidying import tidied
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula
 from fcs_hpc.presets import LENIENT
@@ -37,7 +38,7 @@ def one_by_one(draft: Draft) -> None:
         result = runner.run(f"feature-{k}", job, display, seconds)
         if result.winners:
             winner, error = Formula.from_program(result.winners[0]), result.error
-            if (formula := problem.trim(winner)) != winner:
+            if (formula := tidied(problem, winner)) != winner:
                 lenient = problem.job(k, earlier, screening=LENIENT)
                 (error,) = runner.errors(lenient, [formula.program()], "scoring a shorter form")
         elif runner.engine.cut_short and found:

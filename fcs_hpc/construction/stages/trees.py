@@ -9,7 +9,7 @@ from fcs_hpc.construction.stages.draft import Draft
 from fcs_hpc.formula.tree import join_programs
 from fcs_hpc.search.kinds import EVALUATIONS_PER_ISLAND, FIRST_ROWS, SEARCHES
 
-TIDYING = (polish.shorten, polish.round_constants, abide.abide)
+TIDYING = (polish.shorten, abide.abide)
 LARGE_GAIN, CLEAR_NATS = 0.02, 25.0
 """Trees replace terms if they gain both: this share of a constant model's loss, and these nats."""
 FEWEST_ROWS = 100
