@@ -6,6 +6,7 @@ import numpy as np
 
 from fcs_hpc.formula.parse import Template
 from fcs_hpc.terms.curves import Curve, Curves
+from fcs_hpc.types import Floats
 
 SIGNIFICANT = 0.001
 """A constant differs by group if chance would give such differences less often than this."""
@@ -20,7 +21,7 @@ CLOSE = 0.01
 def by_group(curves: Curves, template: Template, starts: int) -> Curve | None:
     """Fit every constant to each group. `starts` is for all rows, and each group gets a share."""
     assert curves.groups is not None
-    given, found = [template.values], []
+    given, found = [template.values], list[Floats]()
     if not (pooled := curves.subset(np.arange(len(curves.target))).fit(template, starts, given)):
         return None
     for group in range(curves.group_count):

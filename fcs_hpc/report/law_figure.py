@@ -129,5 +129,9 @@ def _groups(result: RunResult, law: Verdict) -> Iterator[_Group]:
             label = items[j].categories[items[j].values.index(inputs[first[g], j])]
         chosen = sample(np.flatnonzero(groups == g), MOST_POINTS)
         yield _Group(
-            label, inputs[chosen], rows.target[chosen], template.filled(values[:, g]), moved
+            label,
+            inputs[chosen],
+            rows.target[chosen],
+            template.filled(values[:, g].tolist()),
+            moved,
         )

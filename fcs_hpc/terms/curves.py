@@ -54,7 +54,7 @@ class Curve(NamedTuple):
         shared = [k for k in range(len(places)) if k not in self.per]
         numbers = np.arange(len(self.information))
         places[shared] = numbers[: len(shared), None]
-        places[list(self.per)] = numbers[len(shared) :].reshape(-1, places.shape[1])
+        places[list(self.per)] = numbers[len(shared) :].reshape(-1, self.values.shape[1])
         return places
 
     def without(self, k: int) -> tuple[Floats, tuple[int, ...]]:
@@ -295,7 +295,7 @@ def _compiled(
     """Return its program for kernels/terms.h, the places of its free values, and whose each is."""
     shared = [k for k in range(len(template.free)) if k not in per]
     owner = {at: k for k, places in enumerate(template.free) for at in places}
-    symbols, slots = [], {}
+    symbols, slots = list[int](), dict[int, int]()
     for at, node in enumerate(template.formula.nodes):
         if (k := owner.get(at)) in shared:
             slots[len(symbols) + 1] = k
