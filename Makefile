@@ -13,7 +13,7 @@ BENCHMARKS ?= core answers field points planted survival suites srbench budgets 
 build: $(VENV)/.built
 
 run: build
-	$(BIN)/python -m fcs_hpc.run $(ARGS)
+	$(BIN)/python -m fcs_hpc.run $(or $(ARGS),--max-terms 3)
 
 test: build $(VENV)/.group-test
 	$(BIN)/python -m pytest -n 2 $(ARGS)

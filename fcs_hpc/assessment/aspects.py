@@ -52,6 +52,10 @@ def levels_of(encoding: Encoding, inputs: Floats, aspect: str) -> tuple[Levels, 
         member[OTHER] = ~member[GAP]
     names, rows = list(member), np.column_stack([*member.values()])
     commonest = np.sort(np.argsort(-rows.sum(axis=0), kind="stable")[:MOST_CATEGORIES])
+    # A table lists its categories in their own order, or else in that of their values.
+    order = next((item.categories for item in own if item.kind == "level"), ())
+    places = [order.index(names[at]) if names[at] in order else len(order) for at in commonest]
+    commonest = commonest[np.argsort(places, kind="stable")]
     return [names[at] for at in commonest], np.nonzero(rows[:, commonest])[1].astype(np.float64)
 
 

@@ -1,14 +1,21 @@
-"""The order of `--help`."""
+"""A short `--help` of the common flags, and `--help-all` for the rest."""
 
 import argparse
+import sys
 from collections.abc import Sequence
+from typing import Any
 
 
-def put_first(parser: argparse.ArgumentParser, flags: Sequence[str]) -> None:
-    """Take these flags out of their topics' groups, and list them before all of those."""
-    actions = [parser._option_string_actions[flag] for flag in flags]
-    for group in parser._action_groups:
-        group._group_actions[:] = [one for one in group._group_actions if one not in actions]
-    parser.add_argument_group("what most runs need")._group_actions += actions
-    parser._action_groups.insert(1, parser._action_groups.pop())
+def shorten_help(parser: argparse.ArgumentParser, common: Sequence[str]) -> None:
     parser.usage = "%(prog)s [DATA] [FLAG ...]"
+    whole = parser.format_help()
+
+    class HelpAll(argparse.Action):
+        def __call__(self, *_: Any, **__: Any) -> None:
+            sys.stdout.write(whole)
+            parser.exit()
+
+    for action in parser._actions:
+        if action.option_strings and action.option_strings[0] not in common:
+            action.help = argparse.SUPPRESS
+    parser.add_argument("--help-all", action=HelpAll, nargs=0, help="list every flag")

@@ -20,17 +20,12 @@ def metrics_text(result: RunResult) -> str:
     hopeful = (
         f"The CV error ({result.cv_loss.name}) is optimistic: the search chose the formulas by it."
     )
-    lines = [hopeful] if result.settings.features and not result.settings.equation else []
-    if metrics is not None and metrics.test_score_interval is not None:
-        lines.append(
-            f"The test {result.metric} is {score_text(result.rounds[-1].test_score)}, with a "
-            f"{LEVEL:.0%} interval of {interval_text(metrics.test_score_interval)}."
-        )
-    blocks = ["\n".join(lines)] if lines else []
-    blocks += [_table(result, metrics)] if metrics else []
+    blocks = [hopeful] if result.settings.features and not result.settings.equation else []
     blocks += [exhibit_text(risks.exhibit())] if (risks := Risks.if_rare(result)) else []
-    if said := verdicts(result):
-        blocks.append("\n".join(wrapped(f"{one.headline} {one.detail}") for one in said))
+    said = verdicts(result)
+    lines = [_table(result, metrics)] if metrics else []
+    lines += (wrapped(f"{one.headline} {one.detail}") for one in said)
+    blocks += ["\n".join(lines)] if lines else []
     tested = result.tested.test_rows if result.tested else len(result.test_rows)
     if said and tested < FEW_TEST_ROWS and result.assessment is None:
         few = "So few test rows cannot show that these formulas hold: do not report them yet.\n"
@@ -59,4 +54,8 @@ def _table(result: RunResult, metrics: Metrics) -> str:
     for name, measures in named:
         cells = (number_text(measures.get(key, math.nan), form) for key in shown)
         rows.append([name, score_text(measures.get("score")), *cells])
+    if metrics.test_score_interval is not None:
+        own_cells = [f"{LEVEL:.0%} interval", interval_text(metrics.test_score_interval)]
+        for row, cell in zip(rows, [*own_cells, "", ""], strict=False):
+            row.insert(2, cell)
     return table_text(rows)

@@ -16,7 +16,7 @@ from fcs_hpc.assessment.measuring import measured
 from fcs_hpc.assessment.refitting import refitted
 from fcs_hpc.cli.execution import Execution, add_execution_arguments, checkpoint_path
 from fcs_hpc.cli.further import Further, add_assessment_arguments
-from fcs_hpc.cli.help import put_first
+from fcs_hpc.cli.help import shorten_help
 from fcs_hpc.cli.resuming import (
     begun_at,
     given_as_begun,
@@ -58,9 +58,10 @@ from fcs_hpc.timing import LONG_SECONDS, duration
 from fcs_hpc.wording import counted
 
 MOST_REPEATS = 1000
-FIRST_FLAGS = (
-    *("--target", "--drop", "--max-terms", "--features", "--learner", "--preset", "--time-limit"),
-    *("--assess", "--seed", "--jobs", "--out", "--resume", "--report"),
+COMMON_FLAGS = (
+    *("--target", "--drop", "--groups", "--time", "--event", "--max-terms", "--features"),
+    *("--learner", "--preset", "--equation", "--time-limit", "--assess", "--seed"),
+    *("--out", "--resume", "--report", "--json"),
 )
 PRESET_HELP = "law: one exact equation; paper: as published"
 REFIT_HELP = "search again on all rows once the test is scored (default: with --time)"
@@ -85,7 +86,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--equation", metavar="FORM", help="fit just this, such as 'Vmax * conc / (Km + conc)'")
     add("--per", metavar="COLUMN", help="one law for these groups, whose constants may differ")
     add("--keep-original", action="store_const", const=True, help="add to the table's columns")
-    add("--learner", metavar="|".join(LEARNERS), help="default: a linear one, by the target")
+    add("--learner", metavar="NAME", help=f"{', '.join(LEARNERS)} (default: by the target)")
     add("--learner-option", action="append", metavar="NAME=VALUE", help="such as C=10; repeatable")
     add("--no-scale", dest="scale", action="store_const", const=False, help="raw inputs for svm")
     add("--backend", metavar="|".join(CHOICES["backend"]), help="what cross-validates candidates")
@@ -123,7 +124,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--dry-run", action="store_true", help="estimate time, memory and ranks, and stop")
     add("--finish", action="store_true", help="with --resume: make the result from the checkpoint")
     add("--from", dest="earlier", type=Path, metavar="FILE.h5", help="start from this result")
-    put_first(parser, FIRST_FLAGS)
+    shorten_help(parser, COMMON_FLAGS)
 
 
 def execute(arguments: argparse.Namespace) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 from fcs_hpc.cli.assessment_text import assessment_text
 from fcs_hpc.cli.metrics_text import metrics_text
 from fcs_hpc.cli.text import score_text, table_text
+from fcs_hpc.formula.legend import level_lines
 from fcs_hpc.formula.text import name_text
 from fcs_hpc.model.law_tables import constant_tables
 from fcs_hpc.model.symbols import Symbols
@@ -15,7 +16,7 @@ from fcs_hpc.model.term_table import CAPTION, term_rows
 from fcs_hpc.search.kinds import TERMS
 from fcs_hpc.store.run_result import RunResult
 
-MOST_COLUMNS_LISTED = 20
+MOST_COLUMNS_LISTED, MOST_LEVELS_LISTED = 20, 14
 EQUATION_WIDTH, EXPANDED_WIDTH = 120, 90
 
 
@@ -55,13 +56,17 @@ def _model_lines(result: RunResult, symbols: Symbols) -> list[str]:
         lines += model.equation_lines(EXPANDED_WIDTH if model.expands else EQUATION_WIDTH)
     lines += [*features.notes, *result.knowledge_notes]
     if model and model.estimates and result.settings.search == TERMS:
-        lines += ["", table_text(term_rows(model, result.settings.learner), names=2), CAPTION]
+        rows = term_rows(model, result.settings.as_asked.learner)
+        if model.expands:  # the equation shows it
+            rows = [row for row in rows if row[0] or row[1] != "intercept"]
+        lines += ["", table_text(rows, names=2), CAPTION]
     if (law := result.own_law) and law.constants:
         lines += ["", f"{name_text(result.target_name)} = {law.form}"]
         for table in constant_tables(law.constants, result.features.levels):
             lines += ["", table_text(table)]
     elif features.levels:
-        lines += ["", *features.level_lines]
+        most = MOST_LEVELS_LISTED if model and model.expands else None
+        lines += ["", *(line for item in features.levels for line in level_lines(item, most))]
     if legend := [[symbol, name_text(name)] for symbol, name in symbols.legend]:
         lines += ["", table_text([["symbol", "column"], *legend], names=2)]
     return lines

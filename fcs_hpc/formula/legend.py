@@ -40,14 +40,17 @@ def level_rows(item: Input) -> list[tuple[str, float]]:
     return rows if item.part else [*rows, (OTHER, item.other)]
 
 
-def level_lines(item: Input) -> list[str]:
-    """The same as text, in as many columns as fit."""
-    rows = [(name, f"{value:.10g}") for name, value in level_rows(item)]
+def level_lines(item: Input, most: int | None = None) -> list[str]:
+    """The same as text, in as many columns as fit. Of over `most` rows it keeps both ends."""
+    rows, more = [(name, f"{value:.10g}") for name, value in level_rows(item)], ""
+    if most and len(rows) > most:
+        more = f" ({len(rows) - most} more between these: see --json or --report)"
+        rows[most // 2 : -(most // 2)] = []
     left, right = (max(map(len, side)) for side in zip(*rows, strict=True))
     cells = [f"  {name:{left}} {value:>{right}}" for name, value in rows]
     height = -(-len(cells) // max(1, WIDTH // (len(cells[0]) + 2)))
     lines = ("  ".join(cells[row::height]) for row in range(height))
-    return [f"{input_text(item)}:", *lines]
+    return [f"{input_text(item)}:{more}", *lines]
 
 
 def stated(inputs: Iterable[Input]) -> dict[str, dict[str, object]]:

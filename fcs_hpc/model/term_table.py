@@ -8,8 +8,10 @@ from fcs_hpc.model.equation import label_text, number_text
 from fcs_hpc.model.expanding import natural, to_step
 from fcs_hpc.model.fitted import FittedModel
 from fcs_hpc.model.parameters import Linear
+from fcs_hpc.types import Floats
 
 CAPTION = "The errors take the form as given. A share is of what the equation explains."
+HUGE_SLOPE = 10.0
 
 
 def term_rows(model: FittedModel, learner: object = None) -> list[list[str]]:
@@ -28,13 +30,24 @@ def term_rows(model: FittedModel, learner: object = None) -> list[list[str]]:
         columns.append(["std. error", *(error_text(one.standard_error) for one in own)])
     is_amount = linear.link == "log" and learner != "poisson" and not features.encoding.layout.per
     if linear.link in RATIOS and len(found.steps) == 1 and not is_amount:
-        own_ratios = ratios(linear, found).tolist()
-        columns.append([RATIOS[linear.link], "", *(_ratio_text(one[0]) for one in own_ratios)])
-        ends = (" to ".join(map(_ratio_text, one[1:])) for one in own_ratios)
-        columns.append(["95% interval", "", *ends])
+        tables = {j for j, item in enumerate(features.encoding.inputs) if item.kind == "level"}
+        is_table = [False] * len(kept) + [bool(tables & {*f.columns}) for f in features.formulas]
+        cells = map(_ratio_cells, linear.slopes[0], ratios(linear, found), is_table)
+        columns += map(
+            list, zip((RATIOS[linear.link], "95% interval"), ("", ""), *cells, strict=True)
+        )
     columns.append(["share", "", *(f"{share:.0%}" for share in found.shares)])
     header, intercept, *terms = map(list, zip(*columns, strict=True))
     return [header, *terms] if linear.baseline else [header, intercept, *terms]
+
+
+def _ratio_cells(slope: float, ratio: Floats, is_table: bool) -> tuple[str, str]:
+    """Where one unit of a term would give a huge ratio, it is for a tenth, a hundredth, ..."""
+    if is_table:
+        return "", ""
+    step = 10.0 ** -math.floor(math.log10(abs(slope))) if abs(slope) >= HUGE_SLOPE else 1
+    own, *ends = map(_ratio_text, (ratio**step).tolist())
+    return own + f" per {step:g}" * (step < 1), " to ".join(ends)
 
 
 def _ratio_text(ratio: float) -> str:

@@ -21,6 +21,7 @@ from fcs_hpc.model.term_table import CAPTION, term_rows
 from fcs_hpc.report import diagnostics, effect_figure, run_figures, run_tables
 from fcs_hpc.report.assessment_figures import sizes_figure
 from fcs_hpc.report.law_figure import law_figure
+from fcs_hpc.report.methods import methods_text
 from fcs_hpc.report.page import write_page
 from fcs_hpc.report.points import Points
 from fcs_hpc.report.rivals import Rivals
@@ -47,7 +48,9 @@ def write_run_report(result: RunResult, path: str | PathLike[str]) -> None:
     pictured = None  # two terms among many would show little of an equation
     law = result.own_law if result.own_law and result.own_law.form else None
     plots_target = not (result.loss.predicts or law)
-    if plots_target and (whole or result.settings.features):
+    # A term of two values would make the picture two stripes.
+    is_smooth = all(len(np.unique(one)) > 2 for one in result.values.T[:2])
+    if plots_target and (result.settings.features or (whole and is_smooth)):
         pictured = final if whole else result.fitted(result.values[:, :2])
     others = [one for entry in result.front for one in entry.formulas]
     symbols = Symbols.of(result.features, result.target_name, others)
@@ -85,6 +88,7 @@ def write_run_report(result: RunResult, path: str | PathLike[str]) -> None:
         law_figure=law and law_figure(result, law),
         law_tables=law and [*constant_tables(law.constants, result.features.levels)],
         settings=run_tables.settings_table(result),
+        methods=methods_text(result),
         **_written_out(result, symbols),
         **_error_figures(short, final, points),
     )
@@ -120,7 +124,7 @@ def _written_out(result: RunResult, symbols: Symbols) -> dict[str, Any]:
         "equation": model.equation.splitlines() if model else [],
         "equation_images": [_typeset(model, *sides) for sides in model.latex()] if model else [],
         "coefficients": run_tables.coefficients_table(model) if model else None,
-        "terms": term_rows(model, result.settings.learner)
+        "terms": term_rows(model, result.settings.as_asked.learner)
         if model and model.estimates and has_terms
         else None,
         "terms_caption": CAPTION,

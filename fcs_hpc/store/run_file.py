@@ -177,6 +177,7 @@ def read_run(path: Path) -> RunResult:
         return RunResult(
             settings=settings,
             dataset=str(attributes["dataset"]),
+            version=str(json.loads(attributes["versions"])["fcs-hpc"]),
             digest=str(attributes["data_digest"]),
             target_name=str(attributes["target"]),
             task=task,

@@ -26,6 +26,7 @@ from fcs_hpc.store.metrics import Metrics
 from fcs_hpc.store.typed_json import plain
 from fcs_hpc.table.response import HasResponse, Response
 from fcs_hpc.types import Floats, Folds, Integers, Task
+from fcs_hpc.version import VERSION
 
 
 @dataclass(frozen=True)
@@ -160,6 +161,8 @@ class RunResult(HasResponse):
     """What a file says its CV errors are. Use `cv_loss`."""
     tested: Tested | None = None
     """It is there if the result was found again on all rows, which leaves it no test rows."""
+    version: str = VERSION
+    """Of the fcs-hpc that found it."""
 
     @property
     def sampled(self) -> bool:

@@ -215,3 +215,26 @@ def test_a_stored_run_prints_as_it_ran(tmp_path, capsys):
     assert any(one["name"].startswith("knot in max(a") for one in whole["constants"])
     small = json.loads(printed(*run, "--resume", "--json", "--size", 3))
     assert [one["name"] for one in small["constants"][:2]] == ["intercept", *small["formulas"]]
+
+
+def test_twelve_plain_terms_print_in_25_lines(tmp_path, capsys):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(400, 12)), columns=[f"column{k}" for k in range(12)])
+    table["y"] = table @ np.linspace(1, 3, 12) + random.normal(size=400)
+    table.to_csv(tmp_path / "t.csv", index=False)
+    assert main(["run", str(tmp_path / "t.csv"), "--report", str(tmp_path / "page.html")]) == 0
+    text, page = capsys.readouterr().out, (tmp_path / "page.html").read_text()
+    assert "f12" in text and len(text.splitlines()) <= 25
+    assert page.index("The model") < page.index("The effect") < page.index("ridge on all columns")
+    assert "with the seed 0 on 400 rows" in page and "80 rows that were set aside" in page
+
+
+def test_the_help_is_short_and_the_rest_is_behind_a_flag(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    texts = []
+    for flag in ("--help", "--help-all"):
+        with pytest.raises(SystemExit):
+            main(["run", flag])
+        texts.append(capsys.readouterr().out)
+    assert len(texts[0].splitlines()) <= 45 and "--target" in texts[0]
+    assert "--migrants" in texts[1] and "--migrants" not in texts[0]
