@@ -39,7 +39,10 @@ class _Group(NamedTuple):
 
 def law_figure(result: RunResult, law: Verdict) -> Figure:
     groups, inputs = [*_groups(result, law)][: len(COLOURS)], result.features.encoding.inputs
-    columns = groups[0].formula.columns[:MOST_COLUMNS]
+    used = groups[0].formula.columns  # one that is constant in every group has no curve
+    columns = ([j for j in used if any(np.ptp(g.inputs[:, j]) for g in groups)] or used)[
+        :MOST_COLUMNS
+    ]
     rivals = [] if result.features.levels else law.rivals
     others = [parse_formula(one.formula, inputs, plain=True) for one in rivals]
     is_ratio = law.relative and np.ptp(np.sign(result.target)) == 0
