@@ -1,17 +1,18 @@
-"""A run with a fault on one rank: python -m tests.parallel.faulty_run FAULT RANK FLAGS..."""
+"""A run with a fault on one rank: python -m tests.parallel.faulty_run FAULT RANK FLAGS...
+
+Like the command, it imports little before MPI starts. From a heap that has been much used, MPICH
+sends lines that are too long for SLURM's pmi2, and the job hangs.
+"""
 
 import os
 import signal
 import sys
 import time
 
-import psutil
-
 from fcs_hpc.cli.main import program
-from fcs_hpc.pools import guard
+from fcs_hpc.pools import guard, mpi
 from fcs_hpc.pools.launcher import detect_launch
 from fcs_hpc.pools.mpi import world
-from fcs_hpc.terms.islands import TermsJob
 
 
 def die():
@@ -26,6 +27,8 @@ def die_and_leave_a_process():
 
 
 def die_while_the_launcher_waits_for_a_core():
+    import psutil
+
     launcher = psutil.Process().parent().parent()
     launcher.suspend()
     if not os.fork():
@@ -35,10 +38,22 @@ def die_while_the_launcher_waits_for_a_core():
     die()
 
 
-def ring_the_guards_alarm(job, *arguments, worker=TermsJob.worker):
+def ring_the_guards_alarm(work):
     if detect_launch().by_hydra:
         os.kill(os.getppid(), signal.SIGALRM)
-    return worker(job, *arguments)
+    return work
+
+
+def change_the_work(change, join=mpi.join):
+    def join_and_change(launch):
+        joined = join(launch)
+        from fcs_hpc.terms.islands import TermsJob
+
+        worker = TermsJob.worker
+        TermsJob.worker = lambda *arguments: change(worker(*arguments))
+        return joined
+
+    mpi.join = join_and_change
 
 
 FAULTS = {
@@ -60,9 +75,9 @@ if __name__ == "__main__":
         elif fault == "absent":
             sys.modules["mpi4py"] = None
         elif fault == "late alarm":
-            TermsJob.worker = ring_the_guards_alarm
+            change_the_work(ring_the_guards_alarm)
         elif fault == "path":
             os.environ["FCS_HPC_SIMD"] = "baseline"
         else:
-            TermsJob.worker = lambda *_: lambda task: FAULTS[fault]()
+            change_the_work(lambda work: lambda task: FAULTS[fault]())
     program(["run", *flags])
