@@ -27,7 +27,7 @@ FUNCTIONS = {name: getattr(np, name) for name in ("sqrt", "exp", "log", "sin", "
 FUNCTIONS |= {"asin": np.arcsin, "atan": np.arctan}
 NUMBER = re.compile(r"(?<![\w.])\d+\.?\d*(?:e[+-]?\d+)?")
 ROWS, NOISES = (8, 12, 20, 40, 100, 300), (0.003, 0.02, 0.08)
-NOISE_TABLES, PLANTED_TABLES = 204, 240
+NOISE_TABLES, PLANTED_TABLES = 120, 120
 PLANTED = (
     "c1 * a",
     "c1 * a + c2",

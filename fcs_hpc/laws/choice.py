@@ -89,7 +89,7 @@ def choose(search: LawSearch, text: Callable[[Formula], str]) -> Choice:
         relative=best.relative and not left.is_rounding,
         has_unit_constants=not _agrees(rows, equation.formula),
         is_weak=is_weak,
-        rivals=[*map(rival, varied(best, tied, behind, len(rows.target)))],
+        rivals=[*map(rival, varied(best, tied if is_law else [], behind, len(rows.target)))],
     )
     others, least = [], math.inf
     for law in sorted(laws, key=lambda law: (law_formula(law).size, law.error)):

@@ -44,12 +44,14 @@ def oddity(rows: Rows, law: Law) -> float:
 
 
 def is_contrived(law: Law) -> bool:
-    """Whether it stacks so many powers and functions on one column as to mimic any curve."""
+    """Whether a term stacks or multiplies so many shapes of one column as to mimic any curve."""
+    if len(law.columns) > 1 or len(law.free) < 2:
+        return False
     bends: list[int] = []
-    for node in law.nodes:
-        is_factor = node.depth % 2 == 1
-        bends[node.depth :] = [is_factor * ((node.kind > BRACKET) + (node.value != 1))]
-        if sum(bends) > MOST_BENDS and len(law.columns) == 1 and len(law.free) > 1:
+    for i, node in enumerate(law.nodes):
+        bends[node.depth :] = [node.depth % 2 * ((node.kind > BRACKET) + (node.value != 1))]
+        factors = 0 if node.depth else len([*law.children(i)])
+        if max(sum(bends), factors) > MOST_BENDS:
             return True
     return False
 

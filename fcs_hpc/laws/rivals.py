@@ -7,7 +7,7 @@ import numpy as np
 
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.values import evaluate
-from fcs_hpc.laws.law import TERM, Law
+from fcs_hpc.laws.law import TERM, Law, leaders
 from fcs_hpc.laws.rows import Rows
 from fcs_hpc.laws.writing import law_formula
 from fcs_hpc.types import Floats
@@ -52,15 +52,18 @@ def includes(law: Law, other: Law) -> bool:
 def varied(best: Law, tied: Sequence[Law], ranked: Sequence[Law], rows: int) -> list[Law]:
     """Return the closest few, and the best for each number of constants that is worth a look.
 
-    One with more constants has to fit better by Akaike's criterion.
+    One with more constants has to fit better by Akaike's criterion. Those that were fitted for the
+    answer's kind of noise are preferred.
     """
-
-    def is_worth(law: Law) -> bool:
-        more = len(law.free) - len(best.free)
-        return more <= 0 or rows / 2 * math.log(best.error / law.error) > more
-
-    leaders = {len(law.free): law for law in reversed(ranked) if is_worth(law)}.values()
-    order = *tied[:CLOSEST], *ranked[:1], *(law for law in ranked if law in leaders), *tied
+    alike = sorted(ranked, key=lambda law: law.relative != best.relative)
+    first = {len(law.free): law for law in reversed(alike)}
+    fewer = [first[count] for count in sorted(first, reverse=True) if count <= len(best.free)]
+    more = [
+        law
+        for law in leaders(ranked)
+        if 0 < len(law.free) - len(best.free) < rows / 2 * math.log(best.error / law.error)
+    ]
+    order = *tied[:CLOSEST], *more[:1], *fewer, *more, *tied, *ranked[:1]
     chosen = [*dict.fromkeys(order)][:MOST_RIVALS]
     return [law for law in ranked if law in chosen]
 

@@ -18,7 +18,7 @@ from fcs_hpc.laws.attempts import (
     evaluations_of,
     tries_shapes,
 )
-from fcs_hpc.laws.law import Law
+from fcs_hpc.laws.law import Law, leaders
 from fcs_hpc.laws.noise import EXACT, Remainder, remainder_of
 from fcs_hpc.laws.rows import Rows
 
@@ -91,7 +91,7 @@ class LawSearch:
 
     def _take(self, found: list[Law]) -> None:
         (laws, remainder), count, cost = self.known, len(self.rows.target), self.rows.cost
-        if not (archive := _pruned([*laws, *found])):
+        if not (archive := _pruned([*laws, *found], self.rows.is_short)):
             return
         belief = remainder.belief if remainder else count
         best = min(archive, key=lambda law: cost(law, belief))
@@ -103,6 +103,8 @@ class LawSearch:
         else:
             best = laws[0]
         others = sorted((a for a in archive if a != best), key=lambda a: cost(a, min(count, 50)))
+        if self.rows.is_short:  # they are the rivals
+            others = [*dict.fromkeys([*leaders(others), *others])]
         self.known = Knowledge((best, *others[: MOST_LAWS - 1]), remainder)
 
     def _restore(self, state: Any) -> None:
@@ -145,11 +147,12 @@ def budget_for(width: int) -> int:
     return 2 * ROUND_GROWTH * MOST_EVALUATIONS * width
 
 
-def _pruned(laws: list[Law]) -> list[Law]:
+def _pruned(laws: list[Law], by_noise: bool) -> list[Law]:
     """From short to long, without other forms of one law, and those that too many beat."""
     kept: list[Law] = []
     for law in sorted(laws, key=lambda law: (law.nats, law.error)):
         is_known = any(math.isclose(other.error, law.error, rel_tol=1e-7) for other in kept)
-        if not is_known and sum(other.error < law.error for other in kept) <= MOST_BETTER:
+        peers = (other for other in kept if other.relative == law.relative or not by_noise)
+        if not is_known and sum(other.error < law.error for other in peers) <= MOST_BETTER:
             kept.append(law)
     return kept

@@ -12,7 +12,7 @@ import numpy as np
 
 from fcs_hpc._core.laws import MOST_NODES
 from fcs_hpc.laws.blocks import Blocks, Family, Part, term
-from fcs_hpc.laws.law import BRACKET, COLUMN, FUNCTION_KINDS, ROOT, TERM, Law
+from fcs_hpc.laws.law import BRACKET, COLUMN, FUNCTION_KINDS, ROOT, TERM, Law, leaders
 from fcs_hpc.laws.oddities import oddity
 from fcs_hpc.laws.rows import Rows
 from fcs_hpc.types import Integers
@@ -42,9 +42,7 @@ def search_shapes(
         beam.grow([sample.constant], family, FAMILY_BEAM)
     beam.grow([sample.constant, *(sample.fit(law).law for law in starts)], None, BEAM)
     ranked = sorted(beam.costs, key=beam.costs.__getitem__)
-    # The best of each number of constants comes first, since a longer table may favour another.
-    leaders = {len(law.free): law for law in reversed(ranked)}.values()
-    best = [*dict.fromkeys([*leaders, *ranked])][:MOST_RESULTS]
+    best = [*dict.fromkeys([*leaders(ranked), *ranked])][:MOST_RESULTS]
     return best if sample is rows else [rows.fit(law).law for law in best], beam.spent
 
 
