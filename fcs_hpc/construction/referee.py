@@ -32,12 +32,13 @@ ROUNDING = 1e-9
 class Referee:
     """A `fault` is a message, or None if all is well. A set includes its fixed formulas."""
 
-    def __init__(self, split: Split, units: Units | None) -> None:
+    def __init__(self, split: Split, units: Units | None, is_exact: bool) -> None:
+        """If the fit `is_exact`, a required column may have a weight of 0."""
         training, inputs = split.training(), split.encoding.inputs
         problem = Problem(training, split.settings, split.config, inputs, units)
         self._constraints = constraints_of(problem, split.dataset)
         self._problem = replace(problem, constraints=self._constraints)
-        self._split, self._rules = split, self._constraints.rules()
+        self._split, self._rules, self._is_exact = split, self._constraints.rules(), is_exact
 
     def allows(self, formulas: Sequence[Formula]) -> bool:
         return self.fault(formulas) is None
@@ -46,15 +47,21 @@ class Referee:
         for formula in formulas:
             if fault := _fault_of(self._problem, self._rules, formula):
                 return fault
-        if unused := self.unused(formulas):
+        if unused := self._absent(formulas) if self._is_exact else self._unused(formulas):
             return (
                 f"No model was found that uses {listed(unused)}, as {flag('require')} asks. Raise "
                 f"{flag('features')}, {flag('max_nodes')} or {flag('evaluations')}."
             )
         return self._wrong_sign(formulas)
 
-    def unused(self, formulas: Sequence[Formula]) -> list[str]:
-        """Of the required columns."""
+    def _absent(self, formulas: Sequence[Formula]) -> list[str]:
+        """The required columns that stand in no feature."""
+        features = (*self._problem.kept, *formulas)
+        used = {self._problem.inputs[j].column for one in features for j in one.columns}
+        return [name for name in self._constraints.required_names if name not in used]
+
+    def _unused(self, formulas: Sequence[Formula]) -> list[str]:
+        """The required columns on which no feature depends."""
         names = self._constraints.required_names
         if not names or not formulas:
             return [] if self._problem.kept else list(names)
@@ -68,7 +75,8 @@ class Referee:
         features = [*self._problem.kept, *formulas]
         counting = np.flatnonzero(self._fitted(features).rounded().slopes.any(axis=0))
         used = {self._problem.inputs[j].column for k in counting for j in features[k].columns}
-        return [name for name in names if name not in used]
+        unused = self._unused(formulas)
+        return [name for name in names if name not in used or name in unused]
 
     @cached_property
     def _audit(self) -> Audit:

@@ -199,7 +199,11 @@ class TermSearch:
             prices.append(outcome.cost(leader) - rows.nats(fit.solution.left_out_loss))
         if len(fitted) == 1 or fitted[0][1].is_exact(fitted[0][2]):
             return fitted[0]
-        return fitted[int(np.argmin(link_costs(self.shared["target"], fitted) + prices))]
+        costs = link_costs(self.shared["target"], fitted)
+        # A product is cheaper as a sum of logarithms, but is kept whole if it predicts as well.
+        plain, logged = (len(fit.terms) for *_, fit in fitted)
+        is_dominant = plain == 1 < logged and costs[0] <= costs[1]
+        return fitted[0 if is_dominant else int(np.argmin(costs + prices))]
 
     def _gross(self, island: Island, rows: Rows, fit: Fit) -> tuple[int, ...]:
         """Without the rows that were found, the fit may show more of them, or clear some."""

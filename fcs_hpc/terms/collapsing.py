@@ -36,9 +36,12 @@ def collapses(rows: Rows, fit: Fit, first: int) -> Iterator[Move]:
             continue
         curve, factors = _contribution(rows, fit, dropped), [f for k in dropped for f in terms[k]]
         order = sorted(columns)
-        options = (
-            [*_of_several(rows, order, curve)] if order[1:] else [*_of_one(rows, order[0], factors)]
-        )
+        if order[1:]:
+            options = [*_of_several(rows, order, curve)]
+        else:
+            options = [*_of_one(rows, order[0], factors)]
+            # Smooth patches leave too much of a step for their likeness to tell.
+            yield Move((_step(rows, order[0], curve),), (), dropped)
         left = [_unexplained(rows, fit, one, curve) for one in options]
         for k in np.argsort(left, kind="stable")[:MOST_TRIED].tolist():
             if left[k] < 1 - LEAST_SHARE:
@@ -85,6 +88,15 @@ def _of_one(rows: Rows, column: int, factors: Sequence[Factor]) -> Iterator[tupl
                 yield ((factor,),)
                 if shape == "floor":
                     yield ((x,), (factor,))
+
+
+def _step(rows: Rows, column: int, curve: Floats) -> Term:
+    """The step that is nearest to a centred curve."""
+    x = rows.table[column, : rows.count]
+    order, below = np.argsort(x, kind="stable"), np.arange(1, rows.count)
+    gains = np.square(np.cumsum(curve[order])[:-1]) / (below * (rows.count - below))
+    knot = float(x[order[(gains * (np.diff(x[order]) > 0)).argmax()]])
+    return (line(column).shaped("above", Free(knot, -np.inf, np.inf)),)
 
 
 def _of_several(rows: Rows, columns: Sequence[int], curve: Floats) -> Iterator[tuple[Term, ...]]:

@@ -20,6 +20,7 @@ from fcs_hpc.terms.form import Term, compiled, line
 from fcs_hpc.terms.given import UnfittableError, with_given
 from fcs_hpc.terms.limits import Limits
 from fcs_hpc.terms.outcome import Outcome
+from fcs_hpc.terms.packing import packed
 from fcs_hpc.terms.path import Path
 from fcs_hpc.terms.priors import Prior
 from fcs_hpc.terms.tuning import BRIEF, QUICK
@@ -138,6 +139,8 @@ class TermsJob:
             path.search()
         if self.limits.is_crowded and not rows.is_exact(path.best[path.leader]):
             started += self._found_with_room(path, base, must_end)
+        if self.limits.is_taken_up(base.terms):
+            started += self._sharing_terms(path, base, must_end)
         if refitted := self._with_new_constants(rows, path.best[path.leader]):
             started.append(refitted)
         for fit in started:
@@ -165,6 +168,17 @@ class TermsJob:
         path.evaluations += roomy.evaluations
         fit = roomy.best[roomy.leader]
         return [fit] if self.limits.allows(fit.terms) else []
+
+    def _sharing_terms(self, path: Path, base: Fit, must_end: Callable[[], bool]) -> list[Fit]:
+        """Search with room beside the required columns, and then join terms into sums."""
+        limits, required = self.limits, len(self.limits.lacking(base.terms))
+        wider = replace(limits, most_terms=limits.most_terms + required)
+        roomy = Path(path.rows, wider, base, must_end=must_end)
+        roomy.search()
+        path.evaluations += roomy.evaluations
+        tight = replace(limits, formulas=limits.most_terms - limits.fixed)
+        fits = (packed(path.rows, tight, fit) for fit in reversed(roomy.fits))
+        return [fit for fit in fits if fit and limits.allows(fit.terms)]
 
     def _with_new_constants(self, rows: Rows, fit: Fit) -> Fit | None:
         """Fit the fixed formulas afresh beside the found terms, which may have hidden their form.

@@ -82,6 +82,12 @@ class Limits:
         used = self.constraints.required[[j for term in terms for j in compiled(term).columns]]
         return set(range(len(self.constraints.required_names))) - set(used.tolist())
 
+    def is_taken_up(self, given: Sequence[Term]) -> bool:
+        """Whether the required columns would leave no term for any other."""
+        return self.formulas is None and 0 < self.most_terms - self.fixed <= len(
+            self.lacking(given)
+        )
+
     def keeps_directions(self, terms: Sequence[Term], coefficients: Sequence[float]) -> bool:
         if not (self.rules and self.constraints and self.constraints.directions.any()):
             return True

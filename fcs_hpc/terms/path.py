@@ -12,6 +12,7 @@ from fcs_hpc.terms.limits import Limits
 from fcs_hpc.terms.moves import Move, Proposer
 from fcs_hpc.terms.priors import Prior
 from fcs_hpc.terms.reshaping import Reshaper
+from fcs_hpc.terms.steps import with_best_knots
 from fcs_hpc.terms.trials import Trial, ranked
 from fcs_hpc.terms.tuning import THOROUGH, TUNED, Effort
 
@@ -109,6 +110,8 @@ class Path:
                     continue
                 self._tried.add(key)
                 if self.limits.allows(terms) and (fit := self.fitted(terms, leader)):
+                    if (last := with_best_knots(self.rows, fit, len(terms) - 1)) != fit.terms[-1]:
+                        fit = self.fitted((*fit.terms[:-1], last), fit) or fit
                     self.offer(fit)
 
     def shorten(self) -> None:

@@ -154,3 +154,19 @@ def test_a_larger_budget_gives_samples_of_one_population_more_of_the_same_terms(
         return len(found)
 
     assert distinct_terms(evaluations=400_000) < distinct_terms()
+
+
+@pytest.mark.parametrize(("seed", "size"), [(5, 0.3), (214, 0.1)])
+def test_a_step_takes_the_place_of_the_curves_that_patch_it(seed, size):
+    X, noise, random = table(200, seed, "abcde")
+    knot = 2.5 if seed == 5 else random.uniform(1.5, 4.5)
+    found = FormulaRegressor(learner="ols").fit(X, 3 * (X.a > knot) + X.b + size * noise).formulas_
+    step, other = sorted(found)
+    assert other == "b"
+    assert float(re.fullmatch(r"\[a > (.*)\]", step)[1]) == pytest.approx(knot, abs=0.05)
+
+
+@pytest.mark.parametrize("seed", [101, 103, 104])
+def test_a_ratio_with_added_noise_keeps_the_identity_link(seed):
+    X, noise, _ = table(200, seed, "abcde")
+    assert FormulaRegressor().fit(X, X.a * X.b / X.c + 0.1 * noise).formulas_ == ["a * b / c"]

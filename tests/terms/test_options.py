@@ -122,3 +122,19 @@ def assert_as_predicted(found, expected):
         assert_allclose(np.asarray(found, float), expected, atol=1e-9)
     else:
         assert [*map(str, found)] == [*map(str, expected)]
+
+
+@pytest.mark.parametrize("required", [["d"], ["c", "d"]])
+def test_required_columns_that_take_up_the_terms_share_them(required):
+    y = 2 * X.a + 0.3 * NOISE
+    model = FormulaRegressor(require=required, max_terms=len(required)).fit(X, y)
+    assert len(model.formulas_) <= len(required)
+    assert set(required) <= set(re.findall(r"\w+", " ".join(model.formulas_)))
+    assert model.score(X, y) > 0.95
+
+
+@pytest.mark.parametrize("size", [{"n_features": 1}, {"max_terms": 1}])
+def test_an_idle_required_column_of_an_exact_fit_gets_a_warning(size):
+    with pytest.warns(UserWarning, match="'d' as required, but its fitted coefficient is 0"):
+        model = FormulaRegressor(require=["d"], **size).fit(X, X.a * X.b)
+    assert_allclose(model.predict(X), X.a * X.b, rtol=1e-9)

@@ -12,6 +12,9 @@ from fcs_hpc.formula import Formula
 from fcs_hpc.formula.tree import split_programs
 from fcs_hpc.wording import listed
 
+EXACT = 1e-14
+"""A fit that leaves a smaller share of the loss has left only rounding."""
+
 
 def abide(draft: Draft) -> None:
     """If the referee refuses the best set, take the best of the others that were met.
@@ -57,4 +60,6 @@ def uphold(draft: Draft) -> Callable[[Sequence[Formula]], bool]:
 
 def referee_of(draft: Draft) -> Referee | None:
     """There is none if the user has stated nothing."""
-    return Referee(draft.split, draft.problem.units) if draft.problem.constraints else None
+    if not draft.problem.constraints:
+        return None
+    return Referee(draft.split, draft.problem.units, draft.unexplained < EXACT)
