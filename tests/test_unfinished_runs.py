@@ -60,7 +60,7 @@ def formulas_in(text):
         ("terms, [4-7] of", ["--islands", 6, "--folds", 2], None),
         ("terms, [1-3] of", ["--features", 2, "--folds", 2], 2),
         ("annealing, [1-9]", ["--learner", "svm", "--evaluations", 300], 2),
-        ("feature 2.*, [1-9]", ["--search", "gomea-rt", "--islands", 3, "--features", 3], 2),
+        ("feature 2.*error [0-9]", ["--search", "gomea-rt", "--islands", 3, "--features", 3], 2),
     ],
 )
 def test_a_stopped_run_is_shown_finished_and_still_resumed(
