@@ -80,6 +80,14 @@ def test_a_form_without_the_targets_unit_still_wins_if_it_fits_better():
     assert fitted(X.m * X.h + NOISE / 9, units=UNITS | {"y": "J"}).formulas_ == ["m * h"]
 
 
+@pytest.mark.parametrize("seed", [10, 11, 12])
+def test_the_units_lead_annealing_to_a_law_that_no_term_has(seed):
+    table, units = X.assign(n=X.m.to_numpy()[::-1]), UNITS | {"n": "kg", "y": "J"}
+    y = table.eval("m * n / (m + n) * v**2")
+    given = {"search": "anneal", "evaluations": 100_000, "random_state": seed}
+    assert fitted(y + NOISE / 9, table=table, units=units, **given).score(table, y) > 0.9999
+
+
 def test_a_log_odds_is_a_pure_number():
     model = fitted(X.h / X.t + NOISE / 3 > 1, kind=FormulaClassifier, units=UNITS, fix="h / t")
     assert model.units_ == {"features": ["m/s"], "target": None, "intercept": "1", "coef": ["s/m"]}

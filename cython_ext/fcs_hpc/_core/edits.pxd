@@ -69,4 +69,7 @@ cdef class Editor:
     cdef Tree piece(self, fcs_symbol* room) noexcept nogil
     cdef bint tune_constant(self, Tree parent) noexcept nogil
     cdef void restructure(self, Tree parent, int move) noexcept nogil
+    cdef double dimension_at(self, int64_t at) noexcept nogil
+    cdef void mend_units(self) noexcept nogil
+    cdef void convert(self, int64_t at, double lacking) noexcept nogil
     cdef void repair(self, Tree parent, int64_t at) noexcept nogil

@@ -8,23 +8,25 @@ import numpy as np
 
 from libc.math cimport fabs, isfinite, ldexp, rint
 from libc.stdint cimport int64_t, uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp, memcpy, memmove
 
 from fcs_hpc._core.definitions cimport MOST_PARAMETERS, Reading
 from fcs_hpc._core.evaluator cimport Evaluator
 from fcs_hpc._core.program cimport (
-    FCS_ADD, FCS_ASIN, FCS_COS, FCS_DIV, FCS_EXP, FCS_LN, FCS_MUL,
+    FCS_ADD, FCS_AQ, FCS_ASIN, FCS_COS, FCS_DIV, FCS_EXP, FCS_LN, FCS_MUL,
     FCS_OPERATOR_TAG, FCS_POW, FCS_ROOT, FCS_SIN, FCS_SUB, FCS_TANH, fcs_arity,
     fcs_below, fcs_constant, fcs_height, fcs_is_column, fcs_is_constant, fcs_number,
     fcs_subtree_end, fcs_symbol, fcs_uniform, fcs_value,
 )
-from fcs_hpc._core.rules cimport Rules
+from fcs_hpc._core.rules cimport Rules, fcs_dimension, fcs_same_dimension
 from fcs_hpc._core.space cimport Space
 
 cdef enum:
     TUNE, CHANGE, GROW, CUT, REPLACE, MOVES
     ATTEMPTS = 20
     CALL_HEIGHT = 8  # by which a program with calls of defined operators may be higher
+    MOST_FACTORS = 3  # in the product of columns that mends a dimension
+    PRODUCT_DRAWS = 40  # for each number of factors
     EXACT_POWERS = 22  # of ten, in a double
 
 cdef double[MOVES] MOVE_SHARES = [0.2, 0.25, 0.3, 0.1, 0.15]
@@ -38,6 +40,8 @@ cdef double BORROWS = 0.15           # takes its new piece from another chain
 cdef double TAKES_COLUMN = 0.7       # otherwise takes a bare column, and not a small formula
 cdef double CALLS = 0.3              # grows by a defined operator, if there is one
 cdef double FILLS_CONSTANT = 0.65    # makes a further argument of that a constant
+cdef double MENDS_SHORTER = 0.8      # mends the shorter of two unlike operands
+cdef double SEEKS_TARGET = 0.5       # gives the target's dimension to a program without it
 cdef double ONLY_SHIFTS = 0.1        # grows by adding a constant
 cdef double ONLY_SCALES = 0.05       # grows by multiplying with one
 cdef double JOINS_BARE = 0.6         # joins a piece without a constant
@@ -141,6 +145,8 @@ cdef class Editor:
                 ):
                     memcpy(room, out, self.length * sizeof(fcs_symbol))
                     self.restructure(Tree(&room[0], self.length), CUT)
+                if self.rules is not None and self.rules.has_units:
+                    self.mend_units()
             if self.fits() and (
                 self.length != parent.length
                 or memcmp(out, parent.symbols, self.length * sizeof(fcs_symbol))
@@ -425,6 +431,63 @@ cdef class Editor:
         self.put_tree(Tree(old.symbols + old.length, parent.length - at - old.length))
         if self.length <= self.max_nodes and self.chance(REPAIRS):
             self.repair(parent, at)
+
+    cdef double dimension_at(self, int64_t at) noexcept nogil:
+        cdef Tree tree = subtree(Tree(self.out, self.length), at)
+        cdef double found = 0
+        fcs_dimension(tree.symbols, tree.length, &self.rules.dimensions[0], &found)
+        return found
+
+    cdef void mend_units(self) noexcept nogil:
+        """Convert an operand that does not suit its operator, and perhaps then the whole."""
+        cdef double found, lacking
+        cdef int64_t first, second, at
+        if self.length > self.max_nodes or not (self.allows(FCS_MUL) and self.allows(FCS_DIV)):
+            return
+        at = fcs_dimension(self.out, self.length, &self.rules.dimensions[0], &found)
+        if at >= 0:
+            first = second = at + 1
+            if fcs_arity(self.out[at]) == 2:
+                second = fcs_subtree_end(self.out, first)
+            lacking = -self.dimension_at(second)
+            if first != second and fcs_number(self.out[at]) not in (FCS_AQ, FCS_POW):
+                lacking += self.dimension_at(first)
+                if self.chance(MENDS_SHORTER) == (
+                    second - first < fcs_subtree_end(self.out, second) - second
+                ):
+                    second, lacking = first, -lacking
+            self.convert(second, lacking)
+        if self.rules.misses_target(self.out, self.length) and self.chance(SEEKS_TARGET):
+            self.convert(0, self.rules.target_dimension - self.dimension_at(0))
+
+    cdef void convert(self, int64_t at, double lacking) noexcept nogil:
+        """Multiply a subtree by columns with this dimension, or put them in a constant's place.
+
+        They are drawn at random, and few before many. It does nothing if none suit.
+        """
+        cdef fcs_symbol factors[MOST_FACTORS]
+        cdef fcs_symbol operators[MOST_FACTORS]
+        cdef int64_t i, draw, count = 0, end = fcs_subtree_end(self.out, at)
+        cdef double total, sign
+        for draw in range(MOST_FACTORS * PRODUCT_DRAWS):
+            total, count = 0, 1 + draw // PRODUCT_DRAWS
+            for i in range(count):
+                factors[i], sign = self.column(), self.sign()
+                operators[count - 1 - i] = FCS_OPERATOR_TAG + (FCS_MUL if sign > 0 else FCS_DIV)
+                total += sign * self.rules.dimensions[fcs_number(factors[i])]
+            if fcs_same_dimension(total, lacking):
+                break
+        else:
+            return
+        cdef int replaces = fcs_is_constant(self.out[at]) and is_product(operators[count - 1])
+        if replaces:
+            self.out[at], count = factors[0], count - 1
+        cdef size_t size = sizeof(fcs_symbol)
+        memmove(self.out + end + 2 * count, self.out + end, (self.length - end) * size)
+        memmove(self.out + at + count, self.out + at, (end - at) * size)
+        memcpy(self.out + at, operators, count * size)
+        memcpy(self.out + end + count, factors + replaces, count * size)
+        self.length += 2 * count
 
     cdef void repair(self, Tree parent, int64_t at) noexcept nogil:
         """Adapt the constants above an edit at `at`, so that each plays the part that it did."""
