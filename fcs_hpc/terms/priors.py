@@ -19,6 +19,8 @@ from fcs_hpc.terms.tuning import TUNED
 
 MOST_INFLATION = 10.0
 NORMAL_KURTOSIS = 3.0
+WIDE = 2
+"""A table is wide if it has fewer rows than this for each column."""
 STRAIGHT = ("line", "not", "table", "given")
 
 
@@ -54,7 +56,11 @@ class Prior:
         self._per_node, count = per_node, len(Counter(rows.columns.sources))
         self._tuned = tuned = rows.family.tuned
         odds = ((count - m) / (m + 1) / tuned.picked for m in range(count))
-        self._choices = [0.0, *accumulate(tuned.choice * max(0.0, log(one)) for one in odds)]
+        nats = (tuned.choice * max(0.0, log(one)) for one in odds)
+        self._choices = [
+            0.0,
+            *accumulate(one + _luck(rows, count, m) for m, one in enumerate(nats)),
+        ]
         self._indicators = {
             j: tuned.indicator * log(max(1, sum(i >= 0 for i in own) - 1))
             for own in rows.columns.indicators
@@ -267,6 +273,17 @@ class Prior:
                 wald = float((values * values * curvature).sum()) / dispersion
                 nats += freedom * freedom / (2 * wald or 1)
         return nats
+
+
+def _luck(rows: Rows, columns: int, used: int) -> float:
+    """What the best of the other columns gains by chance as a wide table runs out of rows.
+
+    With n rows, the best of p idle columns gains log(p) times n over the residual freedom, and
+    the usual prices allow only for log(p). A known dispersion has no such factor.
+    """
+    if rows.family.is_likelihood or rows.count >= WIDE * columns:
+        return 0.0
+    return (rows.count / max(rows.count - used - 3, 1) - 1) * log(columns - used)
 
 
 def _is_bent(factor: Factor) -> bool:

@@ -170,3 +170,14 @@ def test_a_step_takes_the_place_of_the_curves_that_patch_it(seed, size):
 def test_a_ratio_with_added_noise_keeps_the_identity_link(seed):
     X, noise, _ = table(200, seed, "abcde")
     assert FormulaRegressor().fit(X, X.a * X.b / X.c + 0.1 * noise).formulas_ == ["a * b / c"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wide_table_of_noise_is_not_interpolated(seed):
+    values = np.random.default_rng(10 + seed).normal(size=(12, 301))
+    assert len(FormulaRegressor().fit(values[:, 1:], values[:, 0]).formulas_) <= 3
+
+
+def test_an_exact_sum_is_found_on_eight_rows():
+    X, _, _ = table(8, columns="abcde")
+    assert sorted(FormulaRegressor().fit(X, X @ [4, 3, -2, 1, 0]).formulas_) == [*"abcd"]
