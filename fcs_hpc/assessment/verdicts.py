@@ -177,7 +177,9 @@ def number_text(value: float, form: str = ".3f") -> str:
 
 
 def _subject(result: RunResult) -> str:
-    return "The columns and formulas" if result.features.keep_original else "The formulas"
+    """After a refit, the test rows have not judged the printed formulas."""
+    whose = "The first search's" if result.tested else "The"
+    return f"{whose} columns and formulas" if result.features.keep_original else f"{whose} formulas"
 
 
 def against(result: RunResult, loss: str, rival: Comparison) -> Verdict:

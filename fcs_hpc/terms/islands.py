@@ -138,7 +138,9 @@ class TermsJob:
         if not (started and must_end()):
             path.search()
         if self.limits.is_crowded and not rows.is_exact(path.best[path.leader]):
-            started += self._found_with_room(path, base, must_end)
+            roomy = self._roomy(path, base, must_end)
+            if self.limits.allows((fit := roomy.best[roomy.leader]).terms):
+                started.append(fit)
         if self.limits.is_taken_up(base.terms):
             started += self._sharing_terms(path, base, must_end)
         if refitted := self._with_new_constants(rows, path.best[path.leader]):
@@ -159,26 +161,23 @@ class TermsJob:
             path.shorten()
         return Outcome.of(path)
 
-    def _found_with_room(self, path: Path, base: Fit, must_end: Callable[[], bool]) -> list[Fit]:
-        """The way to a short model may lead through longer ones than the formulas can hold."""
-        limits = replace(self.limits, formulas=None, room=None)
-        limits = replace(limits, most_terms=limits.most_terms + SPARE_TERMS)
+    def _roomy(self, path: Path, base: Fit, must_end: Callable[[], bool], more: int = 0) -> Path:
+        """The way to a short model may lead through longer ones than the limits allow."""
+        most = self.limits.most_terms + SPARE_TERMS + more
+        limits = replace(self.limits, formulas=None, room=None, most_terms=most)
         roomy = Path(path.rows, limits, base, must_end=must_end)
         roomy.search()
         path.evaluations += roomy.evaluations
-        fit = roomy.best[roomy.leader]
-        return [fit] if self.limits.allows(fit.terms) else []
+        return roomy
 
     def _sharing_terms(self, path: Path, base: Fit, must_end: Callable[[], bool]) -> list[Fit]:
-        """Search with room beside the required columns, and then join terms into sums."""
+        """Find terms beside those of the required columns, and then join them into sums."""
         limits, required = self.limits, len(self.limits.lacking(base.terms))
-        wider = replace(limits, most_terms=limits.most_terms + required)
-        roomy = Path(path.rows, wider, base, must_end=must_end)
-        roomy.search()
-        path.evaluations += roomy.evaluations
+        (roomy := self._roomy(path, base, must_end, required)).shorten()
         tight = replace(limits, formulas=limits.most_terms - limits.fixed)
-        fits = (packed(path.rows, tight, fit) for fit in reversed(roomy.fits))
-        return [fit for fit in fits if fit and limits.allows(fit.terms)]
+        short = (fit for fit in roomy.fits if len(fit.terms) <= limits.sizes[-1] + required)
+        fits = [packed(path.rows, tight, fit) for fit in short]
+        return [fit for fit in reversed(fits) if fit and limits.allows(fit.terms)]
 
     def _with_new_constants(self, rows: Rows, fit: Fit) -> Fit | None:
         """Fit the fixed formulas afresh beside the found terms, which may have hidden their form.

@@ -1,6 +1,6 @@
 """What the settings and the user's knowledge allow a model to be."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -8,7 +8,7 @@ from fcs_hpc._core.rules import Rules, dimension
 from fcs_hpc.formula.operators import NUMBER_OF
 from fcs_hpc.formula.tree import Formula
 from fcs_hpc.knowledge.constraints import Constraints
-from fcs_hpc.terms.form import CACHED_TERMS, Term, compiled, formula_of
+from fcs_hpc.terms.form import CACHED_TERMS, Term, compiled, formula_of, value_of
 
 OPERATORS = frozenset(
     ("add", "sub", "mul", "div", "square", "exp", "root", "ln", "pow", "min", "max", "threshold")
@@ -79,7 +79,7 @@ class Limits:
         """The numbers of the required columns that no term uses."""
         if not (self.constraints and self.constraints.required_names):
             return set()
-        used = self.constraints.required[[j for term in terms for j in compiled(term).columns]]
+        used = self.constraints.required[[j for term in terms for j in _weighted_columns(term)]]
         return set(range(len(self.constraints.required_names))) - set(used.tolist())
 
     def is_taken_up(self, given: Sequence[Term]) -> bool:
@@ -133,6 +133,13 @@ class Limits:
         """Each formula that is still lacking needs a node too."""
         lacking = (self.formulas or len(groups)) - len(groups)
         return self.room is None or sum(map(nodes_of, groups)) + lacking <= self.room
+
+
+def _weighted_columns(term: Term) -> Iterator[int]:
+    """Its columns, but for those whose weight in a sum is 0."""
+    for one in term:
+        weights = (1.0, *one.weights) if not one.template else (1.0,) * len(one.columns)
+        yield from (j for j, weight in zip(one.columns, weights, strict=True) if value_of(weight))
 
 
 def has_table(term: Term) -> bool:

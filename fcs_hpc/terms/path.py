@@ -75,6 +75,9 @@ class Path:
             self._collapse()
             if self.costs[self.leader] > self.cost(swept) - MARGIN:
                 break
+        if self.leader == self.limits.sizes[-1] < self._detour.sizes[-1]:
+            # On a detour, a further term can always outbid the right shape for one that it has.
+            self.climb(self.best[self.leader], joins=False)
 
     def climb(self, start: Fit, *, joins: bool = True) -> None:
         """Go on from a model while each step finds the best yet of a size near the leader's."""
@@ -133,16 +136,18 @@ class Path:
         return True
 
     def _is_sound(self, fit: Fit) -> bool:
-        """Whether each term varies, each table has kept some freedom, and directions are kept."""
+        """Whether each term varies, each table has kept some freedom, and the user's rules hold."""
         found, first = fit.solution, self.rows.columns.inputs
         last = (term[-1] for term in fit.terms[self.limits.given :])
         freedoms = [
             found.table_freedoms[one.columns[0] - first] for one in last if one.shape == "table"
         ]
-        varies = (
-            found.scales[1 + self.limits.given :].all() and min(freedoms, default=1) > LEAST_FREEDOM
+        return (
+            bool(found.scales[1 + self.limits.kept :].all())
+            and min(freedoms, default=1) > LEAST_FREEDOM
+            and not self.limits.lacking(fit.terms)
+            and self.limits.keeps_directions(fit.terms, self.rows.slopes(fit))
         )
-        return bool(varies) and self.limits.keeps_directions(fit.terms, self.rows.slopes(fit))
 
     def _price_numbers(self, leader: Fit) -> None:
         self.per_number = self.prior.per_number(leader)

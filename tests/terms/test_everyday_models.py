@@ -22,9 +22,10 @@ def test_most_planted_models_come_back_in_their_own_form():
     assert len(missed) <= 0.15 * len(MODELS), missed
 
 
-def test_an_exact_product_is_one_term():
-    X, _, _ = table()
-    model = FormulaRegressor().fit(X, X.a * X.b)
+@pytest.mark.parametrize("most", [None, 1])
+def test_an_exact_product_is_one_term(most):
+    X, _, _ = table(400)
+    model = FormulaRegressor(max_terms=most).fit(X, X.a * X.b)
     assert model.formulas_ == ["a * b"]
     assert model.predict(X) == pytest.approx(X.a * X.b, rel=1e-10)
 

@@ -1,6 +1,7 @@
 """Each kind of column, option and export, with the search left to choose its terms and link."""
 
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 from fcs_hpc import FormulaClassifier, FormulaRegressor
+from fcs_hpc.terms.form import Factor, Free, line
+from fcs_hpc.terms.limits import Limits
+from fcs_hpc.terms.path import Path
 from tests.outputs.common import by_c, by_duckdb, by_sqlite, select
+from tests.terms import common
 
 pytestmark = pytest.mark.filterwarnings("ignore:Outside")
 ROWS = 400
@@ -138,3 +143,21 @@ def test_an_idle_required_column_of_an_exact_fit_gets_a_warning(size):
     with pytest.warns(UserWarning, match="'d' as required, but its fitted coefficient is 0"):
         model = FormulaRegressor(require=["d"], **size).fit(X, X.a * X.b)
     assert_allclose(model.predict(X), X.a * X.b, rtol=1e-9)
+
+
+def test_a_weight_of_0_in_a_sum_does_not_use_a_required_column():
+    constraints = SimpleNamespace(required_names=("c",), required=np.array([-1, -1, 0]))
+    limits = Limits(2, 15, constraints=constraints)
+    for weight, lacking in ((0.0, {0}), (0.1, set())):
+        square = Factor("power", (0, 2), 2.0, (Free(weight, 0.0, 1.0),))
+        assert limits.lacking([(square,)]) == lacking
+
+
+def test_a_model_whose_fixed_formula_has_vanished_is_not_kept():
+    values, slots, random = common.inputs()
+    rows = common.rows_of(values, slots, values[:, 1] + 0.1 * random.normal(size=len(slots)))
+    base = common.fitted(rows, common.term("exp(0.5 * a)"))
+    path = Path(rows, Limits(3, 15, fixed=1), base)
+    for rate, is_kept in ((-35_000, False), (0.5, True)):
+        fit = common.fitted(rows, common.term(f"exp({rate} * a)"), (line(1),))
+        assert path.offer(fit) == is_kept
