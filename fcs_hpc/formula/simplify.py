@@ -51,9 +51,11 @@ def terms(formula: Formula) -> list[Formula]:
     """Return a formula's additive terms, without their coefficients."""
     try:
         products = _in_order(_collected(formula).keys() - {ONE})
-        return [replace(formula, nodes=_term_nodes(one, 1.0), neat=True) for one in products]
+        parts = [replace(formula, nodes=_term_nodes(one, 1.0), neat=True) for one in products]
     except (ArithmeticError, ValueError):
         return [formula]
+    # A sum with a common weight has its own terms.
+    return [*chain(*(terms(one) if one.parts()[0] in ("add", "sub") else [one] for one in parts))]
 
 
 def _collected(formula: Formula) -> Sum:

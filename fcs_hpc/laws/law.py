@@ -73,10 +73,6 @@ class Law(NamedTuple):
         )
         return self._replace(nodes=tuple(nodes))
 
-    def with_fixed(self, i: int, value: float) -> Self:
-        node = self.nodes[i]._replace(value=value, free=False)
-        return self._replace(nodes=(*self.nodes[:i], node, *self.nodes[i + 1 :]))
-
 
 def leaders(ranked: Sequence[Law]) -> list[Law]:
     """Return the first law of each number of constants and kind of noise, in their order."""

@@ -24,7 +24,6 @@ class Validation(HasResponse):
     fixed: Floats
     """The other features, as a (rows, features) matrix."""
     seed: int
-    """Each row's probability of each class, on which the kernel takes the logistic loss."""
 
     def native(
         self,

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
+from fcs_hpc.formula.rounding import simplest_between
 from fcs_hpc.types import Floats
 
 CORE = (0.1, 0.9)
@@ -92,10 +93,10 @@ class Scale:
             self.set_ticks(ax.xaxis if which == "x" else ax.yaxis)
         ax.set(**{f"{which}lim": self.steps(2), f"{which}label": self.label(name, values)})
 
-    def set_ticks(self, axis: Axis, count: int = TICKS) -> None:
-        """Take the roundest number from each of `count` stretches of the axis."""
-        edges = self.steps(3 * count - 1, margin=0)
-        ticks = [_roundest(*edges[start : start + 2]) for start in range(0, len(edges), 3)]
+    def set_ticks(self, axis: Axis) -> None:
+        """Take the roundest number from each of a few stretches of the axis."""
+        edges = self.steps(3 * TICKS - 1, margin=0)
+        ticks = [simplest_between(*edges[at : at + 2]) for at in range(0, len(edges), 3)]
         axis.set_major_locator(FixedLocator(ticks))
         axis.set_minor_locator(NullLocator())
         axis.set_major_formatter(FuncFormatter(lambda value, _: _tick_text(value)))
@@ -115,14 +116,6 @@ def limit_scores(axes: Iterable[Axes]) -> None:
                 )
         ax.relim()
         ax.autoscale_view(scalex=False)
-
-
-def _roundest(low: float, high: float) -> float:
-    if low <= 0 <= high:
-        return 0.0
-    middle = low / 2 + high / 2
-    rounded = (float(f"{middle:.{digits}e}") for digits in range(17))
-    return next((value for value in rounded if low <= value <= high), middle)
 
 
 def _tick_text(value: float) -> str:

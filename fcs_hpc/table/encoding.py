@@ -18,7 +18,7 @@ from fcs_hpc.table.inputs import Input
 from fcs_hpc.table.layout import Layout
 from fcs_hpc.table.making import make_inputs
 from fcs_hpc.table.meanings import Meanings
-from fcs_hpc.table.spellings import by_meaning, recognised, text_of_numbers, value_of
+from fcs_hpc.table.spellings import recognised, text_of_numbers, value_of
 from fcs_hpc.table.stored_inputs import input_entry, stored_input, strings
 from fcs_hpc.types import Floats, Integers
 from fcs_hpc.wording import cause_of, listed, quoted, worded
@@ -111,16 +111,6 @@ class Encoding:
     def known_in(self, column: str) -> tuple[str, ...]:
         """With those of the training rows, which an older file lacks."""
         return tuple(dict.fromkeys([*self.known.get(column, ()), *self.categories(column)]))
-
-    def spelt_numbers(self, column: str) -> dict[str, float]:
-        """The categories that any spelling of a number or a truth value finds, with that number."""
-        spelt = by_meaning(self.known_in(column)).items()
-        return {one: key for key, one in spelt if isinstance(key, float)}
-
-    def by_value(self, item: Input) -> dict[float, float]:
-        """That part of an input's table, by those numbers."""
-        numbers = {} if item.part else self.spelt_numbers(item.column)
-        return {numbers[one]: value for one, value in item.table.items() if one in numbers}
 
     def without_levels(self, matrix: Floats) -> Floats:
         """Of encoded rows, what a rival gets as all columns: nothing fitted to the target."""

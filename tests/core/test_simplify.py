@@ -116,6 +116,7 @@ def test_the_order_of_writing_does_not_matter():
     forms = ["x * w + c - 2", "c - 2 + w * x", "-(2 - c - x * w)"]
     assert len({simplified(read(text)) for text in forms}) == 1
     assert [formula_text(one, NAMES) for one in terms(read("3 * w * x - c + 1"))] == ["c", "w * x"]
+    assert terms(read("c + 0.3 * (w - x)")) == terms(read("c + w + x"))
 
 
 def test_bounds_hold_every_combination_of_values_within_the_ranges():
