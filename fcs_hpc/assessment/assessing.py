@@ -137,6 +137,9 @@ class _Assessing:
         self, training: Dataset, settings: Settings, subject: Subject, request: Request
     ) -> None:
         self._resampling, encoding = Resampling(settings), subject.features.encoding
+        if settings.protocol.is_law:  # as in the run, a gap in one of its columns costs the row
+            used = training.features[[item.column for item in subject.features.used_inputs]]
+            training = rows_of(training, np.flatnonzero(used.notna().all(axis=1)))
         calendars = {item.column: item.calendar for item in encoding.inputs if item.calendar}
         self.training = replace(training, meanings=replace(training.meanings, calendars=calendars))
         self._settings, self._subject, self._request = settings, subject, request

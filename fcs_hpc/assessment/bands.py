@@ -38,7 +38,7 @@ def coefficient_bands(
 ) -> list[Coefficient]:
     """By a jackknife of the training rows, with the formulas as they are."""
     config, rows = settings.learner_config(training.task), np.arange(len(inputs))
-    if config.learner.link is None:
+    if config.learner.link is None or config.as_is:
         return []
     outputs, target = features.outputs(inputs), training.labelled_target
     classes = np.unique(target).tolist() if training.labels else []

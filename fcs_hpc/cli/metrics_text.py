@@ -20,7 +20,7 @@ def metrics_text(result: RunResult) -> str:
     hopeful = (
         f"The CV error ({result.cv_loss.name}) is optimistic: the search chose the formulas by it."
     )
-    blocks = [hopeful] if result.settings.features and not result.settings.equation else []
+    blocks = [hopeful] if result.settings.features and not result.law else []
     blocks += [exhibit_text(risks.exhibit())] if (risks := Risks.if_rare(result)) else []
     said = verdicts(result)
     lines = [_table(result, metrics)] if metrics else []

@@ -23,9 +23,7 @@ EQUATION_WIDTH, EXPANDED_WIDTH = 120, 90
 def run_text(result: RunResult, symbols: Symbols | None = None) -> str:
     symbols = symbols or Symbols.of(result.features, result.target_name)
     blocks = ["\n".join(_model_lines(result, symbols))]
-    blocks += (
-        [_scores_text(result)] if result.settings.features and not result.settings.equation else []
-    )
+    blocks += [_scores_text(result)] if result.settings.features and not result.law else []
     blocks.append(metrics_text(result))
     blocks += [assessment_text(result, symbols)] if result.assessment else []
     return "\n\n".join(blocks)
@@ -86,7 +84,8 @@ def repeats_text(repeats: dict[str, Any], first: RunResult) -> str:
     use = [[name_text(name), f"{n} of {count}"] for name, n in repeats["column_use"].items()]
     if len(use) > MOST_COLUMNS_LISTED:
         use[MOST_COLUMNS_LISTED:] = [[f"({len(use) - MOST_COLUMNS_LISTED} more: see --json)", ""]]
-    return f"{table_text(rows)}\n\n{table_text([['column', 'used in'], *use])}"
+    tables = rows, [["column", "used in"], *use]
+    return "\n\n".join(table_text(table) for table in tables if table[1:])
 
 
 def _first(k: int, result: RunResult) -> str:

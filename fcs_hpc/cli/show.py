@@ -83,7 +83,8 @@ def execute(arguments: argparse.Namespace) -> int:
 
 
 def _front_text(result: RunResult, symbols: Symbols) -> str:
-    features, numbers = symbols.features(result.features), [["", "nodes", "CV error"]]
+    features = symbols.features(result.features)
+    numbers = [["", "nodes", "error" if result.law else "CV error"]]
     texts = ["formulas" + ", beside all columns" * features.keep_original]
     for entry in result.front:
         mark = "*" * (entry.formulas == features.formulas)

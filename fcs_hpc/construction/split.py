@@ -54,7 +54,8 @@ class Split(HasResponse):
             meanings=_meanings(dataset, settings),
         )
         if settings.protocol.is_law:  # it fills no gap, and says which rows it leaves out
-            notes = (note for note in encoding.notes if not note.startswith("Filled"))
+            idle = ("Filled", "Text became") if settings.equation or settings.per else "Filled"
+            notes = (note for note in encoding.notes if not note.startswith(idle))
             encoding = replace(encoding, notes=tuple(notes))
         inputs, numbers = encoding.transform(dataset.features), take_apart(dataset.features).numbers
         if np.array_equal(inputs, numbers):  # a large table is then held only once

@@ -89,7 +89,7 @@ def conditions(
         power = nodes[ends[at + 1]] if name == "pow" else -1.0 if name == "div" else None
         if isinstance(power, float) and power.is_integer():
             alone = ("div", 1.0, *operand.nodes) if power < 0 else (1.0,)
-        if domain.bounds(Formula(alone).program()):
+        if not operand.columns or domain.bounds(Formula(alone).program()):
             continue
         values = values_of(operand)
         if name == "asin":

@@ -81,15 +81,17 @@ def choose(search: LawSearch, text: Callable[[Formula], str]) -> Choice:
             gap=gap,
         )
 
+    rivals = map(rival, varied(best, tied if is_law else [], behind, len(rows.target)))
     verdict = Verdict(
         found=is_law and not tied,
         left="nothing" if left.is_rounding else "noise" if left.is_noise else "pattern",
         error=math.sqrt(equation.error),
         share=left.share,
         relative=best.relative and not left.is_rounding,
-        has_unit_constants=not _agrees(rows, equation.formula),
+        has_unit_constants=not agrees(rows, equation.formula),
         is_weak=is_weak,
-        rivals=[*map(rival, varied(best, tied if is_law else [], behind, len(rows.target)))],
+        # A fitted number can print as the round one of another form.
+        rivals=[one for one in rivals if one.is_tied or one.formula != text(equation.formula)],
     )
     others, least = [], math.inf
     for law in sorted(laws, key=lambda law: (law_formula(law).size, law.error)):
@@ -121,7 +123,7 @@ def _equation(rows: Rows, law: Law) -> Equation:
     return Equation(estimate, float(np.nan_to_num(error)))
 
 
-def _agrees(rows: Rows, formula: Formula) -> bool:
+def agrees(rows: Rows, formula: Formula) -> bool:
     """With the units, if every constant is a pure number."""
     if rows.dimensions is None:
         return True

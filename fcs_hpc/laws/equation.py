@@ -31,17 +31,18 @@ MOST_NODES, MOST_UNKNOWNS, ALIKE = 240, 30, 0.75
 
 
 def sides(text: str, target: str) -> tuple[bool, str]:
-    """Return whether its left side, if any, is the target's logarithm, and its right side."""
+    """Return whether its left side, if any, is a logarithm, and its right side for the base e."""
     if not (left := LEFT_SIDE.match(text)):
         return False, text.strip()
-    logarithm = re.fullmatch(r"(?:log|ln)\s*\((.*)\)", left[1])
-    name = (logarithm or left)[1].strip(" `")
+    logarithm = re.fullmatch(r"(?:ln|log(10|2)?)\s*\((.*)\)", left[1])
+    base, name = logarithm.groups() if logarithm else (None, left[1])
+    name, right = name.strip(" `"), text[left.end() :].strip()
     if name != target and not (name.isidentifier() and UNNAMED in (name, target)):
         raise InputError(
             f"The equation gives {quoted(name)}, but the target is {quoted(target)}. Choose "
             "another target, or solve the equation for this one or its log."
         )
-    return bool(logarithm), text[left.end() :].strip()
+    return bool(logarithm), f"log({base}) * ({right})" if base else right
 
 
 def read_equation(text: str, inputs: Sequence[Input]) -> tuple[Template, list[str]]:
@@ -74,27 +75,27 @@ def read_equation(text: str, inputs: Sequence[Input]) -> tuple[Template, list[st
 
 
 def check_unknowns(
-    template: Template, names: Sequence[str], columns: Collection[str], target: str
+    names: Sequence[str], columns: Collection[str], used: Collection[str], target: str
 ) -> None:
-    """Refuse an unknown that is likely meant for a column."""
+    """Refuse an unknown that is likely meant for a column. The equation has those `used`."""
     for name in names:
         if name == target and name != UNNAMED:
             raise InputError(f"The equation uses the target {quoted(name)}. Solve it for that.")
-        for column in filter(lambda column: _is_misspelt(name, column), columns):
+        for column in (one for one in columns if _is_misspelt(name, one, one in used)):
             raise InputError(
                 f"The equation names {quoted(name)}, which is no column. Did you mean "
                 f"{quoted(column)}? If it is a constant to fit, give it another name."
             )
-    if not template.formula.columns:
+    if not used:
         hint = min((suggest(name, columns) for name in names or [""]), key=lambda s: s[0] != "D")
         raise InputError(f"{flag('equation')} has to use a column, and names none. {hint}")
 
 
-def _is_misspelt(name: str, column: str) -> bool:
+def _is_misspelt(name: str, column: str, is_used: bool) -> bool:
     """Short names are all alike, and one such as age50 or age_max is meant as a constant."""
     name, column = name.casefold(), column.casefold()
     if len(name) < 3 or name[0] != column[:1] or re.match(rf"{re.escape(column)}[\d_]", name):
-        return False
+        return name == column and not is_used
     return SequenceMatcher(None, name, column).ratio() >= ALIKE
 
 

@@ -37,6 +37,11 @@ def check_given(task: Task, given: Mapping[str, Any]) -> None:
                 f"{flag('from' if name == 'start_sets' else name)}. Leave that out, or use the "
                 "default preset."
             )
+    if asked == "equation" and given.get("units"):
+        raise InputError(
+            f"{preset} does not check {flag('units')}, since each unknown takes the unit that it "
+            "needs. Leave the units out."
+        )
     functions = {*given.get("functions", ARITHMETIC)}
     is_paired = ("sin" in functions) == ("cos" in functions)
     if not (is_paired and {*ARITHMETIC} <= functions <= {*ARITHMETIC, *FUNCTION_KINDS}):

@@ -8,12 +8,15 @@ import numpy as np
 
 from fcs_hpc._core.terms import log
 from fcs_hpc.errors import InputError
+from fcs_hpc.formula import Formula
+from fcs_hpc.formula.parse import Template
 from fcs_hpc.formula.values import by_kernel
+from fcs_hpc.laws.choice import MOST_UNEXPLAINED
 from fcs_hpc.laws.constants import on_scale_of_noise
 from fcs_hpc.laws.law import Law
 from fcs_hpc.laws.oddities import oddity
 from fcs_hpc.laws.rows import Rows
-from fcs_hpc.laws.sharing import CLOSELY, by_group, with_shared
+from fcs_hpc.laws.sharing import CLOSELY, SIGNIFICANT, by_group, chance, with_shared
 from fcs_hpc.laws.writing import law_formula, law_template
 from fcs_hpc.terms.curves import Curve, Curves
 from fcs_hpc.types import Integers
@@ -37,6 +40,16 @@ class Form(NamedTuple):
     curve: Curve
     cost: float
     """In nats, of its wording and its residuals. Each fitted value takes back one row's gain."""
+
+    @property
+    def is_weak(self) -> bool:
+        """Whether it gains little over a level for each group, which is no law."""
+        curves, curve = self.curves, self.curve
+        levels = curves.refit(Template(Formula((1.0,)), ((0,),)), [curves.target.mean()], (0,))
+        if not levels or chance(curves, levels, curve) > SIGNIFICANT:
+            return True
+        own, plain = (one.squares / curves.covariance(one)[1] for one in (curve, levels))
+        return own > MOST_UNEXPLAINED * plain
 
 
 class Forms:

@@ -32,6 +32,6 @@ def constant_tables(
 
 
 def _texts(constant: Constant) -> tuple[str, str]:
-    """The value ends where the second digit of its error does."""
-    step = max(EXACT * abs(constant.value), constant.standard_error / 10)
+    """The value ends where the second digit of its error does, and has at least two."""
+    step = max(EXACT * abs(constant.value), min(constant.standard_error, abs(constant.value)) / 10)
     return number_text(to_error(constant.value, step)), error_text(constant.standard_error)

@@ -96,7 +96,7 @@ def front_figure(result: RunResult) -> Figure:
         ax.set_yscale("log")
     ax.set(
         xlabel="nodes in all formulas",
-        ylabel=f"CV error\n({plain(result.cv_loss.name)})",
+        ylabel=f"{'error' if result.law else 'CV error'}\n({plain(result.cv_loss.name)})",
     )
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.grid(axis="y")

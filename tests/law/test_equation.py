@@ -74,6 +74,17 @@ def test_a_logarithm_on_the_left_is_fitted_as_such():
     assert model.predict(X) == pytest.approx(np.exp(np.polyval(values, np.log(X["conc"]))), 1e-3)
 
 
+def test_a_logarithm_to_the_base_ten_keeps_its_constants():
+    X, y = enzyme()
+    model = FormulaRegressor(equation="log10(rate) = b * conc + a").fit(X, y)
+    agrees(model, *np.polyfit(X["conc"], np.log10(y), 1, cov=True))
+
+
+def test_a_power_of_ten_has_no_condition(tmp_path, capsys):
+    table = saved(tmp_path, *enzyme())
+    assert "holds only" not in command(capsys, "run", table, "--equation", "10^(a - b / conc)")[1]
+
+
 @pytest.mark.parametrize(
     ("text", "function"),
     [
@@ -137,6 +148,28 @@ def test_a_bad_equation_is_refused(text, said):
         FormulaRegressor(equation=text).fit(*enzyme())
 
 
+def test_a_short_column_in_the_other_case_is_no_unknown_unless_it_is_used_too():
+    X, y = enzyme()
+    X = X.assign(T=np.tile([280.0, 300.0], 7), C1=np.tile([1.5, 2.5], 7))
+    with pytest.raises(InputError, match="Did you mean 'T'"):
+        FormulaRegressor(equation="a * conc * t").fit(X, y)
+    model = FormulaRegressor(equation="? * conc + T / t").fit(X, y)
+    assert model.constants_["name"].tolist() == ["c1", "t"]
+
+
+def test_an_equation_takes_no_units():
+    with pytest.raises(InputError, match="does not check units"):
+        FormulaRegressor(equation=MENTEN, units={"conc": "mol/l"}).fit(*enzyme())
+
+
+def test_an_assessment_leaves_out_the_rows_with_gaps(tmp_path, capsys):
+    X, y = enzyme(60)
+    table = saved(tmp_path, X.where(X.index.to_series() % 4 > 0), y)
+    found = as_json(capsys, "run", table, "--equation", MENTEN, "--assess", 5)["assessment"]
+    assert found["score"] > 0.98
+    assert not found["coefficients"]
+
+
 def test_other_presets_take_no_equation():
     with pytest.raises(InputError, match="equation"):
         FormulaRegressor(equation=MENTEN, preset="paper").fit(*enzyme())
@@ -191,9 +224,18 @@ def test_the_result_is_stored_applied_exported_and_drawn(tmp_path, capsys):
 
 def test_the_search_finds_one_form_for_all_groups():
     X, y = decays(floor=0.0)
-    model = FormulaRegressor(per="batch", evaluations=600_000).fit(X, y)
+    model = FormulaRegressor(per="batch", evaluations=600_000, units={"t": "s"}).fit(X, y)
+    assert (model.law_["is_weak"], model.law_["has_unit_constants"]) == (False, True)
     assert re.fullmatch(r"c1\[batch\] (\* exp\(-|/ exp\()0\.(7|69)\d* \* t\)", model.formulas_[0])
     assert model.constants_["value"][:4].tolist() == pytest.approx([*SIZES.values()], abs=0.1)
+
+
+@pytest.mark.filterwarnings("ignore:The rows do not determine")
+def test_a_level_for_each_group_is_no_law():
+    X, _ = decays()
+    y = X["batch"].map(SIZES) + np.random.default_rng(3).normal(0, 0.1, 80)
+    law = FormulaRegressor(per="batch", evaluations=30_000).fit(X, y).law_
+    assert (law["found"], law["is_weak"]) == (False, True)
 
 
 def test_a_law_has_constants_with_errors_and_a_page(tmp_path, capsys):
@@ -205,9 +247,18 @@ def test_a_law_has_constants_with_errors_and_a_page(tmp_path, capsys):
     found = as_json(capsys, "run", table, *flags)
     (power, _), covariance = np.polyfit(np.log(body), np.log(brain), 1, cov=True)
     assert found["law"]["form"] == "c1 * body**c2"
+    assert "cross-validation" not in page.read_text()
     assert found["constants"][1] == {
         "name": "c2",
         "value": pytest.approx(power),
         "standard_error": pytest.approx(np.sqrt(covariance[0, 0])),
     }
     assert "confidence band" in page.read_text()
+
+
+def test_a_law_is_not_its_own_rival_and_has_no_cv_error(shared, capsys):
+    table = shared / "data/user/mammals.csv"
+    found = as_json(capsys, "run", table, "--preset", "law")
+    assert found["formulas"] == ["8.5 * body**0.75"]
+    assert "8.5 * body**0.75" not in [one["formula"] for one in found["law"]["rivals"]]
+    assert "CV" not in command(capsys, "run", table, "--preset", "law", "--evaluations", 9_000)[1]

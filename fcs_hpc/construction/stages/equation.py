@@ -13,7 +13,7 @@ from fcs_hpc.construction.stages.law import RowsJob, drop_gaps, gaps_of, law_row
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula, formula_text
 from fcs_hpc.formula.values import by_kernel
-from fcs_hpc.laws.choice import LEAD, MOST_UNEXPLAINED, candidates
+from fcs_hpc.laws.choice import LEAD, agrees, candidates
 from fcs_hpc.laws.constants import Estimate, estimate, named_constants
 from fcs_hpc.laws.equation import check_unknowns, form_text, read_equation, sides, usual_names
 from fcs_hpc.laws.given import NAME
@@ -93,7 +93,9 @@ def fit_equation(draft: Draft) -> None:
     dataset, inputs = draft.split.dataset, draft.problem.inputs
     is_log, text = sides(str(draft.problem.settings.equation), dataset.target_name)
     template, names = read_equation(text, inputs)
-    check_unknowns(template, names, [*map(str, dataset.features)], dataset.target_name)
+    used = {inputs[j].column for j in template.formula.columns}
+    written = [name for name in names if name in text]  # and not a ?
+    check_unknowns(written, [*map(str, dataset.features)], used, dataset.target_name)
     groups = _Groups(draft, template.formula.columns)
     rows = law_rows(draft)
     if len(names) >= len(rows.target):
@@ -153,10 +155,10 @@ def find_law_by_group(draft: Draft) -> None:
     found, names = finished(best)
     text = form_text(found.template, names, draft.problem.inputs)
     verdict = _verdict(rows, best.curves, best.curve, best.law.relative, text)
-    is_weak, first = verdict.share > MOST_UNEXPLAINED, rows.take(np.flatnonzero(codes == 0))
-
+    has_units, first = not agrees(rows, found.formula), rows.take(np.flatnonzero(codes == 0))
+    verdict = replace(verdict, is_weak=best.is_weak, has_unit_constants=has_units)
     is_short = len(names) <= MOST_CONSTANTS or verdict.left == "nothing"
-    is_law = verdict.found and is_short and not is_weak
+    is_law = verdict.found and is_short and not verdict.is_weak
 
     def rival(form: Form) -> Rival:
         other, its_names = finished(form)
@@ -173,7 +175,7 @@ def find_law_by_group(draft: Draft) -> None:
 
     rivals = [*map(rival, behind[:MOST_RIVALS])]
     stands_out = is_law and not any(one.is_tied for one in rivals)
-    groups.settle(found, names, replace(verdict, found=stands_out, is_weak=is_weak, rivals=rivals))
+    groups.settle(found, names, replace(verdict, found=stands_out, rivals=rivals))
     draft.found = [replace(draft.found[0], evaluations=spent, seconds=time.monotonic() - began)]
 
 
