@@ -3,10 +3,11 @@ VENV ?= .venv
 # On a cluster, load the site's MPI and leave out the bundled one: make EXTRAS=all
 EXTRAS ?= all,mpich
 BIN := $(VENV)/bin
-# In place of pip, which would also compile the libraries' own tests: a third of their code.
+# In place of pip, which would compile all of the libraries. Python compiles the rest at first use.
 BYTECODE := $(BIN)/python -m compileall -qq -j 0
+SELDOM_USED := tests|pip|sympy|mpmath|fontTools|dask/array|dask/dataframe
 SOURCES := setup.py $(shell find cython_ext -type f)
-BENCHMARKS ?= core answers field points planted survival suites srbench budgets columns knowledge laws equations parallel scorers backends projection synergy tables startup grid scale kernels causes assessment assessment_ranks
+BENCHMARKS ?= core answers field points planted survival suites srbench budgets columns knowledge laws equations parallel scorers backends projection racing synergy tables startup grid scale kernels causes assessment assessment_ranks
 
 .PHONY: build run test lint sanitize portability fuzz bench clean
 
@@ -57,7 +58,7 @@ $(VENV)/.installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --no-compile --upgrade pip "setuptools>=77" "Cython>=3.1"
 	FCS_HPC_COMPILE_LATER=1 $(BIN)/python -m pip install --quiet --no-compile --editable ".[$(EXTRAS)]"
-	-$(BYTECODE) -x '/(tests|pip)/' $(VENV)/lib
+	-$(BYTECODE) -x '/($(SELDOM_USED))/' $(VENV)/lib
 	touch $@
 
 $(VENV)/.built: $(SOURCES) | $(VENV)/.installed
