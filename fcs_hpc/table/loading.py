@@ -137,6 +137,9 @@ def load_dataset(
             raise InputError(f"--per: column {quoted(table.names[at])} is the target, or dropped.")
         table, per = _as_categories(table, at), table.names[at]
         taken.discard(at)
+    if expects_law:  # an equation may use the column of times, groups or weights
+        others = {*positions.values()} - {positions["target"], *dropped}
+        taken -= {at for at in others if _Roles(named=named).keeps(table.names[at])}
     kept = sorted(set(range(len(table.names))) - taken)
     if options.task == "classification":
         declared.add(positions["target"])

@@ -157,6 +157,16 @@ def test_a_short_column_in_the_other_case_is_no_unknown_unless_it_is_used_too():
     assert model.constants_["name"].tolist() == ["c1", "t"]
 
 
+@pytest.mark.parametrize("role", ["--time", "--weights", "--groups"])
+def test_an_equation_may_use_a_column_that_has_a_role(role, tmp_path, capsys):
+    X, y = enzyme()
+    table, out = saved(tmp_path, X.assign(b=np.tile([1.0, 2.0], 7)), y), tmp_path / "run.h5"
+    flags = "--equation", f"{MENTEN} + a * b", role, "conc", "--out", out
+    found = as_json(capsys, "run", table, *flags)
+    assert [one["name"] for one in found["constants"]] == ["Vmax", "Km", "a"]
+    assert command(capsys, "apply", out, table)[0] == command(capsys, "score", out, table)[0] == 0
+
+
 def test_an_equation_takes_no_units():
     with pytest.raises(InputError, match="does not check units"):
         FormulaRegressor(equation=MENTEN, units={"conc": "mol/l"}).fit(*enzyme())
