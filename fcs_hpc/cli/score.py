@@ -95,6 +95,8 @@ def _validation(result: RunResult, arguments: argparse.Namespace, console: Conso
     by, groups = (frame.get(names.pop(role, None)) for role in ("by", "groups"))
     if result.response.weights is not None and not (options.weights or encoding.layout.per):
         remarks.warnings.append("The run had weights, and these scores have none: give --weights.")
+    if len(np.unique(result.source_rows)) < len(result.source_rows) and not options.frequency:
+        remarks.warnings.append("The run had --frequency. If these rows are counted too, give it.")
     extrapolates = arguments.extrapolate or result.settings.protocol.is_law
     checks = RowChecks(replace(result.features, extrapolates=extrapolates))
     outputs, kept = checks.add(frame)[0], len(result.features.kept)

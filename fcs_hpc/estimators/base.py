@@ -41,6 +41,7 @@ from fcs_hpc.settings import (
 from fcs_hpc.store.run_result import final_model
 from fcs_hpc.store.typed_json import plain
 from fcs_hpc.table import Dataset
+from fcs_hpc.table.events import events_and_times, has_two_fields
 from fcs_hpc.table.unseen import find_unseen, unseen_warnings
 from fcs_hpc.types import AskedTask, Constant, Floats, Task
 from fcs_hpc.wording import counted, for_python
@@ -258,7 +259,18 @@ class FormulaEstimator(Exports, TableEstimator):
 
     def _target_and_parts(self, y: Any) -> tuple[Any, dict[str, Any]]:
         """Return the target, and by role the other columns of the response or their values."""
-        return y, {role: getattr(self, role) for role in COLUMNS}
+        parts = {role: getattr(self, role) for role in COLUMNS}
+        if role := next((role for role in COLUMNS if np.ndim(parts[role])), None):
+            raise InputError(f"{role} names a column of X. Put its values there, and name that.")
+        if self._takes_times(y):
+            parts["event"], y = events_and_times(y)
+        return y, parts
+
+    def _takes_times(self, y: Any) -> bool:
+        """Whether `y` is to be read as censored times."""
+        if has_two_fields(y) and hasattr(self, "predict"):
+            raise InputError("y has two fields, as censored times do. Use FormulaSurvival.")
+        return has_two_fields(y)
 
     def _learn(self, split: Split, features: FeatureSet, values: Floats, y: Any) -> dict[str, Any]:
         """Return the attributes of the final model. A transformer fits it only for its equation."""
@@ -278,7 +290,7 @@ class FormulaEstimator(Exports, TableEstimator):
     def _rates(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Return `y` for each unit of any exposure or trials, and those."""
         if not self._features.encoding.layout.per:
-            return np.asarray(y).ravel(), 1
+            return np.asarray(self._target_and_parts(y)[0]).ravel(), 1
         with for_python():
             sizes = self._features.encoding.sizes(self._columns.match(X, type(self).__name__))
         return np.asarray(y).ravel() / np.where(sizes > 0, sizes, 1), np.nan_to_num(sizes)
@@ -321,7 +333,8 @@ class FormulaEstimator(Exports, TableEstimator):
             features = whole_number("n_features", features, *WHOLE_NUMBERS["features"])
         elif is_transformer and self.max_terms is None and preset_of(given) != "law":
             features = USUAL_FEATURES
-        if is_transformer and self.learner is None and dataset.task == "regression":
+        is_plain = dataset.task == "regression" and not dataset.layout.parts
+        if is_transformer and self.learner is None and is_plain:
             given["learner"] = "ols"  # the model after it knows nothing of a link
         return settings_for(
             dataset,

@@ -37,6 +37,12 @@ class Columns:
         if self.labels and all(isinstance(label, str) for label in self.labels):
             estimator.feature_names_in_ = np.array(self.labels, dtype=object)
 
+    def name(self, wanted: str | int) -> str:
+        """Return that of a column that is given by its label, its position or its name."""
+        if self.labels and wanted in self.labels:
+            wanted = self.labels.index(wanted)
+        return wanted if isinstance(wanted, str) else self.names[wanted]
+
     def match(self, X: Any, owner: str) -> DataFrame:
         """Return `X` under `names`: by label if both have labels of one kind, else by position."""
         labels = _labels(X)

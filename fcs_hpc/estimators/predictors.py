@@ -38,6 +38,15 @@ class Predictor(FormulaEstimator):
         """Return each row's reasons to distrust its prediction. An ordinary row has empty text."""
         return self._checked(X)[1]
 
+    def _counted(self, X: Any, weights: Any) -> Any:
+        """Return the weights of a score, times the rows' frequencies if `X` has them."""
+        if self.frequency is None:
+            return weights
+        check_is_fitted(self)
+        frame = self._columns.match(X, type(self).__name__)
+        counts = np.nan_to_num(np.asarray(frame.get(self._columns.name(self.frequency), 1), float))
+        return counts * (np.ones(len(frame)) if weights is None else np.asarray(weights))
+
     def _outputs(self, X: Any, extrapolate: bool | None) -> Floats:
         return self._warned(X, extrapolate)[0]
 
@@ -69,6 +78,7 @@ class FormulaRegressor(RegressorMixin, Predictor):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R2. With `trials` it is that of the fractions, each weighed by its trials."""
+        sample_weight = self._counted(X, sample_weight)
         if self.trials is not None:
             check_is_fitted(self)
             y, trials = self._rates(X, y)
@@ -113,6 +123,10 @@ class FormulaClassifier(ClassifierMixin, Predictor):
             return self.classes_[np.searchsorted(model.classes_, model.predict(outputs))]
 
         return where_defined(labels, self._outputs(X, extrapolate))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy."""
+        return float(super().score(X, y, self._counted(X, sample_weight)))
 
     @_learner_has("predict_proba")
     def predict_proba(self, X: Any, *, extrapolate: bool | None = None) -> Floats:

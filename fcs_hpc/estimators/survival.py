@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from fcs_hpc.errors import InputError
 from fcs_hpc.estimators.messages import warn
@@ -13,7 +12,7 @@ from fcs_hpc.estimators.predictors import Predictor
 from fcs_hpc.losses.cox import concordance
 from fcs_hpc.model.baselines import numeric_times
 from fcs_hpc.model.cautions import where_defined
-from fcs_hpc.table.events import read_events
+from fcs_hpc.table.events import events_and_times, read_events
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats
 from fcs_hpc.wording import Remarks
@@ -47,7 +46,7 @@ class FormulaSurvival(Predictor):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return Harrell's C. It is NaN if no event comes before another row's time."""
-        return concordance(*self._observed(X, y, sample_weight))
+        return concordance(*self._observed(X, y, self._counted(X, sample_weight)))
 
     def plot(self, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
         """Draw the observed and the predicted survival of three risk groups.
@@ -67,7 +66,7 @@ class FormulaSurvival(Predictor):
 
     def _observed(self, X: Any, y: Any, weights: Any = None) -> tuple[Response, Floats]:
         """Return the response and the predictions of the rows that have both."""
-        scores, (events, times) = self.predict(X), _fields(y)
+        scores, (events, times) = self.predict(X), events_and_times(y)
         if len(times) != len(scores):
             raise InputError(f"y has {len(times):,} rows, and X has {len(scores):,}.")
         known = ~(events.isna() | times.isna() | np.isnan(scores))
@@ -75,18 +74,5 @@ class FormulaSurvival(Predictor):
         event = read_events(events.to_numpy()[known], str(events.name), Remarks())
         return Response(times.to_numpy(float)[known], weights=weights, event=event), scores[known]
 
-    def _target_and_parts(self, y: Any) -> tuple[Any, dict[str, Any]]:
-        events, times = _fields(y)
-        return times, super()._target_and_parts(y)[1] | {"event": events}
-
-
-def _fields(y: Any) -> tuple[pd.Index, pd.Index]:
-    """Return the events and the times. The events come first, unless only the second are truths."""
-    names = getattr(getattr(y, "dtype", None), "names", None) or ()
-    if len(names) != 2 or y.ndim != 1:
-        raise InputError(
-            "y must be a structured array of the event and the time. Make one with "
-            "frame[['event', 'time']].to_records(index=False)."
-        )
-    first, second = sorted(names, key=lambda name: y.dtype[name].kind != "b")
-    return pd.Index(y[first], name=first), pd.Index(y[second], name=second)
+    def _takes_times(self, y: Any) -> bool:
+        return True

@@ -1,7 +1,7 @@
 """The units of a table's columns, as plain numbers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -25,7 +25,7 @@ class Units:
     columns: dict[str, Powers]
     """One that is absent is a pure number."""
     target: Powers | None
-    """None if it is unknown."""
+    """None if it is unknown. With an exposure or trials, it is that of the rate."""
     symbols: dict[str, Symbol]
 
     @classmethod
@@ -36,6 +36,8 @@ class Units:
         names.append(goal := dataset.target_name + "'" * (dataset.target_name in names))
         is_number = [*(kind == np.float64 for kind in dataset.features.dtypes), not dataset.labels]
         numeric = [name for name, it_is in zip(names, is_number, strict=True) if it_is]
+        if per := dataset.layout.per:
+            names, numeric = [*names, per], [*numeric, per]
         texts = _from_header(numeric, dataset) if HEADER in entries else {}
         for wanted, text in pairs(entries).items():
             is_alias = wanted in TARGET_ALIASES and wanted not in names
@@ -60,7 +62,10 @@ class Units:
         target = columns.pop(goal, None)
         units = cls(columns, target, symbols)
         units._remark(remarks, numeric, goal, [*dict.fromkeys(unread)])
-        return units
+        if target is None or per not in columns:
+            return units
+        size = columns[per]
+        return replace(units, target={s: target.get(s, 0) - size.get(s, 0) for s in target | size})
 
     def powers(self, inputs: Sequence[Input]) -> Floats:
         """(inputs, symbols). An indicator, or anything else made of a column, is a pure number."""

@@ -33,3 +33,20 @@ def read_events(cells: NDArray[Any], name: str, remarks: Remarks) -> Floats:
             "one kind of event among several, code the other kinds as 0."
         )
     return np.array([word in EVENT for word in words], np.float64)[codes]
+
+
+def has_two_fields(y: Any) -> bool:
+    return len(getattr(getattr(y, "dtype", None), "names", None) or ()) == 2 and y.ndim == 1
+
+
+def events_and_times(y: Any) -> tuple[Any, Any]:
+    """Return a structured array's fields. The events are first, unless only the last are truths."""
+    import pandas as pd
+
+    if not has_two_fields(y):
+        raise InputError(
+            "y must be a structured array of the event and the time. Make one with "
+            "frame[['event', 'time']].to_records(index=False)."
+        )
+    first, second = sorted(y.dtype.names, key=lambda name: y.dtype[name].kind != "b")
+    return pd.Index(y[first], name=first), pd.Index(y[second], name=second)

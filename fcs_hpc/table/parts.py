@@ -78,7 +78,13 @@ def _with_trials(response: Response, given: Given) -> Response:
 def _as_rate(response: Response, given: Given) -> Response:
     target = quoted(given.target_name)
     given.refuse(response.target < 0, f"The target {target} is negative", "Correct it")
-    return replace(response, target=response.target / given.cells, sizes=given.cells)
+    rates = response.target / given.cells
+    if not np.ptp(rates):
+        raise InputError(
+            f"The target {target} is always {rates[0]:.6g} times {quoted(given.name)}, so its rate "
+            "is constant. Check that these are the right columns."
+        )
+    return replace(response, target=rates, sizes=given.cells)
 
 
 PARTS = {

@@ -103,6 +103,28 @@ def test_a_cox_model_of_fixed_terms_is_that_of_statsmodels():
     assert_allclose(model.predict_survival(columns(frame), times[:-1]), expected[:, 1:], atol=1e-5)
 
 
+def test_a_weighted_cox_model_has_the_errors_of_lin_and_wei():
+    frame, random = patients(1500), np.random.default_rng(5)
+    frame["months"] += random.random(1500)
+    weights, X = random.choice([1, 1, 2, 6], 1500), design(frame)
+    model = FormulaSurvival(**FIXED).fit(columns(frame), outcome(frame), sample_weight=weights)
+    # Whole weights are repeated rows under Breslow's ties.
+    time, died, rows = (
+        frame["months"].to_numpy(),
+        frame["died"].to_numpy(),
+        np.arange(1500).repeat(weights),
+    )
+    oracle = PHReg(time[rows], X[rows], died[rows], ties="breslow").fit()
+    assert_allclose(model.coef_, oracle.params, rtol=1e-4)
+    shares = (time >= time[:, None]) * np.exp(X @ oracle.params)
+    shares /= (shares @ weights)[:, None]
+    means, expected = shares * weights @ X, shares.T * (weights * died)
+    scores = died[:, None] * (X - means) - expected.sum(axis=1)[:, None] * X + expected @ means
+    influences = weights[:, None] * scores @ oracle.cov_params()
+    errors = np.sqrt(np.square(influences).sum(axis=0))
+    assert_allclose(model.constants_["standard_error"][1:], errors, rtol=0.12)
+
+
 def test_the_error_of_a_number_inside_a_term_allows_for_the_risk_sets():
     frame = patients(800)
     model = FormulaSurvival(2, fix=["age", "log(dose + ?)"]).fit(columns(frame), outcome(frame))

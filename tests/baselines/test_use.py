@@ -10,7 +10,14 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.model_selection import cross_val_score
 
-from fcs_hpc import FormulaClassifier, FormulaSurvival, InputError, load_results
+from fcs_hpc import (
+    FeatureConstructor,
+    FormulaClassifier,
+    FormulaRegressor,
+    FormulaSurvival,
+    InputError,
+    load_results,
+)
 from tests.baselines.common import GRADES, columns, command, outcome, patients
 from tests.mpi import mpirun
 from tests.outputs.common import by_c, by_duckdb, by_libreoffice, by_sqlite, by_sympy, select
@@ -41,6 +48,28 @@ def test_the_search_finds_the_terms_of_the_hazard():
     with pytest.warns(UserWarning, match="followed beyond"):
         model.predict_survival(columns(new), 1000)
     assert len(model.plot(columns(new), outcome(new)).lines) == 6
+
+
+def test_columns_of_noise_are_mostly_left_out():
+    idle = 0
+    for seed in range(6):
+        frame = patients(500, seed, strength=0.5)
+        X = columns(frame).join(
+            pd.DataFrame(np.random.default_rng(seed + 6).normal(size=(500, 7))).add_prefix("noise")
+        )
+        texts = FormulaSurvival().fit(X, outcome(frame)).formulas_
+        assert all(name in " ".join(texts) for name in ("age", "dose", "site"))
+        idle += sum("noise" in text for text in texts)
+    assert idle <= 48 / 4
+
+
+def test_a_transformer_takes_censored_times_and_other_predictors_refuse_them():
+    frame = patients()
+    found = FeatureConstructor(3).fit(columns(frame), outcome(frame))
+    assert sorted(found.formulas_) == ["age", "k[site]", "log(dose)"]
+    for other in FormulaRegressor(), FormulaClassifier():
+        with pytest.raises(InputError, match="Use FormulaSurvival"):
+            other.fit(columns(frame), outcome(frame))
 
 
 def test_the_search_finds_the_terms_of_the_grades():

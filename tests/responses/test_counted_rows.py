@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import KFold
 
-from fcs_hpc import FormulaRegressor
+from fcs_hpc import FormulaClassifier, FormulaRegressor, FormulaSurvival
+from tests.baselines.common import command, outcome, patients
 from tests.responses.test_rates import columns, printed
 
 
@@ -42,3 +43,22 @@ def test_given_folds_count_the_rows_as_they_were_passed():
     ours = FormulaRegressor(frequency="n", cv=folds).fit(X.assign(n=counts), y)
     folds = [[np.flatnonzero(np.isin(rows, part)) for part in fold] for fold in folds]
     assert ours.cv_errors_ == FormulaRegressor(cv=folds).fit(X.iloc[rows], y[rows]).cv_errors_
+
+
+@pytest.mark.parametrize("kind", [FormulaRegressor, FormulaClassifier, FormulaSurvival])
+@pytest.mark.parametrize("column", ["n", -1])
+def test_a_score_counts_the_rows_too(kind, column):
+    frame = patients(80).assign(n=np.arange(80) % 4 + 1)
+    targets = {FormulaRegressor: frame["months"], FormulaClassifier: frame["died"]}
+    X, y = frame[["age", "dose", "n"]], np.asarray(targets.get(kind, outcome(frame)))
+    model, rows = kind(frequency=column).fit(X, y), np.arange(80).repeat(frame["n"])
+    assert model.score(X, y) == pytest.approx(model.score(X.drop(columns="n").iloc[rows], y[rows]))
+    assert model.score(X, y) != model.score(X.drop(columns="n"), y)
+
+
+def test_scoring_a_counted_run_without_its_counts_is_warned_of(tmp_path, capsys):
+    table, run = tmp_path / "table.csv", tmp_path / "run.h5"
+    patients(150)[["dose", "months"]].assign(n=np.arange(150) % 4 + 1).to_csv(table, index=False)
+    command(capsys, "run", table, "--frequency", "n", "--out", run)
+    assert "had --frequency" in command(capsys, "score", run, table)[1]
+    assert "had --frequency" not in command(capsys, "score", run, table, "--frequency", "n")[1]

@@ -265,3 +265,31 @@ def test_empty_rows_are_left_out_and_new_ones_need_an_exposure():
         model.predict(X.drop(columns="size"))
     with pytest.raises(InputError, match="'size' is negative in data row 1"):
         model.predict(X.assign(size=-1.0))
+
+
+@pytest.mark.parametrize("role", ["exposure", "trials", "frequency"])
+def test_values_in_place_of_a_name_are_refused(role):
+    X, _ = columns(40)
+    with pytest.raises(InputError, match=f"{role} names a column of X"):
+        FormulaRegressor(**{role: X.pop("size")}).fit(X, X.a)
+
+
+@pytest.mark.parametrize("role", ["exposure", "trials"])
+def test_a_transformer_takes_rates(role):
+    X, rng = columns(200)
+    y = rng.binomial(X["size"].astype(int), expit(X.a - X.b - 3))
+    found = FeatureConstructor(**{role: "size"}).fit(X, y)
+    assert sorted(found.formulas_) == ["a", "b"] and found.transform(X).shape == (200, 2)
+
+
+def test_the_unit_of_an_exposure_divides_the_target():
+    X, rng = columns(100)
+    units = {"size": "s", "a": "m", "y": "kg"}
+    model = on_a_and_b(X, rng.poisson(X["size"] * X.a), exposure="size", units=units)
+    assert model.units_["target"] == "kg/s" and model.equation_.endswith("[kg/s]")
+
+
+def test_a_rate_that_never_varies_is_refused():
+    X, _ = columns(40)
+    with pytest.raises(InputError, match="'y' is always 1 times 'size'"):
+        FormulaRegressor(trials="size").fit(X, X["size"].to_numpy())
