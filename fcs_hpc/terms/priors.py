@@ -210,7 +210,18 @@ class Prior:
             gain = self._rows.nats(self._rows.null.solution.loss) - self._rows.nats(found.loss)
             logs = [log(1 + 2 * max(gain, 0))]
         excess = TUNED.occam * (sum(logs) / len(logs) / 2 - self._tuned.free_nats)
-        return max(excess, self._tuned.least_number)
+        return max(excess, self._tuned.least_number + self._doubt(fit))
+
+    def _doubt(self, fit: Fit) -> float:
+        """A weak effect is believed only where many of the table's columns have a clear one."""
+        if not self._tuned.most_doubt:
+            return 0.0
+        found, clear = fit.solution, set[int]()
+        for j, term in enumerate(fit.terms, 1):  # a table has no variance, and so counts as clear
+            if np.square(found.coefficients[0, j]) > TUNED.clear_wald * found.variances[j]:
+                clear |= self.of_term(term).sources
+        odds = (len(self._choices) - 1 - len(clear) + 0.5) / (len(clear) + 0.5)
+        return min(log(max(odds, 1)), self._tuned.most_doubt)
 
     def fragility(self, term: Term, inflation: float, kurtosis: float) -> float:
         """What a term that is no plain column pays for resting on noisy rows, or on few."""

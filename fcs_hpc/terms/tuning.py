@@ -61,6 +61,9 @@ class Tuning(NamedTuple):
     """Each fitted number pays `occam` times what a g-prior's Occam factor has beyond these nats."""
     least_number: float = 0.0
     """That is the least that it pays. Below 0, it is a discount among weak effects."""
+    clear_wald: float = 4.0
+    most_doubt: float = 0.0
+    """That least rises by the log odds against so clear an effect in a column, up to this."""
 
     worth: float = 0.001
     """An awkward form has to explain this share of the target's variance, however many rows there
@@ -127,7 +130,7 @@ class Effort(NamedTuple):
 TUNED = Tuning()
 PROGNOSTIC = Tuning(log_of_tail=0.0, table=0.0, indicator=1.5, choice=1.6, picked=12.0,
                     short_rows=600.0, free_nats=2.3, least_number=-0.9, worth=3e-4,
-                    logit_width=0.25)  # fmt: skip
+                    most_doubt=1.4, logit_width=0.25)  # fmt: skip
 """It is for censored times, where most columns were picked for a known but weak effect. `worth` is
 less because the partial likelihood has the logarithm of each risk set's size in it."""
 THOROUGH = Effort(main_leads=4, product_leads=10, priced=24, trials=3, sweeps=4, detour=2)
