@@ -136,7 +136,7 @@ def measured() -> None:
             [
                 label,
                 *map(share, (one["hit"], one["answer"], one["false_wave"])),
-                one["seconds"].mean(),
+                round(one["seconds"].mean(), 1),
             ]
             for label, one in parts.items()
         ),
