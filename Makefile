@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 BYTECODE := $(BIN)/python -m compileall -qq -j 0
 SELDOM_USED := tests|pip|sympy|mpmath|fontTools|dask/array|dask/dataframe
 SOURCES := setup.py $(shell find cython_ext -type f)
-BENCHMARKS ?= core answers field points planted survival suites srbench budgets columns knowledge laws equations parallel scorers backends projection racing synergy tables startup grid scale kernels causes assessment assessment_ranks
+BENCHMARKS ?= core answers field points planted survival suites srbench mixed halves knowledge laws equations parallel scorers backends projection racing synergy tables startup grid scale kernels causes assessment assessment_ranks
 
 .PHONY: build run test lint sanitize portability fuzz bench clean
 

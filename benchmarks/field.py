@@ -1,6 +1,6 @@
 """The default estimators on 24 everyday tables, beside another checkout if one is given.
 
-    python -m benchmarks.field [scores|steadiness|equations] [--released CHECKOUT]
+    python -m benchmarks.field [scores|steadiness|forest|equations] [--released CHECKOUT]
 
 Each run is kept in build/field/, so a stopped benchmark carries on. Delete that folder after a
 change of the search. The tables are in ../shared/data/field, with the reference scores. SEEDS=1 in
@@ -10,14 +10,20 @@ the environment runs one split of the three.
 import json
 import os
 import re
+import time
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.model_selection import train_test_split
+from threadpoolctl import threadpool_limits
 
 from benchmarks.beside import ROOT, python, run_parts
 from benchmarks.common import SHARED_DATA, cached, print_table
+from fcs_hpc import FormulaClassifier, FormulaRegressor
 
 FIELD, KEPT = SHARED_DATA / "field", ROOT / "build" / "field"
 SEEDS = (0, 1, 2)[: int(os.environ.get("SEEDS", 3))]
@@ -107,10 +113,33 @@ def steadiness(folder: Path, checkouts: dict[str, Path]) -> None:
     print(f"It gave others on: {', '.join(differ) or 'none'}.")
 
 
+def forest(folder: Path, checkouts: dict[str, Path]) -> None:
+    """Time our fit and a forest of 100 trees in turn, on the first split of each table."""
+    seconds = []
+    for name, task in pd.read_csv(FIELD / "tables.csv")[["name", "task"]].to_numpy():
+        table = train_test_split(pd.read_csv(FIELD / f"{name}.csv.gz"), random_state=0)[0]
+        X, y, is_number = table.drop(columns="target"), table["target"], task == "regression"
+        ours = (FormulaRegressor if is_number else FormulaClassifier)(random_state=0)
+        trees = (RandomForestRegressor if is_number else RandomForestClassifier)(random_state=0)
+        seconds.append([_seconds(ours, X, y), _seconds(trees, pd.get_dummies(X), y)])
+    found = pd.DataFrame(seconds, columns=["Now", "Forest"]).agg(["median", "mean"]).T.round(3)
+    print_table(["CPU (s)", "Median", "Mean"], found.reset_index().to_numpy().tolist())
+
+
+def _seconds(model: Any, X: pd.DataFrame, y: pd.Series) -> float:
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
+        began = time.process_time()
+        model.fit(X, y)
+        return time.process_time() - began
+
+
 def equations(folder: Path, checkouts: dict[str, Path]) -> None:
     for name, run in measured({"Now": ROOT})["Now"].xs(SEEDS[0], level="seed").iterrows():
         print(f"\n{name} ({run['score']:.3f}): {run['equation']}")
 
 
 if __name__ == "__main__":
-    run_parts({"scores": scores, "steadiness": steadiness, "equations": equations})
+    parts = (scores, steadiness, forest, equations)
+    run_parts({part.__name__: part for part in parts})
+        {"scores": scores, "steadiness": steadiness, "forest": forest, "equations": equations}
+    )

@@ -1,9 +1,9 @@
 """The estimators at their defaults on outside tables, by SRBench's protocol, worst runs included.
 
-    python -m benchmarks.suites [real] [classes] [users] [study] [ablation]
+    python -m benchmarks.suites [real] [classes] [users] [study]
 
 Each run is kept in build/suites/, so a stopped benchmark carries on. Delete that folder after a
-change of the search. All take about an hour. The tables are in ../shared/data.
+change of the search. All take about ten minutes. The tables are in ../shared/data.
 """
 
 import sys
@@ -25,7 +25,6 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks import splits
 from benchmarks.common import SHARED_DATA, cached, print_table
 from fcs_hpc import FormulaClassifier, FormulaRegressor
-from fcs_hpc.presets import DEFAULT
 
 PMLB = SHARED_DATA / "pmlb"
 KEPT = Path(__file__).resolve().parents[1] / "build" / "suites"
@@ -33,7 +32,6 @@ MOST_TRAINING_ROWS, SMALL_ROWS = 10_000, 1_500
 SMALL = f"rows <= {SMALL_ROWS}"
 LEAST_PROBABILITY = 1e-6
 USER_SEEDS, STUDY_SEEDS = range(5), range(3)
-ABLATION_SEEDS = range(101, 103)
 
 
 @cache
@@ -192,47 +190,18 @@ def print_study() -> None:
     """The published study's tables, with its linear learners: medians over the seeds."""
 
     def scores(name: str) -> list[float]:
-        two, five = (pd.DataFrame(study_run(name, s, k) for s in STUDY_SEEDS) for k in (2, 5))
-        tests = [one["test"].agg(how) for one in (two, five) for how in ("median", "min")]
-        return [two["baseline"].median(), *tests]
+        two = pd.DataFrame(study_run(name, seed, 2) for seed in STUDY_SEEDS)
+        return [two["baseline"].median(), two["test"].median(), two["test"].min()]
 
     for task in splits.TASKS:
         found = {name: scores(name) for name in splits.tables_of(task)}
         found["**Mean**"] = [*np.mean([*found.values()], axis=0)]
         rows = ([name, *(f"{one:.3f}" for one in values)] for name, values in found.items())
-        print_table([task, "All columns", "K = 2", "Worst", "K = 5", "Worst"], rows)
-
-
-def print_ablation() -> None:
-    """What each function of the terms gains, on tuning seeds: the small tables, and the study's."""
-    usual, names = DEFAULT.settings["functions"], reference("real").query(SMALL)["name"].unique()
-    variants: dict[str, Any] = {"The default": usual}
-    for group in (["pow"], ["min", "max"], ["threshold"]):
-        variants[f"Without {', '.join(map('`{}`'.format, group))}"] = sorted({*usual} - {*group})
-
-    def run(functions: Any) -> dict[str, Any]:
-        given = {"functions": functions}
-        small = [pmlb_run(name, seed, **given) for name in names for seed in ABLATION_SEEDS]
-        study = [
-            splits.run(name, ABLATION_SEEDS[0], **given) for name in splits.tables_of("regression")
-        ]
-        return {"small": [one["r2"] for one in small], "study": [one.test for one in study]}
-
-    def row(label: str) -> list[str]:
-        found, first = (
-            kept("ablation-" + "-".join(sorted(one)), partial(run, one))
-            for one in (variants[label], usual)
-        )
-        scores = {part: np.clip([found[part], first[part]], 0, 1) for part in found}
-        gaps = {part: (a - b).std(ddof=1) / len(a) ** 0.5 for part, (a, b) in scores.items()}
-        return [label, *(f"{scores[part][0].mean():.3f} ({gaps[part]:.3f})" for part in found)]
-
-    print_table(["Functions", "Small tables", "The study's"], map(row, variants))
+        print_table([task, "All columns", "K = 2", "Worst"], rows)
 
 
 PARTS = {
     "study": print_study,
-    "ablation": print_ablation,
     "real": print_real,
     "classes": print_classes,
     "users": print_users,

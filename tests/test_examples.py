@@ -35,7 +35,7 @@ def printed(tmp_path, monkeypatch, capsys):
 
 
 def test_the_risk_score_ranks_the_tumours_in_sql(printed):
-    printed("risk.h5")
+    assert printed("risk.h5").split("\n\n")[0] in PAGE.read_text()
     table = pd.read_csv("tumours.csv")
     with closing(sqlite3.connect(":memory:")) as database:
         table.to_sql("tumours", database)

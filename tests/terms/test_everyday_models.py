@@ -182,3 +182,14 @@ def test_a_wide_table_of_noise_is_not_interpolated(seed):
 def test_an_exact_sum_is_found_on_eight_rows():
     X, _, _ = table(8, columns="abcde")
     assert sorted(FormulaRegressor().fit(X, X @ [4, 3, -2, 1, 0]).formulas_) == [*"abcd"]
+
+
+def test_a_wide_table_gives_few_terms_of_chance():
+    extra = 0
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        X = pd.DataFrame(random.normal(size=(100, 1_000))).add_prefix("g")
+        found = FormulaRegressor().fit(X, X.g1 + X.g2 - X.g3 + random.normal(size=100)).formulas_
+        assert {"g1", "g2", "g3"} <= {*found}
+        extra += len(found) - 3
+    assert extra <= 2
