@@ -141,5 +141,3 @@ def equations(folder: Path, checkouts: dict[str, Path]) -> None:
 if __name__ == "__main__":
     parts = (scores, steadiness, forest, equations)
     run_parts({part.__name__: part for part in parts})
-        {"scores": scores, "steadiness": steadiness, "forest": forest, "equations": equations}
-    )
