@@ -290,11 +290,11 @@ def _luck(rows: Rows, columns: int, used: int) -> float:
     """What the best of the other columns gains by chance as a wide table runs out of rows.
 
     With n rows, the best of p idle columns gains log(p) times n over the residual freedom, and
-    the usual prices allow only for log(p). A known dispersion has no such factor.
+    the usual prices allow only for a part of log(p). A known dispersion has no such factor.
     """
     if rows.family.is_likelihood or rows.count >= WIDE * columns:
         return 0.0
-    return (rows.count / max(rows.count - used - 3, 1) - 1) * log(columns - used)
+    return (rows.count / max(rows.count - used - 3, 1) - TUNED.choice) * log(columns - used)
 
 
 def _is_bent(factor: Factor) -> bool:
