@@ -168,9 +168,9 @@ class Prior:
         return nats + self.per_join * joins + self.per_awkwardness * price.awkwardness
 
     def of_terms(self, terms: Sequence[Term], per_number: float) -> float:
-        nats, links, curves, prices = 0.0, 0, 0, [*map(self.of_term, terms)]
+        nats, links, prices = 0.0, 0, [*map(self.of_term, terms)]
         sources: set[int] = set()
-        curved: set[int] = set()
+        curved: list[int] = []
         tables: set[int | None] = set()
         bends: set[tuple[int, Shape]] = set()
         for price in prices:
@@ -181,8 +181,7 @@ class Prior:
             if price.table is not None:
                 tables.add(price.table)
             if price.curves:
-                curves += 1
-                curved |= price.sources
+                curved += price.sources
         if tables:
             nats += TUNED.beside_table * sum([price.indicated in tables for price in prices])
         nats += self.per_awkwardness * TUNED.awkward_repeat * (len(bends) - len(dict(bends)))
@@ -190,7 +189,8 @@ class Prior:
             nats += TUNED.packed * max(len(terms) - self._limits.sizes.start, 0)
         used = len(sources)
         nats += TUNED.link * links * log(used)
-        nats += TUNED.repeat * self._gravity * (curves - len(curved))
+        repeats = sum([(curved.count(one) - 1) ** 2 for one in {*curved}])
+        nats += TUNED.repeat * self._gravity * repeats
         return nats + self._choices[used]
 
     def per_number(self, fit: Fit) -> float:

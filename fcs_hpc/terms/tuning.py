@@ -47,7 +47,7 @@ class Tuning(NamedTuple):
     joined_table: float = 2.0
     """Joining a table counts as so many columns more."""
     repeat: float = 3.0
-    """The price of each further term of one numeric column."""
+    """A numeric column pays this times the square of its number of further terms."""
     beside_table: float = 30.0
     """The price of an indicator whose column has a table too."""
     clustered_number: float = 2.5
