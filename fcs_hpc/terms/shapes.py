@@ -14,7 +14,7 @@ LARGEST_OFFSET = 10.0
 """The most by which an exponent may differ from 0 at its near end, or its coefficient is absurd."""
 LONG_TAIL = 5.0
 """In deviations. On such a column a parabola would turn back for the sake of a few rows."""
-LARGEST_BASE = 1e30
+LARGEST_BASE = 1e60
 
 
 def is_curved(spread: Spread) -> bool:

@@ -164,7 +164,7 @@ def test_faults_get_one_line_and_lose_nothing(train, command, harvest):
         ("apply run.h5 new.csv --out out.xlsx", ".csv or .tsv"),
         ("apply run.h5 new.csv --out nowhere/out.csv", "no folder"),
         ("export run.h5 --out run.h5 --overwrite", "is an input"),
-        ("export run.h5 --format r", "invalid choice"),
+        ("export run.h5 --format fortran", "invalid choice"),
     ]:
         assert message in command(*arguments.split(), status=2).err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
