@@ -69,6 +69,7 @@ def _leaves_pattern(result: RunResult) -> bool:
     items = enumerate(result.features.encoding.inputs)
     numeric = [j for j, item in items if item.kind == "number"]
     is_plain = result.task == "regression" and result.settings.search == TERMS
+    is_plain = is_plain and not result.settings.features  # or the pattern is of the user's making
     if not (is_plain and result.model and 0 < len(numeric) <= FEW):
         return False
     kept = np.flatnonzero(np.isin(result.input_rows, result.train_rows))
