@@ -41,7 +41,12 @@ def distinct(rows: Rows, laws: Sequence[Law]) -> Iterator[Law]:
 
 
 def includes(law: Law, other: Law) -> bool:
-    """Whether the other is this law with other coefficients, or with round values of its powers."""
+    """Whether the other is this law with other coefficients, or with round values of its powers.
+
+    A form that has all its columns, a further one and more constants counts as such too.
+    """
+    if {*other.columns} > {*law.columns} and len(other.free) > len(law.free):
+        return True
     return len(law.nodes) == len(other.nodes) and all(
         (a.kind, a.depth, a.column) == (b.kind, b.depth, b.column)
         and (a.kind == TERM or a.free or (a.value == b.value and not b.free))
