@@ -30,6 +30,8 @@ from fcs_hpc.table import Dataset
 from fcs_hpc.types import Arrays
 from fcs_hpc.wording import Remarks
 
+FINAL_ROWS = "the final models use them all"
+
 
 def identity(digest: str, settings: Settings) -> dict[str, Any]:
     """Return what a checkpoint has to match."""
@@ -153,9 +155,10 @@ def find_features(
             expect(sample_rows > 0 and 0 <= seconds < math.inf, "sample")
         problem = on_sample(problem, sample_rows)
         if (rows := len(problem.training.target)) < len(training.target):
+            rest = "so do the law's constants" if settings.protocol.is_law else FINAL_ROWS
             watcher.note(
                 f"The search and its CV errors use {rows:,} of the {len(training.target):,} "
-                "training rows; the final models use them all."
+                f"training rows; {rest}."
             )
         draft = Draft(problem, Runner(problem, engine, saved), split, tables)
         for stage in stages_of(settings):
