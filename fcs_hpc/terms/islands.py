@@ -16,7 +16,7 @@ from fcs_hpc.formula.values import by_kernel
 from fcs_hpc.table.splits import unpacked_folds
 from fcs_hpc.terms.columns import Columns
 from fcs_hpc.terms.fitting import Family, Fit, Model, Rows
-from fcs_hpc.terms.form import Term, compiled, line
+from fcs_hpc.terms.form import Term, line
 from fcs_hpc.terms.given import UnfittableError, with_given
 from fcs_hpc.terms.limits import Limits
 from fcs_hpc.terms.outcome import Outcome
@@ -182,11 +182,11 @@ class TermsJob:
     def _with_new_constants(self, rows: Rows, fit: Fit) -> Fit | None:
         """Fit the fixed formulas afresh beside the found terms, which may have hidden their form.
 
-        A found term of their own columns is left out, since it only patches a bad first fit.
+        A found term that only shapes their columns is left out, since it patches a bad first fit.
         """
         kept, given = self.limits.kept, self.limits.given
         columns = {j for one in self.fixed if one.free for j in one.formula.columns}
-        found = tuple(term for term in fit.terms[given:] if not compiled(term).columns <= columns)
+        found = tuple(term for term in fit.terms[given:] if not _patches(term, columns))
         others = replace(fit, terms=(*fit.terms[:kept], *found))
         with suppress(UnfittableError):
             if columns and found and (base := rows.fit(others, fit)):
@@ -234,6 +234,11 @@ class TermsJob:
                 path.climb(fit)
         path.shorten()
         return Outcome.of(path)._replace(votes=votes)
+
+
+def _patches(term: Term, columns: set[int]) -> bool:
+    """Whether each factor is a shape of one of these columns, or of a sum that it leads."""
+    return all(one.columns[0] in columns for one in term)
 
 
 def _weights(shared: Arrays, island: Island) -> Floats:
