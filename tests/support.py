@@ -4,8 +4,10 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -37,3 +39,29 @@ def wait_until(condition, seconds=120, pause=0.02):
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(pause)
+
+
+@contextmanager
+def lockstep():
+    """Inside, the watcher hears of the progress after each task, however fast the tasks are."""
+    from fcs_hpc.pools.threads import ThreadPool
+
+    collect = ThreadPool.collect
+    with (
+        patch("fcs_hpc.engine.loop.TICK_SECONDS", 0),
+        patch.object(ThreadPool, "has_room", property(lambda pool: not pool.outstanding)),
+        patch.object(ThreadPool, "collect", lambda pool, _: collect(pool, 0.002)),
+    ):
+        yield
+
+
+@contextmanager
+def holding(folder, status=""):
+    """Yield the environment of processes in which no search with this text in its status ends
+    before the block does. It still works, writes its checkpoints and answers signals."""
+    (hold := folder / "hold").touch()
+    path = os.pathsep.join([str(ROOT / "tests" / "held"), str(ROOT)])
+    try:
+        yield {"PYTHONPATH": path, "FCS_HPC_TEST_HOLD": str(hold), "FCS_HPC_TEST_STATUS": status}
+    finally:
+        hold.unlink()

@@ -10,6 +10,7 @@ from fcs_hpc.engine import Engine, Stopped, Watcher, loop
 from fcs_hpc.settings import resolve_settings
 from fcs_hpc.synergy import SynergySettings, analyse
 from tests.construction.common import made_table, run
+from tests.support import lockstep
 
 
 class StopsWhenWarned(Watcher):
@@ -33,7 +34,7 @@ class StopsWhenWarned(Watcher):
 )
 def test_an_endless_search_is_announced(start, monkeypatch):
     monkeypatch.setattr(loop, "SETTLING_SECONDS", 0.2)
-    monkeypatch.setattr(loop, "LONG_SECONDS", 60)  # even 10,000 islands are quick on this table
+    monkeypatch.setattr(loop, "LONG_SECONDS", 1)  # even 10,000 islands are quick on this table
     with pytest.raises(Stopped):
         start(Engine(watcher=(watcher := StopsWhenWarned())))
     assert "At its present pace" in watcher.warnings[0]
@@ -85,7 +86,7 @@ def test_the_time_left_is_right_within_a_factor_of_two_or_absent(done_by, monkey
     [({"time_limit": 3600}, False), ({"evaluations": 100_000}, True), ({"preset": "law"}, False)],
     ids=str,
 )
-def test_only_work_that_is_alike_sets_the_pace(given, has_estimates, monkeypatch):
+def test_only_work_that_is_alike_sets_the_pace(given, has_estimates):
     class Follows(Watcher):
         tells, told = True, False
 
@@ -96,8 +97,8 @@ def test_only_work_that_is_alike_sets_the_pace(given, has_estimates, monkeypatch
             self.told |= self.tells and status.startswith(("terms", "law"))
             self.tells = True
 
-    monkeypatch.setattr(loop, "TICK_SECONDS", 0.001)
-    run(made_table(), Engine(watcher=(watcher := Follows())), **given)
+    with lockstep():
+        run(made_table(), Engine(watcher=(watcher := Follows())), **given)
     assert watcher.told == has_estimates
 
 

@@ -69,7 +69,7 @@ def preempt(cluster, job):
     wait_until(
         lambda: cluster.field(job, "Restarts") == "1" or job not in cluster.jobs(), pause=0.2
     )
-    wait_until(lambda: cluster.field(job, "Restarts") == "1", 30, pause=0.2)
+    wait_until(lambda: cluster.field(job, "Restarts") == "1", pause=0.2)
     cluster.wait(urgent, pause=0.2)
 
 

@@ -5,6 +5,7 @@ import re
 import shlex
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import h5py
 import numpy as np
@@ -22,6 +23,7 @@ from fcs_hpc.terms import islands
 from tests.construction.common import made_table
 from tests.grid.common import SMALL, as_json, command, compute, written
 from tests.mpi import mpirun
+from tests.support import lockstep, wait_until
 
 TIME = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d  "
 
@@ -35,15 +37,22 @@ def table(tmp_path, monkeypatch):
 
 def stop_at(status, flags, monkeypatch, capsys):
     """Run until the progress line matches a pattern."""
-    stops = []
+    stops, ticks = [], []
 
     def progress(self, done, total, text):
+        ticks.append(text)
         stops.extend([15] * bool(re.search(status, text)))
 
-    with monkeypatch.context() as patch:
+    def after_a_tick():
+        heard = len(ticks)
+        wait_until(lambda: stops or len(ticks) > heard, pause=0.001)
+        return time.monotonic()
+
+    with monkeypatch.context() as patch, lockstep():
+        if status.startswith("terms, 0 of"):  # an island looks at the clock at each step
+            patch.setattr(islands, "time", SimpleNamespace(monotonic=after_a_tick))
         patch.setattr(console.Console, "progress", progress)
         patch.setattr(signals, "_received", stops)
-        patch.setattr("fcs_hpc.engine.loop.TICK_SECONDS", 0.001)
         patch.setattr("fcs_hpc.search.islands.LONGEST_TASK_SECONDS", 0)
         patch.setattr(islands, "GLIMPSE_SECONDS", 0.0)
         assert command(capsys, "run", *flags)[0] == 143
@@ -182,15 +191,20 @@ def test_a_result_records_its_ranks_and_their_time(tmp_path, monkeypatch):
 def test_a_log_has_times_formulas_and_no_long_silence(monkeypatch, capsys):
     from fcs_hpc.cli import run
 
+    notes, note = [], console.Console.note
+
     def slowly(*arguments, load=run.load_dataset, **options):
-        time.sleep(0.5)
+        wait_until(lambda: "Still reading the table." in notes)
         return load(*arguments, **options)
 
     monkeypatch.setattr(run, "load_dataset", slowly)
     monkeypatch.setattr(console, "MOST_SECONDS_BETWEEN_LINES", 0.05)
     monkeypatch.setattr(console, "FIRST_LINE_SECONDS", 0.0)
     monkeypatch.setattr(so_far, "FIRST_NOTE_SECONDS", 0.0)
-    said = command(capsys, "run", "table.csv", "--islands", 6)[2]
+    monkeypatch.setattr(so_far, "MOST_SECONDS_BETWEEN_NOTES", 0.0)
+    monkeypatch.setattr(console.Console, "note", lambda *its: (note(*its), notes.append(its[1])))
+    with lockstep():
+        said = command(capsys, "run", "table.csv", "--islands", 6)[2]
     assert all(re.match(TIME, line) for line in said.splitlines())
     assert "Still reading the table." in said and "Best so far: f1 = " in said
     counts = re.findall(r"(\d+)%  terms (\d+) of (\d+) ", said.replace(",", ""))
@@ -200,12 +214,17 @@ def test_a_log_has_times_formulas_and_no_long_silence(monkeypatch, capsys):
 def test_a_grids_percentage_is_that_of_its_cells(monkeypatch, capsys, tmp_path):
     """The baseline is half of the cells, and next to nothing of the time."""
     monkeypatch.setattr(console, "FIRST_LINE_SECONDS", 0.0)
-    workflow = written(
-        tmp_path,
-        'datasets = ["table.csv"]\nsettings = { time_limit = 2, evaluations = 1_000_000_000 }',
-    )
-    monkeypatch.setattr(console, "MOST_SECONDS_BETWEEN_LINES", 0.5)
-    said = command(capsys, "grid", workflow, "--workers", 1)[2]
+    monkeypatch.setattr(console, "MOST_SECONDS_BETWEEN_LINES", 0.0)
+    endless = 'datasets = ["table.csv"]\nsettings = { evaluations = 1_000_000_000_000 }'
+    shown, share_done = [], console.Console.share_done
+
+    def show(self, share, status, seconds_left):
+        share_done(self, share, status, seconds_left)
+        shown.append(status[:6])
+
+    monkeypatch.setattr(console.Console, "share_done", show)
+    monkeypatch.setattr(signals, "received", lambda: 15 * ("1 of 2" in shown))
+    said = command(capsys, "grid", written(tmp_path, endless), "--workers", 1)[2]
     lines = set(re.findall(r"(\d+)%  (\d) of 2 cells", said))
     assert ("50", "1") in lines and lines <= {("0", "0"), ("50", "1")}
 

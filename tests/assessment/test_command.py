@@ -17,6 +17,7 @@ from tests.construction.common import made_table
 from tests.grid.common import command
 from tests.mpi import mpirun
 from tests.report.pages import Page
+from tests.support import lockstep
 
 QUICK = ["table.csv", "--folds", "2", "--max-terms", "3", "--test-size", "0", "--json"]
 QUICK += ["--islands", "4"]  # a search can pause only in a round of three islands or more
@@ -43,9 +44,10 @@ def printed(finished, tmp_path, monkeypatch):
 
 @pytest.fixture
 def short_turns(monkeypatch):
-    monkeypatch.setattr("fcs_hpc.engine.loop.TICK_SECONDS", 1e-4)
     monkeypatch.setattr(procedures, "SHORTEST_TURN_SECONDS", 0)
     monkeypatch.setattr(procedures, "TURN_TO_SET_UP", 0)
+    with lockstep():
+        yield
 
 
 def stop_at(patch, label, share):
@@ -84,7 +86,7 @@ def test_searches_that_take_turns_and_are_stopped_print_the_same(
 
 def test_finish_makes_an_assessment_of_the_resamples_so_far(printed, capsys, monkeypatch):
     flags = ["run", *QUICK, "--assess", 40, "--out", "new.h5"]
-    with monkeypatch.context() as patch:
+    with monkeypatch.context() as patch, lockstep():
         stop_at(patch, "assessment", 3.5 / 40)
         assert command(capsys, *flags)[0] == 128 + 15
     found = json.loads(command(capsys, *flags, "--resume", "--finish")[1])

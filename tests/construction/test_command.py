@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import termios
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import h5py
 import numpy as np
@@ -69,9 +69,15 @@ def test_a_terminal_gets_a_live_bar(table):
     master, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 100))
     command = [sys.executable, "-m", "fcs_hpc.run", table, *QUICK]
-    subprocess.run(command, stderr=terminal, stdout=subprocess.DEVNULL, check=True, timeout=120)
-    assert b"%|" in os.read(master, 65536)
-    os.close(master), os.close(terminal)
+    shown = b""
+    with subprocess.Popen(command, stderr=terminal, stdout=subprocess.DEVNULL) as process:
+        os.close(terminal)
+        # A terminal that nobody reads fills up. On Linux, its end is an error.
+        with suppress(OSError):
+            while more := os.read(master, 65536):
+                shown += more
+    os.close(master)
+    assert process.returncode == 0 and b"%|" in shown
 
 
 @pytest.mark.parametrize(

@@ -191,11 +191,17 @@ def test_plot_shows_training_and_test_rows(kind, count):
 INTERRUPTED = """
 import threading, numpy as np
 from fcs_hpc import FormulaRegressor
+from fcs_hpc.engine import Engine
+def report(engine, pace, done, total, status):
+    if done and awaited and status.startswith(awaited[0]):
+        awaited.clear()
+        print("started", flush=True)
+Engine._report = report
 X = np.random.default_rng(0).normal(size=(300, 4))
 for settings in ({}, {"learner": "rf", "n_jobs": 2}, {"learner": "svm", "backend": "library"}):
     model = FormulaRegressor(evaluations=10**12, **settings)
     try:
-        threading.Timer(0.3, print, ["started"], {"flush": True}).start()
+        awaited = ["annealing" if settings else "terms"]
         model.fit(X, X[:, 0] * X[:, 1])
     except KeyboardInterrupt:
         for thread in set(threading.enumerate()) - {threading.current_thread()}:

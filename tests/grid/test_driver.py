@@ -91,6 +91,7 @@ def test_a_grid_is_closed_to_others_and_ctrl_c_keeps_its_work(tmp_path, capsys):
         text=True,
     ) as process:
         try:
+            wait_until(folder.shard_paths)
             wait_until(lambda: any(folder.checkpoints.glob("*.checkpoint")))
             status, _, said = command(capsys, *arguments)
             assert status == 2 and "Another grid is running" in said

@@ -17,7 +17,7 @@ from fcs_hpc.store.folder import Folder
 from fcs_hpc.store.study import Study
 from tests.grid.common import assert_same_results, compute, written
 from tests.slurm import slurm  # noqa: F401
-from tests.support import ROOT, wait_until
+from tests.support import ROOT, holding, wait_until
 
 pytestmark = pytest.mark.xdist_group("grid on slurm")
 ROUNDS_OF_CHAOS = int(os.environ.get("FCS_HPC_CHAOS_ROUNDS", "1"))
@@ -89,7 +89,7 @@ def test_cancels_kills_and_a_requeue_change_no_result(cluster, tmp_path):
     flags = ["--workers", cores**2, "--cores", cores, "--checkpoint-interval", 0.05]
 
     def submit():
-        return cluster.submit("slurm/grid.sh", workflow, folder.path, *flags)
+        return cluster.submit("slurm/grid.sh", workflow, folder.path, *flags, env=held)
 
     def workers():
         """Waits for one: a cancelled worker may write its checkpoint before it is replaced."""
@@ -109,26 +109,27 @@ def test_cancels_kills_and_a_requeue_change_no_result(cluster, tmp_path):
         wait_until(written_since, 300)
         time.sleep(rng.uniform(0, 0.2))
 
-    job = submit()
-    cluster.run("scancel", *workers())  # before any has reached the driver
-    for _ in range(ROUNDS_OF_CHAOS):
-        after_new_work()
-        keys = folder.path / ".keys"
-        assert {stat.S_IMODE(p.stat().st_mode) for p in (keys, *keys.glob("*.pem"))} == {
-            0o700,
-            0o600,
-        }
-        cluster.run("scancel", *rng.choice([[], ["--full", "--signal=KILL"]]), *workers())
-        time.sleep(1)
-        after_new_work()
-        cluster.run("scancel", "--batch", "--signal=USR1", job)
-        wait_until(lambda job=job: cluster.field(job, "Restarts") == "1", pause=0.5)
-        assert "Requeueing" in cluster.log(job)
-        after_new_work()
-        cluster.run("scancel", "--full", "--signal=KILL", job)
-        wait_until(lambda: not cluster.jobs(), pause=0.5)  # the workers end with their driver
-        assert (Study(folder.path).cells["status"] == "left").any()
+    with holding(tmp_path, "of 1,000,000") as held:
         job = submit()
+        cluster.run("scancel", *workers())  # before any has reached the driver
+        for _ in range(ROUNDS_OF_CHAOS):
+            after_new_work()
+            keys = folder.path / ".keys"
+            assert {stat.S_IMODE(p.stat().st_mode) for p in (keys, *keys.glob("*.pem"))} == {
+                0o700,
+                0o600,
+            }
+            cluster.run("scancel", *rng.choice([[], ["--full", "--signal=KILL"]]), *workers())
+            time.sleep(1)
+            after_new_work()
+            cluster.run("scancel", "--batch", "--signal=USR1", job)
+            wait_until(lambda job=job: cluster.field(job, "Restarts") == "1", pause=0.5)
+            assert "Requeueing" in cluster.log(job)
+            after_new_work()
+            cluster.run("scancel", "--full", "--signal=KILL", job)
+            wait_until(lambda: not cluster.jobs(), pause=0.5)  # the workers end with their driver
+            assert (Study(folder.path).cells["status"] == "left").any()
+            job = submit()
     assert cluster.wait(job) == 0, cluster.log(job)
     assert_same_results(folder.path, compute(workflow, tmp_path / "undisturbed").path)
     assert [path.name for path in folder.path.iterdir()] == ["results.h5"]

@@ -4,13 +4,14 @@ import re
 import shlex
 import shutil
 import sys
+import threading
 
 import pytest
 
 from fcs_hpc.cli import requeue
 from fcs_hpc.cli.main import main
 from tests.slurm import slurm  # noqa: F401
-from tests.support import ROOT, wait_until
+from tests.support import ROOT, holding, wait_until
 
 pytestmark = pytest.mark.xdist_group("a run on slurm")
 SRUN = ("srun", "--nodes=2", "--ntasks=3")
@@ -45,10 +46,11 @@ def test_run_sh_requeues_itself_and_prints_the_serial_result(slurm, long_run, tm
     (clone / "fcs_hpc").mkdir()
     (clone / "fcs_hpc" / "__init__.py").write_text("raise ImportError('not built')")
     script = ["slurm/run.sh", *flags, "--checkpoint-interval", 0, "--overwrite"]
-    job = slurm.submit("--nodes=2", "--ntasks=3", *script, cwd=clone)
-    wait_until(lambda: any(clone.glob("*.checkpoint")))
-    slurm.run("scancel", "--batch", "--signal=USR1", job)
-    wait_until(lambda: slurm.field(job, "Restarts") == "1", pause=0.5)
+    with holding(tmp_path, "terms") as held:
+        job = slurm.submit("--nodes=2", "--ntasks=3", *script, cwd=clone, env=held)
+        wait_until(lambda: any(clone.glob("*.checkpoint")))
+        slurm.run("scancel", "--batch", "--signal=USR1", job)
+        wait_until(lambda: slurm.field(job, "Restarts") == "1", pause=0.5)
     assert slurm.wait(job) == 0, slurm.log(job)
     assert re.search("on 3 workers.*Requeueing.*Resuming", slurm.log(job), re.DOTALL)
     assert slurm.log(job).count(undisturbed) == 1
@@ -82,8 +84,10 @@ def test_at_its_limit_a_job_is_requeued_only_if_it_got_further(
     assert main([*command, "--checkpoint-interval", "0"]) == 0
     assert calls.pop() == ("scontrol", "requeue", job) and checkpoint.exists()
 
-    monkeypatch.setattr("fcs_hpc.cli.run.load_dataset", lambda *_, **__: requeue.time.sleep(1))
+    ended = threading.Event()
+    monkeypatch.setattr("fcs_hpc.cli.run.load_dataset", lambda *_, **__: ended.wait(120))
     assert main(command) == 138 and "too short" in capsys.readouterr().err
+    ended.set()
     assert calls.pop()[0] == "squeue"
     slurm.run("scancel", job)
 

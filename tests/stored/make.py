@@ -20,6 +20,7 @@ from fcs_hpc.cli.main import main
 from fcs_hpc.grid.bundle import Bundle, checkpoint_path
 from fcs_hpc.grid.setup import Cell
 from tests.grid.common import compute, plan_of
+from tests.support import lockstep
 
 ISLANDS = "--islands 2 --population 8 --migration-interval 1 --evaluations 300"
 COMMANDS = {
@@ -88,7 +89,7 @@ def stop_early(command, out, after=0.7, during=""):
         share[0] = done / total if during in status else 0
 
     with (
-        patch("fcs_hpc.engine.loop.TICK_SECONDS", 1e-6),
+        lockstep(),
         patch("fcs_hpc.search.islands.LONGEST_TASK_SECONDS", 0),
         patch("fcs_hpc.synergy.job.TASK_SECONDS", 0),
         patch.object(Console, "progress", progress),
@@ -112,7 +113,7 @@ def split_of(path):
 def stop_a_cell(folder, cell):
     begun = checkpoint_path(folder, cell)
     with (
-        patch("fcs_hpc.engine.loop.TICK_SECONDS", 1e-6),
+        lockstep(),
         patch("fcs_hpc.search.islands.LONGEST_TASK_SECONDS", 0),
     ):
         assert not Bundle(folder, 0, lambda: 15 * begun.exists()).run([cell])

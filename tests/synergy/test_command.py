@@ -1,5 +1,6 @@
 import base64
 import json
+import os
 import re
 import signal
 import subprocess
@@ -13,7 +14,7 @@ from fcs_hpc import FeatureSynergy
 from fcs_hpc.cli.main import main
 from fcs_hpc.synergy import SynergySettings, read_synergy
 from tests.mpi import mpirun
-from tests.support import wait_until
+from tests.support import holding, wait_until
 from tests.synergy.common import QUICK, xor_table
 
 FLAGS = [f"--{name}={value}" for name, value in QUICK.items()]
@@ -73,10 +74,20 @@ def test_a_signal_and_a_kill_resume_on_ranks_to_the_same_result(table, command):
     flags = ["synergy", table, "--runs=30", "--generations=400", "--json"]
     out, checkpoint = table.with_suffix(".h5"), table.with_suffix(".h5.checkpoint")
     resuming = ["-m", "fcs_hpc", *flags, "--out", out, "--resume"]
+
+    def saved():
+        """Its size, and when it was written."""
+        stat = checkpoint.stat() if checkpoint.exists() else None
+        return (stat.st_size, stat.st_mtime_ns) if stat else (0, 0)
+
     for number, status in ((signal.SIGTERM, 143), (signal.SIGKILL, -9)):
-        size = checkpoint.stat().st_size if checkpoint.exists() else 20_000
-        with subprocess.Popen([sys.executable, *resuming, "--checkpoint-interval=0"]) as process:
-            wait_until(lambda size=size: checkpoint.exists() and checkpoint.stat().st_size > size)
+        before = saved()[1]
+        command_line = [sys.executable, *resuming, "--checkpoint-interval=0"]
+        with (
+            holding(table.parent) as held,
+            subprocess.Popen(command_line, env=os.environ | held) as process,
+        ):
+            wait_until(lambda before=before: saved()[0] > 20_000 and saved()[1] != before)
             process.send_signal(number)
         assert process.returncode == status and not out.exists()
     done = mpirun(3, *resuming)
