@@ -24,6 +24,7 @@ from tests.support import ROOT
 
 PINNED = Path(__file__).with_name("public_names.txt").read_text().splitlines()
 FROM_SCIKIT_LEARN = {"n_features_in_", "input_features"}
+CLASS_LEARNERS = ("nb", "logistic", "ordinal")
 QUICK = {"evaluations": 50, "runs": 1, "generations": 2, "population": 4}
 
 
@@ -41,9 +42,8 @@ def estimator_names(name, kind):
     y = np.rec.fromarrays([y, X[:, 0] * X[:, 1] % 1]) if name == "FormulaSurvival" else y
     fitted = kind(**{key: QUICK[key] for key in kind().get_params().keys() & QUICK}).fit(X, y)
     keys = set(vars(fitted))
-    for learner in (
-        ("nb", "logistic", "ordinal") if name in ("FormulaClassifier", "FeatureConstructor") else ()
-    ):
+    learners = dict.fromkeys(("FormulaClassifier", "FeatureConstructor"), CLASS_LEARNERS)
+    for learner in (learners | {"FormulaRegressor": ["poisson"]}).get(name, ()):
         keys |= set(vars(fitted.set_params(learner=learner).fit(X, y)))
     yield from parameters(name, kind)
     yield from (f"{name}.{key}" for key in sorted(keys) if key.endswith("_"))

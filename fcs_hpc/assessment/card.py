@@ -13,7 +13,7 @@ import numpy as np
 from fcs_hpc.assessment.cutoffs import Outcome, judged_rows
 from fcs_hpc.assessment.exhibits import Exhibit
 from fcs_hpc.errors import InputError
-from fcs_hpc.formula.legend import GAP, input_notes
+from fcs_hpc.formula.legend import GAP, OTHER, input_notes
 from fcs_hpc.formula.text import category_text, name_text, subject_text
 from fcs_hpc.losses.cox import concordance
 from fcs_hpc.losses.links import Fraction
@@ -197,7 +197,9 @@ def _texts(case: Case, inputs: Sequence[Input]) -> Iterator[str]:
             for name in dict.fromkeys(name for one, _, _ in own for name in one.table)
         }
         fits |= {GAP: all(a <= one.fill < b for one, a, b in own)} if own[0][0].has_gaps else {}
-        negated = all(a <= one.otherwise < b for one, a, b in own)
+        fits[OTHER] = all(a <= one.otherwise < b for one, a, b in own)
+        # A list of what fits is the plainer, if it is the shorter and more than "(other)".
+        negated = fits[OTHER] and not 1 < sum(fits.values()) < len(fits) / 2
         names = [name for name, does in fits.items() if does != negated]
         yield f"{subject} is {'not ' * negated}" + (
             f"in {{{', '.join(names)}}}" if names[1:] else "".join(names)

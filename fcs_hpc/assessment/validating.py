@@ -131,7 +131,8 @@ class Validation:
         ]
         caption = f"Scores on {counted(whole.rows, 'row')}."
         caption += f" {self.model}" if is_cut else ""
-        found = [Exhibit(caption, ["", "these rows", INTERVAL, "the run's test rows"], rows)]
+        header = ["", "these rows", INTERVAL] + ["the run's test rows"] * bool(tested)
+        found = [Exhibit(caption, header, [row[: len(header)] for row in rows])]
         if self.subgroups:
             main = "auc" if "auc" in shown else "score"
             means = [key for key in (*CALIBRATION, "sensitivity", "specificity") if key in shown]

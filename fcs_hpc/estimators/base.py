@@ -281,7 +281,7 @@ class FormulaEstimator(Exports, TableEstimator):
         rows = values, split.response, lambda j: split.inputs[:, j]
         whole = final_model(model, split.settings, features, split.dataset.target_name, *rows)
         numbers = {f"{name}_": value for name, value in whole.numbers().items()}
-        for name, value in whole.baseline_summary().items():
+        for name, value in whole.ratio_summary(split.settings.as_asked.learner).items():
             numbers[f"{name}_"] = pd.DataFrame(value) if name in TABLES else np.array(value)[()]
         if whole.estimates:
             numbers["constants_"] = pd.DataFrame(whole.estimates.constants)

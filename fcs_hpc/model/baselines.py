@@ -1,4 +1,4 @@
-"""What a model with a baseline reports: ratios of hazards or of odds, and the baseline itself."""
+"""A linear model's ratios of hazards, odds or rates, and any baseline that they refer to."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -14,9 +14,9 @@ from fcs_hpc.wording import flag
 
 NORMAL_QUANTILE = 1.959964
 """By custom, a ratio has a 95% interval."""
-RATIOS = {"hazard": "hazard ratio", "log": "rate ratio"}
-RATIOS |= dict.fromkeys(("cumulative", "logit", "fraction"), "odds ratio")
-TABLES = ("hazard_ratios", "odds_ratios", "baseline_survival")
+RATIOS = {"hazard": "hazard", "log": "rate"}
+RATIOS |= dict.fromkeys(("cumulative", "logit", "fraction"), "odds")
+TABLES = ("hazard_ratios", "odds_ratios", "rate_ratios", "baseline_survival")
 """The parts of a summary that are lists of records."""
 
 
@@ -29,17 +29,17 @@ def ratios(linear: Linear, estimates: Estimates | None) -> Floats:
         return np.exp(np.column_stack([slopes, slopes - reaches, slopes + reaches]))
 
 
-def baseline_summary(
-    linear: Linear, estimates: Estimates | None, terms: Sequence[str]
+def ratio_summary(
+    linear: Linear, estimates: Estimates | None, terms: Sequence[str], kind: str
 ) -> dict[str, Any]:
-    if (baseline := linear.baseline) is None:
-        return {}
     table = [
         {"term": term, "ratio": ratio, "lower": lower, "upper": upper}
         for term, (ratio, lower, upper) in zip(
             terms, ratios(linear, estimates).tolist(), strict=True
         )
     ]
+    if (baseline := linear.baseline) is None:
+        return {f"{kind}_ratios": table}
     if not isinstance(baseline, Hazard):
         return {"odds_ratios": table, "thresholds": baseline.thresholds.tolist()}
     *each, whole = estimates.proportionality if estimates else [np.nan] * (1 + len(terms))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from fcs_hpc.formula import FeatureSet
 from fcs_hpc.formula.export.latex import (
+    formula_latex,
     input_latex,
     label_latex,
     name_latex,
@@ -161,7 +162,7 @@ def equation_latex(model: Equation, width: int | None = None) -> list[tuple[str,
     """With a width, in characters of source, a long side goes on in further rows of an align."""
     features, numbers, y = model.features, model.parameters, name_latex(model.target_name)
     if model.is_law:
-        return [(y, "f_{1}")]
+        return [(y, formula_latex(features.formulas[0], features.encoding.inputs))]
     names = [*map(input_latex, features.kept)]
     names += [f"f_{{{k}}}" for k in range(1, len(features.formulas) + 1)]
     labels, exp = [*map(label_latex, model.classes)], r"\operatorname{exp}"

@@ -18,7 +18,7 @@ from fcs_hpc.learners.model import LARGEST_INPUT, Model
 from fcs_hpc.losses.cox import Hazard
 from fcs_hpc.losses.links import Fraction
 from fcs_hpc.losses.ordinal import Thresholds
-from fcs_hpc.model.baselines import baseline_summary, checked_times, risk_names
+from fcs_hpc.model.baselines import RATIOS, checked_times, ratio_summary, risk_names
 from fcs_hpc.model.equation import Equation, equation_latex, equation_text
 from fcs_hpc.model.expanding import in_front
 from fcs_hpc.model.parameters import Bayes, Estimates, Linear
@@ -153,6 +153,11 @@ class FittedModel:
         return Equation(self.features, self.target_name, self.classes, *own)
 
     @property
+    def is_written_out(self) -> bool:
+        """Whether its equation needs no f1, f2, ... beside it."""
+        return self.expands or self.is_law
+
+    @property
     def of_features(self) -> Self:
         """The same model with its equation in f1, f2, ..., as code computes it."""
         return replace(self, expands=False)
@@ -191,16 +196,23 @@ class FittedModel:
         names = ("intercept", "coef") if self.link else ("priors", "means", "variances")
         return {name: getattr(self.parameters, name) for name in names}
 
-    def baseline_summary(self) -> dict[str, Any]:
-        """What a Cox model or one of grades has beside them, as JSON values."""
-        if not isinstance(self.parameters, Linear):
+    def ratio_kind(self, learner: object) -> str | None:
+        """What exp(coefficient) is a ratio of. `learner` is the one that the user asked for."""
+        is_amount = self.link == "log" and learner != "poisson"
+        if not self.link or (is_amount and not self.features.encoding.layout.per):
+            return None
+        return RATIOS.get(self.link) if len(self.parameters.levels) == 1 else None
+
+    def ratio_summary(self, learner: object) -> dict[str, Any]:
+        """Its ratios and any baseline, as JSON values."""
+        if not (isinstance(self.parameters, Linear) and (kind := self.ratio_kind(learner))):
             return {}
         terms = [*map(input_text, self.features.kept), *self.features.texts]
-        return baseline_summary(self.parameters, self.estimates, terms)
+        return ratio_summary(self.parameters, self.estimates, terms, kind)
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self, learner: object = None) -> dict[str, Any]:
         """Its part of `--json`."""
-        summary = no_summary() | {"equation": self.equation} | self.baseline_summary()
+        summary = no_summary() | {"equation": self.equation} | self.ratio_summary(learner)
         summary |= {name: np.asarray(value).tolist() for name, value in self.numbers().items()}
         if self.estimates:
             summary["constants"] = [*map(asdict, self.estimates.constants)]

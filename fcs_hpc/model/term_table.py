@@ -3,7 +3,7 @@
 import math
 
 from fcs_hpc.formula.text import input_text
-from fcs_hpc.model.baselines import RATIOS, ratios
+from fcs_hpc.model.baselines import ratios
 from fcs_hpc.model.equation import label_text, number_text
 from fcs_hpc.model.expanding import natural, to_step
 from fcs_hpc.model.fitted import FittedModel
@@ -28,14 +28,11 @@ def term_rows(model: FittedModel, learner: object = None) -> list[list[str]]:
         title = label_text(model.classes[c]) if len(found.steps) > 1 else "coefficient"
         columns.append([title, *map(number_text, [float(level), *rounded.slopes[c].tolist()])])
         columns.append(["std. error", *(error_text(one.standard_error) for one in own)])
-    is_amount = linear.link == "log" and learner != "poisson" and not features.encoding.layout.per
-    if linear.link in RATIOS and len(found.steps) == 1 and not is_amount:
+    if kind := model.ratio_kind(learner):
         tables = {j for j, item in enumerate(features.encoding.inputs) if item.kind == "level"}
         is_table = [False] * len(kept) + [bool(tables & {*f.columns}) for f in features.formulas]
         cells = map(_ratio_cells, linear.slopes[0], ratios(linear, found), is_table)
-        columns += map(
-            list, zip((RATIOS[linear.link], "95% interval"), ("", ""), *cells, strict=True)
-        )
+        columns += map(list, zip((f"{kind} ratio", "95% interval"), ("", ""), *cells, strict=True))
     columns.append(["share", "", *(f"{share:.0%}" for share in found.shares)])
     header, intercept, *terms = map(list, zip(*columns, strict=True))
     return [header, *terms] if linear.baseline else [header, intercept, *terms]

@@ -245,7 +245,11 @@ class RunResult(HasResponse):
             "learner": self.settings.describe()["learner"],
             "rows": len(self.target),
             "columns": self.columns,
-            **(plain(self.model.summary()) if self.model else no_summary()),
+            **(
+                plain(self.model.summary(self.settings.as_asked.learner))
+                if self.model
+                else no_summary()
+            ),
             **{key: one for key, one in stated(self.features.used_inputs).items() if one},
             **({"units": plain(self._model_units)} if self.units else {}),
             **({"law": law, "constants": law["constants"]} if (law := plain(self.own_law)) else {}),

@@ -86,6 +86,15 @@ def test_the_mammals_have_one_power_law_and_a_resampled_score(shared, run, tmp_p
         assert held["test_scores"][-1] is not None and "assessment" not in held
 
 
+def test_a_short_table_gets_one_verdict_within_25_lines(daily, capsys):
+    pd.read_csv(daily)[::3].to_csv(daily, index=False)
+    assert main(["run", str(daily), *map(str, SMALL)]) == 0
+    text = capsys.readouterr().out
+    verdict = " ".join(text.split("\n\n")[-1].split())
+    assert len(text.splitlines()) <= 25 and "forest" not in text
+    assert verdict.startswith("The assessed R2 is 0.9") and verdict.count("ridge") == 1
+
+
 def test_gross_errors_count_in_held_out_scores_and_in_no_fit():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": rng.uniform(1, 5, 300)})

@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from fcs_hpc.assessment.card import Case, _texts
 from fcs_hpc.store.run_file import read_run
+from fcs_hpc.table import Input
 
 pytestmark = pytest.mark.xdist_group("deploying")
 
@@ -57,6 +59,12 @@ def test_it_says_what_it_loses_and_where_a_cutoff_is_reached(clinic, command):
     least = int(re.search(r"total\s+of\s+(\d+)", card)[1])
     risks = pd.read_csv(io.StringIO(card[card.index("\ntotal") :]), sep=r"\s+")["risk"]
     assert risks[least - 1] < 0.2 <= risks[least]
+
+
+def test_a_case_names_its_own_categories_where_they_are_the_fewer():
+    speed = Input("speed", "level", categories=tuple("abcde"), values=(1, 2, 3, 4, 5), other=3)
+    texts = [next(_texts(Case({0: ends}, 0), [speed])) for ends in [(3, 4), (2, 6), (0, 3)]]
+    assert texts == ['speed is in {"c", (other)}', 'speed is not "a"', 'speed is in {"a", "b"}']
 
 
 @pytest.mark.parametrize("kind", ["ols", "forest", "classes"])

@@ -226,3 +226,14 @@ def test_the_table_of_terms_has_ratios(clinic, command, kind, name):
     _, _, coefficient, error, ratio, lower, *_ = lines[at + 2].split()
     expected = np.exp([float(coefficient), float(coefficient) - 1.96 * float(error)])
     assert [float(ratio), float(lower)] == approx(expected, rel=0.06)
+    found = read_run(clinic.run(kind)).summary()
+    first, own = found[f"{name}_ratios"][0], found["constants"][1]
+    assert [one["term"] for one in found[f"{name}_ratios"]] == found["formulas"]
+    expected = np.exp(own["value"] + own["standard_error"] * np.array([0, -1.96, 1.96]))
+    assert [first["ratio"], first["lower"], first["upper"]] == approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["classes", "ols"])
+def test_other_models_have_no_ratios(clinic, command, kind):
+    command("show", result := clinic.run(kind))
+    assert "ratio" not in command("show", result).out + " ".join(read_run(result).summary())

@@ -1,13 +1,17 @@
 """--equation and --per, and the constants of a law. SciPy is the oracle."""
 
+import io
+import json
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import curve_fit
+from sklearn.metrics import r2_score
 
 from fcs_hpc import FormulaRegressor
+from fcs_hpc.cli.main import main
 from fcs_hpc.errors import InputError
 from fcs_hpc.store.run_file import read_run
 from tests.grid.common import as_json, command
@@ -272,3 +276,24 @@ def test_a_law_is_not_its_own_rival_and_has_no_cv_error(shared, capsys):
     assert found["formulas"] == ["8.5 * body**0.75"]
     assert "8.5 * body**0.75" not in [one["formula"] for one in found["law"]["rivals"]]
     assert "CV" not in command(capsys, "run", table, "--preset", "law", "--evaluations", 9_000)[1]
+
+
+@pytest.mark.parametrize("per", [[], ["--per", "batch"]])
+def test_an_equation_is_scored_on_other_rows_and_typeset_whole(per, tmp_path, capsys):
+    (X, y), out = decays(), tmp_path / "run.h5"
+    table = saved(tmp_path, X if per else X[["t"]], y)
+    assert main([*map(str, ["run", table, "--equation", DECAY, *per, "--out", out])]) == 0
+    X.assign(batch=X["batch"].replace(7, 99)).join(y)[::2].to_csv(table, index=False)
+
+    def said(*words):
+        capsys.readouterr()
+        assert main([*map(str, words)]) == 0
+        return capsys.readouterr().out
+
+    rows = pd.read_csv(io.StringIO(said("apply", out, table)))
+    found = json.loads(said("score", out, table, "--json", "--by", "batch"))
+    assert found["score"] == pytest.approx(r2_score(rows["signal"], rows["prediction"]))
+    assert len(found["by"]) == 4
+    assert "test rows" not in said("score", out, table, "--report", tmp_path / "page.html")
+    latex = said("export", out, "--model", "--format", "latex")
+    assert r"\text{signal} &= " in latex and "exp" in latex and "f_{1}" not in latex

@@ -14,12 +14,12 @@ def model_block(model: FittedModel) -> str:
     model = symbols.model(model)
     lines = [f"{left} &= {right}" for left, right in model.latex(WIDTH)]
     lines += [f"{name_latex(symbol)} &: {label_latex(name)}" for symbol, name in symbols.legend]
-    return latex_block(model.features, lines, names_formulas=not model.expands)
+    return latex_block(model.features, lines, names_formulas=not model.is_written_out)
 
 
 def model_lines(model: FittedModel) -> list[str]:
     """The same lines, each as math-mode source."""
     inputs, formulas = model.features.encoding.inputs, model.features.formulas
-    named = enumerate(() if model.expands else formulas, 1)
+    named = enumerate(() if model.is_written_out else formulas, 1)
     lines = [f"f_{{{k}}} = {formula_latex(one, inputs)}" for k, one in named]
     return [*lines, *map(" = ".join, model.latex())]
