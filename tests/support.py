@@ -56,12 +56,14 @@ def lockstep():
 
 
 @contextmanager
-def holding(folder, status=""):
+def holding(folder, status="", tasks="inf"):
     """Yield the environment of processes in which no search with this text in its status ends
-    before the block does. It still works, writes its checkpoints and answers signals."""
+    before the block does. It still works, writes its checkpoints and answers signals.
+    Until then each process hands out at most so many `tasks`."""
     (hold := folder / "hold").touch()
     path = os.pathsep.join([str(ROOT / "tests" / "held"), str(ROOT)])
     try:
-        yield {"PYTHONPATH": path, "FCS_HPC_TEST_HOLD": str(hold), "FCS_HPC_TEST_STATUS": status}
+        own = {"HOLD": hold, "STATUS": status, "TASKS": tasks}
+        yield {"PYTHONPATH": path} | {f"FCS_HPC_TEST_{k}": str(v) for k, v in own.items()}
     finally:
         hold.unlink()

@@ -8,12 +8,22 @@ from pathlib import Path
 
 HOLD = Path(os.environ["FCS_HPC_TEST_HOLD"])
 STATUS = os.environ["FCS_HPC_TEST_STATUS"]
+TASKS = float(os.environ["FCS_HPC_TEST_TASKS"])
 
 
 class Held:
+    handed_out = 0
+
     def __init__(self, scheduler):
-        self.scheduler, self.next_task = scheduler, scheduler.next_task
-        self.complete = scheduler.complete
+        self.scheduler, self.complete = scheduler, scheduler.complete
+
+    def next_task(self):
+        if Held.handed_out >= TASKS and HOLD.exists():
+            time.sleep(0.02)
+            return None
+        task = self.scheduler.next_task()
+        Held.handed_out += task is not None
+        return task
 
     @property
     def finished(self):

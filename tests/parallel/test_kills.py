@@ -1,4 +1,5 @@
 import contextlib
+import os
 import random
 import re
 import signal
@@ -16,12 +17,12 @@ from fcs_hpc.cli.main import main
 from fcs_hpc.construction.so_far import so_far_in
 from fcs_hpc.store.checkpoint import read_checkpoint
 from tests.mpi import mpirun, mpirun_command
-from tests.support import ROOT, fcs_hpc, wait_until
+from tests.support import ROOT, fcs_hpc, holding, wait_until
 
 RUN = ("-m", "fcs_hpc.run")
 
 
-def start(ranks, flags, out, interval=0):
+def start(ranks, flags, out, env=None, interval=0):
     """Start a resumable run, and return once its checkpoint has a further search."""
     checkpoint = out.with_name("run.h5.checkpoint")
 
@@ -36,7 +37,7 @@ def start(ranks, flags, out, interval=0):
     ]
     command = mpirun_command(ranks, *arguments) if ranks > 1 else [sys.executable, *arguments]
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    process = subprocess.Popen(command, text=True, **pipes)
+    process = subprocess.Popen(command, text=True, env=os.environ | (env or {}), **pipes)
     wait_until(lambda: searches() > before or process.poll() is not None, pause=0.05)
     return process
 
@@ -46,9 +47,10 @@ def test_signals_checkpoint_and_any_ranks_carry_on(long_run, tmp_path):
     out = tmp_path / "run.h5"
     stops = [(1, signal.SIGINT), (3, signal.SIGTERM), (1, signal.SIGUSR1), (2, signal.SIGUSR1)]
     for ranks, number in stops:
-        process = start(ranks, flags, out)
-        process.send_signal(number)
-        printed, said = process.communicate(timeout=120)
+        with holding(tmp_path, "terms", tasks=2) as held:
+            process = start(ranks, flags, out, held)
+            process.send_signal(number)
+            printed, said = process.communicate(timeout=120)
         assert f"Stopped by {number.name}" in said and "--resume" in said and not printed
         assert process.returncode == 128 + number or (ranks > 1 and number == signal.SIGTERM)
         assert not out.exists()
@@ -81,9 +83,10 @@ def test_sigkill_at_any_moment_leaves_a_usable_checkpoint(long_run, tmp_path):
 @pytest.mark.parametrize("damage", ["truncate", "edit"])
 def test_a_damaged_checkpoint_gets_a_message(long_run, tmp_path, damage):
     flags, checkpoint = long_run[0], tmp_path / "run.h5.checkpoint"
-    process = start(1, flags, tmp_path / "run.h5")
-    process.terminate()
-    process.communicate(timeout=120)
+    with holding(tmp_path, "terms") as held:
+        process = start(1, flags, tmp_path / "run.h5", held)
+        process.terminate()
+        process.communicate(timeout=120)
     if damage == "truncate":
         checkpoint.write_bytes(checkpoint.read_bytes()[:-100])
     else:
