@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from fcs_hpc.formula.operators import FUNCTIONS
 from fcs_hpc.laws.law import ARITHMETIC, FUNCTION_KINDS
-from fcs_hpc.reading.numerals import PERCENT
+from fcs_hpc.table.meanings import Reading
 from fcs_hpc.types import Scaling, Task
 
 
@@ -28,19 +28,6 @@ LENIENT = Screening("none")
 """For features that are already chosen: it refuses only what the learner could not take."""
 
 
-class Reading(NamedTuple):
-    """What a preset decides of a dataset, in the words of `load_dataset`."""
-
-    drop_gaps: bool = False
-    interpret: bool = False
-    drop_numbering: bool = False
-    screens: bool = False
-    expects_law: bool = False
-    named: tuple[str, ...] = ()
-    percent: float = PERCENT
-    per: str | int | None = None
-
-
 @dataclass(frozen=True)
 class Preset:
     settings: Mapping[str, Any]
@@ -49,18 +36,11 @@ class Preset:
     screening: Screening
     scaling: Scaling
     """For a learner that asks for none."""
+    reading: Reading
     centres: bool = False
     """Whether a learner that splits gets its columns centred, and its target z-scored."""
-    drops_gaps: bool = False
-    """Whether a row with a gap is left out, and not filled."""
     codes_text: bool = False
     """Whether categories become 0, 1, ..., and not indicators."""
-    drops_numbering: bool = False
-    """Whether a nameless column of row numbers is left out."""
-    screens: bool = False
-    """Whether codes for gaps, identifiers of subjects and copies of rows are found."""
-    interprets: bool = False
-    """Whether gaps are marked, dates give their parts, and categories get fitted levels."""
     neat: bool = False
     """Whether sqrt and log are the ordinary functions, and formulas are simplified and rounded."""
     knowledge: tuple[str, ...] = ()
@@ -75,18 +55,13 @@ class Preset:
         """If it can do only one."""
         return next(iter(self.learners)) if len(self.learners) == 1 else None
 
-    @property
-    def reading(self) -> Reading:
-        own = self.drops_gaps, self.interprets, self.drops_numbering, self.screens
-        return Reading(*own, expects_law=self.is_law)
-
 
 PAPER = Preset(
     settings={},
     learners={"regression": "ols", "classification": "nb"},
     screening=Screening("division", paper_limits=True),
     scaling="none",
-    drops_gaps=True,
+    reading=Reading(drop_gaps=True),
     codes_text=True,
     extrapolates=True,
 )
@@ -98,9 +73,7 @@ DEFAULT = Preset(
     screening=Screening("all", max_correlation=0.98, proves_domain=True),
     scaling="range",
     centres=True,
-    drops_numbering=True,
-    screens=True,
-    interprets=True,
+    reading=Reading(interpret=True, drop_numbering=True, screens=True),
     neat=True,
     knowledge=("units", "monotone", "require", "define"),
 )
@@ -113,8 +86,7 @@ LAW = Preset(
     learners={"regression": "ols"},
     screening=LENIENT,
     scaling="range",
-    drops_numbering=True,
-    screens=True,
+    reading=Reading(drop_numbering=True, screens=True, expects_law=True),
     neat=True,
     knowledge=("units",),
     is_law=True,

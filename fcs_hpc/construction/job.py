@@ -90,13 +90,13 @@ class SearchJob:
         if self.constraints is None:
             return None
         target = self.config.scaled_target(shared["target"])
-        responses, weights = self.config.loss.as_least_squares(target, len(self.labels))
+        response, weights = self.config.loss.as_least_squares(target)
         if len(self.labels):
-            responses = (target == np.argsort(self.labels)[-1])[None] * 1.0
+            response = (target == np.argsort(self.labels)[-1]) * 1.0
         if (fitting := Response.from_arrays(shared, self.labels).fitting_weights) is not None:
             weights = weights * fitting
-        table, response = shared["table"], responses[0]
-        return self.constraints.audit(table, response, weights, self.others, self.companions)
+        rows = shared["table"], response, weights
+        return self.constraints.audit(*rows, self.others, self.companions)
 
     def memo(self) -> Memo:
         each = 6 if self.plan.race else 2  # keys of a candidate: its program, values and heats

@@ -138,7 +138,7 @@ def find_features(
     remarks = Remarks()
     units = Units.of(settings.units, dataset, remarks) if settings.units else None
     watcher.relay(remarks.notes, remarks.warnings)
-    tables = engine.call(lambda: [*tables_of(split)]) if settings.protocol.interprets else []
+    tables = engine.call(lambda: [*tables_of(split)]) if settings.protocol.reading.interpret else []
     items = (*split.encoding.inputs, *(table.item for table in tables))
     problem = Problem(training, settings, split.config, items, units)
     problem.check()

@@ -110,7 +110,7 @@ def _rounds(result: RunResult, entry: FrontEntry, searched: Searched) -> tuple[R
     spent = sum(one.evaluations for one in searched.rounds)
     seconds, rounds = sum(one.seconds for one in searched.rounds) / count, []
     config = replace(result.settings.learner_config(result.task), loss=result.cv_loss)
-    rows = _searched_rows(result)
+    rows, parts = _searched_rows(result), (result.train_rows, result.test_rows)
     for k in range(1, count + 1):
         columns = result.features.beside_kept(result.inputs, result.values[:, :k])
         error = (
@@ -118,17 +118,9 @@ def _rounds(result: RunResult, entry: FrontEntry, searched: Searched) -> tuple[R
         )
         evaluations = (spent + k - 1) // count
         curve = searched.rounds[-1].convergence if k == count else np.array([[evaluations, error]])
-        rounds.append(Round(error, *_scores(result, columns), evaluations, curve, seconds))
+        scores = result.fitted(columns).metrics(columns, result.response, *parts)
+        rounds.append(Round(error, *scores, evaluations, curve, seconds))
     return tuple(rounds)
-
-
-def _scores(result: RunResult, columns: Floats) -> tuple[float, float | None]:
-    model = result.fitted(columns)
-
-    def on(rows: Integers) -> float:
-        return model.metric(columns[rows], result.response.take(rows))
-
-    return on(result.train_rows), on(result.test_rows) if len(result.test_rows) else None
 
 
 def _test_predictions(result: RunResult) -> Floats | Integers:

@@ -88,11 +88,7 @@ class Split(HasResponse):
     def scores(self, columns: Floats, model: Model | None = None) -> tuple[float, float | None]:
         """Return the final model's score on the training rows and, if any, on the test rows."""
         model = model or self.fit(columns)
-
-        def on(rows: Integers) -> float:
-            return model.metric(columns[rows], self.response.take(rows))
-
-        return on(self.train_rows), on(self.test_rows) if len(self.test_rows) else None
+        return model.metrics(columns, self.response, self.train_rows, self.test_rows)
 
     def test_predictions(self, columns: Floats, model: Model) -> Floats | Integers:
         """Values, or positions in the labels."""
@@ -109,6 +105,5 @@ class Split(HasResponse):
 def _meanings(dataset: Dataset, settings: Settings) -> Meanings | None:
     """The columns that are kept, and those that a user's formula names, are as they ever were."""
     as_text = settings.keep_original or "==" in "".join((*settings.fix, *settings.start))
-    return (
-        replace(dataset.meanings, dates_as_text=as_text) if settings.protocol.interprets else None
-    )
+    meanings = replace(dataset.meanings, dates_as_text=as_text)
+    return meanings if settings.protocol.reading.interpret else None

@@ -12,7 +12,7 @@ from fcs_hpc.learners.kinds.nb import NaiveBayes
 from fcs_hpc.learners.linear import LinearModel
 from fcs_hpc.losses.metrics import r2
 from fcs_hpc.table.response import Response
-from fcs_hpc.types import Floats, Scaling, Target
+from fcs_hpc.types import Floats, Integers, Scaling, Target
 
 LARGEST_INPUT = 1e30
 """Scaled values are clipped to this, so that float32 and sums of squares hold them."""
@@ -104,6 +104,13 @@ class Model:
     def metric(self, columns: Floats, response: Response) -> float:
         """R2, macro-F1, or the run's own scoring."""
         return self.config.loss.score(self, columns, response)
+
+    def metrics(
+        self, columns: Floats, response: Response, train: Integers, test: Integers
+    ) -> tuple[float, float | None]:
+        """Return the metric on the training rows and, if there are any, on the test rows."""
+        trained, held = ((columns[rows], response.take(rows)) for rows in (train, test))
+        return self.metric(*trained), self.metric(*held) if len(test) else None
 
     def __getattr__(self, name: str) -> Any:
         """Offer what scorers look for, where the estimator has it."""

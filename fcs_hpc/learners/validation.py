@@ -26,16 +26,9 @@ class Validation(HasResponse):
     seed: int
 
     def native(
-        self,
-        stop: Integers | None = None,
-        companions: int = 0,
-        smooth: bool = False,
-        scaled_target: Floats | None = None,
+        self, stop: Integers | None = None, companions: int = 0, smooth: bool = False
     ) -> CrossValidator:
-        """`smooth` asks for what suits annealing: an error without steps, or a quick estimate.
-
-        A sample of a table's rows has to be given the `scaled_target` that they have there.
-        """
+        """`smooth` asks for what suits annealing: an error without steps, or a quick estimate."""
         config, learner = self.config, self.config.learner
         fixed = Scaler.fit(self.fixed, config.scaling).apply(self.fixed).T
         _, factor = config.loss.target_scaling(self.target, config.scaling)
@@ -45,7 +38,6 @@ class Validation(HasResponse):
         ]
         kernel = (smooth and learner.smooth_kernel) or learner.kernel
         assert kernel is not None
-        target = config.scaled_target(self.target) if scaled_target is None else scaled_target
         criterion = "usual"
         if not config.loss.is_usual:
             criterion = "estimated loss" if smooth else "loss"
@@ -53,7 +45,7 @@ class Validation(HasResponse):
         weights = {f"{n}_weights": with_mean_one(w) for n, w in kinds.items() if w is not None}
         return CrossValidator(
             kernel,
-            target,
+            config.scaled_target(self.target),
             len(self.labels),
             self.folds,
             fixed,

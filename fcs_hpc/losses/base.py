@@ -14,9 +14,8 @@ from fcs_hpc.formula.values import by_kernel
 from fcs_hpc.losses import metrics
 from fcs_hpc.losses.links import Link
 from fcs_hpc.table.response import Response
-from fcs_hpc.types import Floats, Integers, Scaling, Target
+from fcs_hpc.types import Floats, Scaling, Target
 
-MOST_RESPONSES = 8
 NEGLIGIBLE_VARIANCE = 0.002
 """A share of the target's. Nobody wants a longer formula for the sake of errors far below it."""
 
@@ -99,12 +98,9 @@ class Loss(ABC):
         """Return what turns an error into one in the target's own units."""
         return 1.0
 
-    def as_least_squares(self, scaled_target: Floats, classes: int) -> tuple[Floats, Floats]:
-        """Responses in rows, and weights, whose least squares are near this loss's optimum."""
-        ones = np.ones(len(scaled_target))
-        if not classes:
-            return scaled_target[None], ones
-        return (scaled_target == fitted_classes(scaled_target, classes)[:, None]) * 1.0, ones
+    def as_least_squares(self, scaled_target: Floats) -> tuple[Floats, Floats]:
+        """Return a response and weights whose least squares are near this loss's optimum."""
+        return scaled_target, np.ones(len(scaled_target))
 
     def warmth(self, features: int) -> float:
         """Return a factor on the temperatures of annealing."""
@@ -244,9 +240,3 @@ def exact_mean(values: Floats) -> float:
 def negligible_variance(target: Floats) -> float:
     mean = math.fsum(target) / len(target)
     return NEGLIGIBLE_VARIANCE * math.fsum((target - mean) ** 2) / len(target) or 1.0
-
-
-def fitted_classes(target: Floats, classes: int) -> Integers:
-    """Those whose indicators stand in for the target in least squares: the commonest."""
-    counts = np.bincount(target.astype(np.intp), minlength=classes)
-    return np.argsort(-counts, kind="stable")[: 1 if classes == 2 else MOST_RESPONSES]

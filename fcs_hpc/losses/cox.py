@@ -18,12 +18,6 @@ class LogHazard(Link):
 
     name = "hazard"
 
-    def link(self, predicted: Floats) -> Floats:
-        return predicted
-
-    def inverse(self, raw: Floats) -> Floats:
-        return raw
-
 
 @dataclass(frozen=True, eq=False)
 class Hazard(LogHazard):

@@ -39,5 +39,5 @@ class GammaDeviance(NumberLoss):
         floor = negligible_variance(scaled_target / exact_mean(scaled_target))
         return 0.0, min(floor, NEGLIGIBLE_VARIANCE)
 
-    def as_least_squares(self, scaled_target: Floats, classes: int) -> tuple[Floats, Floats]:
-        return by_kernel("ln", scaled_target[None]), np.ones(len(scaled_target))
+    def as_least_squares(self, scaled_target: Floats) -> tuple[Floats, Floats]:
+        return by_kernel("ln", scaled_target), np.ones(len(scaled_target))

@@ -1,6 +1,5 @@
 """Links, which relate a prediction to the linear predictor, here called `raw`."""
 
-from abc import ABC, abstractmethod
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -20,16 +19,18 @@ class Standardized(NamedTuple):
     stretch: float = 1.0
 
 
-class Link(ABC):
+class Link:
+    """A link changes nothing unless its class says so."""
+
     name: LinkName
 
-    @abstractmethod
     def link(self, predicted: Floats) -> Floats:
         """Return the linear predictor of these predictions."""
+        return predicted
 
-    @abstractmethod
     def inverse(self, raw: Floats) -> Floats:
         """Return the predictions of this linear predictor."""
+        return raw
 
     def standardized(self, target: Target) -> Standardized:
         """Take the unit out of a target, so that no tolerance or penalty depends on it."""
@@ -38,12 +39,6 @@ class Link(ABC):
 
 class Identity(Link):
     name = "identity"
-
-    def link(self, predicted: Floats) -> Floats:
-        return predicted
-
-    def inverse(self, raw: Floats) -> Floats:
-        return raw
 
     def standardized(self, target: Target) -> Standardized:
         centre = float(np.median(target))

@@ -3,12 +3,7 @@
 import numpy as np
 
 from fcs_hpc.formula.values import by_kernel
-from fcs_hpc.losses.base import (
-    NumberLoss,
-    Pointwise,
-    exact_mean,
-    negligible_variance,
-)
+from fcs_hpc.losses.base import NumberLoss, Pointwise, exact_mean, negligible_variance
 from fcs_hpc.losses.links import Log
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Target
@@ -31,15 +26,15 @@ class PoissonDeviance(NumberLoss):
         return "a target of at least 0" if target.min() < 0 else None
 
     def stabilized(self, values: Floats) -> Floats:
-        return np.sqrt(values)
+        return values ** (self.degree / 2)
 
     def unstabilized(self, values: Floats) -> Floats:
-        return np.maximum(values, 0) ** 2
+        return values.clip(0) ** (2 / self.degree)
 
     def offset_and_floor(self, scaled_target: Floats) -> tuple[float, float]:
         return 0.0, negligible_variance(scaled_target) / exact_mean(scaled_target)
 
-    def as_least_squares(self, scaled_target: Floats, classes: int) -> tuple[Floats, Floats]:
+    def as_least_squares(self, scaled_target: Floats) -> tuple[Floats, Floats]:
         least = scaled_target.min(where=scaled_target > 0, initial=scaled_target.max() or 1.0)
         counts = np.maximum(scaled_target, least / 2)
-        return by_kernel("ln", counts[None]), counts / counts.max()
+        return by_kernel("ln", counts), counts / counts.max()

@@ -21,9 +21,3 @@ class TweedieDeviance(PoissonDeviance):
         own, observed = self.link.inverse(b * raw), y * self.link.inverse(a * raw)
         loss = own / b - observed / a + y**b / (a * b)
         return Pointwise(loss.clip(0), own - observed, b * own - a * observed)
-
-    def stabilized(self, values: Floats) -> Floats:
-        return values ** (self.degree / 2)
-
-    def unstabilized(self, values: Floats) -> Floats:
-        return values.clip(0) ** (2 / self.degree)

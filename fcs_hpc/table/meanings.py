@@ -4,13 +4,14 @@ import csv
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fcs_hpc.errors import InputError, suggest
 from fcs_hpc.reading.columns import find
 from fcs_hpc.reading.frames import Parts, sorted_codes
+from fcs_hpc.reading.numerals import PERCENT
 from fcs_hpc.table.dates import DAY, date_text
 from fcs_hpc.table.inputs import Calendar
 from fcs_hpc.table.spellings import recognised
@@ -24,6 +25,27 @@ SERIAL_OF_1970, SERIALS = 25_569, (18_264, 54_789)
 _DATE_NAME = re.compile(r"(?<![a-z])(date|datum|fecha)|date$|timestamp", re.I)
 _UNNAMED = re.compile(r"(Unnamed: 0(\.\d+)*|\.\.\.1|column_1)?")
 """What pandas, R's readr and our reader call a first column that has no name."""
+
+
+class Reading(NamedTuple):
+    """What a preset and a run's settings decide of the dataset that a table becomes."""
+
+    drop_gaps: bool = False
+    """Whether a row with a gap is left out, and not filled."""
+    interpret: bool = False
+    """Whether gaps are marked, dates give their parts, and categories get orders and levels."""
+    drop_numbering: bool = False
+    """Whether a nameless column of row numbers is left out."""
+    screens: bool = False
+    """Whether codes for gaps, identifiers of subjects and copies of rows are found."""
+    expects_law: bool = False
+    named: Collection[str] = ()
+    """The user's formulas and names. No column that they mention is left out."""
+    percent: float = PERCENT
+    per: str | int | None = None
+
+    def mentions(self, column: str) -> bool:
+        return any(re.search(rf"(?<!\w){re.escape(column)}(?!\w)", text) for text in self.named)
 
 
 @dataclass(frozen=True)
