@@ -16,6 +16,7 @@ from sklearn.base import BaseEstimator
 import fcs_hpc
 from fcs_hpc import settings
 from fcs_hpc.cli.main import COMMANDS
+from fcs_hpc.formula.operators import FUNCTIONS
 from fcs_hpc.grid import site, sources, workflow
 from fcs_hpc.learners.kinds import LEARNERS
 from fcs_hpc.store.study import RESULT_COLUMNS
@@ -83,7 +84,7 @@ def public_names():
         "site key": site.KEYS,
         "setting": settings.GIVEN,
         "synergy setting": [item.name for item in fields(synergy.SynergySettings)],
-        "function": settings.FUNCTIONS,
+        "function": FUNCTIONS,
         "learner": LEARNERS,
         **{f"{name} option": learner.options for name, learner in LEARNERS.items()},
         **settings.CHOICES,

@@ -11,12 +11,12 @@ from typing import Any
 from fcs_hpc.cli.console import Console
 from fcs_hpc.cli.execution import checkpoint_path
 from fcs_hpc.errors import InputError
-from fcs_hpc.presets import Reading
 from fcs_hpc.settings import Settings
 from fcs_hpc.store import migrate, run_file
 from fcs_hpc.store.checkpoint import check_identity, kept_path, read_checkpoint, restoring
 from fcs_hpc.store.run_result import RunResult
 from fcs_hpc.table import Dataset
+from fcs_hpc.table.meanings import Reading
 
 
 def begun_at(

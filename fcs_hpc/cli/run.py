@@ -35,25 +35,19 @@ from fcs_hpc.construction.repeats import repeats_summary
 from fcs_hpc.construction.sizing import TooSmallError, checked_size, within
 from fcs_hpc.engine import Engine
 from fcs_hpc.errors import InputError
+from fcs_hpc.formula.operators import FUNCTIONS
 from fcs_hpc.laws.rows import SHORT
 from fcs_hpc.learners.kinds import LEARNERS
-from fcs_hpc.presets import PRESETS, Reading
+from fcs_hpc.presets import PRESETS
 from fcs_hpc.search.kinds import TERMS
-from fcs_hpc.settings import (
-    CHOICES,
-    FUNCTIONS,
-    GIVEN,
-    Settings,
-    check_setting,
-    preset_of,
-    reading_for,
-    settings_for,
-    task_of,
-    whole_number,
-)
+from fcs_hpc.settings import CHOICES, GIVEN, Settings, settings_for, whole_number
+from fcs_hpc.settings.resolving import preset_of, reading_for, task_of
+from fcs_hpc.settings.values import check_setting
 from fcs_hpc.store.run_file import read_run, write_run
 from fcs_hpc.store.run_result import RunResult
+from fcs_hpc.store.typed_json import plain
 from fcs_hpc.table import Dataset, load_dataset
+from fcs_hpc.table.meanings import Reading
 from fcs_hpc.timing import LONG_SECONDS, duration
 from fcs_hpc.wording import counted
 
@@ -310,16 +304,11 @@ def _print(results: list[RunResult], as_json: bool) -> None:
     if len(results) > 1:
         summary["repeats"] = repeats_summary(results)
     if as_json:
-        print(json.dumps(_finite(summary)))
+        print(json.dumps(plain(summary)))
         return
     print(run_text(results[0]))
     if len(results) > 1:
         print(f"\n{repeats_text(summary['repeats'], results[0])}")
-
-
-def _finite(value: Any) -> Any:
-    """JSON has no infinity and no NaN."""
-    return json.loads(json.dumps(value), parse_constant=lambda name: None)
 
 
 def _report_writer() -> Any:

@@ -12,7 +12,6 @@ from fcs_hpc.cli.execution import Execution, add_execution_arguments
 from fcs_hpc.cli.resuming import begun_at, table_as_begun
 from fcs_hpc.cli.synergy_text import synergy_text
 from fcs_hpc.cli.table_options import add_table_arguments, table_options
-from fcs_hpc.presets import Reading
 from fcs_hpc.synergy import (
     SynergyResult,
     SynergySettings,
@@ -24,6 +23,7 @@ from fcs_hpc.synergy import (
 from fcs_hpc.synergy.settings import CHOICES
 from fcs_hpc.synergy.storage import FORMAT_VERSION, KIND
 from fcs_hpc.table import Dataset, load_dataset
+from fcs_hpc.table.meanings import Reading
 from fcs_hpc.wording import counted
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -29,15 +29,9 @@ from fcs_hpc.model.baselines import TABLES
 from fcs_hpc.model.fitted import has_equation
 from fcs_hpc.pools.limits import single_threaded_blas
 from fcs_hpc.presets import PRESETS
-from fcs_hpc.settings import (
-    WHOLE_NUMBERS,
-    Settings,
-    preset_of,
-    reading_for,
-    settings_for,
-    task_of,
-    whole_number,
-)
+from fcs_hpc.settings import Settings, settings_for, whole_number
+from fcs_hpc.settings.resolving import preset_of, reading_for, task_of
+from fcs_hpc.settings.values import WHOLE_NUMBERS
 from fcs_hpc.store.run_result import final_model
 from fcs_hpc.store.typed_json import plain
 from fcs_hpc.table import Dataset
@@ -72,103 +66,57 @@ USUAL_FEATURES = 2
 Texts = str | Sequence[str]
 
 
+@dataclass(eq=False, repr=False)
 class FormulaEstimator(Exports, TableEstimator):
-    _model: Model | None
+    """The parameters are described in FeatureConstructor."""
 
-    def __init__(
-        self,
-        n_features: int | None = None,
-        *,
-        max_terms: int | None = None,
-        learner: Any = None,
-        task: Task | None = None,
-        search: str | None = None,
-        height: int | None = None,
-        population: int | None = None,
-        evaluations: int | None = None,
-        cv: Any = None,
-        preset: str | None = None,
-        random_state: Any = 0,
-        time_limit: float | None = None,
-        max_nodes: int | None = None,
-        max_size: int | None = None,
-        size: int | None = None,
-        functions: Texts | None = None,
-        start: Texts | None = None,
-        fix: Texts | None = None,
-        equation: str | None = None,
-        per: str | int | None = None,
-        keep_original: bool | None = None,
-        units: Mapping[str, str] | str | None = None,
-        monotone: Mapping[str, int] | str | None = None,
-        require: Texts | None = None,
-        define: Texts | None = None,
-        search_rows: int | None = None,
-        learner_options: dict[str, Any] | None = None,
-        scale: bool | None = None,
-        backend: str | None = None,
-        scoring: Any = None,
-        class_weight: Any = None,
-        islands: int | None = None,
-        migration_interval: int | None = None,
-        migrants: int | None = None,
-        topology: str | None = None,
-        assess: int | None = None,
-        permutations: int | None = None,
-        not_missing: Sequence[float] | None = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-        extrapolate: bool = False,
-        frequency: str | int | None = None,
-        exposure: str | int | None = None,
-        trials: str | int | None = None,
-        race: bool | None = None,
-    ) -> None:
-        self.n_features = n_features
-        self.max_terms = max_terms
-        self.learner = learner
-        self.task = task
-        self.search = search
-        self.height = height
-        self.population = population
-        self.evaluations = evaluations
-        self.cv = cv
-        self.preset = preset
-        self.random_state = random_state
-        self.time_limit = time_limit
-        self.max_nodes = max_nodes
-        self.max_size = max_size
-        self.size = size
-        self.functions = functions
-        self.start = start
-        self.fix = fix
-        self.equation = equation
-        self.per = per
-        self.keep_original = keep_original
-        self.units = units
-        self.monotone = monotone
-        self.require = require
-        self.define = define
-        self.search_rows = search_rows
-        self.learner_options = learner_options
-        self.scale = scale
-        self.backend = backend
-        self.scoring = scoring
-        self.class_weight = class_weight
-        self.islands = islands
-        self.migration_interval = migration_interval
-        self.migrants = migrants
-        self.topology = topology
-        self.assess = assess
-        self.permutations = permutations
-        self.not_missing = not_missing
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.extrapolate = extrapolate
-        self.frequency = frequency
-        self.exposure = exposure
-        self.trials = trials
-        self.race = race
+    n_features: int | None = None
+    _: KW_ONLY
+    max_terms: int | None = None
+    learner: Any = None
+    task: Task | None = None
+    search: str | None = None
+    height: int | None = None
+    population: int | None = None
+    evaluations: int | None = None
+    cv: Any = None
+    preset: str | None = None
+    random_state: Any = 0
+    time_limit: float | None = None
+    max_nodes: int | None = None
+    max_size: int | None = None
+    size: int | None = None
+    functions: Texts | None = None
+    start: Texts | None = None
+    fix: Texts | None = None
+    equation: str | None = None
+    per: str | int | None = None
+    keep_original: bool | None = None
+    units: Mapping[str, str] | str | None = None
+    monotone: Mapping[str, int] | str | None = None
+    require: Texts | None = None
+    define: Texts | None = None
+    search_rows: int | None = None
+    learner_options: dict[str, Any] | None = None
+    scale: bool | None = None
+    backend: str | None = None
+    scoring: Any = None
+    class_weight: Any = None
+    islands: int | None = None
+    migration_interval: int | None = None
+    migrants: int | None = None
+    topology: str | None = None
+    assess: int | None = None
+    permutations: int | None = None
+    not_missing: Sequence[float] | None = None
+    n_jobs: int | None = None
+    verbose: bool = False
+    extrapolate: bool = False
+    frequency: str | int | None = None
+    exposure: str | int | None = None
+    trials: str | int | None = None
+    race: bool | None = None
+    _model: Model | None = field(init=False)
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Search for the formulas on every row. Rows that share a group stay in one fold.

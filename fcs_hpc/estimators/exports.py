@@ -92,11 +92,9 @@ class Exports:
 
     def to_c(self, *, model: bool = False, extrapolate: bool | None = None, at: Any = None) -> str:
         """Return C99 source with the function `transform`, and with `model`, `predict`."""
-        return (
-            model_c(self._whole_model(extrapolate, at))
-            if model or at is not None
-            else c_source(self._fitted_features())
-        )
+        if model or at is not None:
+            return model_c(self._whole_model(extrapolate, at))
+        return c_source(self._fitted_features())
 
     def to_r(self, *, model: bool = False, extrapolate: bool | None = None, at: Any = None) -> str:
         """Return an R script with the function `transform`, and with `model`, `predict`."""
@@ -114,13 +112,10 @@ class Exports:
         at: Any = None,
     ) -> None:
         """Write an .xlsx workbook that gives the features, or the predictions, of pasted rows."""
+        is_whole = model or at is not None
+        subject = self._whole_model(extrapolate, at) if is_whole else self._fitted_features()
         with for_python():
-            content = workbook(
-                self._whole_model(extrapolate, at)
-                if model or at is not None
-                else self._fitted_features(),
-                rows,
-            )
+            content = workbook(subject, rows)
         write_whole(Path(path), content, replace=True)
 
     def _fitted_features(self) -> FeatureSet:

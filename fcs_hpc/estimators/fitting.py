@@ -14,11 +14,12 @@ from fcs_hpc.estimators.columns import Columns, target_vector, warn_of_other_ord
 from fcs_hpc.estimators.messages import Messages
 from fcs_hpc.pools.base import thread_count
 from fcs_hpc.pools.threads import ThreadPool
-from fcs_hpc.presets import Reading
 from fcs_hpc.reading import as_frame
 from fcs_hpc.reading.frames import category_orders
-from fcs_hpc.settings import WHOLE_NUMBERS, whole_number
+from fcs_hpc.settings import whole_number
+from fcs_hpc.settings.values import WHOLE_NUMBERS
 from fcs_hpc.table import Dataset, dataset_from_arrays
+from fcs_hpc.table.meanings import Reading
 from fcs_hpc.types import AskedTask
 from fcs_hpc.wording import for_python
 

@@ -1,6 +1,7 @@
 """The selector."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from fcs_hpc.table.encoding import column_positions
 from fcs_hpc.types import Task
 
 
+@dataclass(eq=False, repr=False)
 class FeatureSynergy(SelectorMixin, TableEstimator):
     """Rank columns and pairs of columns, and keep the evolved subset that has the least error.
 
@@ -22,36 +24,20 @@ class FeatureSynergy(SelectorMixin, TableEstimator):
     and the DataFrames `pareto_front_`, `columns_` and `pairs_`. See docs/synergy.md.
     """
 
-    _support: NDArray[np.bool_]
-
-    def __init__(
-        self,
-        learner: str = SynergySettings.learner,
-        *,
-        runs: int = SynergySettings.runs,
-        generations: int = SynergySettings.generations,
-        population: int = SynergySettings.population,
-        collect: str = SynergySettings.collect,
-        scoring: str | None = None,
-        task: Task | None = None,
-        cv: Any = None,
-        random_state: Any = 0,
-        not_missing: Sequence[float] | None = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.learner = learner
-        self.runs = runs
-        self.generations = generations
-        self.population = population
-        self.collect = collect
-        self.scoring = scoring
-        self.task = task
-        self.cv = cv
-        self.random_state = random_state
-        self.not_missing = not_missing
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    learner: str = SynergySettings.learner
+    _: KW_ONLY
+    runs: int = SynergySettings.runs
+    generations: int = SynergySettings.generations
+    population: int = SynergySettings.population
+    collect: str = SynergySettings.collect
+    scoring: str | None = None
+    task: Task | None = None
+    cv: Any = None
+    random_state: Any = 0
+    not_missing: Sequence[float] | None = None
+    n_jobs: int | None = None
+    verbose: bool = False
+    _support: NDArray[np.bool_] = field(init=False)
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Evolve subsets on every row. Rows that share a group stay in one fold."""

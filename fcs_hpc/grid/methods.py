@@ -10,20 +10,16 @@ from fcs_hpc.errors import InputError
 from fcs_hpc.grid.setup import Cell, Data, Setup
 from fcs_hpc.learners.components import principal_components
 from fcs_hpc.learners.kinds import LEARNERS
-from fcs_hpc.presets import PRESETS, Reading
-from fcs_hpc.settings import (
-    GIVEN,
-    Settings,
-    check_setting,
-    preset_of,
-    reading_for,
-    resolve_settings,
-)
+from fcs_hpc.presets import PRESETS
+from fcs_hpc.settings import GIVEN, Settings, resolve_settings
+from fcs_hpc.settings.resolving import preset_of, reading_for
+from fcs_hpc.settings.values import check_setting
 from fcs_hpc.store.folder import Folder
 from fcs_hpc.store.records import changes, run_rows, score_rows, search_columns, variant_text
 from fcs_hpc.store.tables import Tables
 from fcs_hpc.synergy import SynergySettings, analyse, write_synergy
 from fcs_hpc.table import Dataset
+from fcs_hpc.table.meanings import Reading
 
 PCA = "pca"
 FIT_SETTINGS = (

@@ -11,11 +11,12 @@ from fcs_hpc.grid.documents import blaming
 from fcs_hpc.grid.setup import Data, Setup
 from fcs_hpc.grid.sources import Source
 from fcs_hpc.grid.workflow import Part, Workflow
-from fcs_hpc.presets import Reading
-from fcs_hpc.settings import check_setting, task_of
+from fcs_hpc.settings.resolving import task_of
+from fcs_hpc.settings.values import check_setting
 from fcs_hpc.store.provenance import versions
 from fcs_hpc.store.tables import COLUMNS, LEFT, Tables
 from fcs_hpc.table.making import MOST_INDICATORS
+from fcs_hpc.table.meanings import Reading
 
 MOST_CELLS = 5_000_000
 

@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from fcs_hpc.grid.sources import Source
-from fcs_hpc.presets import Reading
 from fcs_hpc.store.records import changes
 from fcs_hpc.store.tables import Rows, table
+from fcs_hpc.table.meanings import Reading
 from fcs_hpc.types import Task
 
 KEY_DIGITS = 32

@@ -7,10 +7,10 @@ from typing import Any
 from fcs_hpc.datasets import CATALOGUE, locate
 from fcs_hpc.errors import InputError
 from fcs_hpc.grid.documents import checked_keys
-from fcs_hpc.presets import Reading
 from fcs_hpc.reading import BUNDLED, TableOptions
 from fcs_hpc.reading.files import table_name
 from fcs_hpc.table import Dataset, load_dataset
+from fcs_hpc.table.meanings import Reading
 
 OPTIONS = [item.name for item in fields(TableOptions)]
 

@@ -24,11 +24,13 @@ import numpy as np
 from fcs_hpc.formula import formula_text
 from fcs_hpc.formula.tree import split_programs
 from fcs_hpc.losses import loss_for
-from fcs_hpc.presets import DEFAULT, PAPER, Preset, Reading
+from fcs_hpc.presets import DEFAULT, PAPER, Preset
 from fcs_hpc.search.kinds import SEARCHES, SearchKind
-from fcs_hpc.settings import Settings, check_setting
+from fcs_hpc.settings import Settings
+from fcs_hpc.settings.values import check_setting
 from fcs_hpc.store.hdf5 import read_array, reading
 from fcs_hpc.table import Dataset, Encoding, split_rows
+from fcs_hpc.table.meanings import Reading
 from fcs_hpc.types import Arrays, Program
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from fcs_hpc.search.kinds import TERMS, USUAL_TERMS
-from fcs_hpc.settings import GIVEN, Settings, defaults_beside
+from fcs_hpc.settings import GIVEN, Settings
+from fcs_hpc.settings.resolving import defaults_beside
 from fcs_hpc.store.run_result import RunResult
 from fcs_hpc.store.tables import COLUMNS, DONE, FAILED, Rows, Tables, table
 from fcs_hpc.types import Task

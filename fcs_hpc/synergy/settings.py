@@ -6,7 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from fcs_hpc.errors import InputError, suggest
-from fcs_hpc.settings import check_setting, refuse_unknown, whole_number
+from fcs_hpc.settings import whole_number
+from fcs_hpc.settings.resolving import refuse_unknown
+from fcs_hpc.settings.values import check_setting
 from fcs_hpc.table import Dataset
 
 SKEWED_FROM = 0.7

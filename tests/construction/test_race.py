@@ -24,10 +24,10 @@ from fcs_hpc.grid.setup import Data
 from fcs_hpc.grid.sources import Source
 from fcs_hpc.learners.validation import Validation
 from fcs_hpc.pools.threads import ThreadPool
-from fcs_hpc.presets import Reading
 from fcs_hpc.reading import TableOptions
 from fcs_hpc.settings import resolve_settings
 from fcs_hpc.store.checkpoint import Checkpoint
+from fcs_hpc.table.meanings import Reading
 from tests.construction.common import made_table, outcome, run
 from tests.construction.test_one_result import ErraticPool, StopsSoon, choose_grain
 
