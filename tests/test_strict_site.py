@@ -32,11 +32,11 @@ main.program()
 """
 SLOW_IMPORTS = """
 import sys, time
-import fcs_hpc.grid.worker
-fcs_hpc.grid.worker.SECONDS_TO_FIND_THE_DRIVER = 5
+clock, lost = time.monotonic, [0]
+time.monotonic = lambda: clock() + lost[0]
 class Slow:
     def find_spec(self, name, *_):
-        time.sleep(6 * (name == "fcs_hpc.grid.bundle"))
+        lost[0] += 90 * (name == "fcs_hpc.grid.bundle")
 sys.meta_path.insert(0, Slow())
 """
 
