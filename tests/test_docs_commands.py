@@ -1,6 +1,7 @@
 """Runs the manual's examples, page by page, on small tables and with small budgets."""
 
 import re
+import runpy
 import shlex
 import shutil
 import sys
@@ -15,16 +16,25 @@ from fcs_hpc.search.tiers import MICROSECONDS, NEWTON
 from tests.grid.common import SMALL, compute, written
 from tests.mpi import mpirun
 from tests.slurm import slurm  # noqa: F401
+from tests.support import ROOT
 from tests.test_docs import PAGES
 
 pytestmark = pytest.mark.xdist_group("the manual")
 INSTALLING = ("make", "module", "pip")
 """`.ci/run` runs make's targets."""
 QUICK = {"run": ["--evaluations", "200"], "synergy": ["--runs", "2", "--generations", "3"]}
+WORKED = re.compile(r"^## Eight worked examples\n.*?(?=^## )", re.M | re.S)
+"""test_examples.py runs this part of the README, in full."""
 
 
 def blocks(page):
-    return re.findall(r"^```(sh|python|toml)\n(.*?)^```", page.read_text(), re.M | re.S)
+    text = WORKED.sub("", page.read_text())
+    return re.findall(r"^```(sh|python|toml)\n(.*?)^```", text, re.M | re.S)
+
+
+@pytest.fixture(scope="module")
+def real_tables():
+    return dict(runpy.run_path(str(ROOT / "examples" / "tables.py"))["tables"]())
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +44,7 @@ def study(tmp_path_factory):
 
 
 @pytest.fixture
-def desk(tmp_path, monkeypatch, shared, study):
+def desk(tmp_path, monkeypatch, shared, study, real_tables):
     """The files that the pages speak of. Each workflow is a small one, which has been run."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
@@ -48,18 +58,14 @@ def desk(tmp_path, monkeypatch, shared, study):
     (tmp_path / "data").mkdir()
     for name in ("table", "new", "harvest", "next_year", "data/mine"):
         table.to_csv(f"{name}.csv", index=False)
-    shutil.copy(shared / "data" / "paper" / "yacht.csv", tmp_path)
-    for name in ("claims", "menarche", "satisfaction", "rotterdam", "gbsg", "puromycin", "orange"):
-        shutil.copy(shared / "data" / "user" / f"{name}.csv", tmp_path)
-    pd.read_csv(shared / "data" / "user" / "crash.csv.gz")[:1500].to_csv(
-        "crash.csv.gz", index=False
-    )
+    for name, rows in real_tables.items():
+        rows[:1600].to_csv(f"{name}.csv", index=False)
     for name in ("harvest", "plant"):
         table.to_excel(f"{name}.xlsx", sheet_name="2024", index=False)
     table[["rain", "sun"]].T.add_prefix("s").to_csv("expression.tsv", sep="\t")
     table["site"].add_prefix("s").rename("tumour").to_csv("samples.csv")
-    crash = pd.DataFrame({"mass": table["rain"], "speed": table["sun"]})
-    crash.eval("energy = 5e-7 * mass * speed**2").to_csv("crash.csv", index=False)
+    impact = pd.DataFrame({"mass": table["rain"], "speed": table["sun"]})
+    impact.eval("energy = 5e-7 * mass * speed**2").to_csv("impact.csv", index=False)
     assert main(["init"]) == 0
     for workflow in (tmp_path / "workflows").iterdir():
         workflow.write_text(SMALL)
@@ -103,7 +109,7 @@ def test_the_examples_run(page, desk, request, tmp_path):
         else:
             for line in text.splitlines():
                 run_line(line, request, desk, tmp_path)
-    sys.modules.pop("features", None)
+    sys.modules.pop("model", None)
 
 
 def test_every_command_stands_in_a_block_that_is_run():

@@ -1,58 +1,56 @@
-"""The worked examples at their real budgets, each as far as its exported model."""
+"""The README's worked examples, on their real tables and at their real budgets."""
 
+import re
 import runpy
 import shlex
-import sqlite3
-from contextlib import closing
-from pathlib import Path
 
-import pandas as pd
 import pytest
-from sklearn.metrics import roc_auc_score
 
 from tests.grid.common import command
 from tests.support import ROOT
-from tests.test_docs_commands import blocks
+from tests.test_docs_commands import WORKED
 
-PAGE = ROOT / "docs" / "examples.md"
-
-
-@pytest.fixture
-def printed(tmp_path, monkeypatch, capsys):
-    """Make the page's files. The function runs those of its commands that name a result."""
-    monkeypatch.chdir(tmp_path)
-    for language, text in blocks(PAGE):
-        if language == "python":
-            exec(text, {})
-
-    def run(result, change=lambda words: words):
-        lines = [line for _, text in blocks(PAGE) for line in text.splitlines() if result in line]
-        outcomes = [command(capsys, *change(shlex.split(line))[1:]) for line in lines]
-        assert [status for status, _, _ in outcomes] == [0] * len(lines)
-        return "".join(text for _, text, _ in outcomes)
-
-    return run
+pytestmark = pytest.mark.xdist_group("the worked examples")
+README = (ROOT / "README.md").read_text()
+EXAMPLES = {part.split("\n")[0]: part for part in WORKED.search(README)[0].split("\n### ")[1:]}
+EXPLAINING = EXAMPLES.pop("Explain an XGBoost model by two formulas")
 
 
-def test_the_risk_score_ranks_the_tumours_in_sql(printed):
-    assert printed("risk.h5").split("\n\n")[0] in PAGE.read_text()
-    table = pd.read_csv("tumours.csv")
-    with closing(sqlite3.connect(":memory:")) as database:
-        table.to_sql("tumours", database)
-        risk = pd.read_sql(Path("risk.sql").read_text(), database)["probability_1"]
-    assert roc_auc_score(table["malignant"], risk) > 0.99
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder := tmp_path_factory.mktemp("examples"))
+        runpy.run_path(str(ROOT / "examples" / "tables.py"), run_name="__main__")
+    return folder
 
 
-def test_the_law_is_the_one_on_the_page(printed):
-    equation, verdict = printed("sag.h5").splitlines()[:2]
-    assert f"```\n{equation}\n{verdict}\n```" in PAGE.read_text()
+def fenced(language, text):
+    return "".join(re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S))
 
 
-def test_the_assessment_ends_in_a_module(printed):
-    def here_and_smaller(words):
-        smaller = ["--assess", "5", "--permutations", "3", "--evaluations", "3000"]
-        return ["fcs-hpc", "run", *words[4:], *smaller] if words[0] == "sbatch" else words
+def printed(text, capsys):
+    exec(fenced("python", text), {})
+    output = capsys.readouterr().out
+    for line in fenced("sh", text).replace("\\\n", "").splitlines():
+        status, more, said = command(capsys, *shlex.split(line)[1:])
+        assert status == 0, said
+        output += more
+    return output
 
-    assert "The assessed macro-F1 is 0.9" in printed("assessed.h5", here_and_smaller)
-    table = pd.read_csv("tumours.csv")
-    assert (runpy.run_path("risk.py")["predict"](table) == table["malignant"]).mean() > 0.93
+
+@pytest.mark.parametrize("title", EXAMPLES)
+def test_a_worked_example_prints_what_the_readme_shows(title, folder, monkeypatch, capsys):
+    monkeypatch.chdir(folder)
+    output = printed(EXAMPLES[title], capsys)
+    for excerpt in fenced("text", EXAMPLES[title]).split("...\n"):
+        assert excerpt in output, output
+
+
+@pytest.mark.filterwarnings("ignore:Outside the training range")
+def test_two_formulas_explain_xgboost(folder, monkeypatch, capsys):
+    """XGBoost's own predictions differ between its versions, and so may the formulas."""
+    monkeypatch.chdir(folder)
+    *formulas, agreement = printed(EXPLAINING, capsys).splitlines()
+    assert len(formulas) == 2
+    assert int(re.search(r"(\d+)%", agreement)[1]) >= 92
+    assert (folder / "churn.png").exists()

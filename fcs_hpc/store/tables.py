@@ -1,4 +1,4 @@
-"""The four tables of a study, in a file and in memory. docs/studies.md describes the columns.
+"""The four tables of a study, in a file and in memory. docs/formats.md describes the columns.
 
 A plan, a shard and results.h5 all have this one layout, so any of them can be merged.
 """

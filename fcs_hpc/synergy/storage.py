@@ -1,4 +1,4 @@
-"""The file of one synergy analysis. docs/synergy.md has its layout."""
+"""The file of one synergy analysis. docs/formats.md has its layout."""
 
 from __future__ import annotations
 
