@@ -35,35 +35,8 @@ SPEEDUP_RUNS = (
     f"{PAPER} --learner ols --islands 8 --evaluations 4000000",
 )
 EMULATED_GOMEA = f"{PAPER} --learner svm --islands 8 --migration-interval 1 --evaluations 30000"
-EMULATED_ANNEALING = "--learner svm --evaluations 500000"
-KERNEL_SPEEDUP = 100
-"""About what the svm kernel gains over scikit-learn."""
-MASTER_RANKS = 17
-"""The fewest at which the master only hands out work."""
-CHECKPOINTED_RUNS = (
-    "--evaluations 600000",
-    f"{ANNEAL} --evaluations 600000",
-    f"{ANNEAL} --islands 256 --population 6 --evaluations 600000",
-    f"{PAPER} --islands 8 --evaluations 600000",
-    f"{PAPER} --islands 64 --population 1000 --evaluations 600000",
-)
-REPEATED_RUNS = (
-    "--evaluations 500000",
-    "--learner svm --evaluations 1000",
-    f"{PAPER} --islands 8 --evaluations 500000",
-)
-ISLAND_TABLES, ISLAND_SEEDS = ("concrete", "airfoil", "boston_housing", "wine_red", "vowel"), 5
-GOMEA = {"preset": "paper", "evaluations": 200_000}
-ANNEALING = {"search": "anneal", "evaluations": 150_000}
-ISLAND_RIVALS = (
-    (
-        GOMEA | {"islands": 8, "population": 100},
-        GOMEA | {"islands": 1, "population": 100},
-        GOMEA | {"islands": 1, "population": 800},
-    ),
-    (ANNEALING | {"islands": 4, "population": 6}, ANNEALING | {"islands": 1, "population": 24}),
-)
-"""The first of each group has islands."""
+EMULATED_ISLAND_RIVALS = ((8, 100), (1, 100), (1, 800))
+"""Islands, and the population of each. The first is compared with the others."""
 
 
 def command(ranks: int, program: tuple[object, ...], flags: str, table: str) -> list[str]:
@@ -269,7 +242,8 @@ def same() -> None:
 
 
 def islands() -> None:
-    def scores(given: dict) -> np.ndarray:
+    def scores(count: int, population: int) -> np.ndarray:
+        given = GOMEA | {"islands": count, "population": population}
         rounds = [
             construct(
                 table, resolve_settings(table.task, seed=seed, **given), baseline=False
@@ -279,24 +253,16 @@ def islands() -> None:
         ]
         return np.array([(found[-1].train_score, found[-1].test_score) for found in rounds]).T
 
-    def rows() -> Iterator[list[str]]:
-        for rivals in ISLAND_RIVALS:
-            found = list(map(scores, rivals))
-            for given, own in zip(rivals, found, strict=True):
-                lead = found[0] - own
-                errors = lead.std(axis=1, ddof=1) / np.sqrt(lead.shape[1])
-                leads = [
-                    f"{a:+.4f} ± {b:.4f}" for a, b in zip(lead.mean(axis=1), errors, strict=True)
-                ]
-                yield [
-                    "`gomea-rt`" if "preset" in given else "`anneal`",
-                    f"{given['islands']} of {given['population']}",
-                    *(f"{mean:.4f}" for mean in own.mean(axis=1)),
-                    *(["", ""] if given is rivals[0] else leads),
-                ]
+    found = {rival: scores(*rival) for rival in ISLAND_RIVALS}
 
-    header = ["Search", "Islands", "Training", "Test", "Islands' lead, training", "On test"]
-    print_table(header, rows())
+    def rows() -> Iterator[list[str]]:
+        for (count, population), own in found.items():
+            lead = found[ISLAND_RIVALS[0]] - own
+            errors = lead.std(axis=1, ddof=1) / np.sqrt(lead.shape[1])
+            leads = [f"{a:+.3f} ± {b:.3f}" for a, b in zip(lead.mean(axis=1), errors, strict=True)]
+            yield [f"{count} of {population}", *(f"{one:.3f}" for one in own.mean(axis=1)), *leads]
+
+    print_table(["Islands", "Training", "Test", "Islands' lead, training", "On test"], rows())
 
 
 def main() -> None:
