@@ -35,7 +35,26 @@ SPEEDUP_RUNS = (
     f"{PAPER} --learner ols --islands 8 --evaluations 4000000",
 )
 EMULATED_GOMEA = f"{PAPER} --learner svm --islands 8 --migration-interval 1 --evaluations 30000"
-EMULATED_ISLAND_RIVALS = ((8, 100), (1, 100), (1, 800))
+EMULATED_ANNEALING = "--learner svm --evaluations 500000"
+KERNEL_SPEEDUP = 100
+"""About what the svm kernel gains over scikit-learn."""
+MASTER_RANKS = 17
+"""The fewest at which the master only hands out work."""
+CHECKPOINTED_RUNS = (
+    "--evaluations 600000",
+    f"{ANNEAL} --evaluations 600000",
+    f"{ANNEAL} --islands 256 --population 6 --evaluations 600000",
+    f"{PAPER} --islands 8 --evaluations 600000",
+    f"{PAPER} --islands 64 --population 1000 --evaluations 600000",
+)
+REPEATED_RUNS = (
+    "--evaluations 500000",
+    "--learner svm --evaluations 1000",
+    f"{PAPER} --islands 8 --evaluations 500000",
+)
+ISLAND_TABLES, ISLAND_SEEDS = ("concrete", "airfoil", "boston_housing", "wine_red", "vowel"), 5
+GOMEA = {"preset": "paper", "evaluations": 200_000}
+ISLAND_RIVALS = ((8, 100), (1, 100), (1, 800))
 """Islands, and the population of each. The first is compared with the others."""
 
 
