@@ -56,9 +56,10 @@ def curves_figure(predictions: Predictions, probable: bool) -> Figure | None:
         entries.append((line, f"{plain(label, 20)} (AUC {area:.3f})"))
         if probable:
             axes[1].plot(*calibration(positive, confidence, weights), color=colour, marker="o")
-    _unit_square(axes[0], "ROC", "false positive rate", "true positive rate")
+    _square(axes[0], "ROC", "false positive rate", "true positive rate", 1.0)
     if probable:
-        _unit_square(axes[1], "calibration", "predicted probability", "observed share")
+        top = min(1.0, 1.1 * axes[1].dataLim.max.max())  # a rare outcome would fill one corner
+        _square(axes[1], "calibration", "predicted probability", "observed share", top)
     add_legend(figure, entries, loc="outside lower center", ncols=3 if probable else 2)
     return figure
 
@@ -98,6 +99,7 @@ def _one_against_the_rest(predictions: Predictions) -> Iterator[tuple[Any, Any, 
             yield label, predictions.target == label, confidences[:, classes.index(label)]
 
 
-def _unit_square(ax: Axes, title: str, x: str, y: str) -> None:
+def _square(ax: Axes, title: str, x: str, y: str, top: float) -> None:
     ax.plot([0, 1], [0, 1], color=GREY, lw=0.8, ls="--", zorder=0)
-    ax.set(title=title, xlabel=x, ylabel=y, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    ax.set(title=title, xlabel=x, ylabel=y, xlim=(-0.02 * top, 1.02 * top))
+    ax.set_ylim(ax.get_xlim())

@@ -68,6 +68,8 @@ def effects_figure(result: RunResult, curves: list[Curve], symbols: Symbols) -> 
             rug = rug + np.random.default_rng(0).uniform(-0.3, 0.3, len(rug))
             names = [plain(level, 12) for level in curve.levels]
             ax.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
+        elif len(curve.levels) <= 3:
+            ax.set_xticks(curve.levels)
         limits = ax.get_xlim()
         ax.vlines(
             rug, 0, RUG_HEIGHT, color=INK, lw=0.5, alpha=0.4, transform=ax.get_xaxis_transform()

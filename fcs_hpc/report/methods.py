@@ -20,18 +20,19 @@ def _search(result: RunResult) -> str:
         return f"The equation {settings.equation} was fitted by least squares, from many starts."
     if result.law:
         return "A search over sums of products of powers chose one equation by description length."
-    kind = "time" if result.time is not None else "group" if result.groups is not None else "row"
-    folds = f"{len(result.folds)} folds by {kind}"
+    kind = " by time" if result.time is not None else " by group" * (result.groups is not None)
+    folds = f"{len(result.folds)}-fold cross-validation{kind}"
     if settings.search == TERMS and not settings.features:
         return (
-            f"A stepwise search chose {counted(len(result.rounds), 'term')}, of at most "
-            f"{settings.most_features}, for a linear model ({learner}), by leave-one-out error "
-            f"plus a price for complexity. Doubtful terms were checked on {folds}. Standard errors "
-            "take the chosen form as given."
+            "A stepwise search over transformations and products of the columns chose "
+            f"{counted(len(result.rounds), 'term')}, of at most {settings.most_features}, for a "
+            f"regression model ({learner}). It minimised the approximate leave-one-out "
+            f"{result.loss.name} plus a penalty for complexity, and checked the number of terms "
+            f"by {folds}. Standard errors do not allow for this selection."
         )
     return (
         f"The search {settings.search} constructed {counted(len(result.rounds), 'feature')} for "
-        f"the learner {learner}, whose error was cross-validated on {folds}."
+        f"the learner {learner}, whose error was estimated by {folds}."
     )
 
 
@@ -41,9 +42,9 @@ def _score(result: RunResult) -> str:
     if tested:
         how = "at random" if result.groups is None else "as whole groups"
         said.append(
-            f"The test {result.metric} is that of {counted(tested, 'row')} that were set aside "
-            f"before the search, {how if result.time is None else 'as the latest'}, and its "
-            f"{LEVEL:.0%} interval is from a jackknife over blocks of them."
+            f"The test {result.metric} was measured on {counted(tested, 'row')} that were set "
+            f"aside before the search, {how if result.time is None else 'as the latest'}. Its "
+            f"{LEVEL:.0%} interval comes from a jackknife over blocks of these rows."
         )
     if result.tested:
         said.append("The reported model is from a second search, on all rows.")

@@ -48,6 +48,7 @@ def write_run_report(result: RunResult, path: str | PathLike[str]) -> None:
     pictured = None  # two terms among many would show little of an equation
     law = result.own_law if result.own_law and result.own_law.form else None
     plots_target = not (result.loss.predicts or law)
+    plots_each = plots_target and (result.settings.features or whole)
     # A term of two values would make the picture two stripes.
     is_smooth = all(len(np.unique(one)) > 2 for one in result.values.T[:2])
     if plots_target and (result.settings.features or (whole and is_smooth)):
@@ -82,7 +83,7 @@ def write_run_report(result: RunResult, path: str | PathLike[str]) -> None:
         metrics=run_tables.metrics_table(result, result.metrics),
         rivals=rivals,
         front_figure=run_figures.front_figure(result),
-        features_figure=run_figures.features_figure(short, points) if plots_target else None,
+        features_figure=run_figures.features_figure(short, points) if plots_each else None,
         most_drawn=run_figures.MOST_FEATURES_DRAWN,
         law=law,
         law_figure=law and law_figure(result, law),

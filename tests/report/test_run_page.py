@@ -11,12 +11,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fcs_hpc.assessment.forest import forest_columns
-from fcs_hpc.assessment.measuring import measured
+from fcs_hpc.assessment.measuring import measured, predictions_of
 from fcs_hpc.cli.main import main
 from fcs_hpc.formula import Formula
 from fcs_hpc.model.symbols import Symbols
 from fcs_hpc.report import run_figures
-from fcs_hpc.report.diagnostics import calibration
+from fcs_hpc.report.diagnostics import calibration, curves_figure
 from fcs_hpc.report.effect_figure import effect_curves
 from fcs_hpc.report.rivals import Rivals
 from fcs_hpc.report.run import verdicts, write_run_report
@@ -137,6 +137,17 @@ def test_the_calibration_curve_equals_scikit_learns():
     )
     found = calibration(draw < probability, probability, None)
     np.testing.assert_allclose(found, [predicted, observed])
+
+
+def test_the_calibration_of_a_rare_outcome_fills_its_axes():
+    rng = np.random.default_rng(0)
+    table = rng.uniform(size=(2000, 1))
+    happened = rng.uniform(size=2000) < 0.1 * table[:, 0]
+    dataset = dataset_from_arrays(table, happened, task="classification", drop_gaps=False)
+    result, rows = run(dataset, fix="x0", features=1), np.arange(2000)
+    found = predictions_of(result, result.fitted(result.outputs), result.outputs, rows)
+    ax = curves_figure(found, True).axes[1]
+    assert ax.lines[0].get_xydata().max() < ax.get_xlim()[1] == ax.get_ylim()[1] < 0.25
 
 
 def test_the_page_lists_and_draws_the_front(tmp_path, result):
