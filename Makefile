@@ -3,17 +3,20 @@ VENV ?= .venv
 # On a cluster, load the site's MPI and leave out the bundled one: make EXTRAS=all
 EXTRAS ?= all,mpich
 BIN := $(VENV)/bin
+INSTALL := FCS_HPC_COMPILE_LATER=1 PIP_COMPILE=0 $(BIN)/python -m pip install --quiet
 # In place of pip, which would compile all of the libraries. Python compiles the rest at first use.
+unexport PYTHONDONTWRITEBYTECODE
 BYTECODE := $(BIN)/python -m compileall -qq -j 0
 SELDOM_USED := tests|pip|sympy|mpmath|fontTools|dask/array|dask/dataframe
 SOURCES := setup.py $(shell find cython_ext -type f)
-BENCHMARKS ?= core answers field points planted survival suites srbench mixed halves knowledge laws equations parallel scorers backends projection racing synergy tables startup grid scale kernels causes assessment assessment_ranks
+BENCHMARKS ?= core answers field points planted survival suites srbench mixed halves knowledge laws equations parallel scorers backends projection racing synergy tables startup grid scale kernels causes assessment assessment_ranks peers build
 
 .PHONY: build run test lint sanitize portability fuzz bench clean
 
 build: $(VENV)/.built
 
-run: build
+# Until `make` has run, it does with this machine's vector path and the libraries of a run.
+run: $(or $(wildcard $(VENV)/.built),$(VENV)/.built-for-here)
 	$(BIN)/python -m fcs_hpc.run $(or $(ARGS),--max-terms 3)
 
 test: build $(VENV)/.group-test
@@ -50,19 +53,30 @@ bench: build $(VENV)/.group-test $(VENV)/.group-bench
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
 
 clean:
-	rm -rf build dist *.egg-info fcs_hpc/_core/*.so $(VENV)/.built
+	rm -rf build dist *.egg-info fcs_hpc/_core/*.so $(VENV)/.built*
 
-$(VENV)/.installed: pyproject.toml
+$(VENV)/.started: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "fcs-hpc needs Python 3.11 or newer: make PYTHON=python3.11")'
-	@echo "Step 1 of 2: installing the libraries into $(VENV)" >&2
-	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --no-compile --upgrade pip "setuptools>=77" "Cython>=3.1"
-	FCS_HPC_COMPILE_LATER=1 $(BIN)/python -m pip install --quiet --no-compile --editable ".[$(EXTRAS)]"
+	@echo "Installing the libraries of a run into $(VENV)" >&2
+	test -x $(BIN)/python || $(PYTHON) -m venv --without-pip $(VENV)
+	$(PYTHON) -m pip --python $(BIN)/python install --quiet --no-compile pip || $(BIN)/python -m ensurepip
+	$(INSTALL) "setuptools>=77" "Cython>=3.1" --editable ".[report]"
+	touch $@
+
+$(VENV)/.installed: $(VENV)/.started
+	@echo "Installing the extras" >&2
+	$(INSTALL) --upgrade pip
+	$(INSTALL) --editable ".[$(EXTRAS)]"
 	-$(BYTECODE) -x '/($(SELDOM_USED))/' $(VENV)/lib
 	touch $@
 
+$(VENV)/.built-for-here: $(SOURCES) | $(VENV)/.started
+	@echo "Compiling the searches, and the kernels for this processor" >&2
+	FCS_HPC_THIS_MACHINE=1 $(BIN)/python setup.py --quiet build_ext --inplace
+	touch $@
+
 $(VENV)/.built: $(SOURCES) | $(VENV)/.installed
-	@echo "Step 2 of 2: compiling the searches, and the kernels for each vector width" >&2
+	@echo "Compiling the searches, and the kernels for each vector width" >&2
 	$(BIN)/python setup.py --quiet build_ext --inplace
 	$(BYTECODE) fcs_hpc
 	touch $@

@@ -48,6 +48,16 @@ if EMULATE_AVX512:
 VECTOR_PATHS = {"baseline": (16, [])}  # name: (bytes in a vector, compiler flags)
 if X86_64:
     VECTOR_PATHS |= {"avx2": (32, AVX2), "avx512": (64, AVX2 if EMULATE_AVX512 else AVX512)}
+MODULE_FLAGS = list(FLAGS)
+if X86_64 and os.environ.get("FCS_HPC_THIS_MACHINE"):  # the first `make run`
+    macros = subprocess.check_output([*COMPILER, "-march=native", "-dM", "-E", "-"], input=b"")
+    only = sum(
+        all(f"__{m[2:].upper()}__".encode() in macros for m in one) for one in (AVX2, AVX512)
+    )
+    VECTOR_PATHS = dict([list(VECTOR_PATHS.items())[only]])
+    MODULE_FLAGS.append(f"-DFCS_ONLY_PATH={only}")
+# The other modules mostly wait for a kernel, and -O1 compiles them in little over half the time.
+BUSY_MODULES = {"anneal", "audit", "domain", "edits", "linkage", "rules", "scoring", "trees"}
 
 
 class BuildWithKernels(build_ext):
@@ -137,7 +147,10 @@ def extensions() -> list[Extension]:
                 name,
                 [source],
                 include_dirs=[str(KERNELS)],
-                extra_compile_args=[LEVEL or "-O2", *FLAGS],
+                extra_compile_args=[
+                    LEVEL or ("-O2" if Path(source).stem in BUSY_MODULES else "-O1"),
+                    *MODULE_FLAGS,
+                ],
                 libraries=["m"],
             )
             for name, source in sources.items()

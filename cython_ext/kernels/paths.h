@@ -9,10 +9,17 @@ enum { FCS_BASELINE, FCS_AVX2, FCS_AVX512 };
 /* The name under which the path being compiled exports `name`. */
 #define FCS_EXPORT(name) FCS_SUFFIX(name, FCS_PATH)
 
+/* A build for one machine has only that machine's path, and names no other to the linker. */
+#ifndef FCS_ONLY_PATH
+#define FCS_ONLY_PATH -1
+#endif
+#define FCS_TAKES(path, one) (FCS_ONLY_PATH < 0 ? (path) == (one) : FCS_ONLY_PATH == (one))
+
 #ifdef __x86_64__
 #define FCS_DECLARE(type, name) extern type name##_baseline, name##_avx2, name##_avx512
 #define FCS_DISPATCH(name, path) \
-    ((path) == FCS_AVX512 ? &name##_avx512 : (path) == FCS_AVX2 ? &name##_avx2 : &name##_baseline)
+    (FCS_TAKES(path, FCS_AVX512) ? &name##_avx512 \
+     : FCS_TAKES(path, FCS_AVX2) ? &name##_avx2 : &name##_baseline)
 #else
 #define FCS_DECLARE(type, name) extern type name##_baseline
 #define FCS_DISPATCH(name, path) ((void)(path), &name##_baseline)
