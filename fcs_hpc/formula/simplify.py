@@ -6,26 +6,23 @@ No bracket is multiplied out and no sign is assumed, so the rules hold wherever 
 import math
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import reduce
 from itertools import chain
 
 import numpy as np
 
-from fcs_hpc.formula.tree import Definition, Formula, Node
+from fcs_hpc.formula.sums import Nodes, Product, product_nodes, sum_nodes
+from fcs_hpc.formula.tree import Definition, Formula
 from fcs_hpc.formula.values import evaluate
 
-Nodes = tuple[Node, ...]
-Product = frozenset[tuple[Formula, float]]
-"""A product is a set of bases with their exponents."""
-Sum = dict[Product, float]
+Powers = frozenset[tuple[Formula, float]]
+"""The bases of a product with their exponents, in no order."""
+Sum = dict[Powers, float]
 """A sum has a coefficient for each product."""
-ONE: Product = frozenset()
-DIGITS = 4
-"""A constant that comes from others is rounded to so many digits."""
+ONE: Powers = frozenset()
 
 
-def simplified(formula: Formula, *, affine: bool = False) -> Formula:
-    """Return a form with the same values, but for the rounding of its new constants.
+def simplified(formula: Formula, *, affine: bool = False, digits: int = 4) -> Formula:
+    """Return a form with the same values, but that its new constants have only so many digits.
 
     With `affine`, an outer scale and shift are left out.
     """
@@ -34,7 +31,7 @@ def simplified(formula: Formula, *, affine: bool = False) -> Formula:
     def short(value: float) -> float:
         if math.isclose(abs(value), math.pi):
             return math.copysign(math.pi, value)
-        return value if abs(value) in given else float(f"{value:.{DIGITS}g}")
+        return value if abs(value) in given else float(f"{value:.{digits}g}")
 
     try:
         whole = _collected(formula)
@@ -51,7 +48,7 @@ def terms(formula: Formula) -> list[Formula]:
     """Return a formula's additive terms, without their coefficients."""
     try:
         products = _in_order(_collected(formula).keys() - {ONE})
-        parts = [replace(formula, nodes=_term_nodes(one, 1.0), neat=True) for one in products]
+        parts = [replace(formula, nodes=product_nodes(_product(p)), neat=True) for p in products]
     except (ArithmeticError, ValueError):
         return [formula]
     # A sum with a common weight has its own terms.
@@ -61,7 +58,7 @@ def terms(formula: Formula) -> list[Formula]:
 def _collected(formula: Formula) -> Sum:
     root, operands = formula.parts()
     if not formula.columns:
-        return _totals([(ONE, evaluate([formula], np.zeros((1, 1))).item())])
+        return _totals([(ONE, evaluate([formula], np.zeros((1, 1))).item() if operands else root)])
     if not operands:
         return {frozenset({(formula, 1.0)}): 1.0}
     sums = [*map(_collected, operands)]
@@ -92,7 +89,7 @@ def _totals(pairs: Iterable[tuple]) -> dict:
     return {key: amount for key, amount in totals.items() if amount}
 
 
-def _factored(whole: Sum, like: Formula) -> tuple[Product, float]:
+def _factored(whole: Sum, like: Formula) -> tuple[Powers, float]:
     """Return a sum as one product with its coefficient. Several terms get brackets."""
     if len(whole) > 1:
         return frozenset({(replace(like, nodes=_sum_nodes(whole)), 1.0)}), 1.0
@@ -103,36 +100,18 @@ def _place(formula: Formula) -> tuple[list[int], str]:
     return formula.columns, repr(formula.nodes)
 
 
-def _in_order(products: Iterable[Product]) -> list[Product]:
+def _in_order(products: Iterable[Powers]) -> list[Powers]:
     """Sort by the columns, with the constant term last."""
     return sorted(products, key=lambda one: (not one, sorted((_place(b), p) for b, p in one)))
 
 
 def _sum_nodes(whole: Sum) -> Nodes:
-    """The first positive term leads."""
-    products = _in_order(whole) or [ONE]
-    products.remove(first := max(products, key=lambda one: whole.get(one, 0) > 0))
-    nodes = _term_nodes(first, whole.get(first, 0.0))
-    for one in products:
-        nodes = ("sub" if whole[one] < 0 else "add", *nodes, *_term_nodes(one, abs(whole[one])))
-    return nodes
+    """The first positive term leads, and of those the first that needs no coefficient."""
+    products = [_product(one, whole[one]) for one in _in_order(whole)] or [Product(0.0, [])]
+    first = max(products, key=lambda p: (p.coefficient == 1 and bool(p.factors), p.coefficient > 0))
+    return sum_nodes([first, *(one for one in products if one is not first)])
 
 
-def _term_nodes(product: Product, coefficient: float) -> Nodes:
-    factors = sorted(product, key=lambda one: _place(one[0]))
-    above = [_power(base.nodes, power) for base, power in factors if power >= 0]
-    below = [_power(base.nodes, -power) for base, power in factors if power < 0]
-    if abs(coefficient) != 1 or not above:
-        above.insert(0, (coefficient,))
-    elif coefficient < 0:
-        above[0] = ("neg", *above[0])
-    return ("div", *_chained(above), *_chained(below)) if below else _chained(above)
-
-
-def _power(base: Nodes, exponent: float) -> Nodes:
-    named: dict[float, Nodes] = {1: base, 2: ("square", *base), 0.5: ("root", *base)}
-    return named.get(exponent, ("pow", *base, exponent))
-
-
-def _chained(factors: Iterable[Nodes]) -> Nodes:
-    return reduce(lambda a, b: ("mul", *a, *b), factors)
+def _product(powers: Powers, coefficient: float = 1.0) -> Product:
+    factors = sorted(powers, key=lambda one: _place(one[0]))
+    return Product(coefficient, [(base.nodes, exponent) for base, exponent in factors])

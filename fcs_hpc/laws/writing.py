@@ -1,25 +1,16 @@
-"""A law as a formula, laid out as a person writes it."""
+"""Turns the kernel's law into a sum of products, and so into a formula."""
 
 import math
-from collections.abc import Sequence
 from fractions import Fraction
-from functools import reduce
 
 from fcs_hpc.formula.parse import Template
-from fcs_hpc.formula.tree import Formula, Node
+from fcs_hpc.formula.sums import Fitted, Nodes, Product, product_nodes, sum_nodes
+from fcs_hpc.formula.tree import Formula
 from fcs_hpc.laws.law import ASIN, BRACKET, COLUMN, COS, EXP, LOG, ROOT, SIN, TANH, TERM, Law
 
-Nodes = tuple[Node, ...]
 OPERATOR_OF = {EXP: "exp", LOG: "ln", SIN: "sin", COS: "cos", TANH: "tanh", ASIN: "asin"}
 LARGEST_WHOLE = 32
 """In a round number, as in kernels/laws/nats.h."""
-
-
-class _Fitted(float):
-    """A number that is marked as fitted."""
-
-    def __neg__(self) -> "_Fitted":
-        return _Fitted(-float(self))
 
 
 def law_formula(law: Law) -> Formula:
@@ -33,12 +24,12 @@ def law_template(law: Law) -> Template:
         law = _without_minus(law, owner)
     nodes = _sum(law, ROOT)
     formula = Formula(tuple(float(n) if isinstance(n, float) else n for n in nodes), neat=True)
-    return Template(formula, tuple((at,) for at, n in enumerate(nodes) if isinstance(n, _Fitted)))
+    return Template(formula, tuple((at,) for at, n in enumerate(nodes) if isinstance(n, Fitted)))
 
 
 def part_formula(law: Law, i: int) -> Formula:
     """Return a term without its sign, or the argument of a function."""
-    return Formula(_term(law, i, 1) if law.nodes[i].kind == TERM else _sum(law, i))
+    return Formula(_size(law, i) if law.nodes[i].kind == TERM else _sum(law, i))
 
 
 def _without_minus(law: Law, owner: int) -> Law:
@@ -65,55 +56,39 @@ def _sum(law: Law, owner: int) -> Nodes:
     """Positive terms come first, and of each sign those with the earlier columns."""
 
     def place(term: int) -> tuple[bool, int, int]:
-        columns = Formula(_term(law, term, 1)).columns
+        columns = [n.column for n in law.nodes[term : law.end_of(term)] if n.kind == COLUMN]
         is_one = not columns and abs(law.nodes[term].value) == 1
         return law.nodes[term].value < 0, 0 if is_one else 1 if columns else 2, min(columns or [0])
 
-    first, *others = sorted(law.children(owner), key=place)
-    total = _term(law, first, -1 if law.nodes[first].value < 0 else 1)
-    for term in others:
-        total = ("sub" if law.nodes[term].value < 0 else "add", *total, *_term(law, term, 1))
-    return total
+    return sum_nodes(_product(law, term) for term in sorted(law.children(owner), key=place))
 
 
-def _term(law: Law, term: int, sign: int, without: int | None = None) -> Nodes:
+def _size(law: Law, term: int, without: int | None = None) -> Nodes:
+    coefficient, factors = _product(law, term, without)
+    return product_nodes(Product(abs(coefficient), factors))
+
+
+def _product(law: Law, term: int, without: int | None = None) -> Product:
     node = law.nodes[term]
-    above, below = _number(abs(node.value), node.free)
-    rooted: tuple[list[Nodes], list[Nodes]] = [], []
+    coefficient, own = Product(Fitted(node.value), []) if node.free else _round(node.value)
+    factors = [*own]
     for i in sorted(law.children(term), key=lambda i: (law.nodes[i].kind, law.nodes[i].column)):
-        factor = law.nodes[i]
-        size, is_below = abs(factor.value), factor.value < 0
-        if factor.kind == EXP and size == 1 and (power := _as_power(law, i)):
-            (below if is_below != power[1] else above).append(power[0])
-        elif i == without:
-            continue
-        elif factor.free:
-            (below if is_below else above).append(("pow", *_base(law, i), _Fitted(size)))
-        elif size == 0.5:
-            rooted[is_below].append(_base(law, i))
-        elif size:
-            (below if is_below else above).append(_power(_base(law, i), size))
-    if rooted[0]:
-        above.append(("root", *_fraction(*rooted)))
-    elif rooted[1]:
-        below.append(("root", *_product(rooted[1])))
-    if sign < 0:
-        first, *rest = above or [(1.0,)]
-        lead = first[0]
-        above = [
-            (-lead,) if isinstance(lead, float) and lead != math.pi else ("neg", *first),
-            *rest,
-        ]
-    return _fraction(above, below)
+        kind, _, exponent, _, is_free = law.nodes[i]
+        if kind == EXP and abs(exponent) == 1 and (power := _as_power(law, i)):
+            factors.append((power[0], power[1] * exponent))
+        elif i != without:
+            factors.append((_base(law, i), Fitted(exponent) if is_free else exponent))
+    return Product(coefficient, factors)
 
 
-def _as_power(law: Law, i: int) -> tuple[Nodes, bool] | None:
-    """exp(a log(b)) as b**a, and whether that belongs below the bar."""
+def _as_power(law: Law, i: int) -> tuple[Nodes, float] | None:
+    """exp(a log(b)) as b**a, and the sign of a."""
     term, *others = law.children(i)
     logs = [k for k in law.children(term) if (law.nodes[k].kind, law.nodes[k].value) == (LOG, 1)]
     if others or not logs:
         return None
-    return ("pow", *_sum(law, logs[0]), *_term(law, term, 1, logs[0])), law.nodes[term].value < 0
+    power = ("pow", *_sum(law, logs[0]), *_size(law, term, logs[0]))
+    return power, math.copysign(1, law.nodes[term].value)
 
 
 def _base(law: Law, i: int) -> Nodes:
@@ -123,32 +98,11 @@ def _base(law: Law, i: int) -> Nodes:
     return _sum(law, i) if kind == BRACKET else (OPERATOR_OF[kind], *_sum(law, i))
 
 
-def _power(base: Nodes, power: float) -> Nodes:
-    if power in (1, 2):
-        return base if power == 1 else ("square", *base)
-    is_third = power % 1 and power == round(3 * power) / 3
-    return ("pow", *base, *(("div", float(round(3 * power)), 3.0) if is_third else (power,)))
-
-
-def _number(value: float, free: bool) -> tuple[list[Nodes], list[Nodes]]:
-    """The factors above and below the bar. A round number is a fraction times a power of pi."""
-    if free:
-        return [(_Fitted(value),)], []
+def _round(value: float) -> Product:
+    """A round number is a fraction times a power of pi."""
     for power in (0, 1, -1, 2, -2):
         ratio = Fraction(value / math.pi**power).limit_denominator(LARGEST_WHOLE)
-        if ratio.numerator <= LARGEST_WHOLE and math.isclose(ratio * math.pi**power, value):
-            sides = zip(ratio.as_integer_ratio(), (power, -power), strict=True)
-            above, below = (
-                [(float(whole),)] * (whole != 1) + [_power((math.pi,), pis)] * (pis > 0)
-                for whole, pis in sides
-            )
-            return above, below
-    return [] if value == 1 else [(value,)], []
-
-
-def _product(factors: Sequence[Nodes]) -> Nodes:
-    return reduce(lambda a, b: ("mul", *a, *b), factors) if factors else (1.0,)
-
-
-def _fraction(above: Sequence[Nodes], below: Sequence[Nodes]) -> Nodes:
-    return ("div", *_product(above), *_product(below)) if below else _product(above)
+        if abs(ratio.numerator) <= LARGEST_WHOLE and math.isclose(ratio * math.pi**power, value):
+            below = [((float(ratio.denominator),), -1)] * (ratio.denominator > 1)
+            return Product(float(ratio.numerator), [*below, ((math.pi,), power)])
+    return Product(value, [])

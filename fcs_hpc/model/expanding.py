@@ -7,11 +7,8 @@ from typing import NamedTuple
 
 from fcs_hpc.formula import Formula, formula_text
 from fcs_hpc.formula.export.latex import formula_latex
-from fcs_hpc.formula.tree import Node
 from fcs_hpc.table import Input
 
-Signed = list[tuple[bool, tuple[Node, ...]]]
-"""The parts of a sum, each with whether it is subtracted."""
 LARGEST_LEVEL = 200.0
 """Beyond it, the factor in front of a power law is left inside the exponential."""
 
@@ -28,7 +25,6 @@ LATEX = Notation(formula_latex, r"\left({}\right)", r" \cdot ")
 
 def factor_text(formula: Formula, inputs: Sequence[Input], notation: Notation) -> str:
     """Return a term as it can stand after a coefficient."""
-    formula = natural(formula)
     text = notation.formula(formula, inputs)
     is_sum = formula.parts()[0] in ("add", "sub") or text.startswith("-")
     return notation.brackets.format(text) if is_sum else text
@@ -57,34 +53,3 @@ def to_step(value: float, step: float, fewest: int = 2) -> float:
         return math.copysign(1, value)
     digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(step)) + 1
     return float(f"{value:.{min(max(digits, fewest), 17)}g}")
-
-
-def natural(formula: Formula) -> Formula:
-    """Open the brackets within sums, so that `c - (a - 3*b)` reads `c - a + 3*b`."""
-    if formula.definitions:  # a call has to keep its nodes
-        return formula
-
-    def operator(name: str, *operands: Signed) -> Signed:
-        if name in ("add", "sub"):
-            return operands[0] + [(minus != (name == "sub"), part) for minus, part in operands[1]]
-        if name == "mul" and len(operands[0]) == 1:
-            minus, first = operands[0][0]
-            return [(minus, (name, *first, *_summed(operands[1])))]
-        return [(False, (name, *(node for one in operands for node in _summed(one))))]
-
-    parts: Signed = formula.fold(
-        lambda j: [(False, (j,))], lambda c: [(c < 0, (abs(c),))], operator
-    )
-    return replace(formula, nodes=_summed(parts))
-
-
-def _summed(parts: Signed) -> tuple[Node, ...]:
-    first = next((at for at, (minus, _) in enumerate(parts) if not minus), 0)
-    (minus, nodes), rest = parts[first], parts[:first] + parts[first + 1 :]
-    if minus:
-        at = next(at for at, node in enumerate(nodes) if node != "mul")
-        is_number = isinstance(lead := nodes[at], float)
-        nodes = (*nodes[:at], -float(lead), *nodes[at + 1 :]) if is_number else ("neg", *nodes)
-    for minus, part in rest:
-        nodes = ("sub" if minus else "add", *nodes, *part)
-    return nodes

@@ -106,7 +106,7 @@ def _role(formula: Formula, at: int) -> str | None:
 
 def _has_knot(formula: Formula, at: int) -> bool:
     nodes = formula.nodes
-    operands = (at + 1, subtree_ends(nodes)[at + 1]) if nodes[at] == "sub" else ()
+    operands = (at + 1, subtree_ends(nodes)[at + 1]) if nodes[at] in ("add", "sub") else ()
     return any(isinstance(nodes[place], float) for place in operands)
 
 

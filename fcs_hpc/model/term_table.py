@@ -5,7 +5,7 @@ import math
 from fcs_hpc.formula.text import input_text
 from fcs_hpc.model.baselines import ratios
 from fcs_hpc.model.equation import label_text, number_text
-from fcs_hpc.model.expanding import natural, to_step
+from fcs_hpc.model.expanding import to_step
 from fcs_hpc.model.fitted import FittedModel
 from fcs_hpc.model.parameters import Linear
 from fcs_hpc.types import Floats
@@ -19,8 +19,8 @@ def term_rows(model: FittedModel, learner: object = None) -> list[list[str]]:
     found, features, linear = model.estimates, model.features, model.parameters
     assert found is not None and isinstance(linear, Linear)
     kept, rounded = [*map(input_text, features.kept)], linear.to_steps(found.steps)
-    texts = features.texts_of([*map(natural, features.formulas)])
-    columns = [["", "", *[""] * len(kept), *features.names], ["term", "intercept", *kept, *texts]]
+    columns = [["", "", *[""] * len(kept), *features.names]]
+    columns.append(["term", "intercept", *kept, *features.texts])
     width = len(columns[0]) - 1
     for c, steps in enumerate(found.steps):
         own = found.constants[c * width : (c + 1) * width]

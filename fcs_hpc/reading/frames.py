@@ -10,6 +10,7 @@ import datetime
 import decimal
 import numbers as abstract
 from collections.abc import Iterable, Mapping
+from types import NoneType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -156,8 +157,9 @@ def _numbers_or_text(column: Series, name: str) -> NDArray[Any]:
         raise InputError(f"Complex data not supported: split column {quoted(name)} into two.")
     if column.dtype.kind == "m":
         return (column / np.timedelta64(1, "s")).to_numpy(dtype=np.float64, na_value=np.nan)
-    filled = ~column.isna().to_numpy()
-    values = column.to_numpy(dtype=object)[filled]
+    if set(map(type, cells := column.to_numpy(dtype=object))) - {NoneType} == {str}:
+        return cells
+    values = cells[filled := ~column.isna().to_numpy()]
     types = set(map(type, values))
     if any(issubclass(kind, Mapping | list | set | np.ndarray | complex) for kind in types):
         raise CellTypeError(

@@ -16,8 +16,10 @@ LEAST_VARIATION = 0.1
 """Where a target's deviation is a smaller share of its mean, the two links hardly differ."""
 WIDE_LOG_DEVIATION = 1.5
 """A target whose logarithm has a greater deviation spans orders of magnitude."""
-LOG_LINK_NATS = 3.0
-"""The price of a log link."""
+LOG_LINK_NATS, LOG_LINK_SAY = 3.0, 0.25
+"""The price of a log link, and the share of its own loss in judging the links."""
+OVERSTATED = 2.0
+"""Chosen terms have about so many times the squared coefficients that new rows would give them."""
 SKEWED = 0.5
 GROSS, BULK = 5.0, 0.9
 """A gross error is so many times the size within which this share of the residuals lie."""
@@ -83,9 +85,10 @@ def _bulk(sizes: Floats) -> float:
 
 
 def link_costs(target: Floats, fitted: Sequence[tuple[Island, Rows, Fit]]) -> Floats:
-    """Return how badly each model predicts left-out rows, in nats: the mean by all their losses.
+    """Return how badly each model predicts left-out rows, in nats.
 
-    So neither link is judged by its own loss alone.
+    The squared error counts most, since it is the score. The log link's loss speaks for the small
+    targets, which that hardly sees.
     """
     least, costs = target[target > 0].min() / 2, np.zeros(len(fitted))
     for k, (own, _, fit) in enumerate(fitted):
@@ -95,8 +98,18 @@ def link_costs(target: Floats, fitted: Sequence[tuple[Island, Rows, Fit]]) -> Fl
             eta = (np.maximum(predicted, least * island.family.has_log_link) - origin) / unit
             eta = by_kernel("ln", eta) if island.family.has_log_link else eta
             padded = np.pad(eta, (0, len(rows.target) - rows.count))
-            costs[k] += rows.nats(float(rows.fitter.losses(padded[None]).sum())) / len(fitted)
+            share = LOG_LINK_SAY if island.family.has_log_link else 1 - LOG_LINK_SAY
+            costs[k] += share * rows.nats(float(rows.fitter.losses(padded[None]).sum()))
     return costs + LOG_LINK_NATS * np.array([one.family.has_log_link for one, *_ in fitted])
+
+
+def final_ridge(rows: Rows, fit: Fit) -> float:
+    """Return the ridge of Hoerl, Kennard and Baldwin (1975), which follows the terms' sizes."""
+    found = fit.solution
+    slopes = (found.coefficients[0] * found.scales)[1:, None]
+    effects = (rows.values(fit.terms, fit.levels)[:, : rows.count] * slopes).var(axis=1)
+    usual = float(effects.sum()) / max(len(effects), 1) / OVERSTATED
+    return max(rows.ridge(fit), min(rows.dispersion(fit) / (usual or math.inf), rows.mass))
 
 
 def sure_part(best: Outcome, sizes: range) -> Entry:

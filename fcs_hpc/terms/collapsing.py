@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from fcs_hpc.formula.operators import USUAL_POWERS
 from fcs_hpc.terms import shapes
 from fcs_hpc.terms.fitting import Fit, Rows, residuals
 from fcs_hpc.terms.form import HINGES, STEPS, Factor, Free, Term, compiled, line, product
@@ -17,7 +18,7 @@ from fcs_hpc.types import Floats
 
 LEAST_SHARE = 0.9
 """Of the variance of what it replaces, which a candidate has to have before it is fitted."""
-MOST_TRIED = 3
+MOST_TRIED, NEAR_POWER = 3, 0.15
 
 
 def collapses(rows: Rows, fit: Fit, first: int) -> Iterator[Move]:
@@ -46,6 +47,18 @@ def collapses(rows: Rows, fit: Fit, first: int) -> Iterator[Move]:
         for k in np.argsort(left, kind="stable")[:MOST_TRIED].tolist():
             if left[k] < 1 - LEAST_SHARE:
                 yield Move(options[k], (), dropped)
+
+
+def with_usual_powers(term: Term) -> Term:
+    """Fix each fitted power that has come near a usual one. Such a term is far cheaper."""
+
+    def snapped(factor: Factor) -> Factor:
+        power = min(USUAL_POWERS, key=lambda one: abs(one - factor.value))
+        if factor.shape != "power" or abs(power - factor.value) > NEAR_POWER:
+            return factor
+        return factor.shaped("line") if power == 1 else factor.shaped("power", power)
+
+    return tuple(map(snapped, term))
 
 
 def _connected(sets: Iterable[frozenset[int]]) -> list[frozenset[int]]:

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from fcs_hpc.formula.rounding import simplest_between
-from fcs_hpc.formula.tree import Formula, Node
+from fcs_hpc.formula.simplify import simplified
+from fcs_hpc.formula.tree import Formula
 from fcs_hpc.terms.fitting import Fit, Model, Rows, residuals
 from fcs_hpc.terms.form import (
     Term,
@@ -63,22 +63,8 @@ def finished(
             shift, factor = scalings[j] = _natural_scale(rows, fit, t, masses, unit)
             tables[j] = _with_few_digits((values - shift) * factor, _precision(rows, fit))
     formulas = [formula_of(unscaled(term)) for term in fit.terms]
-    formulas[limits.given :] = map(_without_unit_weights, formulas[limits.given :])
+    formulas[limits.given :] = (simplified(one, digits=17) for one in formulas[limits.given :])
     return Finished(tuple(formulas), tables, fit, scalings)
-
-
-def _without_unit_weights(formula: Formula) -> Formula:
-    """Rounding may have made a weight 1 or -1."""
-
-    def operator(name: str, *operands: tuple[Node, ...]) -> tuple[Node, ...]:
-        first, last = operands[0], operands[-1]
-        if name == "mul" and first == (1.0,) and isinstance(first[0], float):
-            return last
-        if name == "add" and last[:2] == ("mul", -1.0):
-            return ("sub", *first, *last[2:])
-        return (name, *chain(*operands))
-
-    return Formula(formula.fold(lambda j: (j,), lambda c: (c,), operator))
 
 
 def rounded(rows: Rows, limits: Limits, fit: Fit) -> Fit:

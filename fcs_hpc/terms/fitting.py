@@ -111,8 +111,9 @@ class Rows:
         chosen = np.arange(len(target)) if chosen is None else chosen
         self.clusters = None if clusters is None else clusters[chosen]
         self.columns, self.family, self.count = columns, family, len(chosen)
-        padding = (0, self.table.shape[1] - self.count)
-        padded, weights = np.pad(chosen, padding, "edge"), np.pad(weights[chosen], padding)
+        padded = np.append(chosen, chosen[-1:].repeat(self.table.shape[1] - self.count))
+        weights = weights[padded]
+        weights[self.count :] = 0
         # They add up to Kish's effective sample size, and so claim no more than they know.
         kish = weights.sum() / (weights * weights).sum()
         self.weights = weights * (self.count / weights.sum() if family.is_sized else kish)
@@ -276,7 +277,8 @@ class Rows:
         """Return about the mean of a term that has no table."""
         if term not in self._means:
             with np.errstate(all="ignore"):
-                self._means[term] = float(np.nan_to_num(self.values([term]).mean()))
+                mean = float(self.values([term]).sum()) / len(self.target)
+            self._means[term] = mean if math.isfinite(mean) else 0.0
         return self._means[term]
 
     def spread(self, factor: Factor) -> Spread:
@@ -306,8 +308,11 @@ class Rows:
         values = self.values(terms, levels)[:, : self.count]
         with np.errstate(all="ignore"):
             values = (values - values[:, :1]) / np.abs(values).max(axis=1, keepdims=True)
-            values -= values.mean(axis=1, keepdims=True)
-            return np.nan_to_num(values / values.std(axis=1, keepdims=True))
+            values -= values.sum(axis=1, keepdims=True) / self.count
+            deviations = np.sqrt(np.square(values).sum(axis=1) / self.count)
+            values /= deviations[:, None]
+        values[~(deviations > 0)] = 0
+        return values
 
     def predictors(self, fit: Fit) -> Floats:
         """Return the linear predictors of a model that was fitted on other rows."""

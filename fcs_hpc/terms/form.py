@@ -18,6 +18,7 @@ Shape = Literal[
 HINGES: tuple[Shape, ...] = ("floor", "cap", "excess", "shortfall")
 STEPS: tuple[Shape, ...] = ("above", "below")
 CACHED_TERMS = 1 << 14
+COLUMNS = attrgetter("columns")
 TIMES, MINUS = (struct.pack("Q", bits_of(name)) for name in ("mul", "sub"))
 
 
@@ -83,6 +84,7 @@ class _Slot(NamedTuple):
     number: Free
 
 
+@lru_cache(CACHED_TERMS)
 def line(column: int) -> Factor:
     return Factor("line", (column,))
 
@@ -105,7 +107,7 @@ def value_of(number: Number) -> float:
 
 def product(*factors: Factor) -> Term:
     """Return the factors in the order of their columns, so that a term has one spelling."""
-    return tuple(sorted(factors, key=attrgetter("columns")))
+    return tuple(sorted(factors, key=COLUMNS)) if len(factors) > 1 else factors
 
 
 def replaced(term: Term, position: int, *factors: Factor) -> Term:
@@ -133,6 +135,7 @@ def frozen(term: Term) -> Term:
     return with_numbers(term, (number.value for number in compiled(term).numbers))
 
 
+@lru_cache(CACHED_TERMS)
 def outline(term: Term) -> bytes:
     return compiled(term).outline
 

@@ -37,6 +37,7 @@ KNOTTED_IN_PRODUCTS: dict[int, tuple[Shape, ...]] = {
     RISE: ("excess", "floor"), FALL: ("shortfall", "cap"), STEP: ("above",),
     BEND: ("excess", "shortfall"),
 }  # fmt: skip
+SHORTER: dict[Shape, Shape] = {"excess": "floor", "shortfall": "cap", "not": "line"}
 NEARLY_BEST = 0.8
 """In a product, a shape is tested if it has this share of the best one's gain."""
 MOST_FACTORS, MOST_LINES, MOST_PAIRED, MOST_OUTPUTS = 4, 64, 48, 4
@@ -285,5 +286,4 @@ class Proposer:
 
 def alone(factor: Factor) -> Factor:
     """The shortest factor that differs from this one by a shift and a sign."""
-    shorter: dict[Shape, Shape] = {"excess": "floor", "shortfall": "cap", "not": "line"}
-    return factor._replace(shape=shorter.get(factor.shape, factor.shape))
+    return factor._replace(shape=SHORTER[factor.shape]) if factor.shape in SHORTER else factor

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fcs_hpc.terms.collapsing import collapses
+from fcs_hpc.terms.collapsing import collapses, with_usual_powers
 from fcs_hpc.terms.fitting import Fit, Model, Rows
 from fcs_hpc.terms.form import Factor, Term, line, outline, product
 from fcs_hpc.terms.limits import Limits
@@ -113,9 +113,10 @@ class Path:
                     continue
                 self._tried.add(key)
                 if self.limits.allows(terms) and (fit := self.fitted(terms, leader)):
-                    if (last := with_best_knots(self.rows, fit, len(terms) - 1)) != fit.terms[-1]:
-                        fit = self.fitted((*fit.terms[:-1], last), fit) or fit
                     self.offer(fit)
+                    last = with_usual_powers(with_best_knots(self.rows, fit, len(terms) - 1))
+                    if last != fit.terms[-1] and self.limits.allows_term(last):
+                        self.offer(self.fitted((*fit.terms[:-1], last), fit) or fit)
 
     def shorten(self) -> None:
         """Drop one term after another from the leader, for the sake of the smaller sizes."""

@@ -71,7 +71,7 @@ class Prior:
         own = proxy(self)  # a cycle would keep the rows in memory
         self.of_term = cache(partial(type(self)._of_term, own))
         self._overshoot = cache(partial(type(self)._overshoot_of, own))
-        self._misfits = WeakKeyDictionary[Fit, float]()
+        self._misfits = WeakKeyDictionary[Fit, tuple[float, float]]()
 
     def _of_shape(self, factor: Factor) -> float:
         is_free = isinstance(factor.number, Free)
@@ -158,11 +158,8 @@ class Prior:
             most = rows.design_effect(np.ones(rows.count)) - 1
             self.correlation = max(rows.design_effect(residuals) - 1, 0) / (most or 1)
 
-    def alone(self, term: Term, per_number: float) -> float:
+    def alone(self, price: Price, per_number: float) -> float:
         """What a term costs, but for the part that depends on the other terms."""
-        return self._alone(self.of_term(term), per_number)
-
-    def _alone(self, price: Price, per_number: float) -> float:
         nats = price.nats + per_number * price.numbers + self.correlation * price.clustered
         joins = price.links and price.links - 1 + TUNED.joined_table * (price.table is not None)
         return nats + self.per_join * joins + self.per_awkwardness * price.awkwardness
@@ -174,7 +171,7 @@ class Prior:
         tables: set[int | None] = set()
         bends: set[tuple[int, Shape]] = set()
         for price in prices:
-            nats += self._alone(price, per_number)
+            nats += self.alone(price, per_number)
             links += price.links
             sources |= price.sources
             bends |= price.bends
@@ -196,9 +193,9 @@ class Prior:
     def per_number(self, fit: Fit) -> float:
         """What a number costs beyond the one nat that leaving rows out charges for it.
 
-        Under a g-prior it costs log(1 + g) / 2, and the geometric mean of the terms' Wald
-        statistics estimates g. So among weak effects a weak one gets in, and beside strong ones
-        it counts as chance.
+        Under a g-prior it costs log(1 + g) / 2. Each term's Wald statistic estimates g, and so does
+        their mean gain. So among weak effects a weak one gets in, and beside strong ones it counts
+        as chance. Each logarithm weighs by its size, or idle terms would lower their own price.
         """
         found, dispersion = fit.solution, self._rows.dispersion(fit)
         squares = np.square(found.coefficients[:, 1:]).sum(axis=0).tolist()
@@ -206,10 +203,10 @@ class Prior:
         logs = [
             log(1 + square / dispersion / variance) for square, variance in pairs if variance > 0
         ]
-        if not logs:  # it has only tables
-            gain = self._rows.nats(self._rows.null.solution.loss) - self._rows.nats(found.loss)
-            logs = [log(1 + 2 * max(gain, 0))]
-        excess = TUNED.occam * (sum(logs) / len(logs) / 2 - self._tuned.free_nats)
+        gain = self._rows.nats(self._rows.null.solution.loss) - self._rows.nats(found.loss)
+        logs.append(log(1 + 2 * max(gain, 0) / max(len(fit.terms), 1)))
+        mean = sum([one * one for one in logs]) / (sum(logs) or 1)
+        excess = TUNED.occam * (mean / 2 - self._tuned.free_nats)
         return max(excess, self._tuned.least_number + self._doubt(fit))
 
     def _doubt(self, fit: Fit) -> float:
@@ -250,25 +247,29 @@ class Prior:
         return nats
 
     def cost(self, fit: Fit, per_number: float) -> float:
-        if (misfit := self._misfits.get(fit)) is None:
-            misfit = self._misfits[fit] = self._misfit(fit)
-        return misfit + self.of_terms(fit.terms, per_number)
+        if (known := self._misfits.get(fit)) is None:
+            known = self._misfits[fit] = self._misfit(fit)
+        misfit, noisy_numbers = known
+        return misfit + noisy_numbers * max(per_number, 0) + self.of_terms(fit.terms, per_number)
 
-    def _misfit(self, fit: Fit) -> float:
-        """The part of the cost that no other model's prices change."""
+    def _misfit(self, fit: Fit) -> tuple[float, float]:
+        """Return the part of the cost that no other model's prices change, and how many numbers
+        more it pays for, since noisy rows overstate the evidence for some."""
         found, linear = fit.solution, slice(1, len(fit.terms) + 1)
         nats = self._rows.nats(found.left_out_loss) + self.wildness(fit)
-        dispersion = self._rows.dispersion(fit)
+        dispersion, numbers = self._rows.dispersion(fit), 0.0
         own = (one[linear].tolist() for one in (found.variances, found.sandwiches, found.kurtoses))
         for term, variance, sandwich, kurtosis in zip(fit.terms, *own, strict=True):
             if variance > 0:
-                nats += self.fragility(term, sandwich / dispersion / variance, kurtosis)
+                inflation = sandwich / dispersion / variance
+                nats += self.fragility(term, inflation, kurtosis)
+                numbers += min(max(inflation, 1), MOST_INFLATION) - 1
         if self._rows.family.classes:
             # The ridge on a rare indicator's z-score does not keep its logit in bounds.
             rarities = np.maximum(found.kurtoses[linear] - NORMAL_KURTOSIS, 0)
             squares = np.square(found.coefficients[:, linear]).max(axis=0) * rarities
             nats += float(np.minimum(squares / (2 * TUNED.logit**2), TUNED.most_for_logit).sum())
-        return nats + self._unshrinking(fit, dispersion)
+        return nats + self._unshrinking(fit, dispersion), numbers
 
     def _unshrinking(self, fit: Fit, dispersion: float) -> float:
         """What is lost as the final model gives each table a coefficient, and so inflates it.

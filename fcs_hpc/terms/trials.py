@@ -42,7 +42,8 @@ def ranked(
     per_number += max(1, (rows.family.outputs - 1) / 2)  # what leaving rows out will charge
 
     def roughly(term: Term) -> float:
-        return prior.alone(term, per_number) + prior.of_term(term).links
+        price = prior.of_term(term)
+        return prior.alone(price, per_number) + price.links
 
     saved, room = [*map(roughly, terms)], limits.sizes.stop - len(terms)
     least = 1 if len(terms) < limits.sizes.start else -1 - len(terms)  # too few have to grow

@@ -133,7 +133,7 @@ PROGNOSTIC = Tuning(log_of_tail=0.0, table=0.0, indicator=1.5, choice=1.6, picke
                     most_doubt=1.4, logit_width=0.25)  # fmt: skip
 """It is for censored times, where most columns were picked for a known but weak effect. `worth` is
 less because the partial likelihood has the logarithm of each risk set's size in it."""
-THOROUGH = Effort(main_leads=4, product_leads=10, priced=24, trials=3, sweeps=4, detour=2)
+THOROUGH = Effort(main_leads=4, product_leads=10, priced=12, trials=3, sweeps=4, detour=2)
 QUICK = Effort(main_leads=2, product_leads=3, priced=8, trials=1, sweeps=1, detour=0)
 """It is enough for a fold, which only has to tell how many terms hold up."""
 BRIEF = Effort(main_leads=2, product_leads=3, priced=8, trials=2, sweeps=2, detour=0, patience=0)

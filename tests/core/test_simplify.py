@@ -5,7 +5,7 @@ import pytest
 import sympy
 
 from fcs_hpc._core.domain import Domain
-from fcs_hpc.formula import Formula, formula_text, simplify
+from fcs_hpc.formula import Formula, formula_text
 from fcs_hpc.formula.domain import widened_ranges
 from fcs_hpc.formula.parse import parse_formula
 from fcs_hpc.formula.simplify import simplified, terms
@@ -50,6 +50,11 @@ FORMS = {
     "sin(3.14159265359 * x)": "sin(pi * x)",
     "max(exp(0), c)": "max(c, 1)",
     "c / (w - w)": "c / (w - w)",
+    "max(2240 - (c + -3 * w), 0)": "max(3 * w - c + 2240, 0)",
+    "exp(-0.3 * c) * (-2 + w)": "exp(-0.3 * c) * (w - 2)",
+    "max(75 * c + w + -1 * x, 2)": "max(w + 75 * c - x, 2)",
+    "(c - (w - 1)) * (-2 * c) * w**-0.7": "-2 * c * (c - w + 1) / w**0.7",
+    "sqrt(c) / sqrt(w)": "sqrt(c / w)",
 }
 WITHOUT_SCALE_AND_SHIFT = {"3 * c * w - 7": "c * w", "5 - c": "c", "2 * c + 6 * w": "c + 3 * w"}
 
@@ -68,11 +73,10 @@ def test_a_sign_is_used_only_where_it_is_proven():
 
 
 @pytest.mark.parametrize("affine", [False, True])
-def test_random_formulas_keep_their_values_and_hardly_grow(affine, monkeypatch):
-    monkeypatch.setattr(simplify, "DIGITS", 17)
+def test_random_formulas_keep_their_values_and_hardly_grow(affine):
     formulas, sizes = defined_formulas(1500, 4), []
     for formula in formulas:
-        short = simplified(formula, affine=affine)
+        short = simplified(formula, affine=affine, digits=17)
         old, new = (evaluate_nodes(one.nodes, TABLE) for one in (formula, short))
         if np.abs(old).max() > 1e100 or (
             ("sin" in formula.nodes or "cos" in formula.nodes) and 3 in formula.nodes
@@ -93,8 +97,7 @@ def test_random_formulas_keep_their_values_and_hardly_grow(affine, monkeypatch):
     )
 
 
-def test_sympy_finds_no_difference(monkeypatch):
-    monkeypatch.setattr(simplify, "DIGITS", 17)
+def test_sympy_finds_no_difference():
     symbols = {one.column: sympy.Symbol(one.column, positive=True) for one in NAMES}
     rng, checked = np.random.default_rng(2), 0
     for _ in range(150):
@@ -102,9 +105,8 @@ def test_sympy_finds_no_difference(monkeypatch):
         formula = Formula(tuple(2.0 if isinstance(node, float) else node for node in nodes), True)
         if not DOMAIN.bounds(formula.program()):
             continue
-        old, new = (
-            sympy.sympify(formula_text(f, NAMES), symbols) for f in (formula, simplified(formula))
-        )
+        forms = formula, simplified(formula, digits=17)
+        old, new = (sympy.sympify(formula_text(form, NAMES), symbols) for form in forms)
         for point in ((1.5, 4), (sympy.pi, sympy.E)):
             difference = (old - new).subs(dict(zip(symbols.values(), point, strict=False)))
             assert abs(difference.evalf(30)) < 1e-10, formula

@@ -11,10 +11,7 @@ from scipy.optimize import curve_fit
 
 from fcs_hpc import FormulaClassifier, FormulaRegressor
 from fcs_hpc.cli.main import main
-from fcs_hpc.formula import formula_text
 from fcs_hpc.formula.parse import parse_formula
-from fcs_hpc.formula.values import evaluate
-from fcs_hpc.model.expanding import natural
 from fcs_hpc.model.numbers import _role
 from fcs_hpc.table import Input
 
@@ -138,22 +135,6 @@ def test_a_number_that_the_rows_leave_open_has_no_error():
 def test_which_numbers_are_fitted(text, roles):
     formula = parse_formula(text, INPUTS, plain=True)
     assert [_role(formula, places[0]) for places in formula.constants] == roles
-
-
-@pytest.mark.parametrize(
-    ("text", "written"),
-    [
-        ("max(2240 - (a + -3 * b), 0)", "max(2240 - a + 3 * b, 0)"),
-        ("exp(-0.3 * a) * (-2 + b)", "exp(-0.3 * a) * (b - 2)"),
-        ("max(-2 - (a + b), 0)", "max(-2 - a - b, 0)"),
-        ("(a - (b - 1)) * (-2 * a) * b**-0.7", "-2 * (a - b + 1) * a * b**-0.7"),
-    ],
-)
-def test_sums_are_written_without_needless_brackets(text, written):
-    formula = parse_formula(text, INPUTS, plain=True)
-    assert_allclose(*evaluate([natural(formula), formula], X.values).T)
-    if "**" not in text:
-        assert formula_text(natural(formula), INPUTS) == written
 
 
 def test_the_equation_is_written_out_and_rounded_within_its_errors():

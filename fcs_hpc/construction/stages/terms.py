@@ -21,7 +21,7 @@ from fcs_hpc.errors import InputError
 from fcs_hpc.formula.tree import join_programs
 from fcs_hpc.search.kinds import FIRST_ROWS, TERMS
 from fcs_hpc.terms.calls import with_calls
-from fcs_hpc.terms.choices import log_link_loss
+from fcs_hpc.terms.choices import final_ridge, log_link_loss
 from fcs_hpc.terms.finishing import Finished, finished
 from fcs_hpc.terms.fitting import Family, Fit, Model, Rows
 from fcs_hpc.terms.form import compiled, formula_of, line, replaced
@@ -116,7 +116,7 @@ def _search(draft: Draft) -> None:
     draft.effort = Effort(evaluations)
     draft.unexplained = sets[0].model.solution.loss / (rows.null.solution.loss or math.inf)
     if settings.chooses_link:
-        with_learner(draft, island, 0.0 if settings.fix else rows.ridge(sets[0].model))
+        with_learner(draft, island, 0.0 if settings.fix else final_ridge(rows, sets[0].model))
     if _searches(problem):
         engine.watcher.note(f"Tested {evaluations:,} moves in {runner.seconds:.2f} s.")
 
