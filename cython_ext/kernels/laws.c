@@ -215,7 +215,7 @@ enum { KEPT_STARTS = 3 };
 
 /* Fits the outer coefficients alone from each start, and keeps the best for each kind of noise. */
 static void rank_starts(judge *j, const law *form, const double *starts, int count, int kinds,
-                        law kept[2][KEPT_STARTS]) {
+                        law kept[2 * KEPT_STARTS]) {
     for (const double *start = starts; count--; start += form->count) {
         law l;
         copy_law(&l, form);
@@ -223,8 +223,8 @@ static void rank_starts(judge *j, const law *form, const double *starts, int cou
             l.at[i].free = !l.at[i].depth, l.at[i].value = l.at[i].depth ? start[i] : 0;
         for (l.relative = 0; l.relative < kinds; l.relative++) {
             use_all_rows(j, l.relative);
-            law *worst = kept[l.relative];
-            for (law *one = worst; one < kept[l.relative] + KEPT_STARTS; one++)
+            law *const first = kept + l.relative * KEPT_STARTS, *worst = first;
+            for (law *one = first; one < first + KEPT_STARTS; one++)
                 if (one->error > worst->error) worst = one;
             if (fit(j->f, &l, 1) < worst->error) copy_law(worst, &l);
         }
@@ -239,10 +239,10 @@ static int fit_from(const law_table *table, law *l, const double *starts, int co
     int above = 0, under = 0;
     for (int i = 0; i < table->rows; i++)
         above |= table->target[i] >= 0, under |= table->target[i] <= 0;
-    law kept[2][KEPT_STARTS], *best = kept[0];
-    for (law *one = kept[0]; one < kept[0] + 2 * KEPT_STARTS; one++) one->error = INFINITY;
+    law kept[2 * KEPT_STARTS], *best = kept;
+    for (law *one = kept; one < kept + 2 * KEPT_STARTS; one++) one->error = INFINITY;
     rank_starts(&j, l, starts, count, above && under ? 1 : 2, kept);
-    for (law *one = kept[0]; one < kept[0] + 2 * KEPT_STARTS; one++) {
+    for (law *one = kept; one < kept + 2 * KEPT_STARTS; one++) {
         if (!(one->error < INFINITY)) continue;
         for (int i = 0; i < l->count; i++) one->at[i].free |= l->at[i].free;
         use_all_rows(&j, one->relative);

@@ -52,6 +52,7 @@ class Card:
         self.encoding, linear = features.encoding, model.parameters
         assert isinstance(linear, Linear)
         inputs = self._inputs(result.train_rows)[1]
+        self._is_flag = np.isin(inputs, (0, 1)).all(axis=0)
         parts = self._sign * (features.outputs(inputs) - linear.origins) * linear.slopes[0]
         self._unit = float(parts.sum(axis=1).std()) / POINTS_PER_DEVIATION or 1.0
         reads = [[j] for j in range(len(features.kept))] + [f.columns for f in features.formulas]
@@ -138,7 +139,7 @@ class Card:
         rows = [
             [
                 f"{number}." * (case is cases[0]),
-                " and ".join(_texts(case, inputs)),
+                " and ".join(_texts(case, inputs, self._is_flag)),
                 str(case.points),
             ]
             for number, cases in enumerate(self.items, 1)
@@ -176,7 +177,7 @@ def _edges(item: Input, values: Floats) -> Floats:
     return np.unique([to_step(edge, values.std() / 3) for edge in edges.tolist()])
 
 
-def _texts(case: Case, inputs: Sequence[Input]) -> Iterator[str]:
+def _texts(case: Case, inputs: Sequence[Input], is_flag: Any) -> Iterator[str]:
     """Yield the conditions of a case. Those on one column's categories become one."""
     held: dict[str, list[tuple[Input, float, float]]] = {}
     for j, (low, high) in case.ranges.items():
@@ -185,6 +186,8 @@ def _texts(case: Case, inputs: Sequence[Input]) -> Iterator[str]:
             yield f"{subject} is {'not ' * math.isinf(low)}missing"
         elif item.table:
             held.setdefault(subject, []).append((item, low, high))
+        elif is_flag[j]:
+            yield f"{subject} is {math.isinf(high):d}"
         elif math.isinf(high):
             yield f"{subject} >= {low:.12g}"
         else:

@@ -63,8 +63,16 @@ def test_it_says_what_it_loses_and_where_a_cutoff_is_reached(clinic, command):
 
 def test_a_case_names_its_own_categories_where_they_are_the_fewer():
     speed = Input("speed", "level", categories=tuple("abcde"), values=(1, 2, 3, 4, 5), other=3)
-    texts = [next(_texts(Case({0: ends}, 0), [speed])) for ends in [(3, 4), (2, 6), (0, 3)]]
+    texts = [next(_texts(Case({0: ends}, 0), [speed], [0])) for ends in [(3, 4), (2, 6), (0, 3)]]
     assert texts == ['speed is in {"c", (other)}', 'speed is not "a"', 'speed is in {"a", "b"}']
+
+
+def test_a_column_of_zeros_and_ones_is_one_or_the_other(clinic, command):
+    clinic.train.assign(old=1 * (clinic.train["age"] > 50)).to_csv("old.csv", index=False)
+    fixed = "--fix", "old", "--features", 1, "--target", "state"
+    command("run", "old.csv", *fixed, "--out", "old.h5")
+    card = command("export", "old.h5", "--format", "points").out
+    assert re.search(r"old is 0 +0\n +old is 1 +\d\d\n", card)
 
 
 @pytest.mark.parametrize("kind", ["ols", "forest", "classes"])

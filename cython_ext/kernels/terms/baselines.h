@@ -82,7 +82,8 @@ static double move_thresholds(grade *grades, int count, const double *odds, cons
         g->diagonal -= g->shared / g[-1].diagonal * g->shared;
     }
     double longest = top->step = 0; /* no threshold moves by over 1, and no gap by over a half */
-    for (grade *g = top; g-- > grades;) {
+    for (int k = count - 2; k >= 0; k--) {
+        grade *g = grades + k;
         g->step = (g->step + g[1].shared * g[1].step) / g->diagonal;
         longest = larger(longest, fabs(g->step));
         if (g + 1 < top)
