@@ -2,17 +2,21 @@
 
 import json
 import random
+import shutil
 import tempfile
 import warnings
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from functools import cache
 from io import BytesIO, StringIO, TextIOWrapper
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import h5py
 import numpy as np
+import pandas as pd
 
+from fcs_hpc import FormulaRegressor
 from fcs_hpc.cli.execution import checkpoint_path
 from fcs_hpc.cli.main import main
 from fcs_hpc.errors import InputError
@@ -21,12 +25,34 @@ from fcs_hpc.formula.parse import parse_formula
 from fcs_hpc.formula.values import evaluate
 from fcs_hpc.grid.plan import make_plan
 from fcs_hpc.grid.workflow import read_workflow
+from fcs_hpc.knowledge.given import checked_monotone
 from fcs_hpc.reading import TableOptions
 from fcs_hpc.store.checkpoint import Checkpoint, as_array, from_array, read_checkpoint
 from fcs_hpc.table import Encoding, Input, load_dataset
+from tests.fuzz.typed_files import typed_file
 from tests.stored.make import mixed_table, stop_early
 
 STORED = Path(__file__).parents[1] / "stored" / "v1"
+SECOND = STORED.with_name("v2")
+RECORD = json.loads((SECOND / "record.json").read_text())
+TWO = "--fix dose --fix k[site] --features 2"
+RESULTS = [
+    "--target amount --max-terms 3 --assess 2",
+    "--target amount --max-terms 2 --time day",
+    f"--target amount --event died {TWO}",
+    f"--target grade --ordered grade=low,mid,top {TWO}",
+    f"--target count --trials size {TWO}",
+    f"--target high {TWO}",
+    "--target amount --equation a*dose+b --per site",
+]
+STOPPED = {  # the flags, and the arrays that the checkpoint has
+    "--target amount --preset law --evaluations 5000": "law/",
+    "--target amount --max-terms 1 --assess 2": "further/",
+    "--target amount --max-terms 1 --refit": "refit/",
+}
+FORMATS = ["python", "latex", "sql", "r", "c", "excel", "points"]
+MEASURED = pd.DataFrame({"a": np.arange(12) / 4, "b c": np.arange(12) % 5 - 1.5})
+RATE = (MEASURED["a"] / (1 + MEASURED["a"]) + MEASURED["b c"] / 9 + 1).rename("rate")
 INPUTS = [Input("a"), Input("b c"), Input("exp"), Input("site", "indicator", "north")]
 ODD_NUMBERS = [-1, 0, 1, 2, 3, 99, 10**6, 2**31, 2**62, -(2**63), 0x7FF9 << 48, 0x7FFA << 48 | 99]
 ODD_FLOATS = [np.nan, np.inf, -np.inf, -1.0, 0.0, 0.5, 1e300]
@@ -49,12 +75,35 @@ def table(data):
     assert np.isfinite(encoding.transform(dataset.features)).all()
 
 
+def typed(data):
+    """The bytes seed a table of odd columns, its format, and perhaps some damage."""
+    if content := typed_file(random.Random(data)):
+        table(content)
+
+
 def formula(data):
     """What was read prints as a text that has the same values."""
     parsed = parse_formula(data.decode(errors="replace"), INPUTS)
     again = parse_formula(formula_text(parsed, INPUTS), INPUTS)
     values = evaluate([parsed, again], np.array([[1.5, -2, 0.25, 1], [0, 3, -7, 0]]))
     np.testing.assert_array_equal(*values.T)
+
+
+def equation(data):
+    model = FormulaRegressor(equation=data.decode(errors="replace")).fit(MEASURED, RATE)
+    assert np.isfinite(model.predict(MEASURED)).all()
+
+
+def knowledge(data):
+    """The first word names a setting, and the rest is its text. A header can hold a unit too."""
+    name, _, text = data.decode(errors="replace").partition(" ")
+    if name == "monotone":
+        checked_monotone(text)
+    elif name in ("units", "define"):
+        FormulaRegressor(1, fix="a", **{name: text}).fit(MEASURED, RATE)
+    elif name == "header":
+        headed = MEASURED.rename(columns={"b c": f"b ({text})"})
+        FormulaRegressor(1, fix="a", units="header").fit(headed, RATE)
 
 
 def workflow(data):
@@ -65,7 +114,55 @@ def result(data):
     """The bytes seed some edits by h5py, after which the file has no checksum to refuse it by."""
     rng = random.Random(data)
     name = rng.choice(["run.h5", "run.h5", "synergy.h5", "study/results.h5"])
-    path = written("edited.h5", (STORED / name).read_bytes())
+    _command("show", path := _edited_file(STORED / name, rng))
+    if name == "run.h5":
+        _command("export", path, "--format", rng.choice(["python", "latex", "sql"]))
+        _command("apply", path, "iris")
+
+
+def migrated(data):
+    """The same for the results of release 1.1."""
+    rng = random.Random(data)
+    _use_edited(SECOND / f"{rng.choice(sorted(RECORD['results']))}.h5", SECOND / "mixed.csv", rng)
+
+
+def model(data):
+    """The same for today's results, of every response."""
+    rng = random.Random(data)
+    _use_edited(_result_of(rng.choice(RESULTS)), _responses(), rng)
+
+
+@cache
+def _responses():
+    rows = mixed_table()[:110]
+    rows = rows.assign(died=1 * (rows.index % 4 > 0), count=rows["amount"].round(), size=40)
+    rows.assign(high=rows["grade"] == "top").to_csv(path := written("all.csv", b""), index=False)
+    return path
+
+
+def _line(flags):
+    """The command on the columns that the flags name, and a few more."""
+    named = {"dose", "site", "day", *flags.split()}
+    dropped = (name for name in pd.read_csv(_responses()) if name not in named)
+    return ["run", _responses(), "--drop", ",".join(dropped), *flags.split()]
+
+
+@cache
+def _result_of(flags):
+    (out := written(f"result-{RESULTS.index(flags)}.h5", b"")).unlink()
+    assert _command(*_line(flags), "--out", out) == 0
+    return out
+
+
+def _use_edited(source, rows, rng):
+    if _command("show", path := _edited_file(source, rng)) == 0:
+        _command("export", path, "--model", "--format", rng.choice(FORMATS))
+        _command("apply", path, rows)
+        _command("score", path, rows)
+
+
+def _edited_file(source, rng):
+    path = written("edited.h5", source.read_bytes())
     with h5py.File(path, "r+") as file:
         names = []
         file.visititems(lambda name, item: names.append(name) if hasattr(item, "shape") else None)
@@ -74,10 +171,7 @@ def result(data):
         old = holder.pop(chosen)
         if rng.random() < 0.9:
             holder[chosen] = _edited(old[()] if chosen in names else old, rng)
-    _command("show", path)
-    if name == "run.h5":
-        _command("export", path, "--format", rng.choice(["python", "latex", "sql"]))
-        _command("apply", path, "iris")
+    return path
 
 
 def state(data):
@@ -86,16 +180,48 @@ def state(data):
     name, flags = rng.choice(
         [*json.loads((STORED / "commands.json").read_text())["unfinished"].items()]
     )
-    path = written(
-        "state.h5.checkpoint", (STORED / f"unfinished-{name}.h5.checkpoint").read_bytes()
-    )
-    identity, arrays = read_checkpoint(path)
+    _resume_edited(STORED / f"unfinished-{name}.h5.checkpoint", flags.split(), rng)
+
+
+def retired(data):
+    """The same for the checkpoints of release 1.1. Most only give formulas to start from."""
+    rng = random.Random(data)
+    name = rng.choice(["default", "classes", "law", "v1", "one-by-one", "in-time"])
+    with chdir(SECOND):
+        _resume_edited(f"{name}.h5.checkpoint", RECORD["unfinished"][name].split(), rng)
+
+
+def further(data):
+    """The same for today's checkpoints of a law, an assessment and a second search."""
+    rng = random.Random(data)
+    _resume_edited(_checkpoint_of(flags := rng.choice(sorted(STOPPED))), _line(flags), rng)
+
+
+@cache
+def _checkpoint_of(flags):
+    """The last that a whole run saved with such arrays."""
+    kept, save = written(f"stopped-{STOPPED[flags][:-1]}", b""), Checkpoint.save
+
+    def keep(self, arrays):
+        save(self, arrays)
+        if any(name.startswith(STOPPED[flags]) for name in arrays):
+            shutil.copy(self.path, kept)
+
+    with patch.object(Checkpoint, "save", keep):
+        assert _command(*_line(flags), "--out", f"{kept}.h5") == 0
+    return kept
+
+
+def _resume_edited(source, line, rng):
+    path = written("state.h5.checkpoint", b"")
+    identity, arrays = read_checkpoint(Path(source))
     old = arrays.pop(chosen := rng.choice(sorted(arrays)))
     if rng.random() < 0.9:
         arrays[chosen] = np.asarray(_edited(old, rng))
     Checkpoint(path, identity).save(arrays)
     path.with_suffix("").unlink(missing_ok=True)
-    _command(*flags.split(), "--out", path.with_suffix(""), "--resume")
+    path.with_suffix(".checkpoint.old").unlink(missing_ok=True)
+    _command(*line, "--out", path.with_suffix(""), "--resume")
 
 
 @cache
@@ -126,6 +252,8 @@ def _edited(old, rng):
         except ValueError:
             return rng.choice(["", "x", 3])
     new = np.array(old)
+    if new.dtype == np.uint8 and new.tobytes()[:1] in (b"{", b"["):
+        return as_array(_edited_json(from_array(new), rng, depth=0.93))
     if rng.random() < 0.3 or not new.size:
         return rng.choice([new.ravel()[1:], new.ravel()[:0], new[None], np.ones(new.shape), 7])
     cells = new[rng.choice(new.dtype.names)] if new.dtype.names else new
@@ -148,6 +276,7 @@ def _command(*arguments):
         status = main(list(map(str, arguments)))
     # A search checks migrants again as it takes them in, and that refusal has the status 1.
     assert status in (0, 2) or "malformed" in said.getvalue(), said.getvalue()
+    return status
 
 
 class Target(NamedTuple):
@@ -176,6 +305,17 @@ FORMULAS = [
     b'(a + -2.5e-3) * `b c` / sqrt(1 + [site == "north"]**2)',
     b"plog(abs(`exp`)) - exp(a)^3 + sqrt(-a)",
 ]
+EQUATIONS = [
+    b"rate = top * a / (half + a) + ? * `b c`",
+    b"log10(y) ~ A * e^(-k * a) + atan(`b c` / w)**2 - ln(pi + max(a, c))",
+]
+KNOWLEDGE = [
+    b"units a=kg/m3,b c=m s-1,rate=mol/(L*h)**2",
+    "header \u00b5g\u00b7m\u207b\u00b3, dry".encode(),
+    "header \u00b0C^0.5/%".encode(),
+    b"monotone a=+,b c=-1",
+    b"define hill(x, k) = x**2 / (k + exp(x))",
+]
 WORKFLOWS = [
     (STORED / "study.toml").read_bytes(),
     b'datasets = [{ name = "wine", drop = ["ash"], target = 1, missing = "x", skip = [2] }]\n'
@@ -187,8 +327,15 @@ WORKFLOWS = [
 TARGETS = {
     "table": Target(table, TABLES),
     "formula": Target(formula, FORMULAS),
+    "typed": Target(typed, [b"%d" % n for n in range(40)]),
+    "equation": Target(equation, EQUATIONS),
+    "knowledge": Target(knowledge, KNOWLEDGE),
     "workflow": Target(workflow, WORKFLOWS),
     "result": Target(result, [b"%d" % n for n in range(30)]),
+    "migrated": Target(migrated, [b"%d" % n for n in range(6)]),
+    "model": Target(model, [b"%d" % n for n in range(6)]),
+    "retired": Target(retired, [b"0"]),
+    "further": Target(further, [b"0"]),
     "state": Target(state, [b"%d" % n for n in range(4)]),
     "terms": Target(terms, [b"%d" % n for n in range(16)]),
 }
