@@ -34,7 +34,8 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 WITH_SANITIZERS = PYTHONSAFEPATH=1 PYTHONPATH="$(SANITIZED):$(CURDIR)" ASAN_OPTIONS=detect_leaks=0 \
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)"
 KERNEL_TESTS := tests/core tests/learners tests/terms tests/synergy/test_scorers.py tests/fuzz \
-	tests/synergy/test_one_result.py tests/construction/test_one_result.py tests/law/test_kernel.py
+	tests/synergy/test_one_result.py tests/construction/test_one_result.py tests/law/test_kernel.py \
+	tests/law/test_equation.py tests/baselines tests/responses tests/knowledge
 
 sanitize: build $(VENV)/.group-test
 	CC=gcc CFLAGS="$(SANITIZERS)" LDFLAGS="$(SANITIZERS)" FCS_HPC_OPTIMIZE=-O1 $(BIN)/python setup.py \
@@ -45,8 +46,9 @@ portability: build $(VENV)/.group-test
 	$(BIN)/python -m tests.portability $(ARGS)
 
 FUZZ_SECONDS ?= 180
+FUZZED := table typed formula equation knowledge workflow result migrated model state retired terms further
 fuzz: build $(VENV)/.group-test $(VENV)/.group-fuzz
-	for name in $(or $(ARGS),table formula workflow result state); do \
+	for name in $(or $(ARGS),$(FUZZED)); do \
 		$(BIN)/python -m tests.fuzz $$name -max_total_time=$(FUZZ_SECONDS) || exit; done
 
 bench: build $(VENV)/.group-test $(VENV)/.group-bench

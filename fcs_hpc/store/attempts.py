@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 GROUP = "attempts"
 
 
+def _count(value: Any) -> int:
+    """It has to fit the result's file."""
+    return int(np.int64(value))
+
+
 class Attempt(NamedTuple):
     command: str
     started: str
@@ -32,7 +37,7 @@ class Attempt(NamedTuple):
 
     @classmethod
     def of(cls, values: Sequence[Any]) -> Attempt:
-        kinds = (str, str, str, str, int, int, float, float, float, float)
+        kinds = (str, str, str, str, _count, _count, float, float, float, float)
         return cls._make(kind(value) for kind, value in zip(kinds, values, strict=True))
 
 

@@ -335,7 +335,7 @@ TARGETS = {
     "migrated": Target(migrated, [b"%d" % n for n in range(6)]),
     "model": Target(model, [b"%d" % n for n in range(6)]),
     "retired": Target(retired, [b"0"]),
-    "further": Target(further, [b"0"]),
+    "further": Target(further, [b"1"]),
     "state": Target(state, [b"%d" % n for n in range(4)]),
     "terms": Target(terms, [b"%d" % n for n in range(16)]),
 }

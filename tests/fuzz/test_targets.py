@@ -7,6 +7,7 @@ from tests.fuzz.targets import TARGETS
 FOUND = {
     "formula": [b"`b c`1", b"`a\nb`"],
     "state": [b"51", b"66", b"125", b"155", b"1193", b"1259", b"/\xb80"],
+    "further": [b"35"],
     "result": [b"\x01\xc7\xa9\xa9\xa9"],
 }
 

@@ -79,6 +79,7 @@ def typed_file(rng):
         except Exception:
             return None
         data = bytearray(Path(path).read_bytes())
-    if rng.random() < 0.2:
+    # A changed byte can crash pyreadstat itself, as docs/limits.md says.
+    if rng.random() < 0.2 and not data.startswith((b"$FL", b"HEADER")):
         data[rng.randrange(len(data))] = rng.choice([0, 1, 127, 255])
     return bytes(data[: rng.randrange(len(data))] if rng.random() < 0.05 else data)
