@@ -105,10 +105,10 @@ def link_costs(target: Floats, fitted: Sequence[tuple[Island, Rows, Fit]]) -> Fl
 
 def final_ridge(rows: Rows, fit: Fit) -> float:
     """Return the ridge of Hoerl, Kennard and Baldwin (1975), which follows the terms' sizes."""
-    found = fit.solution
-    slopes = (found.coefficients[0] * found.scales)[1:, None]
-    effects = (rows.values(fit.terms, fit.levels)[:, : rows.count] * slopes).var(axis=1)
-    usual = float(effects.sum()) / max(len(effects), 1) / OVERSTATED
+    slopes = (fit.solution.coefficients[0] * fit.solution.scales)[1:]
+    values = (rows.values([term], fit.levels)[0, : rows.count] for term in fit.terms)
+    effects = [float((one * slope).var()) for one, slope in zip(values, slopes, strict=True)]
+    usual = sum(effects) / max(len(effects), 1) / OVERSTATED
     return max(rows.ridge(fit), min(rows.dispersion(fit) / (usual or math.inf), rows.mass))
 
 

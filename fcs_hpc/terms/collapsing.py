@@ -10,9 +10,9 @@ import numpy as np
 
 from fcs_hpc.formula.operators import USUAL_POWERS
 from fcs_hpc.terms import shapes
-from fcs_hpc.terms.fitting import Fit, Rows, residuals
-from fcs_hpc.terms.form import HINGES, STEPS, Factor, Free, Term, compiled, line, product
-from fcs_hpc.terms.moves import Move
+from fcs_hpc.terms.fitting import Fit, Rows, project_out
+from fcs_hpc.terms.form import HINGES, STEPS, Factor, Free, Term, compiled, line, product, replaced
+from fcs_hpc.terms.moves import Move, counterpart
 from fcs_hpc.terms.reshaping import MOST_SUMMED
 from fcs_hpc.types import Floats
 
@@ -23,6 +23,7 @@ MOST_TRIED, NEAR_POWER = 3, 0.15
 
 def collapses(rows: Rows, fit: Fit, first: int) -> Iterator[Move]:
     """Only the terms from position `first` on are replaced."""
+    yield from _turned(rows, fit, first)
     spreads, terms = rows.columns.spreads, fit.terms
     is_numeric = [
         all(j < len(spreads) and shapes.is_curved(spreads[j]) for j in compiled(term).columns)
@@ -47,6 +48,20 @@ def collapses(rows: Rows, fit: Fit, first: int) -> Iterator[Move]:
         for k in np.argsort(left, kind="stable")[:MOST_TRIED].tolist():
             if left[k] < 1 - LEAST_SHARE:
                 yield Move(options[k], (), dropped)
+
+
+def _turned(rows: Rows, fit: Fit, first: int) -> Iterator[Move]:
+    """Where a product only undoes a part of another term, a - a * [x < c] is a * [x > c]."""
+    places = {term: k for k, term in enumerate(fit.terms) if k >= first}
+    for term, k in places.items():
+        for at, factor in enumerate(term):
+            if (rest := replaced(term, at)) in places and (other := counterpart(rows, factor)):
+                new, dropped = (replaced(term, at, other),), (places[rest], k)
+                if (
+                    _unexplained(rows, fit, new, _contribution(rows, fit, dropped))
+                    < 1 - LEAST_SHARE
+                ):
+                    yield Move(new, (), dropped)
 
 
 def with_usual_powers(term: Term) -> Term:
@@ -82,7 +97,7 @@ def _contribution(rows: Rows, fit: Fit, positions: Sequence[int]) -> Floats:
 def _unexplained(rows: Rows, fit: Fit, terms: Sequence[Term], curve: Floats) -> float:
     series = np.vstack([rows.z_scores(terms, fit.levels), curve])
     for k in range(len(terms)):
-        series[k + 1 :] = residuals(series[k + 1 :], series[k])
+        project_out(series, k)
     return float(np.square(series[-1]).sum() / (np.square(curve).sum() or 1))
 
 
@@ -147,6 +162,6 @@ def _slopes(series: Floats, curve: Floats) -> list[float]:
     for k in range(len(series)):
         left = np.roll(series, -1 - k, axis=0)
         for j in range(len(left) - 1):
-            left[j + 1 :] = residuals(left[j + 1 :], left[j])
+            project_out(left, j)
         found.append(float((left[-1] * curve).sum() / (np.square(left[-1]).sum() or 1)))
     return found

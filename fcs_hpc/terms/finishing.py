@@ -10,7 +10,7 @@ import numpy as np
 from fcs_hpc.formula.rounding import simplest_between
 from fcs_hpc.formula.simplify import simplified
 from fcs_hpc.formula.tree import Formula
-from fcs_hpc.terms.fitting import Fit, Model, Rows, residuals
+from fcs_hpc.terms.fitting import Fit, Model, Rows, dots, project_out
 from fcs_hpc.terms.form import (
     Term,
     compiled,
@@ -129,12 +129,12 @@ def _in_order(rows: Rows, fit: Fit, first: int) -> Iterator[Term]:
     eta = fit.solution.eta[:, : rows.count]
     for k in range(len(order)):
         if k >= first:
-            shared = np.square([(left[k:] * one).sum(axis=1) for one in eta]).sum(axis=0)
-            best = k + int((shared / (np.square(left[k:]).sum(axis=1) + AFFINE)).argmax())
+            shared = np.square([dots(left[k:], one) for one in eta]).sum(axis=0)
+            best = k + int((shared / (dots(left[k:]) + AFFINE)).argmax())
             order[k], order[best] = order[best], order[k]
             left[[k, best]] = left[[best, k]]
             yield fit.terms[order[k]]
-        left[k + 1 :] = residuals(left[k + 1 :], left[k])
+        project_out(left, k)
 
 
 def _monotone(values: Floats, masses: Floats) -> Floats:

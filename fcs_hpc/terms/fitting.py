@@ -30,6 +30,7 @@ ROUNDING, LEAST_LOSS = 1e-22, 1e-200
 SEARCH_STEPS, SEARCH_NATS = 8, 0.1
 MOST_RIDGES, RIDGE_FALL = 6, 10.0
 FINAL_STEPS, FINAL_NATS = 100, 1e-3
+LONG_SERIES = 1 << 18
 LEAST_TABLE_FREEDOM, LEAST_SQUARES = 1e-3, 1e-20
 
 
@@ -300,16 +301,18 @@ class Rows:
         with np.errstate(all="ignore"):
             left = self.z_scores(terms, levels)
             for k in range(len(terms) - 1):
-                left[k + 1 :] = residuals(left[k + 1 :], left[k])
+                project_out(left, k)
         return float(np.square(left[-1]).mean())
 
     def z_scores(self, terms: Sequence[Term], levels: Floats) -> Floats:
         """They ignore the weights, and are 0 for a constant."""
         values = self.values(terms, levels)[:, : self.count]
         with np.errstate(all="ignore"):
-            values = (values - values[:, :1]) / np.abs(values).max(axis=1, keepdims=True)
+            sizes = np.maximum(values.max(axis=1), -values.min(axis=1))
+            values -= values[:, :1].copy()
+            values /= sizes[:, None]
             values -= values.sum(axis=1, keepdims=True) / self.count
-            deviations = np.sqrt(np.square(values).sum(axis=1) / self.count)
+            deviations = np.sqrt(dots(values) / self.count)
             values /= deviations[:, None]
         values[~(deviations > 0)] = 0
         return values
@@ -326,9 +329,20 @@ class Rows:
         return eta
 
 
-def residuals(series: Floats, basis: Floats) -> Floats:
-    """Return each series less its projection on another. BLAS's bits differ between machines."""
-    squares = float(np.square(basis).sum())
-    if squares < LEAST_SQUARES * len(basis):
-        return series
-    return series - (series * basis).sum(axis=1, keepdims=True) / squares * basis
+def project_out(series: Floats, k: int) -> None:
+    """Take from each series after the k-th its projection on that one."""
+    if (squares := float(np.square(series[k]).sum())) >= LEAST_SQUARES * series.shape[1]:
+        for block in _blocks(series[k + 1 :]):
+            block -= (dots(block, series[k]) / squares)[:, None] * series[k]
+
+
+def dots(series: Floats, other: Floats | None = None) -> Floats:
+    """Return each one's product with another, or with itself. BLAS's bits differ by machine."""
+    return np.concatenate(
+        [(one * (one if other is None else other)).sum(axis=1) for one in _blocks(series)]
+    )
+
+
+def _blocks(series: Floats) -> list[Floats]:
+    """Long series go one at a time, so that no copy of them all is made."""
+    return [series] if series.size < LONG_SERIES else [*series[:, None]]

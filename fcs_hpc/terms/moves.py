@@ -188,48 +188,19 @@ class Proposer:
         """The product alone, and if `whole` also with those of its parts that the model lacks."""
         term = product(*parent, factor)
         yield Move((term,))
-        if parent and len(parent) == 1 and (other := self._complement(parent[0])):
+        if parent and len(parent) == 1 and (other := _complement(self.rows, parent[0])):
             yield Move((product(other, factor),))
         if parent and whole:
             parts = (parent, (alone(factor),))
             if lacking := [part for part in parts if outline(part) not in self.present]:
                 yield Move((*lacking, term))
 
-    def _complement(self, factor: Factor) -> Factor | None:
-        if factor.shape in STEPS:
-            return self.turned(factor)
-        if factor.shape == "not":
-            return factor.shaped("line")
-        if factor.shape != "line" or len(factor.columns) > 1:
-            return None
-        (j,) = factor.columns
-        if (spread := self.columns.spreads[j]).distinct != 2:
-            return None
-        for own in self.columns.indicators:
-            if j in own:
-                others = [i for i in own if i not in (j, -1)]
-                return line(others[0]) if len(others) == 1 else None
-        is_own = self.columns.sources.count(self._source(j)) == 1  # and no mark of a gap
-        is_switch = (spread.low, spread.high) == (0, 1)
-        other = factor.shaped("not") if is_switch else factor.shaped("below", spread.high)
-        return other if is_own else None
-
-    def turned(self, step: Factor) -> Factor:
-        """The step that is 1 where this one is 0."""
-        x, is_on = self.rows.values([(step.shaped("line"),), (step,)])[:, : self.rows.count]
-        on = x[is_on > 0] if is_on.any() else x
-        if step.shape == "above":
-            return step.shaped("below", Free(float(on.min()), -np.inf, np.inf))
-        if not isinstance(step.number, Free):  # it is the complement of a column of two values
-            return step.shaped("line")
-        return step.shaped("above", Free(float(on.max()), -np.inf, np.inf))
-
     def _of_numbers(self, lead: Lead) -> Iterator[Move]:
         x, parent = line(self._column(lead.screened)), lead.parent
         spread = self.rows.spread(x)
         yield from self._times(parent, x)
         if not shapes.is_curved(spread):
-            if parent and (other := self._complement(x)):
+            if parent and (other := _complement(self.rows, x)):
                 yield from self._times(parent, other, False)
             return
         for factor in [*shapes.smooth(x, spread)][1 : 3 if parent else None]:
@@ -250,7 +221,7 @@ class Proposer:
                     for factor in shapes.knotted(x, spread, shape, knots[kind]):
                         yield from self._times(parent, factor, shape == own[0])
                         if parent and kind == STEP:
-                            yield from self._times(parent, self.turned(factor), False)
+                            yield from self._times(parent, _turned(self.rows, factor), False)
         if not parent:
             for factor in shapes.knotted(x, spread, "parabola", spread.mean):
                 at = self.present.get(outline((x,)))
@@ -282,6 +253,45 @@ class Proposer:
             dropped = sorted({*dropped, *moved}) if parent else dropped
             gain = (lead.gains[LINE] + len(dropped) / 2) * self.dispersion
             yield Move((product(*parent, table),), (), tuple(dropped), gain)
+
+
+def counterpart(rows: Rows, factor: Factor) -> Factor | None:
+    """Another factor that differs from this one by a shift and a sign."""
+    if factor.shape not in HINGES:
+        return _complement(rows, factor)
+    pairs = SHORTER | {short: long for long, short in SHORTER.items()}
+    return factor._replace(shape=pairs[factor.shape])
+
+
+def _complement(rows: Rows, factor: Factor) -> Factor | None:
+    """The factor that is 1 where this one is 0, if it has only those values."""
+    if factor.shape in STEPS:
+        return _turned(rows, factor)
+    if factor.shape == "not":
+        return factor.shaped("line")
+    if factor.shape != "line" or len(factor.columns) > 1:
+        return None
+    (j,) = factor.columns
+    if (spread := rows.columns.spreads[j]).distinct != 2:
+        return None
+    for own in rows.columns.indicators:
+        if j in own:
+            others = [i for i in own if i not in (j, -1)]
+            return line(others[0]) if len(others) == 1 else None
+    is_own = rows.columns.sources.count(rows.columns.sources[j]) == 1  # and no mark of a gap
+    is_switch = (spread.low, spread.high) == (0, 1)
+    other = factor.shaped("not") if is_switch else factor.shaped("below", spread.high)
+    return other if is_own else None
+
+
+def _turned(rows: Rows, step: Factor) -> Factor:
+    x, is_on = rows.values([(step.shaped("line"),), (step,)])[:, : rows.count]
+    on = x[is_on > 0] if is_on.any() else x
+    if step.shape == "above":
+        return step.shaped("below", Free(float(on.min()), -np.inf, np.inf))
+    if not isinstance(step.number, Free):  # it is the complement of a column of two values
+        return step.shaped("line")
+    return step.shaped("above", Free(float(on.max()), -np.inf, np.inf))
 
 
 def alone(factor: Factor) -> Factor:

@@ -40,7 +40,7 @@ class Price(NamedTuple):
     """What it pays on top if the residuals are alike within clusters of rows."""
     awkwardness: float
     bends: frozenset[tuple[int, Shape]]
-    """The sources of its curved factors, each with its shape."""
+    """The sources of its curved factors, each with its shape. Hinges make one broken line."""
 
 
 class Prior:
@@ -124,7 +124,8 @@ class Prior:
             excess = self._rows.design_effect(self._rows.z_scores([term], levels)[0]) - 1
             clustered = max(excess, 0) * (nats + TUNED.clustered_number * numbers)
         bends = frozenset(
-            (self._columns.sources[one.columns[0]], one.shape) for one in term if _is_bent(one)
+            (self._columns.sources[one.columns[0]], "cap" if one.shape in HINGES else one.shape)
+            for one in filter(_is_bent, term)
         )
         parts = links, curves, table, indicated, numbers, clustered, self._awkwardness(term), bends
         return Price(nats, frozenset(used), *parts)

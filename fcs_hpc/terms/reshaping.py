@@ -29,6 +29,8 @@ HEAVIEST_SUMMAND = 30.0
 """In deviations of the sum that it joins."""
 ALIKE = 4.0
 BECOME_EXPONENTIAL = ("line", "power", "log", "parabola", "floor", "cap")
+NEAR_ZERO = 0.1
+"""In deviations of a sum: a knot so near 0 may be 0, as in max(a - b, 0)."""
 NUDGE = 0.1
 """A power that is so much higher stands in for the slope in the power."""
 
@@ -91,6 +93,9 @@ class Reshaper:
     def _simpler_sums(self, j: int, at: int) -> Iterator[Move]:
         term = self.fit.terms[j]
         factor = term[at]
+        if factor.weights and factor.shape in HINGES and isinstance(factor.number, Free):
+            if abs(factor.value) < NEAR_ZERO * self.rows.spread(factor).deviation:
+                yield Move((replaced(term, at, factor._replace(number=0.0)),), (), (j,), 0.0)
         for k, weight in enumerate(factor.weights):
             before, after = factor.weights[:k], factor.weights[k + 1 :]
             if isinstance(weight, Free) and 0.5 < abs(weight.value) < 2:

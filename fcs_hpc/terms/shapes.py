@@ -1,6 +1,7 @@
 """The shapes that a column can take, given its values. Each is defined over their whole range."""
 
 import math
+from bisect import bisect
 from collections.abc import Iterator
 
 from fcs_hpc.formula.operators import USUAL_POWERS
@@ -98,8 +99,10 @@ def neighbours(factor: Factor, spread: Spread, alone: bool) -> Iterator[Factor]:
         return
     yield from smooth(factor, spread)
     if factor.shape == "power":
-        nearest = sorted(USUAL_POWERS, key=lambda p: abs(p - factor.value))
-        yield from powers(factor, spread, *nearest[:2])
+        lower, higher = (bisect(USUAL_POWERS, factor.value + gap) for gap in (-1e-9, 1e-9))
+        yield from powers(factor, spread, *USUAL_POWERS[max(lower - 1, 0) : higher + 1])
+    if factor.shape in ("parabola", "exp"):  # either can mimic a steep power
+        yield from powers(factor, spread, 3.0, -2.0)
     if factor.shape == "log" and isinstance(factor.number, Free):
         yield factor.shaped("log", 1.0)
     if factor.shape in HINGES + STEPS:

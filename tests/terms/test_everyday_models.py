@@ -54,6 +54,48 @@ def test_a_fitted_power_keeps_the_digits_that_the_rows_support():
     assert re.fullmatch(r"a\*\*1\.7\d{1,2}", text)
 
 
+@pytest.mark.parametrize(
+    ("signal", "terms"),
+    [
+        ("a**3 / 10 + 2 * b", {"a**3", "b"}),
+        ("10 * a / b**2 + 2 * c", {"a / b**2", "c"}),
+        ("10 * sqrt(a / b)", {"sqrt(a / b)"}),
+    ],
+)
+def test_usual_powers_are_not_mimicked_by_other_curves(signal, terms):
+    X, noise, _ = table(800, columns="abcdef")
+    y = X.eval(signal)
+    assert {*FormulaRegressor(learner="ols").fit(X, y + 0.15 * y.std() * noise).formulas_} == terms
+
+
+def test_a_knot_of_a_difference_is_zero_where_the_rows_allow():
+    X, noise, _ = table(800)
+    model = FormulaRegressor().fit(X, 3 * np.maximum(X.a - X.b, 0) + 0.3 * noise)
+    assert model.formulas_ in (["max(a - b, 0)"], ["min(b - a, 0)"])
+
+
+def test_even_noise_on_a_positive_curve_keeps_the_identity_link():
+    found = formulas(MODELS["decay"], 11)
+    assert is_own_form(MODELS["decay"], found), found
+
+
+def test_idle_columns_do_not_lower_the_price_of_further_ones():
+    counts = []
+    for seed in range(12):
+        X, noise, _ = table(400, seed, columns="abcdefghijklmnop")
+        counts.append(len(FormulaRegressor().fit(X, 3 * X.a - 2 * X.b + noise).formulas_))
+    assert sum(counts) <= 2 * len(counts) + 2 and max(counts) <= 3
+
+
+def test_the_ridge_leaves_strong_effects_within_half_of_their_error():
+    X, noise, _ = table(columns="abcdef")
+    y = X @ [6, 1, 0.5, 0.3, 0.2, 0.2] + noise
+    model = FormulaRegressor().fit(X, y)
+    design = np.column_stack([np.ones(len(X)), *(X.eval(term) for term in model.formulas_)])
+    gaps = np.abs(model.coef_ - np.linalg.lstsq(design, y)[0][1:])
+    assert 0 < (gaps / model.constants_["standard_error"][1 : 1 + len(gaps)]).max() < 0.5
+
+
 @pytest.mark.parametrize("most", [1, 3])
 def test_there_are_at_most_max_terms(most):
     X, noise, _ = table(columns="abcdef")

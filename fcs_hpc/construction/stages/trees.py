@@ -10,11 +10,9 @@ from fcs_hpc.formula.tree import join_programs
 from fcs_hpc.search.kinds import EVALUATIONS_PER_ISLAND, FIRST_ROWS, SEARCHES
 
 TIDYING = (polish.shorten, abide.abide)
-LARGE_GAIN, CLEAR_NATS = 0.02, 25.0
+LARGE_GAIN, CLEAR_NATS = 0.01, 25.0
 """Trees replace terms if they gain both: this share of a constant model's loss, and these nats."""
 FEWEST_ROWS = 100
-RIVAL_SHARE = 0.7
-"""Of annealing's usual budget, for each island of the terms."""
 
 
 def challenge(draft: Draft) -> None:
@@ -26,7 +24,7 @@ def challenge(draft: Draft) -> None:
         return
     features = settings.most_features
     tier = problem.config.tier.thrifty(features, len(problem.training.labels))
-    share = RIVAL_SHARE * settings.evaluations / EVALUATIONS_PER_ISLAND / min(features, 3)
+    share = settings.evaluations / EVALUATIONS_PER_ISLAND / min(features, 3)
     sizes = SEARCHES["anneal"].defaults(tier, features, max(1, int(share * tier.evaluations)))
     sizes["max_nodes"] = settings.max_nodes
     if (sample := on_sample(problem, FIRST_ROWS)) is not problem:
