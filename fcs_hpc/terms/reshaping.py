@@ -93,9 +93,9 @@ class Reshaper:
     def _simpler_sums(self, j: int, at: int) -> Iterator[Move]:
         term = self.fit.terms[j]
         factor = term[at]
-        if factor.weights and factor.shape in HINGES and isinstance(factor.number, Free):
-            if abs(factor.value) < NEAR_ZERO * self.rows.spread(factor).deviation:
-                yield Move((replaced(term, at, factor._replace(number=0.0)),), (), (j,), 0.0)
+        has_knot = factor.weights and factor.shape in HINGES and isinstance(factor.number, Free)
+        if has_knot and abs(factor.value) < NEAR_ZERO * self.rows.spread(factor).deviation:
+            yield Move((replaced(term, at, factor._replace(number=0.0)),), (), (j,), 0.0)
         for k, weight in enumerate(factor.weights):
             before, after = factor.weights[:k], factor.weights[k + 1 :]
             if isinstance(weight, Free) and 0.5 < abs(weight.value) < 2:
