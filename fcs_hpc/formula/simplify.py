@@ -106,10 +106,14 @@ def _in_order(products: Iterable[Powers]) -> list[Powers]:
 
 
 def _sum_nodes(whole: Sum) -> Nodes:
-    """The first positive term leads, and of those the first that needs no coefficient."""
+    """A positive term leads, if possible without a coefficient, or else one that needs no `neg`."""
     products = [_product(one, whole[one]) for one in _in_order(whole)] or [Product(0.0, [])]
-    first = max(products, key=lambda p: (p.coefficient == 1 and bool(p.factors), p.coefficient > 0))
+    first = max(products, key=lambda p: (p.coefficient > 0, p.coefficient * _is_bare(p)))
     return sum_nodes([first, *(one for one in products if one is not first)])
+
+
+def _is_bare(product: Product) -> bool:
+    return abs(product.coefficient) == 1 and bool(product.factors)
 
 
 def _product(powers: Powers, coefficient: float = 1.0) -> Product:

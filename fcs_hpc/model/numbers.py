@@ -94,6 +94,7 @@ def _role(formula: Formula, at: int) -> str | None:
     if (
         (parent == "pow" and not is_first and value in USUAL_POWERS)
         or (value == 1 and ((parent == "div" and is_first) or (outer, parent) == ("ln", "add")))
+        or (value == 1 and parent == "sub" and is_first and outer != "max")  # the other level
         or (value == 0 and parent == "max" and _has_knot(formula, above[-1] + 1))
     ):
         return None

@@ -41,7 +41,7 @@ class Finished(NamedTuple):
     tables: dict[int, Floats]
     """By column."""
     model: Fit
-    """Its tables are those before they were scaled and rounded."""
+    """Its terms keep their old order, and its tables are not yet scaled and rounded."""
     scalings: dict[int, tuple[float, float]]
     """The shift and the factor that took each of those to the printed one."""
 
@@ -53,7 +53,6 @@ def finished(
     if (terms := tuple(with_scales(term, value_of) for term in fit.terms)) != fit.terms:
         fit = rows.fit(replace(fit, terms=terms), fit, ridges=fit.ridges, exactly=True) or fit
     fit = rounded(rows, limits, fit) if refits else _rounded_at_once(rows, limits, fit)
-    fit = replace(fit, terms=(*fit.terms[: limits.given], *_in_order(rows, fit, limits.given)))
     starts, tables, scalings = rows.columns.table_starts, {}, {}
     for j in sorted({j for term in fit.terms for j in compiled(term).columns}):
         if (t := j - rows.columns.inputs) >= 0:
@@ -62,9 +61,19 @@ def finished(
             values[: ranks[t]] = _monotone(values[: ranks[t]], masses[: ranks[t]])
             shift, factor = scalings[j] = _natural_scale(rows, fit, t, masses, unit)
             tables[j] = _with_few_digits((values - shift) * factor, _precision(rows, fit))
-    formulas = [formula_of(unscaled(term)) for term in fit.terms]
-    formulas[limits.given :] = (simplified(one, digits=17) for one in formulas[limits.given :])
-    return Finished(tuple(formulas), tables, fit, scalings)
+    given = [formula_of(unscaled(term)) for term in fit.terms[: limits.given]]
+    found = [_simple(limits, formula_of(unscaled(t))) for t in _in_order(rows, fit, limits.given)]
+    return Finished((*given, *found), tables, fit, scalings)
+
+
+def _simple(limits: Limits, old: Formula) -> Formula:
+    """Return it simplified, with its calls, unless that form breaks a limit."""
+    old = replace(old, definitions=limits.constraints.definitions if limits.constraints else ())
+    new = simplified(old, digits=17)
+    brought = {node for node in new.nodes if isinstance(node, str)} - {*old.nodes}
+    fits = new.size <= old.size or (new.size <= limits.most_nodes and limits.room is None)
+    is_lawful = limits.rules is None or limits.rules.allows(new.program())
+    return new if fits and is_lawful and brought <= limits.operators else old
 
 
 def rounded(rows: Rows, limits: Limits, fit: Fit) -> Fit:

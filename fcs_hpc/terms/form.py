@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from fcs_hpc._core.terms import FREE_TAG, NEXT_FACTOR
+from fcs_hpc.formula.operators import USUAL_POWERS
 from fcs_hpc.formula.parse import Template
 from fcs_hpc.formula.tree import Formula, Node, bits_of
 
@@ -174,7 +175,7 @@ def compiled(term: Term) -> Compiled:
 
 def _divides(factor: Factor) -> bool:
     return factor.shape == "inverse" or (
-        factor.shape == "power" and not isinstance(factor.number, Free) and factor.number < 0
+        factor.shape == "power" and factor.number in USUAL_POWERS and factor.value < 0
     )
 
 
@@ -193,7 +194,7 @@ def programs(terms: Iterable[Term]) -> bytes:
 
 
 def _nodes(term: Term) -> list[Node | _Slot]:
-    """An inverse or a fixed negative power stands below the fraction bar."""
+    """An inverse or a usual negative power stands below the fraction bar."""
     positions = count()
     above: list[Node | _Slot] = []
     below: list[Node | _Slot] = []

@@ -54,6 +54,7 @@ FORMS = {
     "exp(-0.3 * c) * (-2 + w)": "exp(-0.3 * c) * (w - 2)",
     "max(75 * c + w + -1 * x, 2)": "max(w + 75 * c - x, 2)",
     "(c - (w - 1)) * (-2 * c) * w**-0.7": "-2 * c * (c - w + 1) / w**0.7",
+    "max(-3 - c, 0)": "max(-3 - c, 0)",
     "sqrt(c) / sqrt(w)": "sqrt(c / w)",
 }
 WITHOUT_SCALE_AND_SHIFT = {"3 * c * w - 7": "c * w", "5 - c": "c", "2 * c + 6 * w": "c + 3 * w"}

@@ -96,6 +96,36 @@ def test_the_ridge_leaves_strong_effects_within_half_of_their_error():
     assert 0 < (gaps / model.constants_["standard_error"][1 : 1 + len(gaps)]).max() < 0.5
 
 
+def test_the_ridge_does_not_depend_on_the_units_of_the_columns():
+    X, noise, _ = table(columns="abcdef")
+    y = X @ [0.3, 0.8, 0.4, 0.6, 0.5, 0.7] + 2 * (X.a > 3) + 2 * noise
+    units = 10.0 ** np.arange(6)
+    plain, scaled = (FormulaRegressor().fit(one, y).predict(one) for one in (X, X * units))
+    assert scaled == pytest.approx(plain, rel=1e-6)
+
+
+def test_the_other_level_of_a_switch_has_no_fitted_number():
+    X, noise, random = table()
+    X["s"] = random.integers(2, size=len(X))
+    model = FormulaRegressor().fit(X, 3 * X.a * (1 - X.s) + 0.3 * noise)
+    assert [*model.constants_["name"]] == ["intercept", "a * (1 - s)"]
+
+
+@pytest.mark.parametrize("options", [{"functions": "pow"}, {"max_nodes": 3}, {}])
+def test_a_negative_power_gets_a_fraction_bar_only_within_the_limits(options):
+    X, noise, _ = table()
+    (text,) = FormulaRegressor(learner="ols", **options).fit(X, X.a**-0.7 + 0.002 * noise).formulas_
+    assert re.fullmatch(r"a\*\*-0\.\d+" if options else r"1 / a\*\*0\.\d+", text)
+
+
+def test_a_call_in_a_start_stays_a_call():
+    X, noise, _ = table()
+    options = {"define": "hill(x, k) = x / (k + x)", "start": "sin(b) * hill(a, ?)"}
+    model = FormulaRegressor(1, evaluations=3000, **options)
+    model.fit(X, 10 * X.a / (2 + X.a) * np.sin(X.b) + 0.02 * noise)
+    assert "hill(a, " in model.formulas_[0]
+
+
 @pytest.mark.parametrize("most", [1, 3])
 def test_there_are_at_most_max_terms(most):
     X, noise, _ = table(columns="abcdef")
