@@ -70,7 +70,7 @@ class Sandbox:
 
 
 @contextmanager
-def _private_network():
+def private_network():
     """Yield a prefix that runs a command in it."""
     if not (confinement() and shutil.which("nsenter")):
         yield []
@@ -90,7 +90,7 @@ def _number_jobs_apart(cluster):
 def sandbox(tool, settings=()):
     """`settings` are more lines for slurm.conf."""
     # The tool needs a short path, for its sockets.
-    with tempfile.TemporaryDirectory(prefix="slurm-") as folder, _private_network() as prefix:
+    with tempfile.TemporaryDirectory(prefix="slurm-") as folder, private_network() as prefix:
         cluster = Sandbox(Path(folder), prefix)
         started = cluster.run(tool, "start", folder, check=False)
         if started.returncode:

@@ -9,7 +9,7 @@ import numpy as np
 from fcs_hpc.errors import WorkerError
 from fcs_hpc.pools.base import Done, Job
 from fcs_hpc.pools.mpi import messages
-from fcs_hpc.pools.mpi.world import World
+from fcs_hpc.pools.mpi.world import LOST, World
 from fcs_hpc.pools.threads import ThreadPool
 from fcs_hpc.pools.usage import Usage
 from fcs_hpc.types import Arrays
@@ -36,6 +36,7 @@ class RankPool:
         self._tasks: dict[int, Any] = {}
         self._started = False
         self._seconds = 0.0  # of a typical task
+        self._silence, self._has_lost_ranks = 0.0, False
         self._forget_tasks()
 
     def _forget_tasks(self) -> None:
@@ -62,15 +63,20 @@ class RankPool:
         for rank in range(1, self._world.size):
             self._world.send(rank, message)
 
+    def _call_on_all(self, *message: Any) -> None:
+        if self._has_lost_ranks:
+            raise WorkerError(LOST)
+        self._tell_all(*message)
+
     def share(self, arrays: Arrays) -> Arrays:
         self.cancel()
         layout = [(name, array.dtype.str, array.shape) for name, array in arrays.items()]
-        self._tell_all(messages.SHARE, layout)
+        self._call_on_all(messages.SHARE, layout)
         return self._local.share(self._world.share(layout, arrays))
 
     def start(self, job: Job) -> None:
         self._forget_tasks()
-        self._tell_all(messages.START, job, self.threads)
+        self._call_on_all(messages.START, job, self.threads)
         self._local.workers, self._started = self.threads, True
         self._local.start(job)
 
@@ -93,11 +99,23 @@ class RankPool:
             answers = [self._finish(0, done) for done in self._local.collect(sleep)]
             while received := self._world.receive():
                 answers += self._read(*received)
+                self._silence = 0.0
             if answers or time.monotonic() >= deadline:
+                self._silence = self._silence + timeout * (not answers) if self._tasks else 0.0
+                if self._silence > self._world.patience:
+                    self._take_over()
                 return answers
             # A fraction of the time between two answers.
             sleep = self._seconds / max(1, len(self._tasks)) / 4 if self._tasks else LONGEST_SLEEP
             sleep = min(max(sleep, SHORTEST_SLEEP), LONGEST_SLEEP)
+
+    def _take_over(self) -> None:
+        """Do the tasks of lost ranks here, so that the search ends and all of it is saved."""
+        self._has_lost_ranks = True
+        self._offers[np.flatnonzero(self._load)] = BUSY
+        while self._tasks:
+            self._change_load(0, 1)
+            self._local.submit(self._tasks.popitem()[1])
 
     def _read(self, rank: int, message: tuple[Any, ...]) -> list[Done]:
         match message:

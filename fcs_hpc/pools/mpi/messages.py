@@ -7,6 +7,7 @@ CANCEL = "cancel"  # master: drop the job
 CLOSE = "close"  # master: no more will come
 
 ANSWER = "answer"  # worker: the ticket, the answer, the seconds it took, and the rank's usage
+ALIVE = "alive"  # worker: it is still at its task
 FAILED = "failed"  # worker: a line on the exception
 SIGNAL = "signal"  # worker: the number of a signal that it received
 CLOSED = "closed"  # worker: its last message

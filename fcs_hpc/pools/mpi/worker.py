@@ -15,6 +15,8 @@ from fcs_hpc.pools.usage import own_usage
 from fcs_hpc.types import Arrays, Integers
 
 SHORTEST_SLEEP, BUSY_SLEEP, LONGEST_SLEEP = 1e-4, 4e-3, 0.02
+BEATS = 20
+"""So often within rank 0's patience, a busy rank says that it is alive."""
 SLEEP_SHARE = 0.25
 """Of the time that a rank has waited already: quick after a task, and cheap in a long pause."""
 
@@ -33,8 +35,12 @@ class Ticketed:
 def serve(world: World, stop_signal: Callable[[], int]) -> None:
     """Work for rank 0 until it closes the pool. A signal is passed on: rank 0 decides."""
     pool, last_active, signal_sent = ThreadPool(), time.monotonic(), False
+    last_beat = last_active
     with single_threaded_blas():
         while True:
+            if pool.outstanding and time.monotonic() > last_beat + world.patience / BEATS:
+                world.send(0, (messages.ALIVE,))
+                last_beat = time.monotonic()
             while received := world.receive():
                 last_active = time.monotonic()
                 if not _obey(world, pool, received[1]):

@@ -11,17 +11,22 @@ from typing import Any, NoReturn
 import numpy as np
 
 from fcs_hpc._core.paths import PATHS, chosen_path
-from fcs_hpc.errors import InputError, require
+from fcs_hpc.errors import InputError, WorkerError, require
 from fcs_hpc.pools.launcher import Launch
 from fcs_hpc.types import Arrays
 
 OPEN_MPI_LIBRARY = "libmpi.so.40"
 ALIGNMENT = 64
 BROADCAST_BYTES = 1 << 30
+NAP_SECONDS = 0.001
+LOST = "A rank has stopped answering, so its node may be down. Run again, with --out and --resume."
 Layout = list[tuple[str, str, tuple[int, ...]]]
 
 
 class World:
+    patience = 600.0
+    """A rank that is silent for so many seconds is lost. No launcher notices a node's power cut."""
+
     def __init__(self, mpi: Any) -> None:
         self._mpi, self._all = mpi, mpi.COMM_WORLD
         self.rank: int = self._all.rank
@@ -59,9 +64,14 @@ class World:
 
     def meet(self) -> None:
         """Wait, asleep, for every rank."""
-        request = self._all.Ibarrier()
+        request, naps = (
+            self._all.Ibarrier(),
+            0,
+        )  # unlike a clock, they stop while a job is suspended
         while not request.Test():
-            time.sleep(0.001)
+            time.sleep(NAP_SECONDS)
+            if (naps := naps + 1) * NAP_SECONDS > self.patience and not self.rank:
+                raise WorkerError(LOST)
 
     def share(self, layout: Layout, arrays: Arrays | None = None) -> Arrays:
         """Called by every rank, with the arrays on rank 0. Each node gets one copy."""
