@@ -21,7 +21,7 @@ from fcs_hpc.laws.constants import named_constants
 from fcs_hpc.laws.equation import form_text, usual_names
 from fcs_hpc.laws.given import NAME
 from fcs_hpc.laws.rows import Rows
-from fcs_hpc.laws.search import LawSearch, budget_for, usual_width
+from fcs_hpc.laws.search import SHAPES_SHARE, LawSearch, budget_for, usual_width
 from fcs_hpc.laws.writing import law_formula
 from fcs_hpc.pools.base import Done
 from fcs_hpc.store.checkpoint import as_array, from_array, restoring
@@ -126,7 +126,7 @@ def searched(
         status = f"law, {search.spent:,} of at most {search.budget:,} evaluations"
         if remainder := search.known.remainder:
             status += f", {remainder.share:.2g} of the variance left"
-        return share * search.budget, search.budget, status
+        return share / SHAPES_SHARE, 1 / SHAPES_SHARE, status  # in units of the longest attempt
 
     def snapshot() -> Arrays:
         arrays = {"state": as_array([search.state(), time.monotonic() - began])}
