@@ -36,7 +36,7 @@ CLEAR_NATS = 3.0
 
 def term_job(
     problem: Problem, split: Split, tables: Sequence[Table], watcher: Watcher
-) -> tuple[TermsJob, Callable[[Training], Arrays]]:
+) -> tuple[TermsJob, Callable[[Training, bool], Arrays]]:
     """Return the job, and a function from some of the rows to the arrays that its workers share.
 
     Shapes are chosen for the range of all training rows, though the search may have a sample.
@@ -58,17 +58,19 @@ def term_job(
     place[every] = np.arange(len(every))
     marks = [j for j, item in enumerate(split.encoding.inputs) if item.kind == "missing"]
 
-    def arrays_of(training: Training) -> Arrays:
+    def arrays_of(training: Training, with_folds: bool = False) -> Arrays:
+        is_whole, folds = len(training.rows) == len(every), {}
+        if with_folds:
+            folds = {"blocks": _blocks(split.dataset, training), **packed_folds(training.folds)}
         return {
             "table": pack_table(training.inputs),
-            "bins": bins.take(place[training.rows], axis=1),
+            "bins": bins if is_whole else bins.take(place[training.rows], axis=1),
             "centres": columns.centres,
             "target": problem.config.linear_loss.kernel_target(training.response),
             "weights": training.response.unit_weights,
             "has_gap": np.asarray(training.inputs[:, marks].any(axis=1), np.uint8),
-            "blocks": _blocks(split.dataset, training),
             **_clusters(split.dataset, training),
-            **packed_folds(training.folds),
+            **folds,
         }
 
     job = TermsJob(

@@ -10,6 +10,7 @@ from typing import Any, Protocol, TypeVar
 
 from fcs_hpc.engine.watcher import Stopped, Watcher
 from fcs_hpc.pools.base import Done, Job, Pool
+from fcs_hpc.pools.limits import return_freed_memory
 from fcs_hpc.pools.threads import ThreadPool
 from fcs_hpc.store.checkpoint import Checkpoint
 from fcs_hpc.timing import LONG_SECONDS, Pace, duration
@@ -103,6 +104,7 @@ class Engine:
         finally:
             self.load.offered += pace.elapsed * self.pool.workers
             self.pool.cancel()
+            return_freed_memory(pace.elapsed)
 
     def _report(self, pace: Pace, done: float, total: float, status: str) -> None:
         self.watcher.progress(done, total, status)
@@ -132,7 +134,7 @@ class Engine:
 
         Raises TimeoutError at the deadline.
         """
-        helper = ThreadPool()
+        helper, began = ThreadPool(), time.monotonic()
         helper.start(_Calls())
         helper.submit(partial(copy_context().run, function))
         try:
@@ -142,6 +144,7 @@ class Engine:
                     raise TimeoutError
         finally:
             helper.cancel()
+            return_freed_memory(time.monotonic() - began)
         return answers[0].answer
 
     def _stop_if_asked(self, snapshot: Callable[[], Arrays] | None) -> None:

@@ -1,5 +1,6 @@
-"""Keeps libraries from starting threads of their own beside a pool's."""
+"""Keeps libraries from starting threads of their own beside a pool's, and from hoarding memory."""
 
+import ctypes
 import sys
 import threading
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
+SECONDS_WORTH_A_TRIM = 0.2
 _lock = threading.Lock()
 _holders: list[Any] = []
 
@@ -37,3 +39,9 @@ def single_threaded_blas() -> Iterator[None]:
 def single_threaded_openmp() -> None:
     """The limit is the calling thread's; use it in a pool's threads alone."""
     _controller(len(sys.modules)).limit(limits=1, user_api="openmp")
+
+
+def return_freed_memory(worked: float) -> None:
+    """Return it after so many seconds of work: glibc would keep it for the thread that freed it."""
+    if worked > SECONDS_WORTH_A_TRIM and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

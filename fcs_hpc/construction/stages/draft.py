@@ -74,7 +74,8 @@ class Draft:
 
     def losses(self, sets: Sequence[Sequence[Formula]], status: str) -> list[float]:
         """Cross-validate whole sets by what the search lowers, on the scaled target."""
-        return self.runner.errors(self.problem.judge(), [*map(join_programs, sets)], status)
+        judge = self.problem.judge(companions=max(map(len, sets), default=1) - 1)
+        return self.runner.errors(judge, [*map(join_programs, sets)], status)
 
     def errors(self, sets: Sequence[Sequence[Formula]], status: str) -> list[float]:
         """Return the same in the target's own units."""

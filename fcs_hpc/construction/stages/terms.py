@@ -83,14 +83,14 @@ def _search(draft: Draft) -> None:
         job: TermsJob, own: Problem, families: list[Family], share: float, **more: int
     ) -> _Searched:
         nonlocal evaluations
-        arrays = engine.call(lambda: arrays_of(own.training))
+        arrays = engine.call(lambda: arrays_of(own.training, bool(more)))
         seconds = problem.seconds_left(runner.seconds) * share * (1 if is_final else SEEDING_SHARE)
         search = TermSearch(job, arrays, runner, texts, seconds=seconds, **more)
         island = search.first_round(families, settings.chooses_link)
         best, chosen = search.second_round(island)
         runner.seconds += search.seconds
         evaluations += search.evaluations
-        rows = job.rows(search.shared, island)
+        rows = engine.call(lambda: job.rows(search.shared, island))
         engine.watcher.phase("rounding the numbers")
         unit = 1.0 if rows.family.has_log_link else scaling(island, own.training.target)[1]
         sets = engine.call(lambda: _finished_sets(draft, job, rows, unit, best, chosen))
