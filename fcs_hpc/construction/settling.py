@@ -93,7 +93,8 @@ def with_learner(draft: Draft, island: Island, ridge: float) -> None:
     draft.problem = replace(
         draft.problem, settings=plain, config=plain.learner_config("regression")
     )
-    _set_final_model(draft, replace(plain, ridge=float(f"{ridge * (ridge > LEAST_RIDGE):.2g}")))
+    ridge *= ridge > LEAST_RIDGE or kernel != "squared"  # a log link's own would bias an exact fit
+    _set_final_model(draft, replace(plain, ridge=float(f"{ridge:.2g}")))
 
 
 def with_floor(draft: Draft) -> None:

@@ -106,10 +106,15 @@ def link_costs(target: Floats, fitted: Sequence[tuple[Island, Rows, Fit]]) -> Fl
 def final_ridge(rows: Rows, fit: Fit) -> float:
     """Return the ridge of Hoerl, Kennard and Baldwin (1975), which follows the terms' sizes."""
     slopes = (fit.solution.coefficients[0] * fit.solution.scales)[1:]
-    values = (rows.values([term], fit.levels)[0, : rows.count] for term in fit.terms)
-    effects = [float((one * slope).var()) for one, slope in zip(values, slopes, strict=True)]
+    weights, effects, least = rows.weights[: rows.count], [], 1.0
+    for term, slope in zip(fit.terms, slopes, strict=True):
+        part = slope * rows.values([term], fit.levels)[0, : rows.count]
+        squares = np.square(part - np.average(part, weights=weights))
+        effects.append(float(np.average(squares, weights=weights)))
+        # The final model's z-scores ignore the weights, so light rows far out would stiffen it.
+        least = min(least, effects[-1] / plain if (plain := float(part.var())) else 1.0)
     usual = sum(effects) / max(len(effects), 1) / OVERSTATED
-    return max(rows.ridge(fit), min(rows.dispersion(fit) / (usual or math.inf), rows.mass))
+    return least * max(rows.ridge(fit), min(rows.dispersion(fit) / (usual or math.inf), rows.mass))
 
 
 def sure_part(best: Outcome, sizes: range) -> Entry:

@@ -104,6 +104,20 @@ def test_the_ridge_does_not_depend_on_the_units_of_the_columns():
     assert scaled == pytest.approx(plain, rel=1e-6)
 
 
+def test_the_ridge_spares_a_long_tailed_column_whose_far_rows_weigh_little():
+    X, noise, random = table()
+    X["a"] = np.exp(2.5 * random.normal(size=len(X)))
+    y, weights = 5 + 2 * X.a + X.b + (1 + X.a) * noise, (1 + X.a) ** -2
+    model = FormulaRegressor().fit(X, y, sample_weight=weights)
+    assert model.coef_[model.formulas_.index("a")] == pytest.approx(2, abs=0.3)
+
+
+def test_an_exact_table_gets_exact_numbers_under_a_log_link():
+    X, _, _ = table()
+    model = FormulaRegressor().fit(X, 3 * X.c**0.3 * np.exp(2 * X.a - 1.5 * X.b))
+    assert model.equation_ == "y = 3 * c**0.3 * exp(2 * a - 1.5 * b)"
+
+
 def test_the_other_level_of_a_switch_has_no_fitted_number():
     X, noise, random = table()
     X["s"] = random.integers(2, size=len(X))
