@@ -1,13 +1,12 @@
 """How many known laws `preset="law"` recovers, by SRBench's protocol and criterion.
 
-    python -m benchmarks.laws [srbench] [own] [budget]
+    python -m benchmarks.laws
 
 Each run is kept in build/laws/, so a stopped benchmark carries on. Delete that folder after a
-change of the search. All take about 20 CPU-minutes. SRBench's laws are in ../shared/data/laws.
+change of the search. It takes about 10 CPU-minutes. SRBench's laws are in ../shared/data/laws.
 """
 
 import signal
-import sys
 import time
 import warnings
 from collections.abc import Iterator
@@ -28,17 +27,13 @@ LAWS = SHARED_DATA / "laws"
 KEPT = Path(__file__).resolve().parents[1] / "build" / "laws"
 SEED = 23654
 """SRBench's first. The search was tuned on others."""
-FEYNMAN_ROWS, OWN_ROWS, IRRELEVANT = 10_000, 1_000, 5
-BASE_UNITS = {"m": "m", "s": "s", "kg": "kg", "T": "K", "V": "V"}
-SYMPY_SECONDS = 5
-BUDGETS = (20_000, 200_000, 2_000_000, 20_000_000)
+FEYNMAN_ROWS, SYMPY_SECONDS = 10_000, 5
 
 
 @cache
 def laws() -> pd.DataFrame:
     """Every third of Feynman's, from the first on, served for tuning."""
-    own = pd.read_csv(Path(__file__).with_name("own_laws.csv"))
-    table = pd.concat([pd.read_csv(LAWS / "laws.csv"), own]).set_index("dataset")
+    table = pd.read_csv(LAWS / "laws.csv", index_col="dataset")
     table["suite"] = table.index.str.partition("_").get_level_values(0)
     return table.assign(tuned=table.groupby("suite").cumcount() % 3 == 0)
 
@@ -64,22 +59,12 @@ def table_of(name: str, noise: float) -> tuple[pd.DataFrame, pd.Series]:
         y = X.pop("target").to_numpy()
     else:
         ranges = [entry.split(":") for entry in law["ranges"].split(";")]
-        count = OWN_ROWS if law["suite"] == "own" else FEYNMAN_ROWS
-        ranges += [[f"z{k}", 1, 5] for k in range(IRRELEVANT) if law["suite"] == "own"]
-        X = pd.DataFrame({x: random.uniform(float(a), float(b), count) for x, a, b in ranges})
+        X = pd.DataFrame(
+            {x: random.uniform(float(a), float(b), FEYNMAN_ROWS) for x, a, b in ranges}
+        )
         y = values_of(formula, X)
     y = y + noise * np.sqrt(np.mean(y**2)) * random.normal(size=len(y))
     return X, pd.Series(y, X.index, name="target")
-
-
-def units_of(name: str, columns: list[str]) -> dict[str, str]:
-    known = pd.read_csv(LAWS / "units.csv", index_col="Variable")[[*BASE_UNITS]].fillna(0)
-    variables = {x: x for x in columns} | {"target": laws()["formula"][name].split("=")[0].strip()}
-
-    def text(powers: pd.Series) -> str:
-        return "*".join(f"{BASE_UNITS[base]}**{p:g}" for base, p in powers.items() if p) or "1"
-
-    return {column: text(known.loc[[variable]].iloc[0]) for column, variable in variables.items()}
 
 
 def rounded(formula: Any) -> Any:
@@ -123,10 +108,9 @@ def is_recovered(found: str, law: str, X: pd.DataFrame, **assumed: bool) -> bool
     return False
 
 
-def run(name: str, noise: float, units: bool, evaluations: int | None) -> dict[str, Any]:
+def run(name: str, noise: float) -> dict[str, Any]:
     X, y = table_of(name, noise)
-    given = units_of(name, [*X]) if units else None
-    model = FormulaRegressor(preset="law", units=given, evaluations=evaluations, random_state=SEED)
+    model = FormulaRegressor(preset="law", random_state=SEED)
     began = time.process_time()
     with warnings.catch_warnings(action="ignore"):
         model.fit(X, y)
@@ -143,62 +127,28 @@ def judge(name: str, formula: str) -> dict[str, bool]:
     }
 
 
-def runs(
-    names: Any, noise: float, units: bool = False, evaluations: int | None = None
-) -> pd.DataFrame:
-    rows = []
+def runs(suite: str, noise: float) -> pd.DataFrame:
+    rows, names = [], laws().index[laws()["suite"] == suite]
     for name in names:
-        key = f"{name}-{noise}-{'units' if units else 'bare'}-{evaluations or 'default'}"
-        row = cached(KEPT, key, partial(run, name, noise, units, evaluations))
+        row = cached(KEPT, key := f"{name}-{noise}", partial(run, name, noise))
         rows.append(row | cached(KEPT, f"{key}-judged", partial(judge, name, row["formula"])))
     return pd.DataFrame(rows, names).join(laws()["tuned"])
-
-
-def suite(name: str) -> Any:
-    return laws().index[laws()["suite"] == name]
 
 
 def share(hits: pd.Series) -> str:
     return f"{hits.sum()} of {len(hits)} ({100 * hits.mean():.1f}%)"
 
 
-def summary(table: pd.DataFrame) -> list[str]:
-    said = table[table["found"]]
-    seconds = f"{table['seconds'].mean():.1f} ({table['seconds'].median():.1f})"
-    return [share(table["if_positive"]), f"{said['if_positive'].sum()} of {len(said)}", seconds]
-
-
-SUMMARY = ["With positive symbols", "Right, of those called found", "CPU-seconds: mean (median)"]
-
-
-def srbench() -> None:
-    def rows() -> Iterator[list[str]]:
-        table = runs(suite("strogatz"), 0)
-        yield ["Strogatz, no noise", share(table["recovered"]), "", "", *summary(table)]
-        for noise, units in ((0, False), (0.01, False), (0.01, True), (0.1, False)):
-            table = runs(suite("feynman"), noise, units)
-            hits, tuned = table["recovered"], table["tuned"]
-            label = f"Feynman, noise {noise}" + (", given units" if units else "")
-            yield [label, *map(share, (hits, hits[tuned], hits[~tuned])), *summary(table)]
-
-    print_table(["", "Recovered", "Tuning third", "Other two thirds", *SUMMARY], rows())
-
-
-def own() -> None:
-    """Without noise, which would move their fitted constants by more than three decimals allow."""
-    table = runs(suite("own"), 0)
-    print_table(["Recovered", *SUMMARY], [[share(table["recovered"]), *summary(table)]])
-
-
-def budget() -> None:
-    """On the Feynman database's bonus laws, which are its harder ones."""
-    names = [name for name in suite("feynman") if "_test_" in name]
-    tables = ((e, runs(names, 0, evaluations=None if e == BUDGETS[-1] else e)) for e in BUDGETS)
-    rows = ([f"{e:,}", share(table["recovered"]), *summary(table)] for e, table in tables)
-    print_table(["Evaluations", "Recovered", *SUMMARY], rows)
+def line(suite: str, noise: float) -> list[object]:
+    table = runs(suite, noise)
+    hits, tuned, seconds = table["recovered"], table["tuned"], table["seconds"]
+    positive = table["if_positive"]
+    shares = map(share, (hits, hits[tuned], hits[~tuned], positive, positive[table["found"]]))
+    return [suite, noise, *shares, f"{seconds.mean():.1f} ({seconds.median():.1f})"]
 
 
 if __name__ == "__main__":
-    parts = {"srbench": srbench, "own": own, "budget": budget}
-    for part in sys.argv[1:] or parts:
-        parts[part]()
+    header = ["Laws", "Noise", "Recovered", "Tuning third", "The others", "With positive symbols"]
+    header += ["Right, of those called found", "CPU-seconds: mean (median)"]
+    parts = ("feynman", 0), ("feynman", 0.01), ("feynman", 0.1), ("strogatz", 0)
+    print_table(header, (line(*part) for part in parts))

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import sympy
+from sympy.simplify.fu import TR5, TR7
 
 from benchmarks.common import SHARED_DATA, cached, print_table
 from benchmarks.laws import KEPT, SEED, SYMPY_SECONDS, expression, share, within_seconds
@@ -75,13 +76,18 @@ def is_recovered(found: str, law: str, X: pd.DataFrame, tolerance: float) -> boo
         above, below = form.as_numer_denom()
         return above.expand() / below.expand()
 
+    def without_twins(form: Any) -> Any:
+        """Write sin(a)**2 by cos(2 a), and tanh by exp."""
+        return TR7(TR5(form)).rewrite(sympy.tanh, sympy.exp)
+
     found = re.sub(r"(?<![\w.+-])(\d{3,})(?![\w.])", r"\1.0", found)  # these are fitted too
-    for prepare in (lambda form: form, as_fraction, sympy.expand):
+    for prepare in (lambda form: form, as_fraction, sympy.expand, without_twins):
         with within_seconds(SYMPY_SECONDS):
             forms = (prepare(expression(text, [*X]).xreplace(positive)) for text in (law, found))
             truth, model = (
                 one.replace(lambda e: e.is_Add, scaled).doit(deep=False) for one in forms
             )
+            met += sorted(abs(x) for x in truth.atoms(sympy.Rational) if x)
             truth, model = (
                 one.xreplace({x: matched(x) for x in sorted(one.atoms(sympy.Float))})
                 for one in (truth, model)

@@ -69,8 +69,10 @@ class Split(HasResponse):
         return matrix if len(self.train_rows) == len(matrix) else matrix[self.train_rows]
 
     def training(self) -> Training:
-        dataset, rows = self.dataset, self.train_rows
-        folds = make_folds(dataset, rows, self.settings.folds, self.settings.seed)
+        dataset, rows, cv = self.dataset, self.train_rows, self.settings.folds
+        if self.settings.protocol.is_law and isinstance(cv, int):  # no law is chosen on folds
+            cv = min(cv, len(rows))
+        folds = make_folds(dataset, rows, cv, self.settings.seed)
         inputs = self.trained(self.inputs)
         ranges = widened_ranges(inputs) if self.settings.protocol.screening.proves_domain else None
         return Training(inputs, self.response.take(rows), folds, rows, ranges)

@@ -87,7 +87,8 @@ class Blocks:
         yield part(TANH, 1, scaled)
         if low >= 0:
             yield from (self.x(POWERS), x + self.less(-scales, -1), one_plus(scaled, kind=LOG))
-            yield one_plus(term(-1, exp(x, rate=-1 / scales)))
+            rise = one_plus(term(-1, exp(x, rate=-1 / scales)))
+            yield from (rise, rise + exp(x, rate=-RATES[:2, None] / self._span))  # and a pulse
             yield one_plus(term(-1, one_plus(scaled, POWERS[:2, None])))
         if low > 0:
             yield part(LOG, 1, scaled)

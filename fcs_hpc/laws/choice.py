@@ -13,8 +13,7 @@ from fcs_hpc.laws.attempts import is_usable
 from fcs_hpc.laws.constants import Estimate, fit_constants
 from fcs_hpc.laws.law import COLUMN, TERM, Law, Node
 from fcs_hpc.laws.noise import EXACT, remainder_of
-from fcs_hpc.laws.oddities import is_contrived
-from fcs_hpc.laws.rivals import distinct, includes, parting, varied
+from fcs_hpc.laws.rivals import corrects, distinct, includes, parting, varied
 from fcs_hpc.laws.rows import Rows
 from fcs_hpc.laws.search import LawSearch, doubt
 from fcs_hpc.laws.verdict import Rival, Verdict
@@ -24,6 +23,10 @@ APPROXIMATE_BELIEF = 25
 """An approximation to a long table gains from any length, so it counts for only so many rows."""
 LEAST_GAIN, MOST_UNEXPLAINED = 1.0, 0.25
 """The nats by which a law has to beat a constant, and the share of the variance it may leave."""
+ABOUT_AS_GOOD, FAR_BETTER = 2.0, 4.0
+"""Ratios of the variances that two forms leave."""
+FEW_CONSTANTS, CLOSE = 4, 0.01
+"""A contrived form with more gives way to any plain one that leaves this share of the variance."""
 LEAD, DISTRUST = 3.0, 0.2
 """The nats by which a form has to lead, after this share of a rival's higher price is waived."""
 
@@ -46,13 +49,35 @@ class Choice(NamedTuple):
 
 
 def candidates(search: LawSearch) -> dict[Law, float]:
-    """Return one law of each form with its cost, the best first."""
+    """Return one law of each form with its cost, the answer first."""
     rows, (laws, remainder) = search.rows, search.known
     belief = remainder.belief if remainder else len(rows.target)
     if remainder and not (remainder.is_noise or rows.is_short):
         belief = APPROXIMATE_BELIEF
     costs = {law: rows.cost(law, belief) for law in laws or [_line(rows)]}
-    return {law: costs[law] for law in distinct(rows, sorted(costs, key=costs.__getitem__))}
+    ranked = sorted(costs, key=costs.__getitem__)
+    if rows.is_short and not (remainder and remainder.is_rounding):
+        best = ranked[0]
+        ranked.insert(0, next((a for a in ranked if _goes_first(rows, a, best, costs)), best))
+    return {law: costs[law] for law in distinct(rows, ranked)}
+
+
+def _goes_first(rows: Rows, law: Law, best: Law, costs: dict[Law, float]) -> bool:
+    """Whether a plain form is a better answer for a short table than the one that costs least.
+
+    A contrived form explains nothing, and in a tie only its price speaks for a far worse fit.
+    """
+    own, other = rows.unexplained(law), rows.unexplained(best)
+    if law.is_contrived or len(law.free) > len(best.free) + 2:
+        return False
+    if best.is_contrived:
+        return own < max(ABOUT_AS_GOOD * other, CLOSE * (len(best.free) > FEW_CONSTANTS))
+    return FAR_BETTER * own < other and _is_tied(rows, law, best, costs)
+
+
+def _is_tied(rows: Rows, law: Law, best: Law, costs: dict[Law, float]) -> bool:
+    lead = costs[law] - costs[best] - DISTRUST * max(law.nats - best.nats, 0)
+    return lead < LEAD and not (includes(best, law) or corrects(rows, best, law))
 
 
 def choose(search: LawSearch, text: Callable[[Formula], str]) -> Choice:
@@ -60,12 +85,9 @@ def choose(search: LawSearch, text: Callable[[Formula], str]) -> Choice:
     best, *behind = costs
     chance = -rows.cost(best, len(rows.target))
     is_weak = chance < LEAST_GAIN or rows.unexplained(best) > MOST_UNEXPLAINED
-    leads = (
-        (law, costs[law] - costs[best] - DISTRUST * max(law.nats - best.nats, 0)) for law in behind
-    )
-    tied = [law for law, lead in leads if lead < LEAD and not includes(best, law)]
+    tied = [law for law in behind if _is_tied(rows, law, best, costs)]
     left, equation = remainder_of(rows, best), _equation(rows, best)
-    is_plain = doubt(best) < 1 and not is_contrived(best)
+    is_plain = doubt(best) < 1 and not best.is_contrived
     is_law = left.is_noise and not is_weak and (left.share < EXACT or is_plain)
 
     def rival(law: Law) -> Rival:

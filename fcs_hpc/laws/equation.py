@@ -25,6 +25,8 @@ WRITTEN_OUT = (
 )
 """The functions that an equation may call beside those of any formula."""
 LEFT_SIDE = re.compile(r"\s*((?:`[^`]*`|[^=~<>!\[`])*?)\s*[=~](?!=)")
+INDEX = r"[\d_].*|max|min|mid|inf|opt|ref"
+"""What may follow the letter of a constant."""
 UNNAMED = "y"
 """What a target without a name is called."""
 MOST_NODES, MOST_UNKNOWNS, ALIKE = 240, 30, 0.75
@@ -92,9 +94,13 @@ def check_unknowns(
 
 
 def _is_misspelt(name: str, column: str, is_used: bool) -> bool:
-    """Short names are all alike, and one such as age50 or age_max is meant as a constant."""
+    """Short names are all alike. One such as age50, age_max or Kage is meant as a constant, and so
+    is Vmax beside Tmax."""
     name, column = name.casefold(), column.casefold()
-    if len(name) < 3 or name[0] != column[:1] or re.match(rf"{re.escape(column)}[\d_]", name):
+    marked = (
+        rf"{re.escape(column)}[\d_].*|(?!{re.escape(column[:1])}).({re.escape(column)}|{INDEX})"
+    )
+    if len(name) < 3 or re.fullmatch(marked, name):
         return name == column and not is_used
     return SequenceMatcher(None, name, column).ratio() >= ALIKE
 

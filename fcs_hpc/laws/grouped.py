@@ -10,14 +10,15 @@ from fcs_hpc._core.terms import log
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula
 from fcs_hpc.formula.parse import Template
+from fcs_hpc.formula.tree import subtree_ends
 from fcs_hpc.formula.values import by_kernel
-from fcs_hpc.laws.choice import MOST_UNEXPLAINED
+from fcs_hpc.laws.choice import LEAD, MOST_UNEXPLAINED
 from fcs_hpc.laws.constants import on_scale_of_noise
-from fcs_hpc.laws.law import Law
-from fcs_hpc.laws.oddities import oddity
+from fcs_hpc.laws.law import COLUMN, TERM, Law
+from fcs_hpc.laws.oddities import ODD_NATS, oddity
 from fcs_hpc.laws.rows import Rows
-from fcs_hpc.laws.sharing import CLOSELY, SIGNIFICANT, by_group, chance, with_shared
-from fcs_hpc.laws.writing import law_formula, law_template
+from fcs_hpc.laws.sharing import CLOSELY, SIGNIFICANT, by_group, chance, lacks_fit, with_shared
+from fcs_hpc.laws.writing import law_template
 from fcs_hpc.terms.curves import Curve, Curves
 from fcs_hpc.types import Integers
 from fcs_hpc.wording import flag
@@ -28,7 +29,10 @@ FEW_ROWS, MOST_TIMES = 700, 5
 """A shorter table gets some times as many, since it ranks them badly until they share."""
 MARGIN, LEAST_GAIN = 30.0, 3.0
 """The nats by which a law may trail in its own search, and that one more constant has to gain."""
-NODE_NATS = 1.0
+BEND_NATS, PART_NATS, RELATIVE_NATS = 2.0, 1.5, 2.0
+"""The prices of a function or a power; of a column, a term or a round number; of relative noise."""
+SHORT_GROUP, RARE_GAIN = 30, 1.5
+"""In groups of fewer rows, an unusual form has to leave so many times less variance."""
 QUICK_STARTS, STARTS, FEWEST_ROWS = 4, 40, 5
 
 
@@ -51,12 +55,18 @@ class Form(NamedTuple):
         own, plain = (one.squares / curves.covariance(one)[1] for one in (curve, levels))
         return own > MOST_UNEXPLAINED * plain
 
+    def ties_with(self, best: "Form") -> bool:
+        """It does also if only its wording speaks against it."""
+        is_as_short = len(self.curve.information) <= len(best.curve.information)
+        return self.cost < best.cost + LEAD or (is_as_short and self.law.error < best.law.error)
+
 
 class Forms:
     def __init__(self, rows: Rows, groups: Integers) -> None:
         self._rows, self._groups, self._screened = rows, groups, list[Form]()
         self._plain = Curves(rows.inputs, rows.target, rows.weights**2, groups)
         self._times = min(1 + FEW_ROWS // len(groups), MOST_TIMES)
+        self._is_short = len(groups) < SHORT_GROUP * self._plain.group_count
 
     def pooled(self, columns: Sequence[int]) -> Rows:
         """Return all rows for a search, with each group's target divided by its size."""
@@ -96,7 +106,11 @@ class Forms:
 
     def ranked(self) -> list[Form]:
         """Two with the same error are one form, rewritten."""
-        best = self._screened[: REFINED * self._times]
+        count = REFINED * self._times
+        best = self._screened[:count]
+        if self._is_short:
+            usual = [one for one in self._screened if one.law.is_usual]
+            best = _distinct([*best[:REFINED], *usual[:count]], _outline)
         forms = (self._fitted(one.law, STARTS) or one for one in best)
         pairs = sorted(((self._shared(one), one) for one in forms), key=lambda pair: pair[0].cost)
         varied = (
@@ -120,7 +134,14 @@ class Forms:
         return best
 
     def _shared(self, form: Form) -> Form:
-        return self._priced(form.law, form.curves, with_shared(form.curves, form.curve))
+        """It also pays for what only now shows. Short groups favour flexible forms by chance."""
+        curves, curve = form.curves, with_shared(form.curves, form.curve)
+        nats = ODD_NATS * int(np.isnan(curves.errors(curve)).sum())
+        if self._is_short:
+            rare = (not form.law.is_usual) + _has_own_power(curve)
+            nats += rare * curves.covariance(curve)[1] / 2 * log(RARE_GAIN)
+        form = self._priced(form.law, curves, curve)
+        return form._replace(cost=form.cost + nats + LEAD * lacks_fit(curves, curve))
 
     def _fitted(self, law: Law, starts: int = QUICK_STARTS) -> Form | None:
         """Fit it with no constant shared, for the kind of noise that suits it."""
@@ -138,10 +159,26 @@ class Forms:
         target, freedom = self._rows.target, curves.covariance(curve)[1]
         usual = float(by_kernel("exp", np.array(curves.target.mean()))) if law.relative else 1.0
         variance = (curve.squares + curves.floor) / max(freedom, 1) * usual**2
-        price = NODE_NATS * law_formula(law).size + law.nats + len(curve.information)
+        price = _wording(law) + RELATIVE_NATS * law.relative + len(curve.information)
         price += len(law.free) * log(len(target)) / 2
         cost = freedom / 2 * log(variance / (target.var() or 1.0)) + price
         return Form(law._replace(error=variance), curves, curve, cost)
+
+
+def _wording(law: Law) -> float:
+    """Its own nats are those of its oddities."""
+    parts = sum(
+        n.kind == COLUMN or (n.kind == TERM and (not n.depth or not (n.free or abs(n.value) == 1)))
+        for n in law.nodes
+    )
+    return BEND_NATS * sum(n.bends + n.is_rare for n in law.nodes) + PART_NATS * parts + law.nats
+
+
+def _has_own_power(curve: Curve) -> bool:
+    """Whether a power differs by group."""
+    nodes, ends = curve.formula.nodes, subtree_ends(curve.formula.nodes)
+    powers = {ends[at + 1] for at, node in enumerate(nodes) if node == "pow"}
+    return any(powers.intersection(curve.template.free[k]) for k in curve.per)
 
 
 def _toggled(law: Law, i: int) -> Law:

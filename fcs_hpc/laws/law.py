@@ -10,6 +10,7 @@ ROOT = -1
 FUNCTION_KINDS = {"exp": EXP, "log": LOG, "sin": SIN, "cos": COS, "tanh": TANH, "asin": ASIN}
 ARITHMETIC = ("add", "sub", "mul", "div", "square", "sqrt", "pow")
 """The functions that no law can do without."""
+MOST_BENDS, MOST_TERMS = 2, 4
 
 
 class Node(NamedTuple):
@@ -20,6 +21,19 @@ class Node(NamedTuple):
     column: int
     free: bool
     """Whether the value is fitted."""
+
+    @property
+    def bends(self) -> int:
+        """A function is one and so is a power, so a peak or a sigmoid has two."""
+        return (self.kind > BRACKET) + (self.kind != TERM and (self.free or self.value != 1))
+
+    @property
+    def is_rare(self) -> bool:
+        """Whether no usual shape has it. An outer column may have any power."""
+        if self.kind == TERM or (self.kind, self.depth) == (COLUMN, 1):
+            return False
+        is_usual = abs(self.value) == 1 or (self.value == 2 and self.depth > 1)
+        return self.kind >= TANH or self.free or not is_usual
 
 
 class Law(NamedTuple):
@@ -50,6 +64,26 @@ class Law(NamedTuple):
     def is_finite(self) -> bool:
         return all(map(math.isfinite, (self.error, self.nats, *(n.value for n in self.nodes))))
 
+    @property
+    def is_usual(self) -> bool:
+        """Whether it is one usual shape, or two of the simplest."""
+        is_rare = any(node.is_rare for node in self.nodes)
+        return not is_rare and sum(node.bends for node in self.nodes) <= MOST_BENDS
+
+    @property
+    def is_contrived(self) -> bool:
+        """Whether it stacks, multiplies or mixes enough shapes of one column to mimic any curve."""
+        if len(self.columns) > 1 or len(self.free) < 2:
+            return False
+        stacked, most = list[int](), 0
+        for i, node in enumerate(self.nodes):
+            stacked[node.depth :] = [node.bends]
+            most = max(most, sum(stacked), 0 if node.depth else len([*self.children(i)]))
+        terms = [self.nodes[i : self.end_of(i)] for i in self.children(ROOT)]
+        unlike = {tuple(node[:2] for node in term): term for term in terms}.values()
+        intricacy = sum(node.bends + node.is_rare for term in unlike for node in term)
+        return most > MOST_BENDS or intricacy > MOST_BENDS + 1 or len(terms) > MOST_TERMS
+
     def cost(self, belief: float) -> float:
         """The nats of the law and of its residuals, if those count for so many rows."""
         return round(belief / 2 * math.log(self.error) + self.nats, 6)  # libm's last bit varies
@@ -75,6 +109,6 @@ class Law(NamedTuple):
 
 
 def leaders(ranked: Sequence[Law]) -> list[Law]:
-    """Return the first law of each number of constants and kind of noise, in their order."""
-    first = {(len(law.free), law.relative): law for law in reversed(ranked)}.values()
+    """Return the first plain and contrived law of each number of constants and kind of noise."""
+    first = {(len(a.free), a.relative, a.is_contrived): a for a in reversed(ranked)}.values()
     return [law for law in ranked if law in first]

@@ -54,7 +54,9 @@ class NoiseTests:
         limit = CLIP * float(np.median(np.abs(residuals))) or unit
         clipped = np.clip(residuals / limit, -1, 1)
         counts = _first_of_equals(values, target)  # the others would share its rounding
-        left = counts * (clipped - _sum(counts * clipped) / _sum(counts))
+        left = counts * clipped
+        # Each gives way by its size, or a common offset would be all that the smallest show.
+        left -= np.abs(left) * _sum(left) / (_sum(np.abs(left)) or 1.0)
         by_column = [max(_by_cells(left, ranks)) for ranks in self._ranks]
         sizes = _centred(np.abs(clipped))
         by_size = [_chi(sizes, ranks, CELLS) for ranks in self._ranks]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from fcs_hpc.types import Floats
 MOST_RIVALS, CLOSEST = 5, 3
 SAME = 1e-3
 """Of the noise's variance: the sum of the squared differences of two forms of one law."""
+SLIGHT = 0.02
+"""Of the target's standard deviation."""
 LEAST_NOISE = 1e-14
 """Of the target's variance, so that exact forms do not differ by their rounding."""
 REACHES, DEVIATIONS = (0, 0.25, 1, 4), 3.0
@@ -54,6 +57,18 @@ def includes(law: Law, other: Law) -> bool:
     )
 
 
+def corrects(rows: Rows, law: Law, other: Law) -> bool:
+    """Whether the other only adds a slight correction: it has more constants, and at some values
+    of them it is this law."""
+    own = rows.on(sorted({*law.columns, *other.columns}))
+    ours, theirs = own.fit(law), own.fit(other)
+    gap, spread = math.fsum((theirs.values - ours.values) ** 2), own.target.var() * len(own.target)
+    if len(other.free) <= len(law.free) or not gap < SLIGHT**2 * spread:
+        return False
+    copy = replace(own, target=ours.values).fit(other._replace(relative=law.relative))
+    return copy.law.error < SAME * law.error
+
+
 def varied(best: Law, tied: Sequence[Law], ranked: Sequence[Law], rows: int) -> list[Law]:
     """Return the closest few, and the best for each number of constants that is worth a look.
 
@@ -68,7 +83,15 @@ def varied(best: Law, tied: Sequence[Law], ranked: Sequence[Law], rows: int) -> 
         for law in leaders(ranked)
         if 0 < len(law.free) - len(best.free) < rows / 2 * math.log(best.error / law.error)
     ]
-    order = *tied[:CLOSEST], *more[:1], *fewer, *more, *tied, *ranked[:1]
+    contrived = [law for law in tied if law.is_contrived]  # they come in swarms
+    order = (
+        *[law for law in tied if law not in contrived[1:]][:CLOSEST],
+        *more[:1],
+        *fewer,
+        *more,
+        *tied,
+        *ranked[:1],
+    )
     chosen = [*dict.fromkeys(order)][:MOST_RIVALS]
     return [law for law in ranked if law in chosen]
 

@@ -147,12 +147,15 @@ def budget_for(width: int) -> int:
     return 2 * ROUND_GROWTH * MOST_EVALUATIONS * width
 
 
-def _pruned(laws: list[Law], by_noise: bool) -> list[Law]:
-    """From short to long, without other forms of one law, and those that too many beat."""
-    kept: list[Law] = []
+def _pruned(laws: list[Law], is_short: bool) -> list[Law]:
+    """From short to long, without other forms of one law, and those that too many beat.
+
+    A short table needs rivals, so only laws of the same kind count there.
+    """
+    kept, kinds = list[Law](), {law: is_short and (law.relative, law.is_usual) for law in laws}
     for law in sorted(laws, key=lambda law: (law.nats, law.error)):
         is_known = any(math.isclose(other.error, law.error, rel_tol=1e-7) for other in kept)
-        peers = (other for other in kept if other.relative == law.relative or not by_noise)
+        peers = (other for other in kept if kinds[other] == kinds[law])
         if not is_known and sum(other.error < law.error for other in peers) <= MOST_BETTER:
             kept.append(law)
     return kept

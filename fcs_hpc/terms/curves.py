@@ -222,14 +222,18 @@ class Curves:
         """Return the standard error of each of its values."""
         return np.sqrt(np.diag(self.covariance(curve)[0]))[curve.places]
 
-    def _rank(self, curve: Curve) -> tuple[float, float]:
-        """Evenly spaced rows cannot tell a wave from its aliases, which are steeper."""
+    def _rank(self, curve: Curve) -> tuple[float, int, float]:
+        """Of equal fits, the least steep is first, and then that with the template's signs.
+
+        Evenly spaced rows cannot tell a wave from its aliases, which are steeper.
+        """
+        rest = int((curve.values[:, 0] * curve.template.values < 0).sum()), curve.squares
         if not {*WAVES} & {*curve.template.formula.nodes}:
-            return 0.0, curve.squares
+            return 0.0, *rest
         nudged = self.inputs + 1e-6 * np.ptp(self.inputs, axis=1, keepdims=True)
         with np.errstate(all="ignore"):
             steepness = np.abs(evaluate([curve.formula], nudged.T)[:, 0] - curve.fitted).sum()
-        return float(f"{steepness:.2g}"), curve.squares
+        return float(f"{steepness:.2g}"), *rest
 
     def _fitter(self, tables: int) -> Fitter:
         if tables not in self._fitters:

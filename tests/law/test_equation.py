@@ -139,6 +139,7 @@ def test_a_wrong_form_leaves_a_pattern(rows):
     [
         ("Vmax * cnoc / (Km + cnoc)", "Did you mean 'conc'"),
         ("Vmax * conc / (Km + Conc)", "'Conc', which is no column"),
+        ("Vmax * conc / (Km + konc)", "Did you mean 'conc'"),
         ("Vmax * S / (Km + S)", "has to use a column"),
         ("speed = a * conc", "the target is 'rate'"),
         ("a * conc + rate", "uses the target"),
@@ -150,6 +151,19 @@ def test_a_wrong_form_leaves_a_pattern(rows):
 def test_a_bad_equation_is_refused(text, said):
     with pytest.raises(InputError, match=said):
         FormulaRegressor(equation=text).fit(*enzyme())
+
+
+def test_a_constant_may_share_its_index_with_a_column():
+    X, y = enzyme()
+    model = FormulaRegressor(equation="Vmax * conc / (Kconc + conc)").fit(X.assign(Tmax=y**2), y)
+    assert model.constants_["name"].tolist() == ["Vmax", "Kconc"]
+
+
+def test_four_rows_suffice_for_two_unknowns():
+    X, y = enzyme(4)
+    agrees(
+        FormulaRegressor(equation=MENTEN).fit(X, y), *curve_fit(menten, X["conc"], y, [200, 0.1])
+    )
 
 
 def test_a_short_column_in_the_other_case_is_no_unknown_unless_it_is_used_too():
@@ -245,6 +259,24 @@ def test_the_search_finds_one_form_for_all_groups():
 
 
 @pytest.mark.filterwarnings("ignore:The rows do not determine")
+def pulses():
+    X = pd.DataFrame({"dog": np.repeat(range(6), 10), "t": np.tile(np.geomspace(0.2, 24, 10), 6)})
+    rng = np.random.default_rng(0)
+    size, rate = rng.uniform([[7], [0.7]], [[14], [2.5]], (2, 6))[:, X["dog"]]
+    return X, size * (1 - np.exp(-rate * X["t"])) * np.exp(-0.09 * X["t"]) + rng.normal(0, 0.2, 60)
+
+
+def test_of_mirrored_fits_the_positive_one_is_taken():
+    model = FormulaRegressor(per="dog", equation="A * (1 - exp(-k * t)) * exp(-ke * t)")
+    found = model.fit(*pulses()).constants_.set_index("name")["value"]
+    assert (found > 0).all() and found["ke"] == pytest.approx(0.09, abs=0.005)
+
+
+def test_short_groups_get_a_usual_shape():
+    model = FormulaRegressor(per="dog", evaluations=3_000_000).fit(*pulses())
+    assert model.law_["form"] == "c1 * (1 - exp(c2 * t)) * exp(c3 * t)"
+
+
 def test_a_level_for_each_group_is_no_law():
     X, _ = decays()
     y = X["batch"].map(SIZES) + np.random.default_rng(3).normal(0, 0.1, 80)

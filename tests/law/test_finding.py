@@ -21,6 +21,8 @@ from tests.law.common import fitted, table, values
         ("a * b**c", 0),
         ("a * log(b / c)", 0.01),
         ("0.37 * a**1.7", 0.001),
+        ("a * c * sqrt(b**2 + d**2)", 0.01),
+        ("sqrt(a**2 / b**2 + 4 / c**2)", 0),
     ],
 )
 def test_a_law_comes_back_as_it_was_written_among_irrelevant_columns(law, noise):

@@ -107,3 +107,10 @@ def test_noise_of_any_shape_passes_and_a_pattern_does_not(rows):
     assert sum(is_noise(seed, left) for seed in range(10) for left in noises) >= 29
     for pattern in ("a - 2", "(a - 2) * (c - 2)", "sin(3 * d)")[:: 1 if rows > 60 else 2]:
         assert not is_noise(0, lambda rng, X: values(pattern, X) + rng.normal(0, 0.1, rows))  # noqa: B023
+
+
+def test_residuals_of_very_different_sizes_are_noise():
+    X, _ = table("a", 3000)
+    a = X["a"].to_numpy()
+    residuals = 0.01 * np.random.default_rng(2).normal(size=3000) * np.where(a < 1.7, 1e-9, 1)
+    assert NoiseTests(rows_of(X, a + residuals)).remainder(a, residuals, [0], False).is_noise

@@ -1,5 +1,7 @@
 """Laws from a few measurements: their shapes, their rivals, and a verdict that can be trusted."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -55,6 +57,23 @@ def test_six_planets_take_one_constant():
     X = pd.DataFrame({"a": [0.387, 0.723, 1.0, 1.524, 5.203, 9.537]})
     model = fitted(X, [87.97, 224.7, 365.26, 686.98, 4332.6, 10759.2])
     assert model.formulas_[0].endswith(" * a**1.5") and model.law_["found"]
+
+
+@pytest.mark.parametrize(
+    ("file", "accepted", "rank"),
+    [
+        ("first_principles/kepler", r"365 \* a\*\*1.5", "found"),
+        ("nist/Rat42", r"[\d.]+ / \(1 \+ exp\([^()]*\([\d.]+ - x\)\)\)", "answer"),
+        ("user/puromycin", r"213 \* conc / \(conc \+ 0.064\)", "tied"),
+    ],
+)
+def test_a_few_measurements_give_their_accepted_form(shared, file, accepted, rank):
+    rows = pd.read_csv(shared / "data" / f"{file}.csv")
+    model = fitted(rows.iloc[:, :-1], rows.iloc[:, -1], evaluations=5_000_000)
+    tied = [one["formula"] for one in model.law_["rivals"] if one["is_tied"]]
+    forms = tied if rank == "tied" else model.formulas_
+    assert any(re.fullmatch(accepted, form) for form in forms)
+    assert model.law_["found"] == (rank == "found")
 
 
 def test_forms_that_fit_equally_are_rivals_and_part_where_it_says():

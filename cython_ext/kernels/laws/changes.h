@@ -124,10 +124,7 @@ static int change_function(fitter *f, drawer *d, law *l) {
     law_node before = l->at[i];
     l->at[i].kind = (uint8_t)kind, l->at[i].free = 0;
     if (before.kind == LAW_EXP && kind == LAW_BRACKET) {
-        law_node one = {1, 0, LAW_TERM, 0, 0};
-        l->at[i].value = ONE_OF(d, NEW_POWERS);
-        FOR_CHILDREN(l, i, c) scale_node(&l->at[c], 1 / l->at[i].value, 1);
-        insert(l, i + 1, &one, 1, before.depth + 1);
+        exp_to_bracket(l, i, ONE_OF(d, NEW_POWERS));
     } else if (before.kind == LAW_BRACKET && kind == LAW_EXP) {
         int term = i + 1;
         FOR_CHILDREN(l, i, c) if (is_leaf(l, c)) term = c;
@@ -189,6 +186,38 @@ static int bend(fitter *f, drawer *d, law *l) {
             adopt(l, second, mirror.at + function, end_of(&mirror, function) - function);
     }
     return restore_size(f, l, from, old);
+}
+
+/* (1 + a)^p or exp(a) becomes (f(b) / b)^q, for an f that is like its argument near 0 and the b
+ * that gives both the same slope there. */
+static int divide_by_argument(fitter *f, drawer *d, law *l) {
+    static const struct { int kind; double slope, order; } series[] = {
+        {LAW_EXP, 0.5, 1}, {LAW_LOG, -0.5, 1}, {LAW_SIN, -1.0 / 6, 2}, {LAW_TANH, -1.0 / 3, 2}};
+    static const double weights[] = {4, 1, 4, 1}, powers[] = {1, -1, 2};
+    int i = any_node(d, l, BRACKETS | 1 << LAW_EXP), k = by_weight(d, weights, COUNT(weights));
+    int kind = series[k].kind, is_sum = i >= 0 && l->at[i].kind == LAW_BRACKET;
+    if (i < 0 || child_count(l, i) != 1 + is_sum || !allows(d, kind)) return 0;
+    int term = parent_of(l, i), small = is_sum && chance(d, 0.7) ? end_of(l, i + 1) : i + 1;
+    double power = ONE_OF(d, powers);
+    chunk old;
+    law b = {.count = 0};
+    keep_values(f, l, term, old);
+    adopt(&b, ROOT, l->at + small, end_of(l, small) - small);
+    b.at[0].value *= l->at[i].value / (power * series[k].slope);
+    remove_subtree(l, is_sum ? small : i);
+    if (is_sum) adopt(&b, add_child(&b, 0, LAW_BRACKET, -1), l->at + i + 1, end_of(l, i) - i - 1);
+    apply_rules(f, &b);
+    if (child_count(&b, ROOT) != 1) return 0;
+    raise_term(&b, 0, 1 / series[k].order);
+    if (l->count + 2 * b.count + 5 > LAW_MOST_NODES) return 0;
+    adopt(l, add_child(l, term, LAW_BRACKET, -power), b.at, b.count);
+    int sum = add_child(l, term, kind == LAW_EXP ? LAW_BRACKET : kind, power);
+    if (kind <= LAW_LOG) add_child(l, sum, LAW_TERM, kind == LAW_LOG ? 1 : -1);
+    if (kind == LAW_EXP) sum = add_child(l, add_child(l, sum, LAW_TERM, 1), LAW_EXP, 1);
+    adopt(l, sum, b.at, b.count);
+    if (!restore_size(f, l, term, old)) return 0;
+    apply_rules(f, l);
+    return l->count;
 }
 
 static int regroup(fitter *f, drawer *d, law *l) {

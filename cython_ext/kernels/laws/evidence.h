@@ -134,10 +134,10 @@ static int is_power_of_power(const law *l, int i) {
 }
 
 /* The nats of a factor of an outer term, without those of its fitted numbers. A curve, in which one
- * column stands once, pays little for its sums and its first function. A column pays for coming
+ * column stands once, pays nothing for its sums and little for a first function. A column pays for coming
  * back in another shape, since a patchwork of shapes fits anything. */
 static double factor_nats(const fitter *f, const law *l, int factor, uint32_t *seen) {
-    const double repeat = 1, first_function = -2, patch = 4, sum = 0.2, disguise = 1.5;
+    const double repeat = 1, first_function = -2, patch = 4, disguise = 3.5;
     if (repeats_shape(l, factor)) return repeat;
     int end = end_of(l, factor), columns = 0, functions = 0;
     double nats = 0;
@@ -157,8 +157,8 @@ static double factor_nats(const fitter *f, const law *l, int factor, uint32_t *s
         } else if (columns == 1 && n->kind > LAW_BRACKET) {
             nats += functions++ ? 0 : first_function;
         } else if (columns == 1) {
-            nats += sum - KIND_NATS[n->kind] - style_nats(l, i);
-            nats += disguise * (2 * hides_position(l, i) + is_power_of_power(l, i));
+            nats -= KIND_NATS[n->kind] + style_nats(l, i);
+            nats += disguise * (hides_position(l, i) + is_power_of_power(l, i));
         }
     }
     return nats;

@@ -76,10 +76,24 @@ static int is_in_function(const law *l, int i) {
     return 0;
 }
 
-static int has_one(const law *l, int i) {
-    FOR_CHILDREN(l, i, term)
-        if (is_leaf(l, term) && !l->at[term].free && fabs(l->at[term].value) == 1) return 1;
-    return 0;
+/* Whether the sum below node i is 1 - a^2, whose root is the other leg of a right triangle. */
+static int is_one_less_square(const law *l, int i) {
+    FOR_CHILDREN(l, i, term) {
+        const law_node *n = &l->at[term];
+        if (is_leaf(l, term) ? n->free || n->value != 1 : n->value > 0) return 0;
+        FOR_CHILDREN(l, term, c) if (fabs(l->at[c].value) != 2) return 0;
+    }
+    return 1;
+}
+
+/* The columns of bracket i that also stand beside it. They disguise a root: x sqrt(1 + y^2 / x^2)
+ * is sqrt(x^2 + y^2) only where x is positive. */
+static int count_shared(const law *l, int i) {
+    uint32_t shared = 0;
+    FOR_CHILDREN(l, i, term) FOR_CHILDREN(l, term, c)
+        if (l->at[c].kind == LAW_COLUMN && column_in(l, parent_of(l, i), l->at[c].column) >= 0)
+            shared |= 1u << l->at[c].column;
+    return __builtin_popcount(shared);
 }
 
 /* As that of b does in (a / b)^2. */
@@ -101,7 +115,7 @@ static int is_position(const law *l, int i) {
 
 /* Of forms that are about as long, the one that people write is a little cheaper. */
 static double style_nats(const law *l, int i) {
-    const double unusual = 4, nested = 2, double_fraction = 1.5, root_of_ratio = -1, position = -3.8;
+    const double unusual = 4, nested = 2, double_fraction = 1.5, leg = -2.5, position = -3.8;
     const double as_power = -3; /* exp(a log(b)) is written b^a */
     const double offset = -0.2; /* so x + 40 is written, and not 1 + 0.025 x */
     const law_node *n = &l->at[i];
@@ -114,7 +128,9 @@ static double style_nats(const law *l, int i) {
     if (n->kind == LAW_COLUMN) return 0;
     if (is_integer(n->value)) return is_position(l, i) ? position : 0;
     if (has_only_fractions(l, i)) return unusual;
-    return fabs(n->value) == 0.5 && has_one(l, i) ? root_of_ratio : 0;
+    if (fabs(n->value) != 0.5) return 0;
+    int is_leg = is_one_less_square(l, i); /* x sqrt(1 - x^2) is no disguise */
+    return count_shared(l, i) > is_leg ? unusual : is_leg * leg;
 }
 
 static double node_nats(const fitter *f, const law *l, int i) {

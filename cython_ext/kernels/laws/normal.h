@@ -28,7 +28,7 @@ static void choose_pivot(law *l, int i, int term) {
     scale_node(&l->at[parent_of(l, i)], power_of(size, l->at[i].value), pivot.free);
 }
 
-enum { KEEP_COLUMNS, CLEAR_PIVOT, CLEAR_SHARED, CLEAR_FRACTIONS, GAUGES };
+enum { KEEP_COLUMNS, CLEAR_PIVOT, CLEAR_SHARED, CLEAR_FRACTIONS, CLEAR_OUTSIDE, GAUGES };
 
 /* The power of a column that a gauge takes out of bracket i. */
 static law_node extracted(const law *l, int i, int column, int gauge) {
@@ -36,6 +36,11 @@ static law_node extracted(const law *l, int i, int column, int gauge) {
     int in_pivot = column_in(l, i + 1, column);
     if (in_pivot >= 0 && (gauge == CLEAR_PIVOT || l->at[in_pivot].free)) return l->at[in_pivot];
     if (gauge < CLEAR_SHARED) return none;
+    if (gauge == CLEAR_OUTSIDE) {
+        int outside = column_in(l, parent_of(l, i), column);
+        if (outside < 0 || l->at[outside].free || fabs(l->at[i].value) != 0.5) return none;
+        return (law_node){.value = -l->at[outside].value / l->at[i].value};
+    }
     law_node least = {.value = INFINITY}, most = {.value = -INFINITY};
     FOR_CHILDREN(l, i, c) {
         int at = column_in(l, c, column);

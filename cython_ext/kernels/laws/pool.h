@@ -166,8 +166,8 @@ static void grow(pool *p, const law *parent, double to_beat) {
 static void change(pool *p, const law *parent, double to_beat) {
     static int (*const moves[])(fitter *, drawer *, law *) = {
         remove_part, change_power, change_norm, change_function, bend, regroup, move_function,
-        round_powers, saturate};
-    static const double weights[] = {16, 16, 12, 14, 16, 8, 10, 8, 12};
+        round_powers, saturate, divide_by_argument};
+    static const double weights[] = {16, 16, 12, 14, 16, 8, 10, 8, 12, 12};
     drawer *d = &p->drawer;
     freedom given = any_freedom(p, parent);
     law child;

@@ -186,6 +186,14 @@ static int distribute(law *l, int i) {
     return 1;
 }
 
+/* exp(a) becomes (1 + a / p)^p, which is the same for a small a. Returns whether there was room. */
+static int exp_to_bracket(law *l, int i, double power) {
+    law_node one = {1, 0, LAW_TERM, 0, 0};
+    l->at[i].kind = LAW_BRACKET, l->at[i].value = power;
+    FOR_CHILDREN(l, i, c) scale_node(&l->at[c], 1 / power, 1);
+    return insert(l, i + 1, &one, 1, l->at[i].depth + 1);
+}
+
 static int open_needless_bracket(const fitter *f, law *l, int i) {
     if (l->at[i].kind != LAW_BRACKET || l->at[i].value != 1) return 0;
     law opened;

@@ -52,22 +52,26 @@ static int shorten_term(fitter *f, law *l, int i) {
     return 0;
 }
 
-/* Near 0, an odd function is its argument. */
+/* Near 0, an odd function is its argument, and exp(a) is 1 + a or 1 / (1 - a). */
 static int shorten_function(fitter *f, law *l, int i) {
     law form;
+    for (int power = 1; l->at[i].kind == LAW_EXP && power >= -1; power -= 2) {
+        copy_law(&form, l);
+        if (exp_to_bracket(&form, i, power) && take_if_shorter(f, l, &form)) return 1;
+    }
     copy_law(&form, l);
     form.at[i].kind = LAW_BRACKET;
-    return take_if_shorter(f, l, &form);
+    return has(1 << LAW_SIN | 1 << LAW_TANH | 1 << LAW_ASIN, l->at[i].kind) &&
+           take_if_shorter(f, l, &form);
 }
 
 static void shorten(fitter *f, law *l) {
     const int64_t limit = f->spent + 1500 * (f->rows->padded / LAW_CHUNK);
     for (int i = 0; i < l->count && f->spent < limit; i++) {
         int kind = l->at[i].kind;
-        int is_odd = kind == LAW_SIN || kind == LAW_TANH || kind == LAW_ASIN;
         if (kind == LAW_TERM      ? shorten_term(f, l, i)
             : kind == LAW_BRACKET ? shorten_bracket(f, l, i)
-                                  : is_odd && shorten_function(f, l, i))
+                                  : shorten_function(f, l, i))
             i = -1;
     }
 }

@@ -13,7 +13,7 @@ from fcs_hpc.construction.stages.law import RowsJob, drop_gaps, gaps_of, law_row
 from fcs_hpc.errors import InputError
 from fcs_hpc.formula import Formula, formula_text
 from fcs_hpc.formula.values import by_kernel
-from fcs_hpc.laws.choice import LEAD, agrees, candidates
+from fcs_hpc.laws.choice import agrees, candidates
 from fcs_hpc.laws.constants import Estimate, estimate, named_constants
 from fcs_hpc.laws.equation import check_unknowns, form_text, read_equation, sides, usual_names
 from fcs_hpc.laws.given import NAME
@@ -168,7 +168,7 @@ def find_law_by_group(draft: Draft) -> None:
             constants=len(form.curve.information),
             error=_verdict(rows, form.curves, form.curve, form.law.relative, "").error,
             behind=round(form.cost - best.cost, 1),
-            is_tied=is_law and form.cost < best.cost + LEAD,
+            is_tied=is_law and form.ties_with(best),
             parts_at={draft.problem.text(Formula((j,))): value for j, value in place.items()},
             gap=gap,
         )
