@@ -22,6 +22,8 @@ from fcs_hpc.model.expanding import LATEX, TEXT, Notation, factor_text, power_of
 from fcs_hpc.model.parameters import BAYES_DIGITS, Bayes, Linear
 
 BREAK = "\n    "
+PLAIN_FACTOR = 1e6
+"""A factor in front that is further from 1 only makes up for an exponential, and joins it."""
 
 
 class Equation(NamedTuple):
@@ -149,6 +151,10 @@ def _parts(
             if not numbers.origins[k] and (power := power_of(formula, float(slopes[0, k]))):
                 powers.append(notation.times.lstrip() + factor_text(power, inputs, notation))
                 slopes[0, k] = 0
+        if powers and slopes.any() and not 1 / PLAIN_FACTOR < model.in_front < PLAIN_FACTOR:
+            powers[0] = powers[0].removeprefix(notation.times.lstrip())
+            rest = replace(numbers, slopes=slopes)
+            return powers, [*_terms(rest, names, number, notation.times, (), True)]
         if powers:
             rest = replace(numbers, levels=0 * numbers.levels, slopes=slopes)
             terms = (

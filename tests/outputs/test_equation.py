@@ -219,3 +219,13 @@ def test_the_help_is_short_and_the_rest_is_behind_a_flag(capsys, monkeypatch):
         texts.append(capsys.readouterr().out)
     assert len(texts[0].splitlines()) <= 45 and "--target" in texts[0]
     assert "--migrants" in texts[1] and "--migrants" not in texts[0]
+
+
+def test_a_level_that_only_offsets_a_year_stays_inside_the_exponential():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"size": random.lognormal(size=400), "year": 1980 + np.arange(400) % 40})
+    y = frame["size"] ** 0.7 * np.exp(0.05 * (frame.year - 2000) + 0.1 * random.normal(size=400))
+    model = FormulaRegressor().fit(frame, y)
+    right = model.equation_.partition(" = ")[2]
+    assert right.startswith("size**0.") and " * exp(-" in right
+    assert_allclose(frame.eval(right), model.predict(frame), rtol=0.01)
