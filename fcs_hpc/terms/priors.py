@@ -260,7 +260,8 @@ class Prior:
         nats = self._rows.nats(found.left_out_loss) + self.wildness(fit)
         dispersion, numbers = self._rows.dispersion(fit), 0.0
         own = (one[linear].tolist() for one in (found.variances, found.sandwiches, found.kurtoses))
-        for term, variance, sandwich, kurtosis in zip(fit.terms, *own, strict=True):
+        searched = [*zip(fit.terms, *own, strict=True)][self._limits.given :]
+        for term, variance, sandwich, kurtosis in searched:
             if variance > 0:
                 inflation = sandwich / dispersion / variance
                 nats += self.fragility(term, inflation, kurtosis)

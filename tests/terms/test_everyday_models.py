@@ -279,3 +279,11 @@ def test_a_wide_table_gives_few_terms_of_chance():
         assert {"g1", "g2", "g3"} <= {*found}
         extra += len(found) - 3
     assert extra <= 2
+
+
+def test_no_idle_term_joins_a_fixed_formula_on_a_few_rows():
+    for seed in range(4):
+        X = pd.DataFrame({"dose": np.repeat([0.02, 0.06, 0.11, 0.22, 0.56, 1.1], 2)})
+        noise = np.random.default_rng(seed).normal(size=len(X)) * np.where(X.index < 2, 15, 6)
+        model = FormulaRegressor(fix="dose / (dose + ?)")
+        assert len(model.fit(X, 210 * X.dose / (X.dose + 0.06) + noise).formulas_) == 1
