@@ -129,7 +129,7 @@ class Effort(NamedTuple):
 
 TUNED = Tuning()
 PROGNOSTIC = Tuning(log_of_tail=0.0, table=0.0, indicator=1.5, choice=1.6, picked=12.0,
-                    short_rows=600.0, free_nats=2.3, least_number=-0.9, worth=3e-4,
+                    short_rows=600.0, free_nats=2.6, least_number=-0.9, worth=3e-4,
                     most_doubt=1.4, logit_width=0.25)  # fmt: skip
 """It is for censored times, where most columns were picked for a known but weak effect. `worth` is
 less because the partial likelihood has the logarithm of each risk set's size in it."""
