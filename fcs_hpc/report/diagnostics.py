@@ -58,7 +58,7 @@ def curves_figure(predictions: Predictions, probable: bool) -> Figure | None:
             axes[1].plot(*calibration(positive, confidence, weights), color=colour, marker="o")
     _square(axes[0], "ROC", "false positive rate", "true positive rate", 1.0)
     if probable:
-        top = min(1.0, 1.1 * axes[1].dataLim.max.max())  # a rare outcome would fill one corner
+        top = min(1.0, 1.1 * max(axes[1].dataLim.max))  # a rare outcome would fill one corner
         _square(axes[1], "calibration", "predicted probability", "observed share", top)
     add_legend(figure, entries, loc="outside lower center", ncols=3 if probable else 2)
     return figure

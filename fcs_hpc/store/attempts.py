@@ -37,7 +37,7 @@ class Attempt(NamedTuple):
 
     @classmethod
     def of(cls, values: Sequence[Any]) -> Attempt:
-        kinds = (str, str, str, str, _count, _count, float, float, float, float)
+        kinds: tuple[Any, ...] = (str, str, str, str, _count, _count, float, float, float, float)
         return cls._make(kind(value) for kind, value in zip(kinds, values, strict=True))
 
 

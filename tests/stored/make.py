@@ -52,6 +52,10 @@ RESULTS = {
     "grades": f"run {GRADE} --evaluations 3000",
     "trees": f"run {AMOUNT} --learner rf --learner-option n_estimators=5 --evaluations 30",
     "equation": f"run {AMOUNT} --drop day --preset law --evaluations 5000",
+    "by-site": f"run {AMOUNT} --drop day --equation a*dose+b --per site",
+    "ordered": f"run {GRADE} --ordered grade=low,mid,top",
+    "rates": f"run {AMOUNT} --exposure share",
+    "hazards": f"run {AMOUNT} --event smoker",
 }
 MIXED_WORKFLOW = """runs = 2
 datasets = ["wine", "diabetes"]
