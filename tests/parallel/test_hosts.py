@@ -10,9 +10,11 @@ from pathlib import Path
 import pytest
 
 from fcs_hpc.construction.so_far import so_far_in
+from fcs_hpc.grid.bundle import BUNDLE_SECONDS
+from fcs_hpc.grid.costs import guess
 from fcs_hpc.store.checkpoint import read_checkpoint
 from fcs_hpc.store.folder import Folder
-from tests.grid.common import assert_same_results, compute, written
+from tests.grid.common import assert_same_results, compute, plan_of, written
 from tests.hosts import INTERFACE, hosts, remote_shell
 from tests.mpi import finish
 from tests.slurm import private_network, slurm  # noqa: F401
@@ -78,13 +80,15 @@ def test_a_run_that_loses_a_host_saves_its_search_and_resumes_on_the_others(thre
 def test_a_study_that_loses_a_host_goes_on_with_the_others(slurm, tmp_path):  # noqa: F811
     text = """
     datasets = ["diabetes"]
-    settings = { preset = "paper" }
+    settings = { preset = "paper", features = 1 }
     parts = [
-        { runs = 3, searches = ["gomea-rt"], settings = { evaluations = 12_345 } },
+        { runs = 3, searches = ["gomea-rt"], learners = ["svm"], settings.evaluations = 4321 },
         { runs = 6, searches = ["random"], settings = { evaluations = 300 } },
     ]
     """
     workflow, folder = written(tmp_path, text), Folder(tmp_path / "out")
+    # Otherwise the first worker to arrive would get two of the held cells, and another none.
+    assert 2 * max(map(guess, plan_of(workflow).tables.setups)) > BUNDLE_SECONDS
     if not slurm.prefix:
         unavailable(NEEDS)
     with hosts(slurm.prefix) as three:
@@ -96,7 +100,7 @@ def test_a_study_that_loses_a_host_goes_on_with_the_others(slurm, tmp_path):  # 
         ]
         site = written(tmp_path, f'interface = "{INTERFACE}"\nsetup = {moves}', "site.toml")
         flags = ["--site", site, "--workers", 3, "--max-jobs", 3, "--checkpoint-interval", 0.05]
-        with holding(tmp_path, "of 12,345") as held:
+        with holding(tmp_path, "of 4,321") as held:
             held["DASK_DISTRIBUTED__COMM__TIMEOUTS__TCP"] = "11s"  # the kernel answers its probes
             job = slurm.submit("slurm/grid.sh", workflow, folder.path, *flags, env=held)
             wait_until(lambda: len([*folder.checkpoints.glob("*.checkpoint")]) >= 3, 300)

@@ -64,10 +64,8 @@ class World:
 
     def meet(self) -> None:
         """Wait, asleep, for every rank."""
-        request, naps = (
-            self._all.Ibarrier(),
-            0,
-        )  # unlike a clock, they stop while a job is suspended
+        request = self._all.Ibarrier()
+        naps = 0  # unlike a clock, they stop while a job is suspended
         while not request.Test():
             time.sleep(NAP_SECONDS)
             if (naps := naps + 1) * NAP_SECONDS > self.patience and not self.rank:
