@@ -6,6 +6,7 @@ the item into cases, so no case asks for arithmetic, even where the term is a pr
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,7 +48,9 @@ class Card:
                 "neither."
             )
         self._result, self._outcome = result, Outcome.of(result)
-        self._sign = -1 if self._outcome and not self._outcome.place else 1
+        # The class whose log-odds are the equation's score, less any threshold between two grades.
+        (cut,), (_, high) = astuple(model.thresholds) if model.thresholds else ([0.0], [0, 1])
+        self._sign = -1 if self._outcome and self._outcome.place != high else 1
         self._features = features = model.features.trimmed()
         self.encoding, linear = features.encoding, model.parameters
         assert isinstance(linear, Linear)
@@ -66,7 +69,7 @@ class Card:
         )
         self.items = [cases for cases in items if any(case.points for case in cases)]
         rest = parts.sum(axis=1) - self._unit * self.totals(inputs)
-        self._level = self._sign * float(linear.levels[0]) + float(rest.mean())
+        self._level = self._sign * float(linear.levels[0] - cut) + float(rest.mean())
 
     def _inputs(self, rows: Integers) -> tuple[Integers, Floats]:
         """Return those of the rows that the result holds, with the inputs that the model uses."""
@@ -133,8 +136,8 @@ class Card:
             f"and the equation's {full:.3f}, so it loses {max(full - own, 0):.3f}."
         )
 
-    def exhibits(self, model: Any) -> list[Exhibit]:
-        """`model` is the run's, with any times and cutoff."""
+    def exhibits(self, model: Any, cutoff: float | None) -> list[Exhibit]:
+        """`model` is the run's, with any times."""
         inputs, result = self.encoding.inputs, self._result
         rows = [
             [
@@ -157,9 +160,9 @@ class Card:
             names, risks = ["risk"], Fraction().inverse(scores)[:, None]
         table = [[str(total), *(f"{one:.3g}" for one in own)] for total, own in enumerate(risks)]
         caption = self.loss_text()
-        if model.bar:
-            least = math.ceil((self._sign * model.bar - self._level) / self._unit)
-            caption += f" The cutoff is reached at a total of {least}."
+        if cutoff is not None:
+            least = next((f"a total of {t}" for t in totals if risks[t, 0] >= cutoff), "no total")
+            caption += f" The cutoff is reached at {least}."
         return [
             Exhibit(" ".join([said, *input_notes(inputs)]), ["item", "case", "points"], rows, 2),
             Exhibit(caption, ["total", *names], table, 0),

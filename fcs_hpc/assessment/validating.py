@@ -81,12 +81,9 @@ class Validation:
         size = self.predictions.response.take(rows).effective_rows
         events, flagged = found["observed"] if self.risks else 0.5, found.get("flagged", 0.5)
         # A share rests on only a part of the rows.
-        parts: dict[str, float] = {
-            "accuracy": 1,
-            "coverage": 1,
-            "flagged": 1,
-            "auc": min(events, 1 - events),
-        }
+        parts = dict.fromkeys(["accuracy", "coverage", "flagged"], 1.0)
+        parts |= {"observed": 1} if self.predictions.response.labels else {}
+        parts["auc"] = 3 * events * (1 - events)  # at the most of Newcombe's variance
         parts |= {"sensitivity": events, "specificity": 1 - events}
         parts |= {"ppv": flagged, "npv": 1 - flagged}
 

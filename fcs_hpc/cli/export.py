@@ -69,7 +69,8 @@ def execute(arguments: argparse.Namespace) -> int:
         model = replace(model, bar=(cut := Cut.of(result, model, arguments.cutoff)).bar)
         print(cut, file=sys.stderr)
     if arguments.format == "points":
-        emit(arguments, "\n\n".join(map(exhibit_text, Card(result).exhibits(model))) + "\n")
+        tables = Card(result).exhibits(model, arguments.cutoff)
+        emit(arguments, "\n\n".join(map(exhibit_text, tables)) + "\n")
         return 0
     is_whole = arguments.model or bool(arguments.at) or arguments.cutoff is not None
     subject = model if is_whole else result.features

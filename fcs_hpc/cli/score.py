@@ -104,7 +104,11 @@ def _validation(result: RunResult, arguments: argparse.Namespace, console: Conso
     rows, response = read_observed(frame, names, result.labels, encoding.layout, options, remarks)
     loss = result.settings.learner_config(result.task).linear_loss
     if needed := loss.refusal(response.target):
-        raise InputError(f"The model's loss needs {needed}. Correct {quoted(names['target'])}.")
+        said = f"The model's loss needs {needed}"
+        if not result.settings.chooses_link:
+            raise InputError(f"{said}. Correct {quoted(names['target'])}.")
+        remarks.warnings.append(f"{said}, so these rows are scored by their squared errors.")
+        result = replace(result, settings=result.settings.as_asked)
     subgroups = {} if by is None else _subgroups(by.iloc[rows])
     console.relay([*dict.fromkeys(remarks.notes)], [*remarks.warnings, *checks.warnings()])
     observed: Any = replace(result, response=response)
@@ -125,7 +129,8 @@ def _subgroups(cells: pd.Series) -> dict[str, Integers]:
     codes, values = subject_codes(cells.to_numpy())
     if cells.dtype.kind == "f" and len(values) > MOST_NUMBERS:
         codes = np.where(codes < 0, -1, cells.quantile([0.25, 0.5, 0.75]).searchsorted(cells))
-        values = [f"{cells[codes == k].min():g} to {cells[codes == k].max():g}" for k in range(4)]
+        quarters = (cells[codes == k] for k in range(4))
+        values = [f"{one.min():.10g} to {one.max():.10g}" for one in quarters]
     if len(values) > MOST_SUBGROUPS:
         raise InputError(f"--by: the column has over {MOST_SUBGROUPS} values. Choose another.")
     names = [*map(as_text, values), GAP]

@@ -15,6 +15,8 @@ KINDS = {
     "svm": ("state", ["--learner", "svm"]),
     "classes": ("grade", ["--learner", "logistic"]),
     "ordinal": ("grade", ["--ordered", "grade=low,mid,high"]),
+    "two grades": ("state", ["--ordered", "state=alive,dead"]),
+    "two grades, falling": ("state", ["--ordered", "state=dead,alive"]),
     "ols": ("level", ["--learner", "ols"]),
     "scoring": ("level", ["--learner", "ols", "--scoring", "neg_mean_absolute_error"]),
     "quantile": ("level", ["--learner", "quantile", "--learner-option", "quantile=0.8"]),

@@ -33,6 +33,8 @@ def added_up(card, rows):
     [
         ("yes/no", ["--probabilities"], "probability_dead"),
         ("first is rare", ["--probabilities"], "probability_bad"),
+        ("two grades", ["--probabilities"], "probability_dead"),
+        ("two grades, falling", ["--probabilities"], "probability_dead"),
         ("survival", ["--at", 50], "risk_by_50"),
     ],
 )
@@ -50,15 +52,18 @@ def test_the_card_gives_the_points_of_apply_and_about_its_risk(clinic, command, 
     assert abs(errors.mean()) < 0.01 and errors.std() < 0.25 * rows[risk].std()
 
 
-def test_it_says_what_it_loses_and_where_a_cutoff_is_reached(clinic, command):
+@pytest.mark.parametrize("cutoff", [0.2, 0.5])
+def test_it_says_what_it_loses_and_where_a_cutoff_is_reached(clinic, command, cutoff):
     command("show", result := clinic.run("yes/no"))
-    card = command("export", result, "--format", "points", "--cutoff", 0.2).out
+    card = command("export", result, "--format", "points", "--cutoff", cutoff).out
     tested = clinic.train.iloc[read_run(result).test_rows]
     area = roc_auc_score(tested["state"] == "dead", added_up(card, tested))
     assert f"the card's AUC is {area:.3f}" in card
     least = int(re.search(r"total\s+of\s+(\d+)", card)[1])
     risks = pd.read_csv(io.StringIO(card[card.index("\ntotal") :]), sep=r"\s+")["risk"]
-    assert risks[least - 1] < 0.2 <= risks[least]
+    assert risks[least - 1] < cutoff <= risks[least]
+    card = command("export", result, "--format", "points", "--cutoff", 0.999).out
+    assert re.search(r"reached\s+at\s+no\s+total", card)
 
 
 def test_a_case_names_its_own_categories_where_they_are_the_fewer():

@@ -91,6 +91,12 @@ def test_names_stay_names(server, tmp_path):
         assert_allclose(numbers(values), features.transform(frame))
 
 
+def test_a_column_may_have_the_name_of_a_step():
+    frame = ordinary(5, ["score", "s1_score"])
+    features = feature_set(frame, ["exp", 0], ["exp", 1])
+    assert_allclose(by_sqlite(sql_query(features, "data"), frame), features.transform(frame))
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_typed_dates_truths_and_keys_and_cells_that_cannot_be_read(server, tmp_path):
     X = pd.DataFrame({"x": np.arange(40.0), "sex": ["F", "M"] * 20, "ok": ["yes", "no"] * 20})

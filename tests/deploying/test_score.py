@@ -77,6 +77,42 @@ def test_a_few_events_that_are_all_caught_prove_little(both, clinic, tmp_path):
     assert found["intervals"]["sensitivity"] == approx(wilson, abs=0.03)
 
 
+def test_the_interval_of_an_auc_is_about_as_wide_as_delongs(both):
+    found, rows = both("yes/no", applying=["--probabilities"])
+    p, y = rows["probability_dead"].to_numpy(), rows["state"] == "dead"
+    wins = (np.sign(p[y][:, None] - p[~y]) + 1) / 2
+    error = np.sqrt(sum(wins.mean(k).var(ddof=1) / wins.shape[1 - k] for k in (0, 1)))
+    assert np.ptp(found["intervals"]["auc"]) == approx(2 * 1.645 * error, rel=0.25)
+
+
+def test_rows_without_an_event_do_not_prove_that_there_is_no_risk(both, clinic, tmp_path):
+    clinic.later.query("state == 'alive'")[:40].to_csv(path := tmp_path / "new.csv", index=False)
+    found = both("yes/no", path=path)[0]
+    wilson = sm.stats.proportion_confint(0, 40, 0.1, "wilson")
+    assert found["auc"] is None and found["intervals"]["observed"] == approx(wilson, abs=0.01)
+
+
+def test_quarters_of_large_numbers_stay_apart(both, clinic, tmp_path):
+    clinic.later[:20].assign(day=20240101 + np.arange(20)).to_csv("new.csv", index=False)
+    found = both("ols", scoring=["--by", "day"], path="new.csv")[0]["by"]
+    assert [*found] == [f"{day} to {day + 4}" for day in range(20240101, 20240121, 5)]
+
+
+def test_a_link_that_the_run_chose_refuses_no_target(clinic, command):
+    rows = clinic.train[["dose"]].assign(cost=np.exp(2 * clinic.train["dose"]))
+    rows["cost"] *= np.random.default_rng(0).gamma(20, 0.05, len(rows))
+    rows.to_csv("train.csv", index=False)
+    assert "exp(" in command("run", "train.csv", "--out", "run.h5").out
+    rows.loc[0, "cost"] = -5
+    rows.to_csv("new.csv", index=False)
+    scored = command("score", "run.h5", "new.csv", "--json")
+    predicted = pd.read_csv(io.StringIO(command("apply", "run.h5", "new.csv").out))["prediction"]
+    found = json.loads(scored.out)
+    assert found["score"] == approx(metrics.r2_score(rows["cost"], predicted))
+    assert found["calibration_slope"] == approx(np.polyfit(predicted, rows["cost"], 1)[0])
+    assert "squared errors" in scored.err
+
+
 def test_every_export_takes_a_cutoff(clinic, command, tmp_path):
     rows, books, expected = clinic.later[:40], {}, []
     for kind in ("yes/no", "first is rare"):

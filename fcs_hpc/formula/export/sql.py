@@ -78,7 +78,7 @@ class SqlLanguage(TextLanguage):
         if self._table is None:
             return expression
         name = re.sub(r"\W+", "_", f"s{len(self._level_of) + 1} {name}", flags=re.A)[:40]
-        used = re.findall(r"\bs\d+_\w*", expression)
+        used = re.findall(r"""'[^']*'|"[^"]*"|\b(s\d+_\w*)""", expression)  # not in quotes
         level = self._level_of[name] = max(
             (self._level_of.get(one, -1) + 1 for one in used), default=0
         )
