@@ -13,7 +13,8 @@ from fcs_hpc.laws.attempts import is_usable
 from fcs_hpc.laws.constants import Estimate, fit_constants
 from fcs_hpc.laws.law import COLUMN, TERM, Law, Node
 from fcs_hpc.laws.noise import EXACT, remainder_of
-from fcs_hpc.laws.rivals import corrects, distinct, includes, parting, varied
+from fcs_hpc.laws.oddities import ROWS_FOR_A_NUMBER
+from fcs_hpc.laws.rivals import FEW_CONSTANTS, corrects, distinct, includes, parting, varied
 from fcs_hpc.laws.rows import Rows
 from fcs_hpc.laws.search import LawSearch, doubt
 from fcs_hpc.laws.verdict import Rival, Verdict
@@ -25,8 +26,8 @@ LEAST_GAIN, MOST_UNEXPLAINED = 1.0, 0.25
 """The nats by which a law has to beat a constant, and the share of the variance it may leave."""
 ABOUT_AS_GOOD, FAR_BETTER = 2.0, 4.0
 """Ratios of the variances that two forms leave."""
-FEW_CONSTANTS, CLOSE = 4, 0.01
-"""A contrived form with more gives way to any plain one that leaves this share of the variance."""
+CLOSE = 0.01
+"""The share of the variance that a plain form may leave, to replace a long contrived one."""
 LEAD, DISTRUST = 3.0, 0.2
 """The nats by which a form has to lead, after this share of a rival's higher price is waived."""
 
@@ -57,22 +58,26 @@ def candidates(search: LawSearch) -> dict[Law, float]:
     costs = {law: rows.cost(law, belief) for law in laws or [_line(rows)]}
     ranked = sorted(costs, key=costs.__getitem__)
     if rows.is_short and not (remainder and remainder.is_rounding):
-        best = ranked[0]
-        ranked.insert(0, next((a for a in ranked if _goes_first(rows, a, best, costs)), best))
+        ranked.insert(0, _answer(rows, ranked, costs))
     return {law: costs[law] for law in distinct(rows, ranked)}
 
 
-def _goes_first(rows: Rows, law: Law, best: Law, costs: dict[Law, float]) -> bool:
-    """Whether a plain form is a better answer for a short table than the one that costs least.
+def _answer(rows: Rows, ranked: list[Law], costs: dict[Law, float]) -> Law:
+    """Return the law that costs least on a short table, unless a plain one is a better answer.
 
     A contrived form explains nothing, and in a tie only its price speaks for a far worse fit.
     """
-    own, other = rows.unexplained(law), rows.unexplained(best)
-    if law.is_contrived or len(law.free) > len(best.free) + 2:
-        return False
-    if best.is_contrived:
-        return own < max(ABOUT_AS_GOOD * other, CLOSE * (len(best.free) > FEW_CONSTANTS))
-    return FAR_BETTER * own < other and _is_tied(rows, law, best, costs)
+    best, left = ranked[0], rows.unexplained
+    plain = [a for a in ranked if not a.is_contrived and len(a.free) <= len(best.free) + 2]
+    if not best.is_contrived:
+        usual = (
+            a for a in plain if a.is_usual and ROWS_FOR_A_NUMBER * len(a.free) <= rows.distinct
+        )
+        better = (a for a in usual if FAR_BETTER * left(a) < left(best))
+        return next((a for a in better if _is_tied(rows, a, best, costs)), best)
+    close = [a for a in plain if left(a) < CLOSE and len(best.free) > FEW_CONSTANTS]
+    shortest = min(close, key=lambda law: law.nats, default=best)
+    return next((a for a in plain if left(a) < ABOUT_AS_GOOD * left(best)), shortest)
 
 
 def _is_tied(rows: Rows, law: Law, best: Law, costs: dict[Law, float]) -> bool:

@@ -81,7 +81,8 @@ class Law(NamedTuple):
             most = max(most, sum(stacked), 0 if node.depth else len([*self.children(i)]))
         terms = [self.nodes[i : self.end_of(i)] for i in self.children(ROOT)]
         unlike = {tuple(node[:2] for node in term): term for term in terms}.values()
-        intricacy = sum(node.bends + node.is_rare for term in unlike for node in term)
+        shapes = sum(len(term) > 1 for term in unlike)  # a rare part counts for each of them
+        intricacy = sum(node.bends + node.is_rare * shapes for term in unlike for node in term)
         return most > MOST_BENDS or intricacy > MOST_BENDS + 1 or len(terms) > MOST_TERMS
 
     def cost(self, belief: float) -> float:
@@ -109,6 +110,7 @@ class Law(NamedTuple):
 
 
 def leaders(ranked: Sequence[Law]) -> list[Law]:
-    """Return the first plain and contrived law of each number of constants and kind of noise."""
-    first = {(len(a.free), a.relative, a.is_contrived): a for a in reversed(ranked)}.values()
+    """Return the first law of each number of constants, kind of noise and degree of plainness."""
+    keys = ((len(a.free), a.relative, a.is_usual, a.is_contrived) for a in reversed(ranked))
+    first = dict(zip(keys, reversed(ranked), strict=True)).values()
     return [law for law in ranked if law in first]

@@ -10,7 +10,7 @@ from fcs_hpc.laws.rows import Rows
 from fcs_hpc.laws.writing import part_formula
 from fcs_hpc.types import Floats
 
-CONTRIVED_NATS, ODD_NATS, ABSURD_NATS = 4.0, 8.0, 40.0
+RARE_NATS, CONTRIVED_NATS, ODD_NATS, ABSURD_NATS = 1.5, 4.0, 8.0, 40.0
 LEAST_PERIODS, ROWS_IN_A_PERIOD = 1.5, 3
 LARGEST_POWER = 6.5
 """Beyond it, a power is likely an exponential in disguise, as in (1 + 1 / T)**-7740."""
@@ -23,6 +23,8 @@ def oddity(rows: Rows, law: Law) -> float:
         return np.nan_to_num(evaluate([part_formula(law, i)], rows.inputs.T)[:, 0])
 
     nats = CONTRIVED_NATS * law.is_contrived
+    if rows.is_short and len(law.columns) == 1:
+        nats += RARE_NATS * sum(node.is_rare for node in law.nodes)
     for i, node in enumerate(law.nodes):
         numbers = sum(one.free for one in law.nodes[i + 1 : law.end_of(i)])
         if node.kind in (SIN, COS) and (numbers or rows.is_short):

@@ -13,7 +13,7 @@ from fcs_hpc.laws.rows import Rows
 from fcs_hpc.laws.writing import law_formula
 from fcs_hpc.types import Floats
 
-MOST_RIVALS, CLOSEST = 5, 3
+MOST_RIVALS, CLOSEST, FEW_CONSTANTS = 5, 3, 4
 SAME = 1e-3
 """Of the noise's variance: the sum of the squared differences of two forms of one law."""
 SLIGHT = 0.02
@@ -73,25 +73,20 @@ def varied(best: Law, tied: Sequence[Law], ranked: Sequence[Law], rows: int) -> 
     """Return the closest few, and the best for each number of constants that is worth a look.
 
     One with more constants has to fit better by Akaike's criterion. Those that were fitted for the
-    answer's kind of noise are preferred.
+    answer's kind of noise are preferred. A long answer leaves room for short rivals.
     """
     alike = sorted(ranked, key=lambda law: law.relative != best.relative)
     first = {len(law.free): law for law in reversed(alike)}
     fewer = [first[count] for count in sorted(first, reverse=True) if count <= len(best.free)]
+    short = [law for law in fewer if len(law.free) <= FEW_CONSTANTS < len(best.free)]
     more = [
         law
         for law in leaders(ranked)
         if 0 < len(law.free) - len(best.free) < rows / 2 * math.log(best.error / law.error)
     ]
-    contrived = [law for law in tied if law.is_contrived]  # they come in swarms
-    order = (
-        *[law for law in tied if law not in contrived[1:]][:CLOSEST],
-        *more[:1],
-        *fewer,
-        *more,
-        *tied,
-        *ranked[:1],
-    )
+    swarm = [law for law in tied if law.is_contrived][1:]
+    closest = [law for law in tied if law not in swarm][: CLOSEST - bool(short)]
+    order = *closest, *more[:1], *short[:2], *fewer, *more, *tied, *ranked[:1]
     chosen = [*dict.fromkeys(order)][:MOST_RIVALS]
     return [law for law in ranked if law in chosen]
 

@@ -24,7 +24,7 @@ from fcs_hpc.laws.rows import Rows
 
 ROUND_GROWTH, WIDEST_ROUND = 4, 1024
 """A round has an attempt for each four that went before it."""
-MOST_LAWS, MOST_BETTER = 60, 3
+MOST_LAWS, MOST_BETTER = 90, 3
 """In the archive; that may be both shorter and better than one of them."""
 USUAL_NATS, USUAL_DOUBT = 20.0, 0.006
 SHAPES_SHARE, COLUMN_SHARE = 0.15, 0.1

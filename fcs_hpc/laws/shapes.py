@@ -18,7 +18,7 @@ from fcs_hpc.laws.rows import Rows
 from fcs_hpc.types import Integers
 
 BEAM, FAMILY_BEAM, MOST_ROUNDS, MOST_NUMBERS = 5, 3, 6, 16
-MOST_ROWS, MOST_COLUMNS, MOST_RESULTS = 1024, 8, 60
+MOST_ROWS, MOST_COLUMNS, MOST_RESULTS = 1024, 8, 90
 MARGIN_NATS = 15.0
 """By which a law may cost more than its parent, before its numbers are snapped."""
 ONE = np.array(1.0)

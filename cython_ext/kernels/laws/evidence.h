@@ -137,7 +137,7 @@ static int is_power_of_power(const law *l, int i) {
  * column stands once, pays nothing for its sums and little for a first function. A column pays for coming
  * back in another shape, since a patchwork of shapes fits anything. */
 static double factor_nats(const fitter *f, const law *l, int factor, uint32_t *seen) {
-    const double repeat = 1, first_function = -2, patch = 4, disguise = 3.5;
+    const double repeat = 1, first_function = -2, patch = 4, disguise = 3.5, shift = 0.6;
     if (repeats_shape(l, factor)) return repeat;
     int end = end_of(l, factor), columns = 0, functions = 0;
     double nats = 0;
@@ -156,6 +156,7 @@ static double factor_nats(const fitter *f, const law *l, int factor, uint32_t *s
             *seen |= 1u << n->column;
         } else if (columns == 1 && n->kind > LAW_BRACKET) {
             nats += functions++ ? 0 : first_function;
+            nats += shift * (n->kind == LAW_LOG && child_count(l, i) > 1); /* log(1 + k x) */
         } else if (columns == 1) {
             nats -= KIND_NATS[n->kind] + style_nats(l, i);
             nats += disguise * (hides_position(l, i) + is_power_of_power(l, i));
