@@ -3,9 +3,10 @@
     python -m benchmarks.assessment [scores] [time] [p-values] [planted] [intervals] [khan]
 
 Each table's figures are kept in build/assessment/, so a stopped benchmark carries on. Delete that
-folder after a change of the search. The budgets are far below the default one.
+folder after a change of the search. TABLES=N stops each experiment after N tables.
 """
 
+import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable
@@ -19,7 +20,7 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from benchmarks.common import SHARED_DATA, cached, print_table
-from benchmarks.suites import PMLB, reference, split
+from benchmarks.suites import PMLB, split
 from fcs_hpc.assessment.assessing import Request, assessed
 from fcs_hpc.assessment.conformal import PredictionIntervals
 from fcs_hpc.construction import construct
@@ -30,6 +31,7 @@ from fcs_hpc.store.run_result import RunResult
 from fcs_hpc.table import Dataset, dataset_from_arrays, load_dataset
 
 KEPT = Path(__file__).resolve().parents[1] / "build" / "assessment"
+MOST_TABLES = int(os.environ.get("TABLES", 100))
 FIRST_SEED = 1000
 NEW_ROWS = 20_000
 NOISE_COLUMNS = 50
@@ -63,7 +65,7 @@ def run(dataset: Dataset, seed: int, resamples: int, shuffles=0) -> RunResult:
 
 
 def over_seeds(name: str, count: int, one: Callable, first: int = FIRST_SEED) -> pd.DataFrame:
-    seeds = range(first, first + count)
+    seeds = range(first, first + min(count, MOST_TABLES))
     return pd.DataFrame(cached(KEPT, f"{name}-{seed}", partial(one, seed)) for seed in seeds)
 
 
@@ -169,7 +171,8 @@ def interval_run(name: str, seed: int) -> dict[str, Any]:
 
 
 def print_intervals() -> None:
-    names = reference("real")["name"].unique()
+    tables = pd.read_csv(PMLB / "tables.csv").query("suite == 'real'")
+    names = tables.sort_values("rows", kind="stable")["name"][:MOST_TABLES]
     sums = [over_seeds(f"real-{name}", 1, partial(interval_run, name)).sum() for name in names]
     found = pd.DataFrame(sums).eval("share = covered / rows")
     parts = {"All": found, "With 200 test rows or more": found.query("rows >= 200")}

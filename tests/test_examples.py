@@ -54,3 +54,14 @@ def test_two_formulas_explain_xgboost(folder, monkeypatch, capsys):
     assert len(formulas) == 2
     assert int(re.search(r"(\d+)%", agreement)[1]) >= 92
     assert (folder / "churn.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("page", "flags"),
+    [
+        ("README.md", "--max-terms 3"),
+        ("docs/model.md", "diabetes --max-terms 4"),
+    ],
+)
+def test_a_page_begins_with_a_whole_result(page, flags, capsys):
+    assert f"```text\n{command(capsys, 'run', *flags.split())[1]}```" in (ROOT / page).read_text()
