@@ -61,9 +61,11 @@ def corrects(rows: Rows, law: Law, other: Law) -> bool:
     """Whether the other only adds a slight correction: it has more constants, and at some values
     of them it is this law."""
     own = rows.on(sorted({*law.columns, *other.columns}))
+    if len(other.free) <= len(law.free) or not len(own.target):  # gaps may leave no row for both
+        return False
     ours, theirs = own.fit(law), own.fit(other)
     gap, spread = math.fsum((theirs.values - ours.values) ** 2), own.target.var() * len(own.target)
-    if len(other.free) <= len(law.free) or not gap < SLIGHT**2 * spread:
+    if not gap < SLIGHT**2 * spread:
         return False
     copy = replace(own, target=ours.values).fit(other._replace(relative=law.relative))
     return copy.law.error < SAME * law.error

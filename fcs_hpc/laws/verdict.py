@@ -34,10 +34,10 @@ class Rival:
     """Its value there, less the equation's."""
 
     def note(self) -> str:
-        place = ", ".join(f"{name} = {value:.3g}" for name, value in self.parts_at.items())
-        parts = f"parts from it by {self.gap:+.2g} at {place}"
+        place = ", ".join(f"{name} = {_short(value, 4):g}" for name, value in self.parts_at.items())
+        parts = f"parts from it by {_short(self.gap):+g} at {place}"
         near = "stays within the noise of it, so only more rows can tell"
-        return f"Rival: {self.formula} (RMS {self.error:.2g}) {parts if place else near}."
+        return f"Rival: {self.formula} (RMS {_short(self.error):g}) {parts if place else near}."
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,8 @@ class Verdict:
     """Whether the user wrote the form. It is then found unless it leaves a pattern."""
 
     def notes(self) -> list[str]:
-        size = f"RMS {self.error:.2g}, {100 * math.sqrt(self.share):.2g}% of the target's sd"
+        percent = _short(100 * math.sqrt(self.share))
+        size = f"RMS {_short(self.error):g}, {percent:g}% of the target's sd"
         growing = " that grows with the target" if self.relative else ""
         said = f"Found a law: what it leaves looks like noise{growing} ({size})."
         more = f"More {flag('evaluations')} may find one."
@@ -89,3 +90,8 @@ class Verdict:
             said = "Found a law: it is exact, up to the rounding of the table's digits."
         units = ["It agrees with the units only if some constant carries one."]
         return [said, *tied, *(units if self.has_unit_constants else [])]
+
+
+def _short(value: float, digits: int = 2) -> float:
+    """Round before formatting, which would else write 270 as 2.7e+02."""
+    return float(f"{value:.{digits}g}")

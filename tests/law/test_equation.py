@@ -258,7 +258,6 @@ def test_the_search_finds_one_form_for_all_groups():
     assert model.constants_["value"][:4].tolist() == pytest.approx([*SIZES.values()], abs=0.1)
 
 
-@pytest.mark.filterwarnings("ignore:The rows do not determine")
 def pulses():
     X = pd.DataFrame({"dog": np.repeat(range(6), 10), "t": np.tile(np.geomspace(0.2, 24, 10), 6)})
     rng = np.random.default_rng(0)
@@ -277,6 +276,7 @@ def test_short_groups_get_a_usual_shape():
     assert model.law_["form"] == "c1 * (1 - exp(c2 * t)) * exp(c3 * t)"
 
 
+@pytest.mark.filterwarnings("ignore:The rows do not determine")
 def test_a_level_for_each_group_is_no_law():
     X, _ = decays()
     y = X["batch"].map(SIZES) + np.random.default_rng(3).normal(0, 0.1, 80)

@@ -7,6 +7,10 @@ import pandas as pd
 import pytest
 
 from benchmarks.measurements import has_form, simulated
+from fcs_hpc.laws.law import COLUMN, TERM, Law, Node
+from fcs_hpc.laws.rivals import corrects
+from fcs_hpc.laws.rows import Rows
+from fcs_hpc.laws.verdict import Rival, Verdict
 from tests.grid.common import as_json, command
 from tests.law.common import fitted, table, values
 
@@ -124,3 +128,21 @@ def test_a_default_run_that_leaves_a_wave_says_to_try_law(wave, tmp_path, capsys
 
 def test_an_exact_law_is_not_tied_with_itself_in_other_words():
     assert fitted(*table("3 * a - 2 * a * b - a**2", rows=300, columns="ab")).law_["found"]
+
+
+def test_forms_whose_columns_share_no_row_can_be_compared():
+    x = np.linspace(1, 5, 20)
+    gaps = {0: x < 3, 1: x >= 3}
+    rows = Rows(np.array([x, 2 * x]), 3 * x + 0.1 * np.sin(40 * x), np.ones(20), gaps=gaps)
+    line, power, other = (
+        rows.fit(Law((Node(TERM, 0, 3.0, 0, True), Node(COLUMN, 1, 1.0, j, is_free)))).law
+        for j, is_free in ((0, False), (0, True), (1, True))
+    )
+    assert corrects(rows, line, power) and not corrects(rows, line, other)
+
+
+def test_a_verdict_writes_everyday_numbers_without_an_exponent():
+    rival = Rival("2 * year", 1, 312.0, 0.5, True, {"year": 2031.2}, -7812.0)
+    said, note = Verdict(False, "noise", 272.5, 2.6, False, rivals=[rival]).notes()
+    assert "(RMS 270, 160% of the target's sd)" in said
+    assert note == "Rival: 2 * year (RMS 310) parts from it by -7800 at year = 2031."
