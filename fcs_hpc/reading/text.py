@@ -48,6 +48,10 @@ def read_text(
             if first == 1:
                 dialect = sniff(text, options, trained.names if trained else ())
                 start = find_start(dialect.records(io.BytesIO(text)), options, remarks, trained)
+                if not options.data_line:  # a quoted name or unit can go on in the next line
+                    begins = (line for line, _ in dialect.records(io.BytesIO(text)))
+                    below = next((n for n in begins if n >= start.first_line), start.first_line)
+                    start = replace(start, first_line=below)
             dialect = replace(dialect, escape=dialect.escape or escape_in(text, dialect.quote))
             quotes = dialect.quote and not is_last and text.count(dialect.quote.encode())
             if quotes and (quotes % 2 or dialect.escape):  # the last record may go on

@@ -351,3 +351,10 @@ def test_an_odd_line_is_found_far_from_both_ends(read, odd):
 def test_one_western_word_among_numbers(read, word):
     assert read(text(names=[word, *NAMES[1:]]).encode("cp1252")).columns[0] == word
     assert read(f"{word},b\n1.5,2\n3,4\n".encode("cp1252")).columns[0] == word
+
+
+@pytest.mark.parametrize("name", ["dose\n(mg)", "dose\n"])
+@pytest.mark.parametrize("place", [0, 1, 4])
+def test_a_name_that_a_spreadsheet_has_wrapped(read, place, name):
+    table = read(text(names=[*NAMES[:place], name, *NAMES[place + 1 :]]))
+    assert cells(table) == ROWS and table.columns[place] == name.strip()
