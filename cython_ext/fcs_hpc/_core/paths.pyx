@@ -5,7 +5,8 @@ import os
 from fcs_hpc.errors import InputError
 
 cdef extern from "paths.h":
-    int FCS_ONLY_PATH, fcs_widest_path()
+    int FCS_ONLY_PATH
+    int fcs_widest_path()
 
 NAMES = ("baseline", "avx2", "avx512")
 PATHS = NAMES[: fcs_widest_path() + 1] if FCS_ONLY_PATH < 0 else (NAMES[FCS_ONLY_PATH],)
