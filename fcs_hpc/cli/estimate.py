@@ -2,6 +2,7 @@
 
 import math
 import shlex
+import time
 from collections.abc import Sequence
 
 from fcs_hpc.construction import Split
@@ -26,6 +27,8 @@ USUAL_MEGABYTES_PER_CPU, MOST_RANKS_ON_A_NODE = 2000, 32
 def estimate_text(dataset: Dataset, settings: Settings, repeats: int, flags: Sequence[str]) -> str:
     """`flags` are those of the run, as they were typed."""
     split = Split.of(dataset, settings)
+    split.config.load_library()
+    start = time.process_time()  # a run imports as much, and reads the same table
     with single_threaded_blas():
         cpu_seconds, each = search_seconds(dataset, settings)
         fits = final_fit_seconds(split, fits=settings.most_features, baseline=True)
@@ -43,12 +46,14 @@ def estimate_text(dataset: Dataset, settings: Settings, repeats: int, flags: Seq
         asked = ["--nodes=1", f"--mem={first + (ranks - 1) * other}M"]
 
     def wall_seconds(workers: int) -> float:
-        return repeats * (min(cpu_seconds / workers, settings.time_limit or math.inf) + fits)
+        search = min(cpu_seconds / workers, settings.time_limit or math.inf)
+        return start + repeats * (search + fits)
 
     limit = min(SAFETY * wall_seconds(workers) + STARTING_SECONDS, MOST_HOURS * 3600)
     minutes = math.ceil(limit / 60)
     job = ["sbatch", "-n", str(ranks), "-t", f"{minutes // 60}:{minutes % 60:02}:00", *asked]
-    times = f"about {duration(wall_seconds(1))} on one core like this one"
+    about = "at most about" if settings.protocol.is_law else "about"  # it ends once it has the law
+    times = f"{about} {duration(wall_seconds(1))} on one core like this one"
     sizes = f"up to {first:,} MB"
     if ranks > 1:
         times += f", or {duration(wall_seconds(workers))} on {ranks} ranks"

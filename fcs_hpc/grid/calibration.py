@@ -88,16 +88,15 @@ def search_seconds(dataset: Dataset, wanted: Settings) -> tuple[float, float]:
     evaluations = min(wanted.evaluations, max(FEWEST_EVALUATIONS, affordable))
     # A time limit shortens annealing's generations, which a quick learner would feel.
     limit = None if config.tier.quick and evaluations > FEWEST_UNLIMITED else MOST_SECONDS
-    settings = replace(
-        wanted, features=features, evaluations=evaluations, islands=1, time_limit=limit
-    )
+    is_short = evaluations < wanted.evaluations / 10  # so the memo and racing hardly help yet
+    sizes: dict[str, Any] = {"features": features, "evaluations": evaluations, "islands": 1}
+    settings = replace(wanted, time_limit=limit, race=wanted.race and not is_short, **sizes)
     if wanted.search_kind.enumerates:
         settings = replace(settings, search="random")
     found = find_features(dataset, settings, Engine(pool := _Counting()), fit_rows_to_time=False)
     on_trees = time.process_time() - pool.other_began if pool.islands else found.cpu_seconds
     each = on_trees / max(1, sum(one.evaluations for one in found.rounds))
-    # The memo hardly helps at the start of a search.
-    share = scored_share(row) if evaluations < wanted.evaluations / 10 else 1.0
+    share = scored_share(row) if is_short else 1.0
     needed = wanted.evaluations
     if wanted.search_kind.enumerates:
         needed = min(needed, found.problem.plan(0).count_programs())

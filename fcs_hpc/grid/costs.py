@@ -23,6 +23,8 @@ FIT_IN_EVALUATIONS = 10
 """A final model is fitted by its library."""
 ISLAND_SECONDS, ISLAND_SECONDS_PER_ROW, DOUBLING_COLUMNS = 0.2, 1.1e-4, 50
 """Of one search for terms. So many columns double its time."""
+RACED_SHARES = (0.25, 0.5)
+"""Of the time that is left by racing: for one feature after another, and for annealing."""
 ALL_ROWS_SECONDS_PER_ROW = 2e-5
 
 
@@ -69,8 +71,10 @@ def _native_seconds(setup: np.void) -> float:
 def scored_share(setup: np.void) -> float:
     """Of the evaluations, about those that take their full time."""
     kind = SEARCHES.get(setup["search"].decode())
-    # Beside a quick learner, the search itself takes much of the time.
-    return 1.0 if kind is None or _learner(setup).tier.quick else kind.scored_share(setup["height"])
+    if kind is None or _learner(setup).tier.quick:  # the search itself takes much of the time
+        return 1.0
+    raced = RACED_SHARES[kind.joint] if json.loads(setup["settings"]).get("race") else 1
+    return kind.scored_share(setup["height"]) * raced
 
 
 def forecast_of(tables: Tables) -> Forecast:

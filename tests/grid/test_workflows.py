@@ -191,6 +191,18 @@ def test_the_cost_of_a_search_for_terms_follows_its_islands_and_not_its_most_ter
     assert plan.setups[-1].settings.features == 2
 
 
+def test_a_raced_cell_is_expected_to_cost_less(tmp_path):
+    text = """
+    datasets = ["diabetes"]
+    searches = [{ search = "gomea-rt" }, { search = "gomea-rt", race = true }]
+    settings = { preset = "paper", learner = "rf" }
+    """
+    plan = plan_of(written(tmp_path, text))
+    seconds = forecast_of(plan.tables).seconds()
+    exact, raced = seconds[[setup.kind == "search" for setup in plan.setups]]
+    assert 2 < exact / raced < 8
+
+
 def test_init_writes_the_shipped_files_and_keeps_the_users(tmp_path, capsys):
     assert command(capsys, "init", tmp_path)[0] == 0
     for name in ("slurm/grid.sh", "slurm/run.sh", "slurm/environment.sh", "workflows/paper.toml"):
