@@ -9,7 +9,7 @@ unexport PYTHONDONTWRITEBYTECODE
 BYTECODE := $(BIN)/python -m compileall -qq -j 0
 SELDOM_USED := tests|pip|sympy|mpmath|fontTools|dask/array|dask/dataframe
 SOURCES := setup.py $(shell find cython_ext -type f)
-BENCHMARKS ?= core answers field points planted survival suites srbench mixed halves knowledge laws equations parallel scorers backends projection racing synergy tables startup grid scale kernels causes assessment assessment_ranks peers build
+BENCHMARKS ?= core answers field points planted survival suites srbench mixed halves knowledge laws equations parallel scorers backends projection racing synergy commands scale kernels causes assessment assessment_ranks peers build
 
 .PHONY: build run test lint sanitize portability fuzz bench clean
 

@@ -1,9 +1,9 @@
-"""How busy --assess 200 keeps 64 real MPI ranks, on a machine that has far fewer cores.
+"""How busy the README's job keeps 64 real MPI ranks, on a machine that has far fewer cores.
 
     python -m benchmarks.assessment_ranks
 
-The searches are real but tiny. Workers sleep for each evaluation, and in place of fitting the
-rivals. Only that sleep counts as busy, so all real work and all waiting for a core count as idle.
+The searches are real, on a tiny table. Each island then sleeps for each move that it has tested,
+and a sleep stands in for the rivals. Only these times count as busy.
 """
 
 import os
@@ -14,49 +14,42 @@ import time
 from pathlib import Path
 
 import numpy as np
-import pandas  # noqa: F401  (now, since 63 ranks that share a few cores take long over it)
+import pandas as pd
 
-from benchmarks.common import paper_path, print_table
+from benchmarks.common import print_table
 from fcs_hpc.assessment.trials import ResampleRivals
 from fcs_hpc.cli.main import program
-from fcs_hpc.construction.job import SearchJob
+from fcs_hpc.construction.pipeline import find_features
 from fcs_hpc.engine import Engine
 from fcs_hpc.pools.mpi.master import RankPool
-from fcs_hpc.search.islands import IslandTask
+from fcs_hpc.settings import resolve_settings
+from fcs_hpc.table import dataset_from_arrays
+from fcs_hpc.terms.islands import TermsJob
 from tests.mpi import mpirun_command
 from tests.support import ROOT
 
-RANKS, RESAMPLES, EVALUATIONS = 64, 200, 2000
-ANNEALING = f"--search anneal --evaluations {EVALUATIONS} --islands 16 --population 2"
-"""As many islands as its default budget has."""
-FLAGS = f"--assess {RESAMPLES} {ANNEALING} --json"
-SEARCH_SECONDS, RIVALS_SECONDS = 50.0, 4.0
-SPREAD = 0.15
-"""Of the logarithm of a search's time."""
+RANKS, RESAMPLES, EVALUATIONS = 64, 250, 400_000
+SEARCH_SECONDS, RIVALS_SECONDS = 60.0, 4.0
 
 
-def install_sleeps(folder: Path) -> None:
-    real_worker, real_drive = SearchJob.worker, Engine.drive
+def install_sleeps(folder: Path, per_move: float) -> None:
+    real_worker, real_drive = TermsJob.worker, Engine.drive
 
     def record(name: str, value: float) -> None:
         with (folder / name).open("a") as file:
             print(value, file=file)
 
-    def sleep(seconds: float) -> None:
-        time.sleep(seconds)
+    def last(seconds: float, began: float) -> None:
+        time.sleep(max(0, began + seconds - time.monotonic()))
         record(f"busy.{os.getpid()}", seconds)
 
     def worker(job, shared, stop):
-        work, pace = real_worker(job, shared, stop), np.random.default_rng(job.plan.key)
-        each = SEARCH_SECONDS / (2 * EVALUATIONS) * pace.lognormal(0, SPREAD)
+        def slowly(island):
+            began, outcome = time.monotonic(), work(island)
+            last(per_move * outcome.evaluations, began)
+            return outcome
 
-        def slowly(task):
-            answer = work(task)
-            if isinstance(task, IslandTask):
-                before = task.search(job.plan_on(shared)).spent if task.state else 0
-                sleep(each * (answer.spent - before))
-            return answer
-
+        work = real_worker(job, shared, stop)
         return slowly
 
     def drive(engine, *arguments):
@@ -66,14 +59,24 @@ def install_sleeps(folder: Path) -> None:
             record("moments", began)
             record("moments", time.monotonic())
 
-    SearchJob.worker, Engine.drive = worker, drive
-    ResampleRivals.__call__ = lambda *arguments: sleep(RIVALS_SECONDS) or {}
+    TermsJob.worker, Engine.drive = worker, drive
+    ResampleRivals.__call__ = lambda *arguments: last(RIVALS_SECONDS, time.monotonic()) or {}
 
 
 def measure() -> None:
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(1, 5, (200, 2)), columns=["a", "b"])
+    y = X["a"] + np.log(X["b"]) + rng.normal(0, 0.3, len(X))
+    dataset = dataset_from_arrays(X, y, task="regression", drop_gaps=False)
+    found = find_features(
+        dataset, resolve_settings("regression", evaluations=EVALUATIONS), Engine()
+    )
+    per_move = SEARCH_SECONDS / sum(one.evaluations for one in found.rounds)
     with tempfile.TemporaryDirectory() as folder:
-        arguments = ["-m", "benchmarks.assessment_ranks", folder, paper_path("yacht")]
-        command = mpirun_command(RANKS, *arguments, *FLAGS.split(), "--out", f"{folder}/run.h5")
+        X.assign(y=y).to_csv(table := f"{folder}/table.csv", index=False)
+        flags = ["--evaluations", EVALUATIONS, "--assess", RESAMPLES, "--out", f"{folder}/run.h5"]
+        arguments = ["-m", "benchmarks.assessment_ranks", folder, per_move, table, *flags]
+        command = mpirun_command(RANKS, *arguments)
         subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.DEVNULL)
         busy = sum(np.loadtxt(path).sum() for path in Path(folder).glob("busy.*"))
         moments = np.loadtxt(Path(folder, "moments"))
@@ -85,7 +88,7 @@ def measure() -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:]:
-        install_sleeps(Path(sys.argv[1]))
-        program(["run", *sys.argv[2:]])
+        install_sleeps(Path(sys.argv[1]), float(sys.argv[2]))
+        program(["run", *sys.argv[3:]])
     else:
         measure()

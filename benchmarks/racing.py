@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
@@ -35,15 +35,20 @@ from fcs_hpc.construction.job import arrays_to_share
 from fcs_hpc.construction.problem import Problem
 from fcs_hpc.construction.race import Race
 from fcs_hpc.learners.model import Model
+from fcs_hpc.settings import resolve_settings
 from fcs_hpc.types import Floats
 
 SLICE = (("energy_cooling", "svm"), ("ionosphere", "rf"), ("yacht", "xgb"))
+ANNEALED = {"svm": 600, "rf": 200, "xgb": 200}
+"""The training rows of the runs of `anneal`. All others are test rows, which steadies a score."""
+ANNEALED_TABLES = ("concrete", "airfoil", "dow_chemical", "wine_white")
 COUNTED = {
     "svm": ("concrete", "vowel", "wine_red"),
     "rf": ("boston_housing", "cylinder_bands", "ionosphere"),
     "xgb": ("cylinder_bands", "ionosphere", "boston_housing"),
 }
 """The tables on which the candidates that pass each heat are counted."""
+HEADER = ("Pairs", "Exact", "Raced", "Gap and its standard error", "CV error", "Speed-up")
 
 
 @dataclass(frozen=True)
@@ -121,10 +126,30 @@ def print_slice(learners: Sequence[str], seeds: range, folder: Path | None) -> N
         slice_row(name, [pair for cell, pair in pairs.items() if part in cell])
         for name, part in groups.items()
     ]
-    print_table(
-        ["", "Pairs", "Exact", "Raced", "Gap and its standard error", "CV error", "Speed-up"],
-        [*rows, slice_row("**all**", [*pairs.values()])],
-    )
+    print_table(["`paper`", *HEADER], [*rows, slice_row("**all**", [*pairs.values()])])
+
+
+def annealed(table: str, learner: str, seed: int, race: bool) -> dict[str, Any]:
+    dataset = paper_table(table)
+    given = {"learner": learner, "test_size": 1 - ANNEALED[learner] / len(dataset.target)}
+    settings = resolve_settings(dataset.task, seed=seed, race=race, **given)
+    settings.learner_config(dataset.task).load_library()
+    began = time.process_time()
+    last = construct(dataset, settings, baseline=False).rounds[-1]
+    return vars(Outcome(last.test_score or 0, last.cv_error, time.process_time() - began, {}))
+
+
+def print_annealing(learners: Sequence[str], seeds: range, folder: Path | None) -> None:
+    def pair(*run: Any) -> list[Outcome]:
+        runs = {"-".join(map(str, ["anneal", *run, race])): race for race in (False, True)}
+        return [Outcome(**cached(folder, n, partial(annealed, *run, runs[n]))) for n in runs]
+
+    pairs = {
+        name: [pair(table, name, seed) for seed, table in product(seeds, ANNEALED_TABLES)]
+        for name in learners
+    }
+    pairs["**all**"] = [*chain(*pairs.values())]
+    print_table(["`anneal`", *HEADER], (slice_row(name, own) for name, own in pairs.items()))
 
 
 def shares(learner: str, search: SearchKind, seed: int, folder: Path | None) -> list[float]:
@@ -209,8 +234,9 @@ def main() -> None:
         ["CPU-hours, projected", "Exact", "Raced"],
         ([name, *(f"{h:.0f}" for h in row)] for name, row in hours.items()),
     )
-    if arguments.splits:
-        print_slice(learners, range(seed, seed + arguments.splits), folder)
+    if seeds := range(seed, seed + arguments.splits):
+        print_slice(learners, seeds, folder)
+        print_annealing(learners, seeds, folder)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
-"""The default fit as tables grow, beside gradient boosting, and memory over long work.
+"""The default fit as tables grow, beside gradient boosting.
 
 Each figure has its own process, with one thread.
 
-python -m benchmarks.scale [rows | columns | memory]
+python -m benchmarks.scale [rows | columns]
 """
 
 import json
@@ -17,11 +17,7 @@ import psutil
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from benchmarks.common import cpu_seconds, print_table
-from fcs_hpc import FeatureConstructor, FormulaClassifier, FormulaRegressor
-from fcs_hpc.construction.pipeline import find_features
-from fcs_hpc.engine import Engine, Watcher
-from fcs_hpc.settings import resolve_settings
-from fcs_hpc.table import dataset_from_arrays
+from fcs_hpc import FormulaClassifier, FormulaRegressor
 
 SHAPES = {
     "rows": [(100_000, 20), (1_000_000, 20)],
@@ -56,34 +52,6 @@ def resident() -> float:
     return psutil.Process().memory_info().rss / MEGABYTE
 
 
-def long_search(search: str, learner: str, evaluations: int) -> list[float]:
-    """Resident memory a tenth of the way through its time, halfway, and at its end."""
-    seen = []
-
-    class Sampler(Watcher):
-        def progress(self, done: float, total: float, status: str) -> None:
-            seen.append(resident())
-
-    dataset = dataset_from_arrays(*made_table(100, 10), task="regression", drop_gaps=False)
-    given = {"search": search, "learner": learner, "evaluations": evaluations}
-    settings = resolve_settings("regression", features=1, **given)
-    find_features(dataset, settings, Engine(watcher=Sampler()))
-    return [seen[len(seen) // 10], seen[len(seen) // 2], seen[-1]]
-
-
-def many_fits() -> list[float]:
-    """Resident memory after 100, 500 and 1,000 fits, which take turns with the learners."""
-    (X, y), seen = made_table(40, 4), []
-    for fit in range(1, 1001):
-        learner = ("ols", "svm", "rf", "xgb")[fit % 4]
-        options = {"n_estimators": 3} if learner in ("rf", "xgb") else None
-        kind = FormulaRegressor if fit % 3 else FeatureConstructor
-        kind(learner=learner, learner_options=options, evaluations=20, random_state=fit).fit(X, y)
-        if fit in (100, 500, 1000):
-            seen.append(resident())
-    return seen
-
-
 def apart(function, *arguments):
     command = [sys.executable, "-m", "benchmarks.scale", "--one", function.__name__]
     return json.loads(subprocess.check_output([*command, json.dumps(arguments)]))
@@ -107,23 +75,12 @@ def sizes(shapes: list[tuple[int, int]]) -> None:
     print_table([*header, "Memory, in tables", "Terms"], lines())
 
 
-def memory() -> None:
-    cases = {
-        "`anneal`, `ols`, 5,000,000 evaluations": (long_search, "anneal", "ols", 5_000_000),
-        "`gomea-lt`, `ols`, 5,000,000 evaluations": (long_search, "gomea-lt", "ols", 5_000_000),
-        "`gomea-rt`, `svm`, 200,000 evaluations": (long_search, "gomea-rt", "svm", 200_000),
-        "1,000 fits in one process": (many_fits,),
-    }
-    rows = ([name, *(f"{mb:.0f}" for mb in apart(*case))] for name, case in cases.items())
-    print_table(["Resident MB after", "A tenth", "Half", "All"], rows)
-
-
 def main() -> None:
     if sys.argv[1:2] == ["--one"]:
         warnings.simplefilter("ignore")
         return print(json.dumps(globals()[sys.argv[2]](*json.loads(sys.argv[3]))))
-    for name in sys.argv[1:] or [*SHAPES, "memory"]:
-        memory() if name == "memory" else sizes(SHAPES[name])
+    for name in sys.argv[1:] or SHAPES:
+        sizes(SHAPES[name])
     return None
 
 
