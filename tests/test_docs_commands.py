@@ -83,7 +83,8 @@ def run_line(line, request, finish, tmp_path):
             quick = [] if "exhaustive" in rest else QUICK.get(command, [])
             assert main([command, *rest, *quick]) == 0, line
         case ["mpirun", "-n", _, "python", "-m", "fcs_hpc.run", *rest]:
-            mpirun(2, "-m", "fcs_hpc.run", *rest, *QUICK["run"])
+            fewer = ["--assess", "4"] if "--assess" in rest else []
+            mpirun(2, "-m", "fcs_hpc.run", *rest, *QUICK["run"], *fewer)
         case ["mpirun", "-n", _, "fcs-hpc", command, *rest]:
             mpirun(2, "-m", "fcs_hpc", command, *rest, *QUICK[command])
         case ["sbatch", *rest]:
