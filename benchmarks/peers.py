@@ -1,15 +1,17 @@
 """Rival tools beside the default estimators, on the first split of the everyday tables.
 
-    python -m benchmarks.peers
+    python -m benchmarks.peers [--defaults]
 
 It needs the group `bench` and R's package earth, and draws docs/images/peers.svg. Each run is kept
-in build/peers/. Delete the folder of fcs-hpc there after a change of the search.
+in build/peers/. Delete the folder of fcs-hpc there after a change of the search. `--defaults` adds
+the slow tools at their defaults, which takes hours.
 """
 
 import itertools
 import os
 import re
 import subprocess
+import sys
 import tempfile
 import time
 import warnings
@@ -33,8 +35,8 @@ from benchmarks.common import SHARED_DATA, cached, print_table
 from fcs_hpc import FormulaClassifier, FormulaRegressor
 
 FIELD, KEPT = SHARED_DATA / "field", ROOT / "build" / "peers"
-OURS, SHORTEST = "fcs-hpc", 3
-"""The slow defaults run on so many tables, those with the fewest rows."""
+OURS, SHORTEST = "fcs-hpc", 8
+"""eggp and the slow defaults run on so many tables, those with the fewest rows."""
 NUMBER = re.compile(r'`[^`]*`|"[^"]*"|(?<![\w.])(\d[\d.]*(?:e[-+]?\d+)?)')
 EARTH = """
 suppressMessages(library(earth))
@@ -186,7 +188,8 @@ def measured(tables: pd.DataFrame) -> pd.DataFrame:
             if tool is not eggp or name in tables.index[:SHORTEST]:  # one generation is too slow
                 run(f"{label}, cut", partial(cut, tool, runs[OURS, name]["seconds"]), name)
     for name, (label, tool) in itertools.product(tables.index[:SHORTEST], slow.items()):
-        run(label, tool, name)
+        if "--defaults" in sys.argv:
+            run(label, tool, name)
     return pd.DataFrame(runs).T
 
 
@@ -213,7 +216,9 @@ def draw(panels: dict[str, pd.DataFrame]) -> None:
             colour = "#d55e00" if label == OURS else "#0072b2"
             plot.plot(seconds, score, "o", c=colour, mfc="white" if "cut" in label else colour)
             text = f"{label} ({numbers:,.0f})"
-            plot.annotate(text, (seconds, score), (5, 0), textcoords="offset points", va="center")
+            shift, side = (-6, "right") if label == OURS else (6, "left")
+            place = {"textcoords": "offset points", "ha": side, "va": "center"}
+            plot.annotate(text, (seconds, score), (shift, 0), **place)
         plot.set(title=title, xscale="log", xlabel="Median CPU-seconds", ylabel="Mean test score")
         plot.set_xlim(right=8 * lines["Median CPU (s)"].max())
         plot.xaxis.set_major_formatter("{x:g}")
