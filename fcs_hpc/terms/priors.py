@@ -264,6 +264,8 @@ class Prior:
         for term, variance, sandwich, kurtosis in searched:
             if variance > 0:
                 inflation = sandwich / dispersion / variance
+                if self._rows.family.mean_count:  # it has the same prior as the dispersion
+                    inflation = 1 + (inflation - 1) * self._rows.count / self._rows.mass
                 nats += self.fragility(term, inflation, kurtosis)
                 numbers += min(max(inflation, 1), MOST_INFLATION) - 1
         if self._rows.family.classes:

@@ -37,7 +37,7 @@ def test_numpy_gets_every_stored_error_and_the_front_is_undominated(task, given)
     assert [one.cv_error for one in result.rounds] == pytest.approx(errors, rel=1e-6)
     errors = [oracle_error(result, entry.formulas) for entry in front]
     assert [entry.cv_error for entry in front] == pytest.approx(errors, rel=1e-6)
-    assert len(front) > 2
+    assert len(front) > (1 if given.get("keep_original") else 2)  # a lone column adds nothing then
     assert all(a.size < b.size and a.cv_error > b.cv_error for a, b in pairwise(front))
 
 
