@@ -55,7 +55,8 @@ def is_recovered(found: str, law: str, X: pd.DataFrame, tolerance: float) -> boo
     """SymPy has to reduce the ratio to 1, once numbers within the tolerance are made equal.
 
     The constants span 70 powers of ten, so they cannot be rounded to three decimals. Each sum is
-    first divided by its largest coefficient. Columns that are positive are declared so.
+    first divided by its largest coefficient. Powers have to be exact. Columns that are positive
+    are declared so.
     """
     with np.errstate(all="ignore"):
         if not np.median(np.abs(values(found, X) / values(law, X) - 1)) < tolerance:
@@ -72,6 +73,10 @@ def is_recovered(found: str, law: str, X: pd.DataFrame, tolerance: float) -> boo
         met.append(own := next(near, None) or sympy.Rational(f"{abs(float(number)):.6g}"))
         return own * sympy.sign(number)
 
+    def with_exact_powers(form: Any) -> Any:
+        powers = (one for one in form.atoms(sympy.Pow) if one.exp.is_Float)
+        return form.subs({one: one.base ** sympy.Rational(str(one.exp)) for one in powers})
+
     def as_fraction(form: Any) -> Any:
         above, below = form.as_numer_denom()
         return above.expand() / below.expand()
@@ -83,7 +88,8 @@ def is_recovered(found: str, law: str, X: pd.DataFrame, tolerance: float) -> boo
     found = re.sub(r"(?<![\w.+-])(\d{3,})(?![\w.])", r"\1.0", found)  # these are fitted too
     for prepare in (lambda form: form, as_fraction, sympy.expand, without_twins):
         with within_seconds(SYMPY_SECONDS):
-            forms = (prepare(expression(text, [*X]).xreplace(positive)) for text in (law, found))
+            read = (with_exact_powers(expression(text, [*X])) for text in (law, found))
+            forms = (prepare(one.xreplace(positive)) for one in read)
             truth, model = (
                 one.replace(lambda e: e.is_Add, scaled).doit(deep=False) for one in forms
             )
