@@ -189,7 +189,7 @@ def test_plot_shows_training_and_test_rows(kind, count):
 
 
 INTERRUPTED = """
-import threading, numpy as np
+import sys, time, numpy as np
 from fcs_hpc import FormulaRegressor
 from fcs_hpc.engine import Engine
 def report(engine, pace, done, total, status):
@@ -204,8 +204,8 @@ for settings in ({}, {"learner": "rf", "n_jobs": 2}, {"learner": "svm", "backend
         awaited = ["annealing" if settings else "terms"]
         model.fit(X, X[:, 0] * X[:, 1])
     except KeyboardInterrupt:
-        for thread in set(threading.enumerate()) - {threading.current_thread()}:
-            thread.join()
+        while len(sys._current_frames()) > 1:  # a thread that is just starting cannot be joined
+            time.sleep(0.01)
         print("stopped", hasattr(model, "formulas_"), flush=True)
 """
 
