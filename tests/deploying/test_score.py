@@ -219,8 +219,16 @@ def test_results_of_earlier_releases(command, path):
     true, predicted = rows[[result.target_name, "prediction"]].dropna().T.to_numpy()
     if result.labels:
         assert found["accuracy"] == approx(np.mean(true == predicted))
+    elif path.stem == "hazards":
+        event, time, risk = rows[["smoker", "amount", "prediction"]].dropna().T.to_numpy()
+        event = event == "yes"
+        is_pair = event[:, None] & ((time[:, None] < time) | ((time[:, None] == time) & ~event))
+        agrees = (risk[:, None] > risk) + (risk[:, None] == risk) / 2
+        assert found["score"] == approx(agrees[is_pair].mean())
     else:
-        assert found["score"] == approx(metrics.r2_score(true, predicted))
+        size = rows["share"].str.rstrip("%").astype(float) if path.stem == "rates" else 1 + 0 * true
+        rates = metrics.r2_score(true / size, predicted / size, sample_weight=size)
+        assert found["score"] == approx(rates)
 
 
 @pytest.mark.parametrize(
