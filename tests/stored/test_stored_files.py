@@ -28,8 +28,10 @@ def commands(request, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ["run", "synergy"])
 def test_a_result_gives_what_its_command_printed(commands, name, capsys):
     printed = as_json(capsys, *commands[name].split(), "--out", f"{name}.h5", "--resume")
-    assert printed.get("metrics", {}).pop("unseen_scores", {}) == {}  # it came after these files
-    assert json.loads(Path(f"{name}.json").read_text()).items() <= printed.items()
+    stored = json.loads(Path(f"{name}.json").read_text())
+    if "metrics" in stored:
+        stored["metrics"].setdefault("unseen_scores", {})  # it came with version 3
+    assert stored.items() <= printed.items()
     for arguments in (["show", f"{name}.h5"], ["report", f"{name}.h5"]):
         status, _, said = command(capsys, *arguments)
         assert status == 0 and re.fullmatch(r"(\nfcs-hpc .*\nran on .*\n)?", said)
@@ -62,8 +64,8 @@ def test_a_checkpoint_of_annealing_is_handed_over(folder, tmp_path, capsys):
 
 
 def test_a_study_has_every_value_and_no_cell_is_redone(commands, capsys):
-    stored = pd.read_csv("study.csv", dtype={"variant": str})
-    stored = stored.fillna({"formula": "", "variant": ""})
+    stored = pd.read_csv("study.csv", dtype={"variant": str, "chosen_learner": str})
+    stored = stored.fillna({"formula": "", "variant": "", "chosen_learner": ""})
     loaded = fcs_hpc.load_results("study")[stored.columns]
     pd.testing.assert_frame_equal(loaded, stored, rtol=1e-12, atol=0, check_dtype=False)
     assert "finished already" in command(capsys, "grid", "study.toml", "--out", "study")[2]

@@ -260,7 +260,7 @@ def test_a_finished_study_stays_finished(record, capsys):
     said = command(capsys, "grid", "half-study.toml", "--out", "whole-study")[2]
     assert "finished already" in said
     stored = pd.read_csv("whole-study.csv", dtype={"variant": str})
-    stored = stored.fillna({"formula": "", "variant": ""})
+    stored = stored.fillna({"formula": "", "variant": "", "chosen_learner": ""})
     loaded = fcs_hpc.load_results("whole-study")[stored.columns]
     pd.testing.assert_frame_equal(loaded, stored, rtol=1e-12, check_dtype=False)
 
