@@ -29,13 +29,15 @@ lint: build $(VENV)/.group-lint
 	$(BIN)/lint-imports
 
 # A second build, beside the usual one. Python itself frees little at its exit, hence no leak check.
+# The sanitizers' own memory would fail the test of the SVM's.
 SANITIZED := $(CURDIR)/build/sanitize/lib
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 WITH_SANITIZERS = PYTHONSAFEPATH=1 PYTHONPATH="$(SANITIZED):$(CURDIR)" ASAN_OPTIONS=detect_leaks=0 \
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)"
 KERNEL_TESTS := tests/core tests/learners tests/terms tests/synergy/test_scorers.py tests/fuzz \
 	tests/synergy/test_one_result.py tests/construction/test_one_result.py tests/law/test_kernel.py \
-	tests/law/test_equation.py tests/baselines tests/responses tests/knowledge
+	tests/law/test_equation.py tests/baselines tests/responses tests/knowledge \
+	--deselect tests/learners/test_svm.py::test_50000_rows_stay_within_the_cache
 
 sanitize: build $(VENV)/.group-test
 	CC=gcc CFLAGS="$(SANITIZERS)" LDFLAGS="$(SANITIZERS)" FCS_HPC_OPTIMIZE=-O1 $(BIN)/python setup.py \

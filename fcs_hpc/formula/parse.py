@@ -155,7 +155,10 @@ class _Reader:
             case ast.BinOp(base, ast.Pow(), ast.Constant(2)):
                 return self._of("square", base)
             case ast.BinOp(base, ast.Pow(), exponent):
-                return (*self._of("pow", base), *self._exponent(exponent))
+                power = self._exponent(exponent)
+                if type(power[0]) is float and not isinstance(exponent, ast.Constant):
+                    return self.nodes(ast.BinOp(base, ast.Pow(), ast.Constant(power[0])))
+                return (*self._of("pow", base), *power)
             case ast.BinOp(left, ast.Div(), right) if b := _under_analytic_quotient(right):
                 return self._of("aq", left, b)
             case ast.BinOp(left, operator, right) if type(operator) in BINARY:

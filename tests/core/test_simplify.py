@@ -169,3 +169,12 @@ def test_poles_jumps_and_hidden_magnitudes_are_not_proven(text):
 )
 def test_ordinary_forms_are_proven(text):
     assert DOMAIN.bounds(read(text).program())
+
+
+@pytest.mark.parametrize("plain", [False, True])
+@pytest.mark.parametrize(
+    ("typed", "power"), [("--2", "2"), ("+3", "3"), ("(1/2)", "0.5"), ("(1 - 3)", "-2")]
+)
+def test_a_computed_exponent_is_read_as_its_value(typed, power, plain):
+    found, expected = (parse_formula(f"c^{one}", NAMES, plain=plain) for one in (typed, power))
+    assert found == expected

@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+import os
 import re
 import shutil
 import sqlite3
@@ -113,7 +114,8 @@ def by_libreoffice(tables, folder):
         book.save(path)
     own = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
     flags = ["--headless", "--convert-to", "xlsx", "--outdir", folder / "done"]
-    subprocess.run([program("soffice"), own, *flags, *tables], check=True, timeout=600)
+    env = os.environ | {"LD_PRELOAD": ""}  # it hangs with the sanitizers' library
+    subprocess.run([program("soffice"), own, *flags, *tables], check=True, timeout=600, env=env)
     done = (folder / "done" / path.name for path in tables)
     return [pd.read_excel(path, engine="openpyxl", keep_default_na=False) for path in done]
 
