@@ -4,11 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from fcs_hpc._core.validator import CrossValidator
 from fcs_hpc.learners.config import LearnerConfig
 from fcs_hpc.learners.model import Model, Scaler
 from fcs_hpc.losses import LinearLoss
 from fcs_hpc.losses.log_loss import LogLoss
 from fcs_hpc.losses.quantile import PinballLoss
+from fcs_hpc.losses.squared_error import SquaredError
 from fcs_hpc.table.response import Response
 from fcs_hpc.types import Floats, Integers, Target, Task
 
@@ -18,6 +20,45 @@ MOST_COLUMNS = 1000
 LEAST_SHARE = 0.001
 """This is one row in ten in one tree of 100. To a forest, a rarer outcome looks impossible."""
 LEAF_FOR_PROBABILITIES, LEAF_FOR_HAZARDS = 5, 15
+
+
+class KernelForest:
+    """A forest from our kernel, for numbers or two classes. It is far quicker than the library's.
+
+    The kernel keeps no trees, and so grows them for the rows that it is asked about.
+    """
+
+    def __init__(self, options: list[float], seed: int, has_classes: bool) -> None:
+        self._options, self._seed, self._has_classes = options, seed, has_classes
+
+    def fit(self, columns: Floats, target: Target) -> Self:
+        self._columns, self._target, self._means = columns, target, dict[bytes, Floats]()
+        if self._has_classes:  # the variance of an indicator is Gini's impurity
+            self._classes, self._target = np.unique(target, return_inverse=True)
+        return self
+
+    def _mean(self, columns: Floats) -> Floats:
+        if (key := columns.tobytes()) not in self._means:
+            *others, last = every = np.vstack([self._columns, columns]).T
+            fold = np.split(np.arange(every.shape[1]), [len(self._target)])
+            target = np.pad(self._target, (0, len(columns)), "edge")
+            kernel = CrossValidator("rf", target, 0, [fold], others, self._options, self._seed)
+            self._means[key] = kernel.predict(last)
+        return self._means[key]
+
+    def predict(self, columns: Floats) -> Target:
+        mean = self._mean(columns)
+        return self._classes[1 * (mean > 0.5)] if self._has_classes else mean
+
+    def predict_proba(self, columns: Floats) -> Floats:
+        second = self._mean(columns).clip(0, 1)
+        return np.column_stack([1 - second, second])
+
+
+class _ByKernel(LearnerConfig):
+    def estimator(self, columns: int, seed: int, factor: float = 1.0) -> KernelForest:
+        options = self.learner.kernel_options(setup := self.setup(columns, seed))
+        return KernelForest(options, setup.seed, self.task == "classification")
 
 
 class Forest(Model):
@@ -31,7 +72,10 @@ class Forest(Model):
         has_shares = _link(run) == "logit" or response.sizes is not None
         options = {"min_samples_leaf": LEAF_FOR_PROBABILITIES} if has_shares else {}
         options |= {"min_samples_split": 2} if isinstance(run.loss, PinballLoss) else {}
-        config = LearnerConfig.of("rf", run.task, run.loss, options, scaling="centred")
+        # The kernel takes no weights, and rounds a target to a share of its range.
+        is_plain = isinstance(run.loss, SquaredError) or len(response.labels) == 2
+        kind = _ByKernel if is_plain and response.fitting_weights is None else LearnerConfig
+        config = kind.of("rf", run.task, run.loss, options, scaling="centred")
         forest, target = cls.fitted(config, columns, response, seed), response.target
         forest._least = LEAST_SHARE * target.min(where=target > 0, initial=target.max())
         return forest

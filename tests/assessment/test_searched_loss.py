@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn import linear_model, metrics
+from sklearn import ensemble, linear_model, metrics
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from fcs_hpc.assessment.forest import Forest
+from fcs_hpc.assessment.forest import Forest, KernelForest
 from fcs_hpc.assessment.measuring import measured
 from fcs_hpc.assessment.verdicts import assessed_verdicts
 from fcs_hpc.construction.sizing import within
@@ -85,6 +85,31 @@ def test_a_forest_rules_out_no_outcome(learner):
     forest = Forest.of(config, result.inputs[rows], result.response.take(rows), 0)
     predicted = (forest.predict_proba if result.labels else forest.predict)(result.inputs)
     assert predicted.min() == pytest.approx(0.001, rel=0.01)
+
+
+@pytest.mark.parametrize("learner", ["ols", "logistic"])
+def test_the_rival_forest_predicts_as_scikit_learns_does(learner):
+    def law(x, rng):
+        value = x[0] * x[1] - 3 * x[2] + rng.normal(size=x.shape[1])
+        return value if learner == "ols" else np.where(value > 0, "a", "b")
+
+    dataset = table(law, 1500, "regression" if learner == "ols" else "classification")
+    result = run(dataset, learner=learner, **BOTH)
+    (train, test), X = (result.train_rows, result.test_rows), result.inputs
+    config, response = result.settings.learner_config(result.task), result.response.take(train)
+    ours = Forest.of(config, X[train], response, 0)
+    assert isinstance(ours.estimator, KernelForest)
+    if learner == "ols":
+        kind, method = ensemble.RandomForestRegressor, "predict"
+        options = {"min_samples_split": 6, "max_features": X.shape[1] // 2}
+    else:
+        kind, method = ensemble.RandomForestClassifier, "predict_proba"
+        options = {"min_samples_leaf": 5}
+    forests = [kind(**options, random_state=k).fit(X[train], response.labelled) for k in (0, 1)]
+    own, first, second = (getattr(one, method)(X[test]) for one in (ours, *forests))
+    assert np.abs(own - first).mean() < 1.25 * np.abs(second - first).mean()
+    if learner == "logistic":
+        assert np.mean(ours.predict(X[test]) == forests[0].predict(X[test])) > 0.95
 
 
 def test_gross_errors_in_the_test_rows_do_not_make_a_robust_model_useless():
