@@ -16,7 +16,6 @@ from benchmarks.beside import ROOT, python, run_parts
 from benchmarks.common import SHARED_DATA, paper_path, print_table
 
 RUN = ("-m", "fcs_hpc", "run")
-ASSESSED = ("caschools", "saratogahouses", "wells")
 APPLIED_ROWS = 200_000
 COPY = "import sys, pandas as pd; pd.read_csv(sys.argv[1]).to_csv(sys.argv[2], index=False)"
 TIMED = """
@@ -36,13 +35,17 @@ FORETOLD = (
 
 
 def costs(folder: Path, checkouts: dict[str, Path]) -> None:
-    def assessed(name: str) -> list[str]:
-        run = [*RUN, SHARED_DATA / "field" / f"{name}.csv.gz", "--jobs", 1, "--quiet"]
+    def assessed(table: Path) -> list[float]:
+        run = [*RUN, table, "--jobs", 1, "--quiet"]
         usages = [python(one, *run) for one in checkouts.values()]
-        usages.append(python(ROOT, *run, "--assess", 10))
-        return [name, *(f"{one.seconds:.1f}" for one in usages)]
+        return [one.seconds for one in (*usages, python(ROOT, *run, "--assess", 10))]
 
-    print_table(["CPU (s) of `run`", *checkouts, "Now, `--assess 10`"], map(assessed, ASSESSED))
+    each = [*map(assessed, sorted((SHARED_DATA / "field").glob("*.csv.gz")))]
+    summaries = {"Median": np.median, "Mean": np.mean, "Longest": np.max}
+    print_table(
+        ["CPU (s) of `run`", *checkouts, "Now, `--assess 10`"],
+        ([name, *(f"{one:.1f}" for one in of(each, axis=0))] for name, of in summaries.items()),
+    )
     rows, run, out = folder / "rows.csv", folder / "run.h5", folder / "out.csv"
     table = pd.read_csv(paper_path("concrete"))
     table.sample(APPLIED_ROWS, replace=True, random_state=0).to_csv(rows, index=False)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fcs_hpc.cli.assessment_text import assessment_text
-from fcs_hpc.cli.metrics_text import metrics_text
+from fcs_hpc.cli.metrics_text import metrics_text, wrapped
 from fcs_hpc.cli.text import score_text, table_text
 from fcs_hpc.formula.legend import level_lines
 from fcs_hpc.formula.text import name_text
@@ -17,16 +17,19 @@ from fcs_hpc.search.kinds import TERMS
 from fcs_hpc.store.run_result import RunResult
 
 MOST_COLUMNS_LISTED, MOST_LEVELS_LISTED = 20, 14
-EQUATION_WIDTH, EXPANDED_WIDTH = 120, 90
+EQUATION_WIDTH, EXPANDED_WIDTH, SCREEN_LINES = 120, 90, 25
 
 
 def run_text(result: RunResult, symbols: Symbols | None = None) -> str:
     symbols = symbols or Symbols.of(result.features, result.target_name)
-    blocks = ["\n".join(_model_lines(result, symbols))]
-    blocks += [_scores_text(result)] if result.settings.features and not result.law else []
+    blocks = [_scores_text(result)] if result.settings.features and not result.law else []
     blocks.append(metrics_text(result))
-    blocks += [assessment_text(result, symbols)] if result.assessment else []
-    return "\n\n".join(blocks)
+    texts = [
+        "\n\n".join(["\n".join(_model_lines(result, symbols, is_tight)), *blocks])
+        for is_tight in (False, True)
+    ]
+    text = next((one for one in texts if one.count("\n") < SCREEN_LINES), texts[0])
+    return f"{text}\n\n{assessment_text(result, symbols)}" if result.assessment else text
 
 
 def _scores_text(result: RunResult) -> str:
@@ -45,14 +48,17 @@ def _scores_text(result: RunResult) -> str:
     return table_text(rows)
 
 
-def _model_lines(result: RunResult, symbols: Symbols) -> list[str]:
+def _model_lines(result: RunResult, symbols: Symbols, is_tight: bool) -> list[str]:
+    """Tight lines are longer, and so fewer."""
     features = symbols.features(result.features)
     model = symbols.model(result.model) if result.model else None
     is_whole = result.law or (model and model.expands)
     lines = [] if is_whole else [*map("{} = {}".format, features.names, features.texts)]
     if model:
-        lines += model.equation_lines(EXPANDED_WIDTH if model.expands else EQUATION_WIDTH)
-    lines += [*features.notes, *result.knowledge_notes]
+        is_narrow = model.expands and not is_tight
+        lines += model.equation_lines(EXPANDED_WIDTH if is_narrow else EQUATION_WIDTH)
+    notes = [*features.notes, *result.knowledge_notes]
+    lines += wrapped(" ".join(notes), EQUATION_WIDTH).splitlines() if is_tight else notes
     if model and model.estimates and result.settings.search == TERMS:
         rows = term_rows(model, result.settings.as_asked.learner)
         if model.expands:  # the equation shows it

@@ -198,6 +198,12 @@ def test_a_stored_run_prints_as_it_ran(tmp_path, capsys):
     assert [one["name"] for one in small["constants"][:2]] == ["intercept", *small["formulas"]]
 
 
+def test_three_classes_print_in_25_lines(capsys):
+    assert main(["run", "wine"]) == 0
+    text = capsys.readouterr().out
+    assert "f8" in text and text.count('score("class_') == 3 and len(text.splitlines()) <= 25
+
+
 def test_twelve_plain_terms_print_in_25_lines(tmp_path, capsys):
     random = np.random.default_rng(0)
     table = pd.DataFrame(random.normal(size=(400, 12)), columns=[f"column{k}" for k in range(12)])
