@@ -1,17 +1,16 @@
 """Rival tools beside the default estimators, on the first split of the everyday tables.
 
-    python -m benchmarks.peers [--defaults]
+    python -m benchmarks.peers
 
-It needs the group `bench` and R's package earth, and draws docs/images/peers.svg. Each run is kept
-in build/peers/. Delete the folder of fcs-hpc there after a change of the search. `--defaults` adds
-the slow tools at their defaults, which takes hours.
+It needs the group `bench` and R's package earth, takes about two hours, and draws
+docs/images/peers.svg. Each run is kept in build/peers/. Delete the folder of fcs-hpc there after a
+change of the search.
 """
 
 import itertools
 import os
 import re
 import subprocess
-import sys
 import tempfile
 import time
 import warnings
@@ -35,8 +34,7 @@ from benchmarks.common import SHARED_DATA, cached, print_table
 from fcs_hpc import FormulaClassifier, FormulaRegressor
 
 FIELD, KEPT = SHARED_DATA / "field", ROOT / "build" / "peers"
-OURS, SHORTEST = "fcs-hpc", 8
-"""eggp and the slow defaults run on so many tables, those with the fewest rows."""
+OURS = "fcs-hpc"
 NUMBER = re.compile(r'`[^`]*`|"[^"]*"|(?<![\w.])(\d[\d.]*(?:e[-+]?\d+)?)')
 EARTH = """
 suppressMessages(library(earth))
@@ -185,17 +183,13 @@ def measured(tables: pd.DataFrame) -> pd.DataFrame:
         run("MARS", partial(mars, degree=1), name)
         run("MARS, degree 2", partial(mars, degree=2), name)
         for label, tool in slow.items():
-            if tool is not eggp or name in tables.index[:SHORTEST]:  # one generation is too slow
-                run(f"{label}, cut", partial(cut, tool, runs[OURS, name]["seconds"]), name)
-    for name, (label, tool) in itertools.product(tables.index[:SHORTEST], slow.items()):
-        if "--defaults" in sys.argv:
+            run(f"{label}, cut", partial(cut, tool, runs[OURS, name]["seconds"]), name)
             run(label, tool, name)
     return pd.DataFrame(runs).T
 
 
-def summary(runs: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
-    """Return a line for each tool that has run on all of these tables."""
-    scores, seconds, numbers = (runs[key].unstack()[names].dropna() for key in runs.columns)
+def summary(runs: pd.DataFrame) -> pd.DataFrame:
+    scores, seconds, numbers = (runs[key].unstack() for key in runs.columns)
     lead = scores - scores.loc[OURS]
     return pd.DataFrame(
         {
@@ -208,35 +202,28 @@ def summary(runs: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
     )
 
 
-def draw(panels: dict[str, pd.DataFrame]) -> None:
+def draw(lines: pd.DataFrame) -> None:
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 8})
-    figure, axes = plt.subplots(1, 2, figsize=(8, 3.2), layout="constrained")
-    for plot, (title, lines) in zip(axes, panels.items(), strict=True):
-        for label, (score, _, _, seconds, numbers) in lines.iterrows():
-            colour = "#d55e00" if label == OURS else "#0072b2"
-            plot.plot(seconds, score, "o", c=colour, mfc="white" if "cut" in label else colour)
-            text = f"{label} ({numbers:,.0f})"
-            shift, side = (-6, "right") if label == OURS else (6, "left")
-            place = {"textcoords": "offset points", "ha": side, "va": "center"}
-            plot.annotate(text, (seconds, score), (shift, 0), **place)
-        plot.set(title=title, xscale="log", xlabel="Median CPU-seconds", ylabel="Mean test score")
-        plot.set_xlim(right=8 * lines["Median CPU (s)"].max())
-        plot.xaxis.set_major_formatter("{x:g}")
-        plot.spines[["top", "right"]].set_visible(False)
+    figure, plot = plt.subplots(figsize=(6, 3.4), layout="constrained")
+    for label, (score, _, _, seconds, numbers) in lines.iterrows():
+        colour = "#d55e00" if label == OURS else "#0072b2"
+        plot.plot(seconds, score, "o", c=colour, mfc="white" if "cut" in label else colour)
+        shift, side = (-6, "right") if label == OURS else (6, "left")
+        place = {"textcoords": "offset points", "ha": side, "va": "center"}
+        plot.annotate(f"{label} ({numbers:,.0f})", (seconds, score), (shift, 0), **place)
+    plot.set(xscale="log", xlabel="Median CPU-seconds", ylabel="Mean test score")
+    plot.set_xlim(right=8 * lines["Median CPU (s)"].max())
+    plot.xaxis.set_major_formatter("{x:g}")
+    plot.spines[["top", "right"]].set_visible(False)
     figure.savefig(ROOT / "docs" / "images" / "peers.svg", metadata={"Date": None})
 
 
 def main() -> None:
     tables = pd.read_csv(FIELD / "tables.csv", index_col="name").sort_values("rows", kind="stable")
-    runs = measured(tables)
-    panels = {
-        f"All {len(tables)} tables": summary(runs, tables.index),
-        f"The {SHORTEST} shortest": summary(runs, tables.index[:SHORTEST]),
-    }
-    for title, lines in panels.items():
-        print_table([title, *lines.columns], lines.round(3).reset_index().to_numpy().tolist())
+    lines = summary(runs := measured(tables))
+    print_table(["Tool", *lines.columns], lines.round(3).reset_index().to_numpy().tolist())
     print(f"\n{runs['score'].unstack().T.round(3).to_string()}")
-    draw(panels)
+    draw(lines)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+from scipy.stats import rankdata, sem
 
 from benchmarks.candidates import (
     FEATURES,
@@ -41,7 +42,7 @@ from fcs_hpc.types import Floats
 SLICE = (("energy_cooling", "svm"), ("ionosphere", "rf"), ("yacht", "xgb"))
 ANNEALED = {"svm": 600, "rf": 200, "xgb": 200}
 """The training rows of the runs of `anneal`. All others are test rows, which steadies a score."""
-ANNEALED_TABLES = ("concrete", "airfoil", "dow_chemical", "wine_white")
+ANNEALED_TABLES, ANNEALED_SPLITS = ("concrete", "airfoil", "dow_chemical", "wine_white"), 5
 COUNTED = {
     "svm": ("concrete", "vowel", "wine_red"),
     "rf": ("boston_housing", "cylinder_bands", "ionosphere"),
@@ -127,6 +128,21 @@ def print_slice(learners: Sequence[str], seeds: range, folder: Path | None) -> N
         for name, part in groups.items()
     ]
     print_table(["`paper`", *HEADER], [*rows, slice_row("**all**", [*pairs.values()])])
+    print_ranks([*pairs.values()])
+
+
+def print_ranks(pairs: Sequence[list[Outcome]]) -> None:
+    """Print each search's mean rank among those of one table and split, which follow each other."""
+    losses = [[(-one.test_score, one.cv_error) for one in pair] for pair in pairs]
+    ranks = rankdata(np.reshape(losses, (-1, len(SEARCHES), 4)), axis=1)[..., [0, 2, 1, 3]]
+    means, errors = ranks.mean(axis=0), sem(ranks)
+    print_table(
+        ["Mean rank", "By test score, exact", "Raced", "By CV error, exact", "Raced"],
+        (
+            ["{}, h = {}".format(*search), *map("{:.1f} ± {:.1f}".format, *own)]
+            for search, *own in zip(SEARCHES, means, errors, strict=True)
+        ),
+    )
 
 
 def annealed(table: str, learner: str, seed: int, race: bool) -> dict[str, Any]:
@@ -236,7 +252,7 @@ def main() -> None:
     )
     if seeds := range(seed, seed + arguments.splits):
         print_slice(learners, seeds, folder)
-        print_annealing(learners, seeds, folder)
+        print_annealing(learners, seeds[:ANNEALED_SPLITS], folder)
 
 
 if __name__ == "__main__":
