@@ -20,7 +20,7 @@ SITE_FLAGS = "-march=skylake-avx512 -mavx512f -mfma -ffast-math"
 """What -march=native means on a newer login node, and what else a site may have set."""
 PYTHON = "python{}.{}".format(*sys.version_info)
 ARM_PACKAGES = ("numpy", "scipy", "pandas", "scikit-learn", "h5py", "xgboost-cpu", "statsmodels")
-ARM_PACKAGES += ("chardet", "pint", "tqdm", "pytest", "pytest-xdist", "hypothesis")
+ARM_PACKAGES += ("chardet", "pint", "sympy", "tqdm", "pytest", "pytest-xdist", "hypothesis")
 KERNEL_TESTS = ("tests/core", "tests/learners", "tests/synergy/test_scorers.py")
 KERNEL_TESTS += tuple(f"tests/terms/test_{name}.py" for name in ("fitter", "score_tests", "curves"))
 KERNEL_TESTS += ("tests/baselines/test_oracles.py", "tests/law/test_kernel.py")
