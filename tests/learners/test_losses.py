@@ -103,7 +103,9 @@ def test_hubers_model_and_scale_are_those_of_scikit_learn(epsilon):
 def test_the_unit_of_the_target_changes_nothing(learner, unit):
     columns, response = table(learner)
     plain, scaled = (fitted(learner, columns, response.scaled(0, one)) for one in (1, unit))
-    assert scaled.predict(columns) / unit == pytest.approx(plain.predict(columns), rel=1e-6)
+    # A fit ends where rounding hides its gain, and so a prediction near 0 has fewer right digits.
+    expected = pytest.approx(plain.predict(columns), rel=1e-6, abs=1e-7)
+    assert scaled.predict(columns) / unit == expected
     loss = plain.config.loss
     error = loss.error(scaled, columns, response.scaled(0, unit))
     expected = loss.error(plain, columns, response) * (unit * scaled.factor) ** loss.degree
