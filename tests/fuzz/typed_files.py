@@ -79,7 +79,7 @@ def typed_file(rng):
         except Exception:
             return None
         data = bytearray(Path(path).read_bytes())
-    # A changed byte can crash pyreadstat itself, as docs/limits.md says.
-    if rng.random() < 0.2 and not data.startswith((b"$FL", b"HEADER")):
+    # A changed byte can bring down the library that reads these, as docs/limits.md says.
+    if rng.random() < 0.2 and not data.startswith((b"$FL", b"HEADER", b"MATLAB")):
         data[rng.randrange(len(data))] = rng.choice([0, 1, 127, 255])
     return bytes(data[: rng.randrange(len(data))] if rng.random() < 0.05 else data)
