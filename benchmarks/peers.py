@@ -2,7 +2,7 @@
 
     python -m benchmarks.peers
 
-It needs the group `bench` and R's package earth, takes about two hours, and draws
+It needs the group `bench` and R's package earth, takes about an hour, and draws
 docs/images/peers.svg. Each run is kept in build/peers/. Delete the folder of fcs-hpc there after a
 change of the search.
 """
