@@ -18,6 +18,7 @@ from fcs_hpc.formula.legend import GAP, OTHER, input_notes
 from fcs_hpc.formula.text import category_text, name_text, subject_text
 from fcs_hpc.losses.cox import concordance
 from fcs_hpc.losses.links import Fraction
+from fcs_hpc.losses.metrics import auc
 from fcs_hpc.model.baselines import risk_names, usual_time
 from fcs_hpc.model.expanding import to_step
 from fcs_hpc.model.parameters import Linear
@@ -113,8 +114,6 @@ class Card:
 
     def loss_text(self) -> str:
         """Say how much worse than the equation it ranks the run's rows."""
-        from sklearn.metrics import roc_auc_score
-
         part, rows = judged_rows(self._result)
         rows, inputs = self._inputs(rows)
         model: Any = self._result.model
@@ -126,8 +125,7 @@ class Card:
         def ranking(values: Any) -> float:
             if not self._outcome:
                 return concordance(response, values)
-            happened = response.labelled == self._outcome.label
-            return float(roc_auc_score(happened, values, sample_weight=response.weights))
+            return auc(response.labelled == self._outcome.label, values, response.weights)
 
         both = self.totals(inputs), self._sign * scores[:, 0]
         own, full = (round(ranking(one), 3) for one in both)

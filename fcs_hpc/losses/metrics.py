@@ -44,6 +44,15 @@ def macro_f1(actual: NDArray[Any], predicted: NDArray[Any], weights: Floats | No
     return float(np.mean(2 * correct[present] / (support + chosen)[present]))
 
 
+def auc(happened: NDArray[np.bool_], values: NDArray[Any], weights: Floats | None = None) -> float:
+    """The area under the ROC curve. Importing scikit-learn's would take longer than a search."""
+    _, ranks = np.unique(values, return_inverse=True)
+    weights = np.ones(len(ranks)) if weights is None else weights
+    yes, no = (np.bincount(ranks, weights * side) for side in (happened, ~happened))
+    pairs = yes.sum() * no.sum()
+    return float(yes @ (no.cumsum() - no / 2) / pairs) if pairs else math.nan
+
+
 def true_probabilities(
     actual: NDArray[Any], classes: NDArray[Any], probabilities: Floats
 ) -> Floats:
@@ -77,13 +86,11 @@ def of_numbers(predicted: Floats, response: Response) -> dict[str, float]:
 
 def of_classes(model: Any, columns: Floats, response: Response) -> dict[str, float]:
     """The rows may have classes that the model lacks, and lack some that it has."""
-    from sklearn.metrics import roc_auc_score
-
     target, classes, weights = response.labelled, model.classes_, response.weights
     found = dict.fromkeys(("log_loss", "auc", "brier"), math.nan)
     if (beliefs := confidences(model, columns)) is not None:
         areas = [
-            roc_auc_score(target == label, column, sample_weight=weights)
+            auc(target == label, column, weights)
             for label, column in zip(classes, beliefs.T, strict=False)
             if 0 < np.count_nonzero(target == label) < len(target) and np.isfinite(column).all()
         ]

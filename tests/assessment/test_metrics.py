@@ -12,6 +12,7 @@ from fcs_hpc.assessment.intervals import Blocks, Estimate
 from fcs_hpc.assessment.linear import LinearRival
 from fcs_hpc.assessment.measuring import measured
 from fcs_hpc.assessment.verdicts import verdicts
+from fcs_hpc.losses.metrics import auc
 from fcs_hpc.settings import resolve_settings
 from fcs_hpc.store.run_file import read_run
 from fcs_hpc.table.response import Response
@@ -195,3 +196,14 @@ def test_the_terminal_the_json_and_the_file_agree(count, tmp_path, capsys):
 def test_few_test_rows_point_to_an_assessment(share, advised, capsys):
     printed = command(capsys, "run", "iris", "--evaluations", 200, "--test-size", share)[1]
     assert ("So few test rows" in printed) == advised
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_auc_is_scikit_learns_with_ties_and_weights(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=60).round(seed)
+    happened = values + rng.normal(size=60) > 0
+    for weights in (None, rng.integers(4, size=60) / 3):
+        expected = metrics.roc_auc_score(happened, values, sample_weight=weights)
+        assert auc(happened, values, weights) == pytest.approx(expected, rel=1e-12)
+    assert np.isnan(auc(happened, values, 1.0 * happened))
