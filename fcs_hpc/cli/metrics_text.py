@@ -34,8 +34,8 @@ def metrics_text(result: RunResult) -> str:
     return "\n\n".join(blocks)
 
 
-def wrapped(text: str, width: int = WIDTH) -> str:
-    return textwrap.fill(text, width, subsequent_indent="  ", break_on_hyphens=False)
+def wrapped(text: str) -> str:
+    return textwrap.fill(text, WIDTH, subsequent_indent="  ", break_on_hyphens=False)
 
 
 def exhibit_text(one: Exhibit) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fcs_hpc.cli.assessment_text import assessment_text
-from fcs_hpc.cli.metrics_text import metrics_text, wrapped
+from fcs_hpc.cli.metrics_text import metrics_text
 from fcs_hpc.cli.text import score_text, table_text
 from fcs_hpc.formula.legend import level_lines
 from fcs_hpc.formula.text import name_text
@@ -57,8 +57,9 @@ def _model_lines(result: RunResult, symbols: Symbols, is_tight: bool) -> list[st
     if model:
         is_narrow = model.expands and not is_tight
         lines += model.equation_lines(EXPANDED_WIDTH if is_narrow else EQUATION_WIDTH)
-    notes = [*features.notes, *result.knowledge_notes]
-    lines += wrapped(" ".join(notes), EQUATION_WIDTH).splitlines() if is_tight else notes
+    for note in [*features.notes, *result.knowledge_notes]:  # only whole sentences share a line
+        joins = is_tight and lines and len(lines[-1] + note) < EQUATION_WIDTH
+        lines.append(f"{lines.pop()} {note}" if joins and lines[-1].endswith(".") else note)
     if model and model.estimates and result.settings.search == TERMS:
         rows = term_rows(model, result.settings.as_asked.learner)
         if model.expands:  # the equation shows it

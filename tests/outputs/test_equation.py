@@ -235,3 +235,19 @@ def test_a_level_that_only_offsets_a_year_stays_inside_the_exponential():
     right = model.equation_.partition(" = ")[2]
     assert right.startswith("size**0.") and " * exp(-" in right
     assert_allclose(frame.eval(right), model.predict(frame), rtol=0.01)
+
+
+def test_notes_that_share_a_line_stay_whole_and_apart(tmp_path, capsys):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(500, 7))).add_prefix("blood level of ")
+    table["x"] = random.uniform(0, 5, 500)
+    y = table.iloc[:, :7].sum(axis=1) + 9 * table.x / (1 + table.x) + random.normal(size=500)
+    for k in range(6):
+        table.iloc[k::40, k] = np.nan
+    table.assign(y=y).to_csv(tmp_path / "t.csv", index=False)
+    own = ["--define", "sat(a) = a / (1 + a)", "--fix", "sat(x)"]
+    assert main(["run", str(tmp_path / "t.csv"), *own]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert len(lines) <= 25 and "sat(a) = a / (1 + a)" in lines
+    notes = [line for line in lines if "counts as" in line]
+    assert len(notes) == 3 and all(one.startswith("A gap") and one.endswith(".") for one in notes)
