@@ -180,6 +180,8 @@ class _Reader:
         if len(nodes) == 1 or any(isinstance(one, int | _Free) for one in nodes):
             return nodes
         value = float(evaluate([Formula(("add", 0, *nodes))], np.zeros((1, 1)))[0, 0])
+        whole = float(np.rint(value))  # 2^3 comes out a rounding short of 8
+        value = whole if math.isclose(value, whole, rel_tol=1e-14) else value
         return (value,) if math.isfinite(value) else nodes
 
     def _compared(self, node: ast.Compare) -> Nodes:

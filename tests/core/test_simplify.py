@@ -173,7 +173,8 @@ def test_ordinary_forms_are_proven(text):
 
 @pytest.mark.parametrize("plain", [False, True])
 @pytest.mark.parametrize(
-    ("typed", "power"), [("--2", "2"), ("+3", "3"), ("(1/2)", "0.5"), ("(1 - 3)", "-2")]
+    ("typed", "power"),
+    [("--2", "2"), ("+3", "3"), ("(1/2)", "0.5"), ("(1 - 3)", "-2"), ("(2^3)", "8")],
 )
 def test_a_computed_exponent_is_read_as_its_value(typed, power, plain):
     found, expected = (parse_formula(f"c^{one}", NAMES, plain=plain) for one in (typed, power))
