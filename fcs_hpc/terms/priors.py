@@ -265,7 +265,7 @@ class Prior:
             if variance > 0:
                 inflation = sandwich / dispersion / variance
                 if self._rows.family.mean_count:  # it has the same prior as the dispersion
-                    inflation = 1 + (inflation - 1) * self._rows.count / self._rows.mass
+                    inflation = 1 + (inflation - 1) * (1 - TUNED.counted_rows / self._rows.mass)
                 nats += self.fragility(term, inflation, kurtosis)
                 numbers += min(max(inflation, 1), MOST_INFLATION) - 1
         if self._rows.family.classes:
