@@ -1,5 +1,6 @@
 """The flexible rival of any formulas: a random forest on all columns."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -28,7 +29,7 @@ class KernelForest:
     The kernel keeps no trees, and so grows them for the rows that it is asked about.
     """
 
-    def __init__(self, options: list[float], seed: int, has_classes: bool) -> None:
+    def __init__(self, options: Sequence[float], seed: int, has_classes: bool) -> None:
         self._options, self._seed, self._has_classes = options, seed, has_classes
 
     def fit(self, columns: Floats, target: Target) -> Self:
@@ -39,11 +40,11 @@ class KernelForest:
 
     def _mean(self, columns: Floats) -> Floats:
         if (key := columns.tobytes()) not in self._means:
-            *others, last = every = np.vstack([self._columns, columns]).T
-            fold = np.split(np.arange(every.shape[1]), [len(self._target)])
+            every = np.vstack([self._columns, columns]).T
+            train, asked = np.split(np.arange(every.shape[1]), [len(self._target)])
             target = np.pad(self._target, (0, len(columns)), "edge")
-            kernel = CrossValidator("rf", target, 0, [fold], others, self._options, self._seed)
-            self._means[key] = kernel.predict(last)
+            problem = target, 0, [(train, asked)], every[:-1], self._options, self._seed
+            self._means[key] = CrossValidator("rf", *problem).predict(every[-1])
         return self._means[key]
 
     def predict(self, columns: Floats) -> Target:
