@@ -43,8 +43,10 @@ class KernelForest:
             every = np.vstack([self._columns, columns]).T
             train, asked = np.split(np.arange(every.shape[1]), [len(self._target)])
             target = np.pad(self._target, (0, len(columns)), "edge")
-            problem = target, 0, [(train, asked)], every[:-1], self._options, self._seed
-            self._means[key] = CrossValidator("rf", *problem).predict(every[-1])
+            kernel = CrossValidator(
+                "rf", target, 0, [(train, asked)], every[:-1], self._options, self._seed
+            )
+            self._means[key] = kernel.predict(every[-1])
         return self._means[key]
 
     def predict(self, columns: Floats) -> Target:
